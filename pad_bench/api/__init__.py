@@ -1,0 +1,39 @@
+"""The contracts between the harness and its plugins. Importing them loads no numpy or torch."""
+
+from pad_bench.api.detector import (
+    Context,
+    Crop,
+    Detector,
+    Frames,
+    Options,
+    Pixels,
+    Progress,
+    Scores,
+)
+from pad_bench.api.errors import JobsFailed, UserError
+from pad_bench.api.hooks import hookimpl
+from pad_bench.api.samples import Adapter, Box, Dataset, Sample, Split
+from pad_bench.api.specs import DatasetSpec, DetectorSpec, MetricSpec, ProtocolSpec
+
+__all__ = [
+    "Adapter",
+    "Box",
+    "Context",
+    "Crop",
+    "Dataset",
+    "DatasetSpec",
+    "Detector",
+    "DetectorSpec",
+    "Frames",
+    "JobsFailed",
+    "MetricSpec",
+    "Options",
+    "Pixels",
+    "Progress",
+    "ProtocolSpec",
+    "Sample",
+    "Scores",
+    "Split",
+    "UserError",
+    "hookimpl",
+]

@@ -1,0 +1,83 @@
+"""What a detector implements, and what the harness hands it."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol, Self, TypeAlias
+
+from pydantic import BaseModel, ConfigDict
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+Pixels: TypeAlias = "NDArray[np.uint8]"
+"""RGB, channels last."""
+Scores: TypeAlias = "NDArray[np.float64]"
+"""Higher means attack. NaN means no response."""
+Progress: TypeAlias = Callable[[str, int, int], None]
+"""Called with what is being done, the units done and the units in all."""
+
+
+@dataclass(frozen=True)
+class Crop:
+    """A square around the face, resized to `size` pixels."""
+
+    size: int = 224
+    scale: float = 1.0
+    """The square's side over the longer side of the face box."""
+
+
+class Options(BaseModel):
+    """Base of a detector's options. Each field can be set with `--set KEY=VALUE`."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {"paper": {}, "quick": {}}
+    """For each preset, the values that differ from the defaults."""
+
+    def crop(self) -> Crop:
+        return Crop()
+
+
+class Frames(Protocol):
+    """Labelled face crops, read from disk on demand."""
+
+    @property
+    def is_attack(self) -> "NDArray[np.bool_]":
+        """Each frame's label."""
+
+    @property
+    def sample(self) -> "NDArray[np.intp]":
+        """Each frame's sample, as a number. The frames of one sample are adjacent."""
+
+    def __len__(self) -> int: ...
+
+    def read(self, indices: "NDArray[np.intp]") -> Pixels:
+        """These frames, as (len(indices), size, size, 3)."""
+
+
+@dataclass(frozen=True)
+class Context:
+    seed: int
+    device: str
+    """A torch device name, such as `cpu` or `cuda:0`."""
+    progress: Progress
+    checkpoints: Path
+    """A folder of this job's own. It survives a restart and goes when the job has finished."""
+
+
+class Detector(Protocol):
+    options_class: ClassVar[type[Options]]
+
+    def __init__(self, options: Any) -> None: ...
+
+    def fit(self, train: Frames, dev: Frames, context: Context) -> None: ...
+
+    def score(self, images: Pixels, context: Context) -> Scores:
+        """One score for each of (n, size, size, 3) images, whatever else is in the batch."""
+
+    def save(self, folder: Path) -> None: ...
+
+    @classmethod
+    def load(cls, folder: Path, options: Any) -> Self: ...

@@ -1,0 +1,59 @@
+"""Where padbench keeps files, how it names them, and how it writes them whole or not at all."""
+
+import hashlib
+import json
+import os
+import re
+import shutil
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import platformdirs
+
+
+def cache_folder() -> Path:
+    """Crops, downloads and the demo set: all that can be made again."""
+    return Path(os.environ.get("PADBENCH_CACHE") or platformdirs.user_cache_dir("padbench"))
+
+
+def models_folder() -> Path:
+    """Trained weights, in one folder per job key."""
+    default = platformdirs.user_data_path("padbench") / "models"
+    return Path(os.environ.get("PADBENCH_MODELS") or default)
+
+
+def digest(value: object) -> str:
+    """SHA-256 of plain data."""
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
+
+
+def file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def source_digest(path: Path) -> str:
+    """SHA-256 of a Python file, or of all those below a folder."""
+    files = sorted(path.rglob("*.py")) if path.is_dir() else [path]
+    return digest([(file.relative_to(path).as_posix(), file_digest(file)) for file in files])
+
+
+def slug(text: str) -> str:
+    """A user's text as a part of a file name."""
+    return re.sub(r"[^a-z0-9]+", "-", text.lower()).strip("-")[:40] or "unnamed"
+
+
+@contextmanager
+def atomically(target: Path) -> Iterator[Path]:
+    """Yield a path to write a file or folder at, and move that to `target` once it is whole."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    partial = target.with_name(f".partial-{uuid.uuid4().hex}{target.suffix}")
+    try:
+        yield partial
+        partial.replace(target)
+    finally:
+        if partial.is_dir():
+            shutil.rmtree(partial)
+        partial.unlink(missing_ok=True)

@@ -1,0 +1,44 @@
+"""timm networks with their published weights."""
+
+from difflib import get_close_matches
+from pathlib import Path
+
+import torch
+from torch import nn
+
+from pad_bench.api import UserError
+
+
+def create_vit(name: str, size: int, *, pretrained: bool, weights: Path | None = None) -> nn.Module:
+    """A timm vision transformer without its classifier. Weights that cannot be had are an error.
+
+    `weights` is a copy of the model's `model.safetensors`, for machines without a network.
+    """
+    import timm  # takes seconds, and planning a run needs none of it
+
+    try:
+        with torch.device("meta"):
+            is_vit = hasattr(timm.create_model(name, img_size=size), "num_prefix_tokens")
+    except (RuntimeError, TypeError):
+        is_vit = False
+    if not is_vit:
+        nearest = get_close_matches(name, timm.list_models(["vit_*", "deit*"], pretrained=True), 1)
+        hint = f"Did you mean {nearest[0]!r}?" if nearest else "Try 'vit_small_patch16_224'."
+        raise UserError(f"The backbone {name!r} is not one of timm's vision transformers. {hint}")
+    if not pretrained:
+        return timm.create_model(name, img_size=size, num_classes=0)
+
+    local = {"file": str(weights), "custom_load": False} if weights else None
+    try:
+        return timm.create_model(
+            name, pretrained=True, pretrained_cfg_overlay=local, img_size=size, num_classes=0
+        )
+    except Exception as error:
+        cause = " ".join(str(error).split())[:200]
+        if weights:
+            raise UserError(f"{weights} does not hold weights for {name}: {cause}") from error
+        raise UserError(
+            f"Cannot download the pretrained weights of {name} ({cause}). Check the connection to "
+            f"huggingface.co, or fetch model.safetensors from https://huggingface.co/timm/{name} "
+            "elsewhere and pass it with --set weights=FILE."
+        ) from error

@@ -1,0 +1,42 @@
+"""Balanced training batches, read ahead of the step that needs them."""
+
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from pad_bench.api import Context, Frames
+from pad_bench.training.device import as_images
+
+
+def balanced_batches(frames: Frames, per_class: int, context: Context) -> Iterator[torch.Tensor]:
+    """Endless batches on the device: `per_class` bona fide images, then as many attacks."""
+    rng = np.random.default_rng(context.seed)
+    classes = [draw_frames(frames, is_attack, rng) for is_attack in (False, True)]
+
+    def read() -> torch.Tensor:
+        indices = np.array([next(draws) for draws in classes for _ in range(per_class)])
+        pixels = torch.from_numpy(frames.read(indices))
+        return pixels if context.device == "cpu" else pixels.pin_memory()
+
+    with ThreadPoolExecutor(1) as reader:
+        upcoming = reader.submit(read)
+        while True:
+            pixels, upcoming = upcoming.result(), reader.submit(read)
+            yield as_images(pixels, context.device)
+
+
+def draw_frames(frames: Frames, is_attack: bool, rng: np.random.Generator) -> Iterator[int]:
+    """Go round one class's samples in random order, taking a random frame of each.
+
+    So a long video weighs no more than a short one or a still.
+    """
+    members: NDArray[np.intp] = np.flatnonzero(frames.is_attack == is_attack)
+    if not len(members):
+        raise ValueError("balanced batches need frames of both classes")
+    _, first, length = np.unique(frames.sample[members], return_index=True, return_counts=True)
+    while True:
+        order = rng.permutation(len(first))
+        yield from members[first[order] + rng.integers(length[order])].tolist()

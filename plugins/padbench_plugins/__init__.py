@@ -1,0 +1,1 @@
+"""The bundled plugins. They use only what an outside author can use."""
