@@ -30,7 +30,9 @@ def peak_bytes(device):
 def measure(loss, tokens, device, repeats):
     """Median seconds, and peak bytes above what the inputs take."""
     torch.manual_seed(0)
-    live, spoof = (torch.randn(n, WIDTH, device=device) for n in (tokens, tokens // TOKENS_PER_IMAGE))
+    live, spoof = (
+        torch.randn(n, WIDTH, device=device) for n in (tokens, tokens // TOKENS_PER_IMAGE)
+    )
     for vectors in (live, spoof):
         F.normalize(vectors, out=vectors).requires_grad_()
     with tensor_cores():

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Protocol, Self, TypeAlias
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Protocol, Self, TypeAlias
 
 from pydantic import BaseModel, ConfigDict
 
@@ -11,10 +11,8 @@ if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
-Pixels: TypeAlias = "NDArray[np.uint8]"
-"""RGB, channels last."""
-Scores: TypeAlias = "NDArray[np.float64]"
-"""Higher means attack. NaN means no response."""
+Pixels: TypeAlias = Annotated["NDArray[np.uint8]", "RGB, channels last"]
+Scores: TypeAlias = Annotated["NDArray[np.float64]", "Higher means attack; NaN is no response"]
 Progress: TypeAlias = Callable[[str, int, int], None]
 """Called with what is being done, the units done and the units in all."""
 

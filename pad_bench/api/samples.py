@@ -47,8 +47,10 @@ class Dataset:
     name: str
     samples: Sequence[Sample]
     simulated: bool = False
+    incomplete: str | None = None
+    """How much of the benchmark this copy is, if not all of it. Every table says so."""
     notes: Sequence[str] = ()
-    """What the user should know about this copy, such as files that it lacks."""
+    """What the user should be told about this copy when a run starts."""
 
 
 class Adapter(Protocol):

@@ -39,3 +39,5 @@ class MetricSpec:
     summary: str
     code: str
     """A function from `pad_bench.metrics.Evaluation` to a fraction."""
+    least_attacks: int = 0
+    """With fewer scored attacks of a species, the figure is marked as under-resolved."""

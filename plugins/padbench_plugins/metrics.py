@@ -12,24 +12,24 @@ if TYPE_CHECKING:
 
 @hookimpl
 def padbench_metrics() -> list[MetricSpec]:
+    def spec(name: str, function: str, summary: str, least_attacks: int = 0) -> MetricSpec:
+        return MetricSpec(name, summary, f"{__name__}:{function}", least_attacks)
+
     return [
-        MetricSpec(name, summary, f"{__name__}:{function}")
-        for name, function, summary in [
-            ("apcer", "apcer", "Attacks accepted, of the worst species"),
-            ("apcer-pooled", "apcer_pooled", "Attacks accepted, of all attacks"),
-            ("bpcer", "bpcer", "Bona fide samples rejected"),
-            ("acer", "acer", "Mean of the worst APCER and BPCER"),
-            ("acer-dev-eer", "acer_at_dev_eer", "ACER at the dev set's D-EER threshold"),
-            ("acer-oracle", "acer_oracle", "Least ACER at any threshold: optimistic"),
-            ("hter", "hter", "Mean of the pooled APCER and BPCER"),
-            ("eer", "eer", "The test set's own D-EER"),
-            ("auc", "auc", "Area under the ROC curve"),
-            ("bpcer@apcer=1", "bpcer100", "BPCER where the worst APCER is at most 1%"),
-            ("bpcer@apcer=5", "bpcer20", "BPCER where the worst APCER is at most 5%"),
-            ("bpcer@apcer=10", "bpcer10", "BPCER where the worst APCER is at most 10%"),
-            ("apnrr", "apnrr", "Attacks that got no score"),
-            ("bpnrr", "bpnrr", "Bona fide samples that got no score"),
-        ]
+        spec("apcer", "apcer", "Attacks accepted, of the worst species"),
+        spec("apcer-pooled", "apcer_pooled", "Attacks accepted, of all attacks"),
+        spec("bpcer", "bpcer", "Bona fide samples rejected"),
+        spec("acer", "acer", "Mean of the worst APCER and BPCER"),
+        spec("acer-dev-eer", "acer_at_dev_eer", "ACER at the dev set's D-EER threshold"),
+        spec("acer-oracle", "acer_oracle", "Least ACER at any threshold: optimistic"),
+        spec("hter", "hter", "Mean of the pooled APCER and BPCER"),
+        spec("eer", "eer", "The test set's own D-EER"),
+        spec("auc", "auc", "Area under the ROC curve"),
+        spec("bpcer@apcer=1", "bpcer100", "BPCER where the worst APCER is at most 1%", 100),
+        spec("bpcer@apcer=5", "bpcer20", "BPCER where the worst APCER is at most 5%", 20),
+        spec("bpcer@apcer=10", "bpcer10", "BPCER where the worst APCER is at most 10%", 10),
+        spec("apnrr", "apnrr", "Attacks that got no score"),
+        spec("bpnrr", "bpnrr", "Bona fide samples that got no score"),
     ]
 
 

@@ -1,0 +1,29 @@
+"""The `padbench` command. Each subcommand imports its code when it runs, so help is instant."""
+
+from typing import Any
+
+import click
+
+from pad_bench.api import JobsFailed, UserError
+from pad_bench.cli.data import data
+from pad_bench.cli.list import list_command
+from pad_bench.cli.run import run
+
+
+class _Padbench(click.Group):
+    """Ends a user's mistake with one message and code 2, and a failed job with code 1."""
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise  # click ends quietly
+        except (UserError, JobsFailed, OSError) as error:
+            click.echo(f"Error: {error}", err=True)
+            ctx.exit(1 if isinstance(error, JobsFailed) else 2)
+
+
+@click.group(cls=_Padbench, commands=[run, list_command, data])
+@click.version_option(package_name="padbench")
+def main() -> None:
+    """Train and score face attack detectors on attacks that they have not seen."""

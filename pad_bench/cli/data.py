@@ -1,0 +1,40 @@
+"""`padbench data`"""
+
+import click
+
+from pad_bench.cli.options import format_option
+
+
+@click.group()
+def data() -> None:
+    """Make datasets."""
+
+
+@data.command()
+@click.option("--faces", required=True, metavar="DIR", help="A folder of frontal portraits.")
+@click.option("--out", required=True, metavar="DIR", help="A new or empty folder for the dataset.")
+@click.option(
+    "--subjects",
+    default="auto",
+    metavar="auto|name|folder|file",
+    show_default=True,
+    help="What tells one person's portraits from another's.",
+)
+@click.option("--seed", type=click.IntRange(min=0), default=0, show_default=True)
+@format_option
+def simulate(faces: str, out: str, subjects: str, seed: int, format: str) -> None:
+    """Turn portraits into bona fide samples and 14 simulated attacks."""
+    from pad_bench import commands
+    from pad_bench.report.formats import Page, Table, render
+
+    manifest = commands.simulate(faces, out, subjects=subjects, seed=seed)
+    lines = []
+    for split in ("train", "dev", "test"):
+        rows = manifest[manifest["split"] == split]
+        attacks = (rows["label"] == "attack").sum()
+        lines.append([split, *map(str, [rows["subject"].nunique(), len(rows) - attacks, attacks])])
+    page: Page = [
+        f"Wrote SIMULATED DATA to {out}",
+        Table(["split", "subjects", "bona fide", "attacks"], [lines]),
+    ]
+    click.echo(render(format, manifest, page))

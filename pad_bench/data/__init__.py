@@ -1,0 +1,1 @@
+"""From files on disk to face crops: manifests, decoding, face finding and the crop cache."""

@@ -1,0 +1,74 @@
+"""Finds a face with MTCNN, and crops around it."""
+
+import threading
+from functools import cache
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from pad_bench.api import Box, Crop
+
+# The longer side at which to look, and the smallest face there. Most presentations fill the
+# frame, so the slow second look is seldom needed.
+LOOKS = ((480, 48), (1280, 24))
+LEAST_CONFIDENCE = 0.9
+
+_loading = threading.Lock()
+
+
+class Face(NamedTuple):
+    box: Box
+    landmarks: NDArray[np.float64]
+    """(5, 2), left before right as seen: the eyes, the nose tip, the corners of the mouth."""
+
+
+def find_face(image: Image.Image) -> Face | None:
+    """The largest face that MTCNN is confident of, else the one that it doubts least."""
+    doubted: tuple[float, Face | None] = (0.0, None)
+    for side, smallest in LOOKS:
+        shrink = max(1.0, max(image.size) / side)
+        width, height = (round(length / shrink) for length in image.size)
+        if min(width, height) <= smallest:
+            continue
+        with _loading:
+            detector = _mtcnn(smallest)
+        small = image.resize((width, height), Image.Resampling.BILINEAR)
+        boxes, confidences, landmarks = detector.detect(small, landmarks=True)
+        if boxes is None:
+            continue
+        for corners, confidence, points in zip(boxes, confidences, landmarks, strict=True):
+            left, top, right, bottom = (float(edge) * shrink for edge in corners)
+            face = Face(Box(left, top, right - left, bottom - top), points.astype(float) * shrink)
+            if confidence >= LEAST_CONFIDENCE:
+                return face  # they come largest first
+            doubted = max(doubted, (confidence, face), key=lambda pair: pair[0])
+    return doubted[1]
+
+
+def crop_face(image: Image.Image, box: Box, crop: Crop) -> Image.Image | None:
+    """The square around the box, or None if the box's centre is outside the image.
+
+    A square that would leave the image is shifted, and shrunk if need be. Padding would add
+    edges that a detector could learn.
+    """
+    x, y = box.x + box.width / 2, box.y + box.height / 2
+    if not (0 <= x <= image.width and 0 <= y <= image.height):
+        return None
+    side = max(1, min(round(max(box.width, box.height) * crop.scale), *image.size))
+    left = min(max(round(x - side / 2), 0), image.width - side)
+    top = min(max(round(y - side / 2), 0), image.height - side)
+    return resize(image.crop((left, top, left + side, top + side)), crop)
+
+
+def resize(image: Image.Image, crop: Crop) -> Image.Image:
+    return image.resize((crop.size, crop.size), Image.Resampling.BICUBIC)
+
+
+@cache
+def _mtcnn(smallest: int) -> Any:
+    """On the CPU whatever the run's device, so that all detectors get the same crops."""
+    from facenet_pytorch import MTCNN  # loads torch, which supplied boxes do not need
+
+    return MTCNN(min_face_size=smallest, select_largest=True)

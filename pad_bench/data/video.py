@@ -1,0 +1,77 @@
+"""Decodes the frames of a video, past any that are damaged."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+import av
+import numpy as np
+from av.container import InputContainer
+from PIL import Image
+
+from pad_bench.data.images import Unreadable, check_size
+
+MAX_FRAMES = 1_000_000
+
+
+def count_frames(path: Path) -> int:
+    """Count the packets without decoding them. Containers' own counts are often wrong."""
+    count = 0
+    with _open(path) as container:
+        for packet in _packets(container):
+            count += not packet.is_discard
+            if count > MAX_FRAMES:
+                raise Unreadable(f"it is over the limit of {MAX_FRAMES:,} frames")
+    return count
+
+
+def decode(path: Path) -> Iterator[av.VideoFrame | None]:
+    """Every frame in order, with None in the place of a damaged one."""
+    with _open(path) as container:
+        stream = container.streams.video[0]
+        for packet in _packets(container):
+            yield from _frames(stream, packet)
+        yield from _frames(stream, None)
+
+
+def upright(frame: av.VideoFrame) -> Image.Image:
+    """The frame as RGB, turned and mirrored as its display matrix says."""
+    try:
+        check_size(frame.width, frame.height)
+        pixels = frame.to_ndarray(format="rgb24")
+    except av.FFmpegError as error:
+        raise Unreadable(error.strerror) from error
+    if (matrix := frame.side_data.get("DISPLAYMATRIX")) is not None:
+        # A stored (x, y) is shown at (a x + c y, b x + d y). `frame.rotation` would take
+        # a mirror for half a turn.
+        a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5].tolist()
+        if abs(b) > abs(a):
+            pixels, a, d = pixels.swapaxes(0, 1), c, b
+        pixels = pixels[:: -1 if d < 0 else 1, :: -1 if a < 0 else 1]
+    return Image.fromarray(pixels)
+
+
+def _open(path: Path) -> InputContainer:
+    try:
+        # Absolute, so that FFmpeg cannot take a name with a colon for an address.
+        container = av.open(str(path.absolute()), metadata_errors="ignore")
+    except av.FFmpegError as error:
+        raise Unreadable(f"it is not a video: {error.strerror}") from error
+    if not container.streams.video or container.streams.video[0].codec_context is None:
+        container.close()
+        raise Unreadable("it has no video stream that can be decoded")
+    return container
+
+
+def _packets(container: InputContainer) -> Iterator["av.Packet[av.VideoStream]"]:
+    with suppress(av.FFmpegError):  # a file that breaks off ends here
+        yield from (packet for packet in container.demux(container.streams.video[0]) if packet.size)
+
+
+def _frames(
+    stream: av.VideoStream, packet: "av.Packet[av.VideoStream] | None"
+) -> list[av.VideoFrame | None]:
+    try:
+        return [None if frame.is_corrupt else frame for frame in stream.decode(packet)]
+    except av.FFmpegError:
+        return [None]

@@ -1,0 +1,1 @@
+"""Tables, derived from stored results alone."""

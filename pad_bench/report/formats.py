@@ -1,0 +1,95 @@
+"""Writes a table in each output format. Users' text stays text in all of them."""
+
+import json
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import pandas as pd
+from tabulate import SEPARATING_LINE, tabulate
+
+from pad_bench.console import wrap
+from pad_bench.results.cells import protect
+
+LATEX = str.maketrans(
+    {character: f"\\{character}" for character in "&%$#_{}"}
+    | {character: f"{{{character}}}" for character in "[]*"}  # special after a row's \\
+    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
+    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"}
+)
+
+
+@dataclass(frozen=True)
+class Table:
+    header: list[str]
+    sections: list[list[list[str]]]
+    """Groups of rows, with a rule between them."""
+    text_columns: int = 1
+    """This many columns are aligned left, and the rest right."""
+
+    @property
+    def alignment(self) -> list[str]:
+        return ["left" if i < self.text_columns else "right" for i in range(len(self.header))]
+
+
+Page = list[str | Table]
+"""Paragraphs and tables, laid out for people."""
+
+
+def render(format: str, rows: pd.DataFrame, page: Page) -> str:
+    """csv and json give the tidy rows, and the other formats the page."""
+    if format == "csv":
+        safe = rows.map(lambda cell: protect(cell) if isinstance(cell, str) else cell)
+        return safe.to_csv(index=False, lineterminator="\n").rstrip("\n")
+    if format == "json":
+        # Not `to_json`, which rounds to 15 digits at best.
+        return json.dumps(
+            rows.astype(object).where(rows.notna(), None).to_dict("records"), indent=1
+        )
+    paragraph, table = WRITERS[format]
+    return "\n\n".join(paragraph(part) if isinstance(part, str) else table(part) for part in page)
+
+
+def terminal_table(table: Table) -> str:
+    rows = [row for section in table.sections for row in [SEPARATING_LINE, *section]][1:]
+    return tabulate(rows, table.header, colalign=table.alignment, disable_numparse=True)
+
+
+def _terminal_text(text: str) -> str:
+    return "\n".join(map(wrap, text.splitlines()))
+
+
+def _markdown_cell(text: str) -> str:
+    return re.sub(r"[\\`*_\[\]<>|&$~#]", r"\\\g<0>", " ".join(text.split()))
+
+
+def _markdown_text(text: str) -> str:
+    return "\n\n".join(map(_markdown_cell, text.splitlines()))
+
+
+def _markdown_table(table: Table) -> str:
+    rows = [list(map(_markdown_cell, row)) for section in table.sections for row in section]
+    header = list(map(_markdown_cell, table.header))
+    return tabulate(rows, header, "pipe", colalign=table.alignment, disable_numparse=True)
+
+
+def _latex_text(text: str) -> str:
+    return "\n\n".join(text.translate(LATEX).splitlines())
+
+
+def _latex_table(table: Table) -> str:
+    def line(row: list[str]) -> str:
+        return " & ".join(" ".join(cell.split()).translate(LATEX) for cell in row) + r" \\"
+
+    lines = [rf"\begin{{tabular}}{{{''.join(side[0] for side in table.alignment)}}}", r"\toprule"]
+    lines.append(line(table.header))
+    for section in table.sections:
+        lines += [r"\midrule", *map(line, section)]
+    return "\n".join([*lines, r"\bottomrule", r"\end{tabular}"])
+
+
+WRITERS: dict[str, tuple[Callable[[str], str], Callable[[Table], str]]] = {
+    "table": (_terminal_text, terminal_table),
+    "markdown": (_markdown_text, _markdown_table),
+    "latex": (_latex_text, _latex_table),
+}

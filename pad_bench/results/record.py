@@ -1,0 +1,54 @@
+"""The run record."""
+
+from datetime import datetime
+from typing import Any, Literal
+
+from pydantic import BaseModel
+
+from pad_bench.splits.protocol import Protocol
+
+FORMAT = 1
+
+
+class Recipe(BaseModel, frozen=True):
+    """All that is settled before a job starts."""
+
+    key: str
+    """Hashed from all that can change the scores."""
+    detector: str
+    learning: Literal["supervised", "one-class", "frozen"]
+    source_digest: str
+    preset: str
+    changed_options: list[str]
+    """The options that differ from the preset's."""
+    options: dict[str, Any]
+    protocol: Protocol
+    protocol_digest: str
+    dataset: str
+    data_digest: str
+    simulated: bool
+    incomplete: str | None
+    fold: str
+    all_folds: list[str]
+    untested: list[str]
+    """Unseen species that could not be tested on unseen subjects."""
+    seed: int
+
+
+class Record(BaseModel, frozen=True):
+    format: int = FORMAT
+    recipe: Recipe
+    finished: datetime
+    device: str
+    versions: dict[str, str]
+    seconds: dict[str, float]
+    trained_on: dict[str, int]
+    """The number of samples of each class."""
+    left_out: list[str]
+    """Training samples that could not be read or showed no face."""
+    model: str
+    """The weights' folder, within the models folder."""
+    test_files: dict[str, str]
+    """Each test set's score file."""
+    checksums: dict[str, str]
+    """Each score file's SHA-256."""

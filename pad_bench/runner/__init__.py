@@ -1,0 +1,1 @@
+"""Plans jobs, and runs each in a worker process."""

@@ -1,0 +1,82 @@
+"""Resolves what the user named: the data, the protocol and the detector's options."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from pad_bench.api import Dataset, Options, UserError
+from pad_bench.api.errors import invalid, unknown
+from pad_bench.registry import Registry, load_code
+from pad_bench.splits.protocol import Protocol, read_protocol
+from pad_bench.storage import cache_folder, slug
+
+RESERVED = {"all", "mean"}
+"""Tables use these words for summaries, in the place of a species or a fold."""
+
+
+def find_protocol(registry: Registry, name: str | Path) -> Protocol:
+    """A registered protocol, or a TOML file."""
+    file = Path(name).expanduser()
+    if file.suffix.lower() != ".toml":
+        file = registry.protocols[str(name)].file
+    elif not file.is_file():
+        raise UserError(f"The protocol file {file} does not exist. Check the path.")
+    protocol = read_protocol(file)
+    registry.metrics[protocol.headline.metric]  # refuses an unknown one
+    return protocol
+
+
+def find_dataset(registry: Registry, data: str | Path) -> Dataset:
+    """Load PATH, NAME=PATH or the name of a built-in set."""
+    name, equals, location = str(data).partition("=")
+    if not equals or Path(data).exists():
+        name, location = "", str(data)
+    if data in registry.datasets.names and (spec := registry.datasets[location]).built_in:
+        return _checked(load_code(spec)().load(cache_folder() / "datasets" / slug(spec.name)))
+    path = Path(location).expanduser()
+    if not location or not path.exists():
+        raise UserError(
+            f"The data path {location!r} does not exist. Give a manifest or a dataset's folder."
+        )
+    if name in registry.datasets.names and not registry.datasets[name].built_in:
+        return _checked(load_code(registry.datasets[name])().load(path))
+    for spec in registry.datasets:
+        adapter = load_code(spec)()
+        if adapter.recognises(path):
+            if name and spec.name != "manifest":
+                raise unknown("dataset", name, registry.datasets.names)
+            dataset = adapter.load(path)
+            return _checked(replace(dataset, name=name) if name else dataset)
+    raise UserError(
+        f"{path} holds no manifest.csv and is no dataset that padbench knows (see `padbench list "
+        "datasets`). Add a manifest.csv with the columns path and label."
+    )
+
+
+def make_options(kind: type[Options], preset: str, changes: Mapping[str, object]) -> Options:
+    if preset not in kind.presets:
+        raise unknown("preset", preset, kind.presets)
+    changes = {name.replace("-", "_"): value for name, value in changes.items()}
+    for name in changes:
+        if name not in kind.model_fields:
+            raise unknown("option", name, kind.model_fields)
+    try:
+        return kind.model_validate({**kind.presets[preset], **changes})
+    except ValidationError as error:
+        raise invalid("option", error) from error
+
+
+def _checked(dataset: Dataset) -> Dataset:
+    for name, count in Counter(sample.id for sample in dataset.samples).items():
+        if count > 1:
+            raise UserError(f"{dataset.name} has {count} samples with the id {name!r}.")
+    for sample in dataset.samples:
+        for word in RESERVED & {sample.species, sample.attribute("category")}:
+            raise UserError(
+                f"{sample.id} has the attack or category {word!r}, which padbench's tables use "
+                "for summaries. Rename it."
+            )
+    return dataset

@@ -1,0 +1,112 @@
+"""Runs a plan's jobs on this machine, each in a process of its own, so a crash costs one job."""
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+
+from pad_bench.api import JobsFailed, UserError
+from pad_bench.console import note, progress
+from pad_bench.data.crops import prepare_crops, usable
+from pad_bench.results.store import Result, read_result
+from pad_bench.runner.order import Event, Order
+from pad_bench.runner.plan import Job, Plan
+from pad_bench.splits.checks import check_classes
+from pad_bench.storage import cache_folder, digest, models_folder
+
+
+def execute(plan: Plan) -> list[Result]:
+    """Run the jobs that have no result yet, and return the results of all."""
+    todo = [job for job in plan.jobs if not job.done]
+    if stored := len(plan.jobs) - len(todo):
+        note(f"Reusing the stored results of {stored} of {len(plan.jobs)} jobs.")
+    if todo:
+        for folder in (todo[0].folder.parent, models_folder()):
+            _check_writable(folder)
+        crops = _prepare(plan, todo)
+        failures = []
+        for number, job in enumerate(todo, start=1):
+            name = f"{job.recipe.fold}, seed {job.recipe.seed}"
+            if failure := _launch(plan, job, crops, f"[{number}/{len(todo)}] {name}: "):
+                failures.append(f"{name}: {failure}")
+        if failures:
+            raise JobsFailed("\n".join([f"{len(failures)} of {len(todo)} jobs failed.", *failures]))
+    return [read_result(job.folder) for job in plan.jobs]
+
+
+def _check_writable(folder: Path) -> None:
+    """Find out now, and not after hours of training."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise UserError(f"Cannot write to {folder}: {error.strerror}. Use another.") from error
+
+
+def _prepare(plan: Plan, jobs: list[Job]) -> dict[str, Path]:
+    protocol = jobs[0].recipe.protocol
+    folds = {job.fold.name: job.fold for job in jobs}.values()
+    samples = list({s.id: s for f in folds for s in f.train + f.dev + f.tested}.values())
+    crops = prepare_crops(samples, plan.contents, plan.options.crop(), protocol.frames)
+    found = usable(samples, crops)
+    for fold in folds:
+        check_classes(fold, protocol, plan.detector.learning, found)
+    if len(found) < len(samples):
+        note(
+            "Samples without a crop are left out of training, and count as non-responses in tests."
+        )
+    return crops
+
+
+def _launch(plan: Plan, job: Job, crops: Mapping[str, Path], prefix: str) -> str | None:
+    """Run one worker to its end. Returns why it failed, if it did."""
+    result = job.folder.absolute()
+    workspace = cache_folder().absolute() / "jobs" / digest(str(result))[:16]
+    workspace.mkdir(parents=True, exist_ok=True)
+    order = Order(
+        recipe=job.recipe,
+        code=plan.detector.code,
+        device=plan.device,
+        train=job.fold.train,
+        dev=job.fold.dev,
+        tests=job.fold.tests,
+        crops=dict(crops),
+        checkpoints=workspace / "checkpoints",
+        models=models_folder(),
+        result=result,
+    )
+    order_file, log_file = workspace / "order.json", workspace / "log.txt"
+    order_file.write_text(order.model_dump_json(), encoding="utf-8")
+    event = Event()
+    with (
+        log_file.open("w") as log,
+        progress(prefix) as show,
+        subprocess.Popen(
+            [sys.executable, "-P", "-m", "pad_bench.runner.worker", order_file],
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=log,
+            # The worker must find the very plugins that this process found.
+            env=os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
+        ) as worker,
+    ):
+        try:
+            for line in worker.stdout or ():
+                event = Event.model_validate_json(line)
+                if event.progress:
+                    show(*event.progress)
+        except KeyboardInterrupt:
+            worker.terminate()
+            raise
+    if job.done:
+        shutil.rmtree(workspace, ignore_errors=True)
+        return None
+    if event.mistake:
+        raise UserError(event.mistake)
+    cause = event.failure or f"its process ended with code {worker.returncode}"
+    if worker.returncode == -9:
+        cause = "its process was killed, perhaps for lack of memory"
+    return f"{cause.rstrip('.')}. The log is {log_file}"

@@ -1,0 +1,157 @@
+"""Turns a request into checked jobs, one for each fold and seed. Nothing is decoded or trained."""
+
+import sys
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from pad_bench import training
+from pad_bench.api import Dataset, DetectorSpec, Options, Sample, UserError
+from pad_bench.api.errors import unknown
+from pad_bench.console import note
+from pad_bench.data import crops
+from pad_bench.data.contents import content_digests
+from pad_bench.registry import Registry, load_code
+from pad_bench.results.record import FORMAT, Recipe
+from pad_bench.results.store import result_folder
+from pad_bench.runner.inputs import find_dataset, find_protocol, make_options
+from pad_bench.splits.checks import check_classes, check_leaks
+from pad_bench.splits.folds import Fold, make_folds
+from pad_bench.storage import digest, file_digest, source_digest
+
+MAX_SEED = 2**32 - 1
+
+
+@dataclass(frozen=True)
+class Job:
+    recipe: Recipe
+    fold: Fold
+    folder: Path
+
+    @property
+    def done(self) -> bool:
+        return self.folder.exists()
+
+
+@dataclass(frozen=True)
+class Plan:
+    detector: DetectorSpec
+    options: Options
+    device: str
+    contents: Mapping[str, str]
+    jobs: list[Job]
+
+
+def make_plan(
+    registry: Registry,
+    *,
+    detector: str,
+    protocol: str | Path,
+    data: str | Path | None,
+    preset: str | None,
+    options: Mapping[str, object],
+    seeds: Sequence[int],
+    folds: Sequence[str],
+    device: str,
+    out: Path,
+) -> Plan:
+    spec = registry.detectors[detector]
+    rules = find_protocol(registry, protocol)
+    if not seeds or not all(isinstance(seed, int) and 0 <= seed <= MAX_SEED for seed in seeds):
+        raise UserError(f"Seeds must be whole numbers from 0 to {MAX_SEED}, not {list(seeds)}.")
+
+    from pad_bench.training.device import pick_device  # after the checks that need no torch
+
+    device = pick_device(device)
+    data = "demo" if data is None else data
+    needs_quick = data == "demo" or device == "cpu"
+    chosen_preset = preset or ("quick" if needs_quick else "paper")
+    options_class = load_code(spec).options_class
+    chosen = make_options(options_class, chosen_preset, options)
+    unchanged = {**_defaults(options_class), **options_class.presets[chosen_preset]}
+    if data == "demo":
+        note("Using the simulated demo set. For real data, pass --data with a manifest or folder.")
+    dataset = find_dataset(registry, data)
+    if not preset and data != "demo" and needs_quick:
+        note("Using the quick preset, as this runs on a CPU. --preset paper is the full recipe.")
+    for text in dataset.notes:
+        note(text)
+
+    contents = content_digests(dataset.samples)
+    all_folds = make_folds(rules, dataset, contents)
+    selected = _select(all_folds, folds)
+    for fold in selected:
+        check_leaks(fold, rules, dataset.name, contents)
+        check_classes(fold, rules, spec.learning)
+    _note_splits(dataset, selected[0])
+
+    shared = {
+        "detector": spec.name,
+        "learning": spec.learning,
+        "source_digest": _source_digest(spec),
+        "protocol_digest": digest(rules.model_dump(mode="json")),
+        "dataset": dataset.name,
+        "data_digest": _data_digest(dataset.samples, contents),
+        "simulated": dataset.simulated,
+    }
+    values = chosen.model_dump(mode="json")
+    files = {k: file_digest(v) for k, v in chosen if isinstance(v, Path) and v.is_file()}
+    basis = [FORMAT, crops.VERSION, shared, values | files, device.partition(":")[0]]
+    jobs = []
+    for fold in selected:
+        members = digest([[s.id for s in part] for part in (fold.train, fold.dev, fold.tested)])
+        for seed in dict.fromkeys(seeds):
+            recipe = Recipe(
+                **shared,  # type: ignore[arg-type]
+                key=digest([basis, fold.name, members, seed]),
+                preset=chosen_preset,
+                changed_options=[name for name, value in chosen if value != unchanged[name]],
+                options=values,
+                protocol=rules,
+                incomplete=dataset.incomplete,
+                fold=fold.name,
+                all_folds=[fold.name for fold in all_folds],
+                untested=list(fold.untested),
+                seed=seed,
+            )
+            jobs.append(Job(recipe, fold, result_folder(out, recipe)))
+    return Plan(spec, chosen, device, contents, jobs)
+
+
+def _defaults(kind: type[Options]) -> dict[str, object]:
+    return {name: field.default for name, field in kind.model_fields.items()}
+
+
+def _select(folds: list[Fold], names: Sequence[str]) -> list[Fold]:
+    wanted = {name.lower(): name for name in names}
+    for name in wanted.keys() - {fold.name.lower() for fold in folds}:
+        raise unknown("fold", wanted[name], [fold.name for fold in folds])
+    return [fold for fold in folds if not wanted or fold.name.lower() in wanted]
+
+
+def _note_splits(dataset: Dataset, fold: Fold) -> None:
+    if anonymous := sum(not sample.subjects for sample in dataset.samples):
+        note(
+            f"{anonymous:,} of {len(dataset.samples):,} samples name no subject, so their "
+            "people may be in both training and test."
+        )
+    if not fold.dev_by_subject:
+        note("Too few separate subjects to carve dev by subject: it shares some with train.")
+
+
+def _source_digest(spec: DetectorSpec) -> str:
+    """Covers the detector's whole top-level package, and the training code that it may share."""
+    module = spec.code.partition(":")[0]
+    top = sys.modules[module.partition(".")[0]]
+    places = [*getattr(top, "__path__", [top.__file__]), *training.__path__]
+    return digest([source_digest(Path(str(place))) for place in places])
+
+
+def _data_digest(samples: Sequence[Sample], contents: Mapping[str, str]) -> str:
+    """Covers what is known of each sample, but not where the dataset lies or its row order."""
+    return digest(
+        sorted(
+            digest([s.id, contents[s.id], s.species, s.subjects, s.split, {**s.attributes}, s.face])
+            for s in samples
+        )
+    )
