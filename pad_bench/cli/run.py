@@ -95,7 +95,7 @@ def run(dry_run: bool, format: str, **request: Any) -> None:
     """Train and score a detector on each fold of a protocol."""
     from pad_bench.registry import Registry
     from pad_bench.report.figures import figures
-    from pad_bench.report.formats import render
+    from pad_bench.report.formats import Page, render
     from pad_bench.report.run_page import heading, run_page
     from pad_bench.runner.dry_run import job_rows
     from pad_bench.runner.launcher import execute
@@ -106,7 +106,7 @@ def run(dry_run: bool, format: str, **request: Any) -> None:
     if dry_run:
         rows = job_rows(plan)
         title = heading([job.recipe for job in plan.jobs])
-        page = [title, "Samples as bona fide / attack (species):", _jobs_table(rows)]
+        page: Page = [title, "Samples as bona fide / attack (species):", _jobs_table(rows)]
     else:
         results = execute(plan)
         rows = figures(results, list(registry.metrics))

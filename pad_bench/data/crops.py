@@ -88,7 +88,7 @@ class CachedFrames:
             path = self._files[self.sample[index]]
             with path.open("rb") as file:
                 file.seek(self._offset[index])
-                if file.readinto(image) != image.nbytes:
+                if file.readinto(image.data) != image.nbytes:
                     raise OSError(f"The cached crop {path} is cut short. Delete it.")
         return images
 

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image, ImageOps, UnidentifiedImageError
 
 IMAGE_SUFFIXES = {
     ".avif",
@@ -50,7 +50,7 @@ def read_image(path: Path) -> Image.Image:
         with Image.open(path) as opened:
             check_size(*opened.size)
             image = ImageOps.exif_transpose(opened)
-    except Image.UnidentifiedImageError as error:
+    except UnidentifiedImageError as error:
         raise Unreadable("it is not an image") from error
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
         raise Unreadable(str(error)) from error

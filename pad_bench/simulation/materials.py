@@ -34,7 +34,7 @@ def screen(face: Layer, rng: Generator) -> Layer:
     lit = blur(face, rng.uniform(0.4, 1)) ** rng.uniform(1, 1.35) * rng.uniform(1.05, 1.25)
     cast = 1 + rng.uniform(0.02, 0.09) * np.array([-1, 0, 1], np.float32)
     moire = 1 + rng.uniform(0.025, 0.07) * _stripes(rng, 4, 9)
-    glare = ellipse(*rng.uniform(-1.2, 1.2, 2), 1.4, 0.9, 0.9)
+    glare = ellipse(rng.uniform(-1.2, 1.2), rng.uniform(-1.2, 1.2), 1.4, 0.9, 0.9)
     return paint(ramp(lit * cast * moire), 1, rng.uniform(0.05, 0.25) * glare)
 
 

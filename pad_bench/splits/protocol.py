@@ -18,8 +18,8 @@ class Splitting(_Table):
     """Applies where the dataset has no such split of its own."""
 
     seed: int = 0
-    test: float = Field(0.3, gt=0, lt=1)
-    dev: float = Field(0.2, gt=0, lt=1)
+    test: float = Field(default=0.3, gt=0, lt=1)
+    dev: float = Field(default=0.2, gt=0, lt=1)
 
 
 class Folding(_Table):

@@ -66,7 +66,7 @@ def recolour(
 
 def _grey(images: Tensor) -> Tensor:
     red, green, blue = images.split(1, dim=1)
-    return 0.299 * red + 0.587 * green + 0.114 * blue
+    return torch.add(0.299 * red + 0.587 * green, blue, alpha=0.114)
 
 
 def _sign(uniform: Tensor) -> Tensor:

@@ -2,14 +2,14 @@
 
 from difflib import get_close_matches
 from pathlib import Path
+from typing import Any
 
 import torch
-from torch import nn
 
 from pad_bench.api import UserError
 
 
-def create_vit(name: str, size: int, *, pretrained: bool, weights: Path | None = None) -> nn.Module:
+def create_vit(name: str, size: int, *, pretrained: bool, weights: Path | None = None) -> Any:
     """A timm vision transformer without its classifier. Weights that cannot be had are an error.
 
     `weights` is a copy of the model's `model.safetensors`, for machines without a network.

@@ -14,13 +14,14 @@ from padbench_plugins.tacl.options import TaclOptions
 class Network(nn.Module):
     """A ViT and one weight vector per class: row 0 is bona fide, row 1 attack."""
 
+    vit: Any
     mean: Tensor
     std: Tensor
 
     def __init__(self, options: TaclOptions, *, pretrained: bool) -> None:
         super().__init__()
         self.options = options
-        self.vit: Any = create_vit(
+        self.vit = create_vit(
             options.backbone, options.size, pretrained=pretrained, weights=options.weights
         )
         for name in ("mean", "std"):
