@@ -47,7 +47,8 @@ def check_size(width: int, height: int) -> None:
 def read_image(path: Path) -> Image.Image:
     """The upright picture as 8-bit RGB. Transparency is dropped."""
     try:
-        with Image.open(path) as opened:
+        # Given a path, Pillow maps a raw TIFF into memory and scrambles it if it is turned.
+        with path.open("rb") as file, Image.open(file) as opened:
             check_size(*opened.size)
             image = ImageOps.exif_transpose(opened)
     except UnidentifiedImageError as error:

@@ -5,8 +5,10 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from safetensors.torch import load_file
 
 from pad_bench.api import UserError
+from pad_bench.console import some
 
 
 def create_vit(name: str, size: int, *, pretrained: bool, weights: Path | None = None) -> Any:
@@ -18,10 +20,10 @@ def create_vit(name: str, size: int, *, pretrained: bool, weights: Path | None =
 
     try:
         with torch.device("meta"):
-            is_vit = hasattr(timm.create_model(name, img_size=size), "num_prefix_tokens")
+            outline = timm.create_model(name, img_size=size, num_classes=0)
     except (RuntimeError, TypeError):
-        is_vit = False
-    if not is_vit:
+        outline = None
+    if not (outline and hasattr(outline, "num_prefix_tokens")):
         nearest = get_close_matches(name, timm.list_models(["vit_*", "deit*"], pretrained=True), 1)
         hint = f"Did you mean {nearest[0]!r}?" if nearest else "Try 'vit_small_patch16_224'."
         raise UserError(f"The backbone {name!r} is not one of timm's vision transformers. {hint}")
@@ -30,6 +32,9 @@ def create_vit(name: str, size: int, *, pretrained: bool, weights: Path | None =
 
     local = {"file": str(weights), "custom_load": False} if weights else None
     try:
+        # timm would leave at random whatever a file lacks.
+        if weights and (absent := outline.state_dict().keys() - load_file(weights).keys()):
+            raise ValueError(f"it lacks {some(sorted(absent))}")
         return timm.create_model(
             name, pretrained=True, pretrained_cfg_overlay=local, img_size=size, num_classes=0
         )

@@ -1,0 +1,35 @@
+import os
+import sys
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from helpers import install, write_dataset
+
+os.environ["HF_HUB_OFFLINE"] = "1"
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def _own_folders(tmp_path, monkeypatch):
+    monkeypatch.setenv("PADBENCH_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setenv("PADBENCH_MODELS", str(tmp_path / "models"))
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _toy_plugin(tmp_path_factory):
+    sys.path.append(str(install(tmp_path_factory.mktemp("site"), "toy_plugin")))
+
+
+@pytest.fixture
+def data(tmp_path):
+    """A folder with a manifest of ready crops."""
+    return write_dataset(tmp_path / "data")

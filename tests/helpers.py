@@ -1,0 +1,87 @@
+"""Generated pictures, clips and datasets, and a way to call the command."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+from click.testing import CliRunner
+from PIL import Image
+
+from pad_bench.cli import main
+
+SHARED = Path(__file__).parents[2] / "shared"
+needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="needs the reference data")
+
+# Each species' category and grey level. Bona fide samples are at 100.
+SPECIES = {"print": ("2d", 160), "replay": ("2d", 100), "mask": ("3d", 200)}
+TINY_TACL = {
+    "backbone": "test_vit",
+    "pretrained": False,
+    "size": 32,
+    "steps": 3,
+    "frames_per_class": 4,
+}
+
+
+def padbench(*arguments, code=0):
+    result = CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
+    assert result.exit_code == code, result.output
+    return result
+
+
+def refusal(*arguments):
+    """The message of a command that must end as a user's mistake."""
+    result = padbench(*arguments, code=2)
+    assert not result.stdout
+    return " ".join(result.stderr.split())
+
+
+def json_rows(*arguments):
+    return json.loads(padbench(*arguments, "--format", "json").stdout)
+
+
+def figure(rows, **where):
+    (row,) = [row for row in rows if where.items() <= row.items()]
+    return row
+
+
+def install(site, module):
+    """Make `module` a plugin of a distribution in the folder `site`."""
+    info = site / f"{module}-1.dist-info"
+    info.mkdir(parents=True)
+    (info / "METADATA").write_text(f"Name: {module}\nVersion: 1\n")
+    (info / "entry_points.txt").write_text(f"[padbench]\n{module} = {module}\n")
+    return site
+
+
+def write_dataset(folder, subjects=10):
+    folder.mkdir()
+    rng = np.random.default_rng(0)
+    lines = ["path,label,attack,category,subject,cropped"]
+    kinds = {"": ("", 100)} | SPECIES
+    for subject in range(subjects):
+        for species, (category, level) in kinds.items():
+            for take in range(2):
+                name = f"{species or 'live'}-{subject}-{take}.png"
+                pixels = rng.normal(level + rng.normal(0, 5), 10, (32, 32, 3))
+                Image.fromarray(pixels.clip(0, 255).astype(np.uint8)).save(folder / name)
+                label = "attack" if species else "bonafide"
+                lines.append(f"{name},{label},{species},{category},{subject:03},yes")
+    (folder / "manifest.csv").write_text("\n".join(lines) + "\n")
+    return folder
+
+
+def write_clip(path, frames, codec="libx264", rotation=0, mirror=False):
+    av = pytest.importorskip("av")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with av.open(str(path), "w") as container:
+        stream = container.add_stream(codec, rate=25)
+        stream.height, stream.width = frames[0].shape[:2]
+        stream.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
+        if rotation or mirror:
+            stream.set_display_rotation(rotation, hflip=mirror)
+        for pixels in frames:
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(pixels, format="rgb24")))
+        container.mux(stream.encode())
+    return path

@@ -1,0 +1,47 @@
+"""Formats and progress."""
+
+import io
+import json
+import sys
+
+import pandas as pd
+
+from pad_bench import console
+from pad_bench.report.formats import Table, render
+
+NAME = r"=a|b_<i>&50%\x"
+ROWS = pd.DataFrame({"attack": [NAME], "value": [1 / 3], "low": [float("nan")]})
+PAGE = [NAME, Table(["attack", "subject"], [[[NAME, "007"]]])]
+
+
+def test_users_text_stays_text():
+    assert render("markdown", ROWS, PAGE).count(r"=a\|b\_\<i\>\&50%\\x") == 2
+    latex = r"=a\textbar{}b\_\textless{}i\textgreater{}\&50\%\textbackslash{}x"
+    assert render("latex", ROWS, PAGE).count(latex) == 2
+    assert render("csv", ROWS, PAGE).splitlines()[1] == f"'{NAME},{1 / 3},"
+    assert render("table", ROWS, PAGE).split()[-2:] == [NAME, "007"]
+
+
+def test_json_is_exact_and_has_no_nan():
+    assert json.loads(render("json", ROWS, PAGE)) == [{"attack": NAME, "value": 1 / 3, "low": None}]
+
+
+def test_progress_off_a_terminal_is_a_few_plain_lines(capsys, monkeypatch):
+    monkeypatch.setattr(console.time, "monotonic", iter(range(0, 500, 10)).__next__)
+    with console.progress("job: ") as show:
+        for done in range(5):
+            show("training", done, 4)
+    assert capsys.readouterr().err.splitlines() == [
+        "job: training: 2/4, 0:00:20 left",
+        "job: training: 4/4, done in 0:00:40",
+    ]
+
+
+def test_progress_on_a_terminal_is_a_bar(monkeypatch):
+    terminal = io.StringIO()
+    terminal.isatty = lambda: True
+    monkeypatch.setattr(sys, "stderr", terminal)
+    with console.progress("[1/2] ") as show:
+        show("training", 2, 4)
+    assert "[1/2] training" in terminal.getvalue()
+    assert "━" in terminal.getvalue()

@@ -1,0 +1,161 @@
+import math
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from safetensors.torch import save_file
+from torch.nn import functional as F
+
+import pad_bench
+from helpers import TINY_TACL, refusal
+from literal import literal_loss
+from pad_bench.api import Context, Sample, UserError
+from pad_bench.data.contents import content_digests
+from pad_bench.data.crops import CachedFrames, prepare_crops
+from pad_bench.data.manifest import read_manifest
+from padbench_plugins.tacl.detector import Tacl, two_views
+from padbench_plugins.tacl.losses import arcface_loss, contrastive_loss
+from padbench_plugins.tacl.network import Network
+from padbench_plugins.tacl.options import TaclOptions
+
+needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
+DEVICES = ["cpu", pytest.param("cuda:0", marks=needs_gpu)]
+
+
+def options(**changes):
+    return TaclOptions(**TINY_TACL | changes)
+
+
+def context(device="cpu"):
+    return Context(0, device, lambda *_: None, Path())
+
+
+def cached(samples: list[Sample]):
+    files = prepare_crops(samples, content_digests(samples), options().crop(), frames=1)
+    return CachedFrames(samples, files, options().size)
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("tile", [7, 49, 64, None])
+@pytest.mark.parametrize("spread", [0.01, 10])
+def test_the_tiled_loss_and_its_gradients_match_the_equations(spread, tile, device):
+    torch.manual_seed(0)
+    inputs = [(1 + spread * torch.randn(n, 24).double()).requires_grad_() for n in (245, 5)]
+    expected = literal_loss(*map(F.normalize, inputs), 0.07)
+    actual = contrastive_loss(*(F.normalize(x.to(device)) for x in inputs), 0.07, tile).cpu()
+    torch.testing.assert_close(
+        [actual, *torch.autograd.grad(actual, inputs)],
+        [expected, *torch.autograd.grad(expected, inputs)],
+        atol=1e-10,
+        rtol=0,
+    )
+
+
+def test_arcface_adds_the_margin_to_the_true_class_angle():
+    angles = torch.tensor([[0.3, 2.0], [1.2, 1.4]], dtype=torch.float64)
+    logits = 64 * (angles + 0.5 * torch.eye(2)).cos()
+    expected = -(logits.exp().diag() / logits.exp().sum(1)).log().mean()
+    torch.testing.assert_close(arcface_loss(angles.cos(), torch.arange(2), 0.5, 64), expected)
+
+
+def test_arcface_grows_with_the_angle_and_has_finite_slopes():
+    cosines = torch.linspace(0, math.pi, 50).double().cos().requires_grad_()
+    rows = torch.stack([cosines, torch.zeros(50)], 1)
+    losses = torch.stack([arcface_loss(row[None], torch.tensor([0]), 0.5, 4) for row in rows])
+    assert (losses.diff() > 0).all()
+    assert torch.autograd.grad(losses.sum(), cosines)[0].isfinite().all()
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {},
+        {"contrast": "sample"},
+        {"symmetry": "symmetric"},
+        {"head": "cross-entropy"},
+        {"spoof_pooling": "mean"},
+    ],
+)
+def test_the_objective_of_each_ablation(change):
+    torch.manual_seed(0)
+    network = Network(options(**change), pretrained=False).double()
+    tokens = torch.randn(6, 4, network.vit.num_features).double()
+    labels, features = torch.tensor([0, 0, 0, 1, 1, 1]), tokens.mean(1)
+    live = F.normalize(features[:3] if "contrast" in change else torch.cat(list(tokens[:3])))
+    pooled = features[3:] if {"contrast", "spoof_pooling"} & set(change) else tokens[3:].max(1)[0]
+    contrast = literal_loss(live, F.normalize(pooled), 0.07)
+    if "symmetry" in change:
+        contrast = (contrast + literal_loss(F.normalize(pooled), live, 0.07)) / 2
+    if "head" in change:
+        head = F.cross_entropy(network.head(features), labels)
+    else:
+        angles = F.cosine_similarity(features[:, None], network.head.weight, dim=2).acos()
+        head = F.cross_entropy(64 * (angles + 0.5 * F.one_hot(labels)).cos(), labels)
+    torch.testing.assert_close(network.loss(tokens), 0.7 * contrast + 0.3 * head)
+
+
+def test_the_paper_preset_has_the_papers_size():
+    with torch.device("meta"):
+        network = Network(TaclOptions(), pretrained=False)
+        assert network(torch.empty(2, 3, 224, 224)).shape == (2, 196, 768)
+    assert round(sum(p.numel() for p in network.parameters()) / 1e6, 1) == 85.8
+
+
+def test_two_views_keep_the_classes_in_their_halves():
+    images = torch.tensor([0.1, 0.1, 0.9, 0.9]).view(4, 1, 1, 1).expand(4, 3, 8, 8)
+    views = two_views(images, torch.Generator().manual_seed(0))
+    assert (views.mean((1, 2, 3)) > 0.3).tolist() == [False] * 4 + [True] * 4
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_it_learns_and_its_saved_scores_ignore_batch_and_device(data, device, tmp_path):
+    samples = [s for s in read_manifest(data).samples if s.species in (None, "mask")]
+    train, test = cached(samples[:24]), cached(samples[24:])
+    detector = Tacl(options(steps=30, learning_rate=1e-3))
+    detector.fit(train, train, context(device))
+    images = test.read(np.arange(len(test)))
+    scores = detector.score(images, context(device))
+    assert scores[test.is_attack].min() > scores[~test.is_attack].max()
+    detector.save(tmp_path)
+    loaded = Tacl.load(tmp_path, detector.options)
+    np.testing.assert_array_equal(loaded.score(images, context(device)), scores)
+    np.testing.assert_allclose(loaded.score(images[3:4], context()), scores[3:4], atol=0.02)
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_the_seed_decides_the_scores(data, device):
+    def scores(out, seeds):
+        pad_bench.run(
+            "tacl", "holdout", data=data, options=TINY_TACL, seeds=seeds, out=out, device=device
+        )
+        return [file.read_bytes() for file in sorted(Path(out).rglob("test.csv"))]
+
+    first, other = scores("one", [0, 1])
+    assert first != other
+    if device == "cpu":
+        assert scores("two", [0]) == [first]
+
+
+def test_weights_that_cannot_be_downloaded_are_an_error_with_a_remedy(data, monkeypatch):
+    monkeypatch.setenv("HF_HUB_CACHE", "empty")  # and the tests run offline
+    message = refusal("run", "--detector", "tacl", "--protocol", "holdout", "--data", data)
+    assert "Cannot download the pretrained weights" in message
+    assert "--set weights=FILE" in message
+    assert not list(Path("results").rglob("*.csv"))
+
+
+def test_weights_come_from_a_file():
+    source = Network(options(size=160), pretrained=False).vit
+    save_file(source.state_dict(), "vit.safetensors")
+    loaded = Network(options(weights="vit.safetensors"), pretrained=True).vit
+    assert loaded.blocks[0].attn.qkv.weight.equal(source.blocks[0].attn.qkv.weight)
+    save_file({"other": torch.zeros(1)}, "other.safetensors")
+    with pytest.raises(UserError, match="does not hold weights"):
+        Network(options(weights="other.safetensors"), pretrained=True)
+
+
+@pytest.mark.parametrize("name", ["resnet18", "vit_tiny_patch16_242"])
+def test_a_backbone_must_be_a_vision_transformer(name):
+    with pytest.raises(UserError, match="not one of timm's vision transformers"):
+        Network(options(backbone=name), pretrained=False)

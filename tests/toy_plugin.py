@@ -1,0 +1,64 @@
+"""A third party's plugin: detectors that score by brightness, and one metric."""
+
+import json
+import os
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+
+from pad_bench.api import Crop, DetectorSpec, MetricSpec, Options, hookimpl
+
+
+@hookimpl
+def padbench_detectors():
+    return [
+        DetectorSpec(f"toy-{learning}", "Brightness", "toy_plugin:Brightness", learning)
+        for learning in ("supervised", "one-class", "frozen")
+    ]
+
+
+@hookimpl
+def padbench_metrics():
+    return [MetricSpec("toy-threshold", "The threshold over 255", "toy_plugin:threshold")]
+
+
+def threshold(on):
+    return on.threshold / 255
+
+
+class BrightnessOptions(Options):
+    noise: float = 0
+    fault: Literal["none", "crash", "shape", "infinite"] = "none"
+
+    def crop(self):
+        return Crop(16)
+
+
+class Brightness:
+    options_class = BrightnessOptions
+
+    def __init__(self, options):
+        self.options = options
+        self.seen = {}
+
+    def fit(self, train, dev, context):
+        print("What a plugin prints must not reach the results.")
+        for name, frames in {"train": train, "dev": dev}.items():
+            levels = frames.read(np.arange(len(frames))).mean((1, 2, 3))
+            self.seen[name] = {"attacks": int(frames.is_attack.sum()), "brightest": levels.max()}
+        if self.options.fault == "crash" and self.seen["train"]["brightest"] > 180:
+            os.abort()
+
+    def score(self, images, context):
+        levels = images.mean((1, 2, 3))
+        levels += np.random.default_rng(context.seed).normal(0, self.options.noise, len(levels))
+        faulty = {"shape": levels[:, None], "infinite": levels * np.inf}
+        return faulty.get(self.options.fault, levels)
+
+    def save(self, folder: Path):
+        (folder / "seen.json").write_text(json.dumps(self.seen))
+
+    @classmethod
+    def load(cls, folder, options):
+        return cls(options)
