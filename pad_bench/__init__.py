@@ -4,13 +4,18 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from pad_bench.commands import list_plugins, run, simulate
+    from pad_bench.commands.compare import compare
+    from pad_bench.commands.convert import convert
+    from pad_bench.commands.evaluate import evaluate
+    from pad_bench.commands.list_plugins import list_plugins
+    from pad_bench.commands.run import run
+    from pad_bench.commands.simulate import simulate
 
-__all__ = ["list_plugins", "run", "simulate"]
+__all__ = ["compare", "convert", "evaluate", "list_plugins", "run", "simulate"]
 
 
 def __getattr__(name: str) -> Any:
     # Imported on first use, so that `pad_bench.api` loads without numpy and pandas.
     if name in __all__:
-        return getattr(import_module("pad_bench.commands"), name)
+        return getattr(import_module(f"pad_bench.commands.{name}"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

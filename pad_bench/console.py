@@ -31,10 +31,13 @@ def some(names: Sequence[str], most: int = 5) -> str:
 
 
 @contextmanager
-def progress(prefix: str = "") -> Iterator[Progress]:
-    """Show progress with the time left: bars on a terminal, plain lines elsewhere."""
+def progress(prefix: str = "", *, passing: bool = False) -> Iterator[Progress]:
+    """Show progress with the time left: bars on a terminal, plain lines elsewhere.
+
+    `passing` work is mostly over at once, and leaves no line or bar to say that it is done.
+    """
     if not sys.stderr.isatty():
-        yield _Lines(prefix)
+        yield _Lines(prefix, passing)
         return
     with rich.progress.Progress(
         rich.progress.TextColumn("{task.description}", markup=False),
@@ -43,6 +46,7 @@ def progress(prefix: str = "") -> Iterator[Progress]:
         rich.progress.TimeRemainingColumn(elapsed_when_finished=True),
         console=Console(stderr=True),
         redirect_stdout=False,
+        transient=passing,
         speed_estimate_period=300,
     ) as bars:
         tasks: dict[str, rich.progress.TaskID] = {}
@@ -56,8 +60,8 @@ def progress(prefix: str = "") -> Iterator[Progress]:
 
 
 class _Lines:
-    def __init__(self, prefix: str) -> None:
-        self.prefix = prefix
+    def __init__(self, prefix: str, passing: bool) -> None:
+        self.prefix, self.passing = prefix, passing
         self.what = ""
         self.started = self.printed = 0.0
 
@@ -66,7 +70,7 @@ class _Lines:
         if what != self.what:
             self.what, self.started, self.printed = what, now, now
         elapsed = now - self.started
-        if done == total:
+        if done == total and not self.passing:
             when = f"done in {timedelta(seconds=round(elapsed))}"
         elif done and now - self.printed >= SECONDS_BETWEEN_LINES:
             when = f"{timedelta(seconds=round(elapsed * (total - done) / done))} left"

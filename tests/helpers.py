@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from click.testing import CliRunner
 from PIL import Image
@@ -85,3 +86,34 @@ def write_clip(path, frames, codec="libx264", rotation=0, mirror=False):
             container.mux(stream.encode(av.VideoFrame.from_ndarray(pixels, format="rgb24")))
         container.mux(stream.encode())
     return path
+
+
+def random_scores(subjects=40, takes=3, gap=2.0, seed=0):
+    """Bona fide, print and replay scores, in which each subject has a bias of their own."""
+    rng = np.random.default_rng(seed)
+    bias = rng.normal(size=subjects)
+    rows = [
+        {
+            "id": f"{seed}-{species}{subject}-{take}",
+            "label": "attack" if species else "bonafide",
+            "attack": species,
+            "subject": f"{seed}-{subject}",
+            "device": ["phone", "webcam"][subject % 2],
+            "score": bias[subject] + rng.normal(level * gap),
+        }
+        for subject in range(subjects)
+        for species, level in {"": 0, "print": 1.5, "replay": 1}.items()
+        for take in range(takes)
+    ]
+    return pd.DataFrame(rows)
+
+
+def save(rows, name="scores.csv"):
+    """Write a DataFrame or text, and return the file's name."""
+    text = rows if isinstance(rows, str) else rows.to_csv(index=False)
+    Path(name).write_bytes(text.encode())
+    return name
+
+
+def by_metric(rows, attack="all", group=""):
+    return rows[(rows["attack"] == attack) & (rows["group"] == group)].set_index("metric")

@@ -7,7 +7,7 @@ import sys
 import pandas as pd
 
 from pad_bench import console
-from pad_bench.report.formats import Table, render
+from pad_bench.report.formats import Report, Table
 
 NAME = r"=a|b_<i>&50%\x"
 ROWS = pd.DataFrame({"attack": [NAME], "value": [1 / 3], "low": [float("nan")]})
@@ -15,15 +15,17 @@ PAGE = [NAME, Table(["attack", "subject"], [[[NAME, "007"]]])]
 
 
 def test_users_text_stays_text():
-    assert render("markdown", ROWS, PAGE).count(r"=a\|b\_\<i\>\&50%\\x") == 2
+    assert Report(ROWS, PAGE).render("markdown").count(r"=a\|b\_\<i\>\&50%\\x") == 2
     latex = r"=a\textbar{}b\_\textless{}i\textgreater{}\&50\%\textbackslash{}x"
-    assert render("latex", ROWS, PAGE).count(latex) == 2
-    assert render("csv", ROWS, PAGE).splitlines()[1] == f"'{NAME},{1 / 3},"
-    assert render("table", ROWS, PAGE).split()[-2:] == [NAME, "007"]
+    assert Report(ROWS, PAGE).render("latex").count(latex) == 2
+    assert Report(ROWS, PAGE).render("csv").splitlines()[1] == f"'{NAME},{1 / 3},"
+    assert Report(ROWS, PAGE).render("table").split()[-2:] == [NAME, "007"]
 
 
 def test_json_is_exact_and_has_no_nan():
-    assert json.loads(render("json", ROWS, PAGE)) == [{"attack": NAME, "value": 1 / 3, "low": None}]
+    assert json.loads(Report(ROWS, PAGE).render("json")) == [
+        {"attack": NAME, "value": 1 / 3, "low": None}
+    ]
 
 
 def test_progress_off_a_terminal_is_a_few_plain_lines(capsys, monkeypatch):

@@ -11,7 +11,7 @@ from helpers import install, padbench, refusal
 # A layer imports only from those before it.
 LAYERS = [
     *("api", "storage", "console", "registry", "metrics", "training", "data", "splits"),
-    *("results", "simulation", "report", "runner", "commands", "cli"),
+    *("scores", "results", "simulation", "analysis", "report", "runner", "commands", "cli"),
 ]
 
 

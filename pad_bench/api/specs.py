@@ -38,6 +38,12 @@ class MetricSpec:
     name: str
     summary: str
     code: str
-    """A function from `pad_bench.metrics.Evaluation` to a fraction."""
-    least_attacks: int = 0
-    """With fewer scored attacks of a species, the figure is marked as under-resolved."""
+    """A function from a `pad_bench.metrics.Evaluation` to fractions: `Values` or a `Point`.
+
+    If the name ends in a percentage, as `apcer@bpcer=5` does, that is its second argument.
+    """
+    needs: Literal["scores", "threshold", "dev"] = "threshold"
+    """It is left out where there is no fixed threshold, or no dev set."""
+    higher_is_better: bool = False
+    optimistic: bool = False
+    """Tuned on the test scores, so it gets no interval and never ranks."""

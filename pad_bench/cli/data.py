@@ -24,17 +24,6 @@ def data() -> None:
 @format_option
 def simulate(faces: str, out: str, subjects: str, seed: int, format: str) -> None:
     """Turn portraits into bona fide samples and 14 simulated attacks."""
-    from pad_bench import commands
-    from pad_bench.report.formats import Page, Table, render
+    from pad_bench.commands.simulate import report
 
-    manifest = commands.simulate(faces, out, subjects=subjects, seed=seed)
-    lines = []
-    for split in ("train", "dev", "test"):
-        rows = manifest[manifest["split"] == split]
-        attacks = (rows["label"] == "attack").sum()
-        lines.append([split, *map(str, [rows["subject"].nunique(), len(rows) - attacks, attacks])])
-    page: Page = [
-        f"Wrote SIMULATED DATA to {out}",
-        Table(["split", "subjects", "bona fide", "attacks"], [lines]),
-    ]
-    click.echo(render(format, manifest, page))
+    click.echo(report(faces, out, subjects=subjects, seed=seed).render(format))

@@ -1,6 +1,47 @@
 """Options that commands share."""
 
+from collections.abc import Callable
+from typing import Any
+
 import click
+
+from pad_bench.api import UserError
+
+Decorator = Callable[[Callable[..., Any]], Any]
+
+
+def pairs(_: click.Context, option: click.Parameter, values: tuple[str, ...]) -> dict[str, str]:
+    """A repeated KEY=VALUE option as a mapping."""
+    found = {}
+    for pair in values:
+        name, equals, value = pair.partition("=")
+        if not equals:
+            raise UserError(f"{option.opts[0]} {pair} has no value. Write {option.metavar}.")
+        found[name.strip()] = value.strip()
+    return found
+
+
+def one(_: click.Context, option: click.Parameter, values: tuple[str, ...]) -> str | None:
+    """Refuse a repeat, where click would keep the last value and drop the others."""
+    if len(values) > 1:
+        raise UserError(f"This command takes one {option.opts[0]}, not {' and '.join(values)}.")
+    return values[0] if values else None
+
+
+def single(*names: str, **settings: Any) -> Decorator:
+    return click.option(*names, multiple=True, callback=one, **settings)
+
+
+def _together(*options: Decorator) -> Decorator:
+    def decorate(command: Callable[..., Any]) -> Any:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+POLARITY = click.Choice(["attack", "bona-fide"], case_sensitive=False)
 
 format_option = click.option(
     "--format",
@@ -8,4 +49,35 @@ format_option = click.option(
     default="table",
     show_default=True,
     help="csv and json are tidy rows, with rates as fractions.",
+)
+polarity_option = single(
+    "--higher-means", type=POLARITY, help="[default: the file format's own, if it has one]"
+)
+reading_options = _together(
+    click.option(
+        "--column",
+        "columns",
+        multiple=True,
+        callback=pairs,
+        metavar="ROLE=NAME",
+        help="Which column is the label, score, id, attack, subject, subject2 or video. Without "
+        "a header, give numbers from 1. Repeatable.",
+    ),
+    click.option(
+        "--label",
+        "labels",
+        multiple=True,
+        callback=pairs,
+        metavar="LABEL=MEANING",
+        help="What a label means, as in 1=attack or 1=bonafide. Repeatable.",
+    ),
+    single("--level", metavar="video|frame", help="[default: video, given a video column]"),
+)
+figure_options = _together(
+    click.option("--by", multiple=True, metavar="COLUMN", help="Break rates down. Repeatable."),
+    click.option(
+        "--resamples", default=1000, show_default=True, help="Of the bootstrap; 0 for none."
+    ),
+    click.option("--seed", default=0, show_default=True, help="Of the bootstrap."),
+    format_option,
 )

@@ -1,6 +1,11 @@
-"""ISO/IEC 30107-3 error rates: arrays in, numbers out. docs/metrics.md gives the rules."""
+"""ISO/IEC 30107-3 error rates: arrays in, numbers out. docs/metrics.md gives the rules.
 
-from pad_bench.metrics.curve import Curve, bona_fide_threshold
-from pad_bench.metrics.rates import Evaluation, ScoreSet
+Every figure is an array with one value for each resample of the scores, so one call serves a whole
+bootstrap. The first value is that of the scores as they are.
+"""
 
-__all__ = ["Curve", "Evaluation", "ScoreSet", "bona_fide_threshold"]
+from pad_bench.metrics.evaluation import Evaluation, Point
+from pad_bench.metrics.rates import ScoreSet
+from pad_bench.metrics.tally import Values
+
+__all__ = ["Evaluation", "Point", "ScoreSet", "Values"]

@@ -1,7 +1,9 @@
 """Writes a table in each output format. Users' text stays text in all of them."""
 
 import json
+import math
 import re
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -9,7 +11,7 @@ import pandas as pd
 from tabulate import SEPARATING_LINE, tabulate
 
 from pad_bench.console import wrap
-from pad_bench.results.cells import protect
+from pad_bench.data.cells import protect
 
 LATEX = str.maketrans(
     {character: f"\\{character}" for character in "&%$#_{}"}
@@ -36,18 +38,30 @@ Page = list[str | Table]
 """Paragraphs and tables, laid out for people."""
 
 
-def render(format: str, rows: pd.DataFrame, page: Page) -> str:
-    """csv and json give the tidy rows, and the other formats the page."""
-    if format == "csv":
-        safe = rows.map(lambda cell: protect(cell) if isinstance(cell, str) else cell)
-        return safe.to_csv(index=False, lineterminator="\n").rstrip("\n")
-    if format == "json":
-        # Not `to_json`, which rounds to 15 digits at best.
-        return json.dumps(
-            rows.astype(object).where(rows.notna(), None).to_dict("records"), indent=1
-        )
-    paragraph, table = WRITERS[format]
-    return "\n\n".join(paragraph(part) if isinstance(part, str) else table(part) for part in page)
+@dataclass(frozen=True)
+class Report:
+    rows: pd.DataFrame
+    page: Page
+
+    def render(self, format: str) -> str:
+        """csv and json give the tidy rows, and the other formats the page."""
+        if format == "csv":
+            return to_csv(self.rows).rstrip("\n")
+        if format == "json":
+            # Not `to_json`, which rounds to 15 digits at best and has no infinity either.
+            rows = self.rows.replace({math.inf: sys.float_info.max, -math.inf: -sys.float_info.max})
+            return json.dumps(
+                rows.astype(object).where(rows.notna(), None).to_dict("records"), indent=1
+            )
+        paragraph, table = WRITERS[format]
+        return "\n\n".join(paragraph(p) if isinstance(p, str) else table(p) for p in self.page)
+
+
+def to_csv(rows: pd.DataFrame, missing: str = "") -> str:
+    safe = rows.copy()
+    for name in rows.select_dtypes(exclude=["number", "bool"]):
+        safe[name] = rows[name].map(lambda cell: protect(cell) if isinstance(cell, str) else cell)
+    return safe.to_csv(index=False, lineterminator="\n", na_rep=missing)
 
 
 def terminal_table(table: Table) -> str:

@@ -15,6 +15,8 @@ class Recipe(BaseModel, frozen=True):
 
     key: str
     """Hashed from all that can change the scores."""
+    run_key: str
+    """The same without the fold and the seed."""
     detector: str
     learning: Literal["supervised", "one-class", "frozen"]
     source_digest: str

@@ -9,12 +9,10 @@ from pydantic import ValidationError
 
 from pad_bench.api import Dataset, Options, UserError
 from pad_bench.api.errors import invalid, unknown
+from pad_bench.data.words import RESERVED
 from pad_bench.registry import Registry, load_code
 from pad_bench.splits.protocol import Protocol, read_protocol
 from pad_bench.storage import cache_folder, slug
-
-RESERVED = {"all", "mean"}
-"""Tables use these words for summaries, in the place of a species or a fold."""
 
 
 def find_protocol(registry: Registry, name: str | Path) -> Protocol:
@@ -25,7 +23,10 @@ def find_protocol(registry: Registry, name: str | Path) -> Protocol:
     elif not file.is_file():
         raise UserError(f"The protocol file {file} does not exist. Check the path.")
     protocol = read_protocol(file)
-    registry.metrics[protocol.headline.metric]  # refuses an unknown one
+    if registry.metrics[protocol.headline.metric].optimistic:
+        raise UserError(
+            f"{file}: {protocol.headline.metric} is tuned on test scores and cannot rank."
+        )
     return protocol
 
 

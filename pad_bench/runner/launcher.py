@@ -34,6 +34,7 @@ def execute(plan: Plan) -> list[Result]:
                 failures.append(f"{name}: {failure}")
         if failures:
             raise JobsFailed("\n".join([f"{len(failures)} of {len(todo)} jobs failed.", *failures]))
+    note(f"Scores and records are in {plan.jobs[0].folder.parent}")
     return [read_result(job.folder) for job in plan.jobs]
 
 

@@ -96,14 +96,15 @@ def make_plan(
     }
     values = chosen.model_dump(mode="json")
     files = {k: file_digest(v) for k, v in chosen if isinstance(v, Path) and v.is_file()}
-    basis = [FORMAT, crops.VERSION, shared, values | files, device.partition(":")[0]]
+    members = [[s.id for s in part] for f in all_folds for part in (f.train, f.dev, f.tested)]
+    run_key = digest([FORMAT, crops.VERSION, shared, values | files, members, device == "cpu"])
     jobs = []
     for fold in selected:
-        members = digest([[s.id for s in part] for part in (fold.train, fold.dev, fold.tested)])
         for seed in dict.fromkeys(seeds):
             recipe = Recipe(
                 **shared,  # type: ignore[arg-type]
-                key=digest([basis, fold.name, members, seed]),
+                key=digest([run_key, fold.name, seed]),
+                run_key=run_key,
                 preset=chosen_preset,
                 changed_options=[name for name, value in chosen if value != unchanged[name]],
                 options=values,

@@ -22,9 +22,9 @@ import numpy as np
 from pad_bench.api import Context, Detector, Progress, Sample, UserError
 from pad_bench.data.crops import CachedFrames
 from pad_bench.results.record import Record
-from pad_bench.results.scores import write_scores
 from pad_bench.results.store import DEV, RECORD
 from pad_bench.runner.order import Event, Order
+from pad_bench.scores.writing import write_scores
 from pad_bench.storage import atomically, file_digest, slug
 from pad_bench.training.device import describe
 
@@ -66,7 +66,7 @@ def run_job(order: Order, progress: Progress) -> None:
     with atomically(order.result) as folder:
         folder.mkdir()
         for name, samples in sets.items():
-            write_scores(folder / name, samples, scores)
+            write_scores(folder / name, samples, scores, simulated=recipe.simulated)
         record = Record(
             recipe=recipe,
             finished=datetime.now(UTC),

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from pad_bench.api import UserError
+from pad_bench.data.cells import protect
 from pad_bench.data.manifest import BOX_COLUMNS, MANIFEST
 from pad_bench.data.parallel import map_threads
-from pad_bench.results.cells import protect
 from pad_bench.simulation.attacks import ATTACKS
 from pad_bench.simulation.camera import CAMERAS
 from pad_bench.simulation.canvas import Portrait, to_layer

@@ -8,4 +8,4 @@ def protect(text: str) -> str:
 
 
 def restore(cell: str) -> str:
-    return cell.removeprefix("'")
+    return cell[1:] if cell.startswith("'") and cell.startswith(_SPECIAL, 1) else cell

@@ -1,0 +1,74 @@
+"""How often the 95% intervals hold the truth, on simulated subjects with correlated samples.
+
+Target, at 200 subjects and 10% error: 92 to 98% for APCER, BPCER and EER.
+
+Each subject has 5 bona fide samples and 5 attacks. Scores are normal with unit variance, and half
+of that variance is the subject's. The classes lie so that both rates at 0 equal the stated error.
+"""
+
+import argparse
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtri
+
+from pad_bench.analysis.figures import Bootstrap, figure_rows
+from pad_bench.analysis.measuring import load_metrics
+from pad_bench.analysis.rules import Rule
+from pad_bench.analysis.system import System, Trial
+from pad_bench.registry import Registry
+from pad_bench.scores.layouts import Layout
+from pad_bench.scores.reading import ScoreFile
+from pad_bench.splits.protocol import Headline
+
+SAMPLES, CORRELATION = 5, 0.5
+CASES = [(200, 0.1), (50, 0.1), (20, 0.1), (200, 0.02), (100, 0.02), (20, 0.02)]
+METRICS = {n: m for n, m in load_metrics(Registry()).items() if n in ("apcer", "bpcer", "eer")}
+
+
+def simulated_system(subjects, error, rng):
+    own, noise = rng.normal(size=(2, subjects, 1)), rng.normal(size=(2, subjects, SAMPLES))
+    centres = ndtri(error) * np.array([1, -1]).reshape(2, 1, 1)
+    scores = centres + CORRELATION**0.5 * own + (1 - CORRELATION) ** 0.5 * noise
+    is_attack, subject, _ = np.indices(scores.shape).reshape(3, -1)
+    rows = pd.DataFrame(
+        {
+            "score": scores.ravel(),
+            "species": pd.Categorical.from_codes(is_attack - 1, ["print"]),
+            "subject": (subject + 1).astype(np.uint64),
+        }
+    )
+    file = ScoreFile("simulated", Layout("", [], {}, {}, "attack"), "attack", False, True, rows)
+    trial = Trial("all", 0, "test", file, None)
+    return System("simulated", [trial], Rule("given", given=0), Headline(metric="eer"), "sample")
+
+
+def one_run(subjects, error, seed):
+    system = simulated_system(subjects, error, np.random.default_rng([subjects, seed]))
+    rows = figure_rows(system, METRICS, (), Bootstrap(seed=seed))
+    rows = rows[(rows["attack"] == "all") & rows["metric"].isin(METRICS)]
+    return rows.assign(holds=(rows["low"] <= error) & (error <= rows["high"]))
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--runs", type=int, default=2000)
+    runs = parser.parse_args().runs
+    print("subjects  error   APCER   BPCER     EER   EER flagged  EER where not flagged")
+    with ProcessPoolExecutor() as pool:
+        for subjects, error in CASES:
+            rows = pd.concat(pool.map(partial(one_run, subjects, error), range(runs), chunksize=50))
+            holds, eer = rows.groupby("metric")["holds"].mean(), rows[rows["metric"] == "eer"]
+            trusted = eer[~eer["weak"]]["holds"]
+            print(
+                f"{subjects:8}{error:7.0%}{holds['apcer']:8.1%}{holds['bpcer']:8.1%}"
+                f"{holds['eer']:8.1%}{eer['weak'].mean():14.1%}"
+                + (f"{trusted.mean():23.1%}" if len(trusted) else ""),
+                flush=True,
+            )
+
+
+if __name__ == "__main__":
+    main()

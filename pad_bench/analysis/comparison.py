@@ -1,0 +1,176 @@
+"""Two systems on the same samples: paired differences, and the decisions that flipped."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from pad_bench.analysis.figures import Bootstrap, Figures, Key, about, measure, over_seeds
+from pad_bench.analysis.measuring import Metric
+from pad_bench.analysis.rules import in_polarity
+from pad_bench.analysis.system import System, Trial
+from pad_bench.api import UserError
+from pad_bench.console import note, some
+from pad_bench.metrics.intervals import bootstrap, percentiles
+from pad_bench.scores.reading import ScoreFile
+from pad_bench.scores.writing import sample_names
+
+
+@dataclass(frozen=True)
+class Comparison:
+    a: System
+    b: System
+    rows: pd.DataFrame
+    """One for each figure. `value` is B minus A."""
+    flips: pd.DataFrame
+    margin: float
+
+
+def compare_systems(
+    a: System,
+    b: System,
+    metrics: dict[str, Metric],
+    by: Sequence[str],
+    plan: Bootstrap,
+    margin: float,
+) -> Comparison:
+    """B is worse or better where the whole interval lies more than `margin` from 0."""
+    a, b = _paired(*_same_folds(a, b))
+    by_seed = measure([a, b], metrics, by, plan)
+    of_a, of_b = (over_seeds(seeds, plan) for seeds in by_seed)
+    common = {"baseline": a.name, **about(b), "simulated": a.simulated or b.simulated}
+    rows = []
+    for key in (key for key in of_a if key in of_b):
+        one, other = of_a[key], of_b[key]
+        difference = (other.values - one.values).round(14)  # rounding error is no verdict
+        low, high, _ = percentiles(difference, one.units)
+        weak = any(bootstrap(figure.values, figure.units).weak for figure in (one, other))
+        spec = metrics[a.headline.metric if key.metric == "headline" else key.metric].spec
+        harm = -high if spec.higher_is_better else low
+        gain = low if spec.higher_is_better else -high
+        verdict = "worse" if harm > margin else "better" if gain > margin else "unclear"
+        rows.append(
+            common
+            | key._asdict()
+            | {"value": difference[0], "low": low, "high": high, "weak": weak}
+            | {"value_a": one.values[0], "value_b": other.values[0]}
+            | {"verdict": None if np.isnan(low) else verdict}
+        )
+    return Comparison(a, b, pd.DataFrame(rows), _flips(a, b, by_seed), margin)
+
+
+def _same_folds(a: System, b: System) -> tuple[System, System]:
+    if bool(a.recipes) != bool(b.recipes):
+        raise UserError("Compare two runs or two score files. A run's folder has its score files.")
+    if bool(a.rule) != bool(b.rule) or (a.level == "video") != (b.level == "video"):
+        raise UserError("A and B must both have a threshold or neither, and be at one --level.")
+    if not a.recipes:
+        return a, b
+    for part in ("protocol", "data"):
+        if getattr(a.recipes[0], f"{part}_digest") != getattr(b.recipes[0], f"{part}_digest"):
+            raise UserError(f"The two runs differ in their {part}. Repeat one with the other's.")
+    folds = [fold for fold in a.folds if fold in b.folds]
+    if not folds:
+        raise UserError("The two runs have no fold in common. Run one on the other's folds.")
+    if len(folds) < len(a.recipes[0].all_folds):
+        note(f"Comparing {len(folds)} of {len(a.recipes[0].all_folds)} folds: {some(folds)}.")
+
+    def restricted(system: System) -> System:
+        lacks = len(folds) < len(system.recipes[0].all_folds) and f"the folds {some(folds)} only"
+        recipes = [
+            r.model_copy(update={"all_folds": folds, "incomplete": r.incomplete or lacks or None})
+            for r in system.recipes
+            if r.fold in folds
+        ]
+        return replace(
+            system, recipes=recipes, trials=[t for t in system.trials if t.fold in folds]
+        )
+
+    return restricted(a), restricted(b)
+
+
+def _paired(a: System, b: System) -> tuple[System, System]:
+    """Give B's scores the order and the facts of A's rows."""
+    firsts = {(trial.fold, trial.test_set): trial.test for trial in reversed(a.trials)}
+
+    def pair(trial: Trial) -> Trial:
+        test = _aligned(firsts[trial.fold, trial.test_set], trial.test)
+        return replace(trial, test=_numbered(test), dev=trial.dev and _numbered(trial.dev))
+
+    return replace(a, trials=list(map(pair, a.trials))), replace(
+        b, trials=list(map(pair, b.trials))
+    )
+
+
+def _numbered(scores: ScoreFile) -> ScoreFile:
+    """Without ids, rows pair by position, so that must also say which resample draws them."""
+    if "id" in scores.rows or "video" in scores.rows:
+        return scores
+    positions = np.arange(1, len(scores.rows) + 1, dtype=np.uint64)
+    return replace(scores, rows=scores.rows.assign(id=positions))
+
+
+def _aligned(a: ScoreFile, b: ScoreFile) -> ScoreFile:
+    columns = [name for name in ("id", "video") if name in a.rows and name in b.rows]
+    keys_a, keys_b = (_keys(rows, columns) for rows in (a.rows, b.rows))
+    for one, other, lone in [(a, b, ~keys_a.isin(keys_b)), (b, a, ~keys_b.isin(keys_a))]:
+        if lone.any():
+            raise UserError(
+                f"{one.source} has {lone.sum():,} samples that {other.source} lacks: "
+                f"{some(sample_names(one.rows[lone]).tolist())}. List the same samples in both, "
+                "with an empty score where there is none."
+            )
+    matched = b.rows.iloc[keys_b.get_indexer(keys_a)].reset_index(drop=True)
+    species_a, species_b = (rows["species"].astype(object).fillna("") for rows in (a.rows, matched))
+    if (differs := species_a != species_b).any():
+        row = int(differs.argmax())
+        raise UserError(
+            f"{a.source}, line {a.rows['line'][row]}, and {b.source}, line {matched['line'][row]}, "
+            f"pair up by {columns[0] if columns else 'position'} but have other labels or attacks. "
+            "Correct one, or give both files the same ids."
+        )
+    return replace(b, rows=a.rows.assign(score=matched["score"]))
+
+
+def _keys(rows: pd.DataFrame, columns: list[str]) -> "pd.Index[int]":
+    """Rows with one name, or with none, pair up in their order."""
+    names = pd.Series(rows[columns].to_numpy(np.uint64).sum(axis=1))
+    keys: pd.Index[int] = pd.Index(names + names.groupby(names).cumcount().astype(np.uint64))
+    return keys
+
+
+def _flips(a: System, b: System, by_seed: list[dict[int, Figures]]) -> pd.DataFrame:
+    """Seeds pair up in their order. Without a threshold, each system's own D-EER decides."""
+
+    def rejected(system: System, trial: Trial, seeds: dict[int, Figures]) -> NDArray[np.bool_]:
+        key = Key(trial.fold, trial.test_set, "", "all", "bpcer" if system.rule else "eer")
+        threshold = in_polarity(seeds[trial.seed][key].facts["threshold"], trial.test.higher_means)
+        return np.asarray(~(trial.test.rows["score"] < threshold))
+
+    tables = []
+    for place in dict.fromkeys((trial.fold, trial.test_set) for trial in a.trials):
+        trials = ([t for t in s.trials if (t.fold, t.test_set) == place] for s in (a, b))
+        for one, other in zip(*trials, strict=False):
+            by_a, by_b = rejected(a, one, by_seed[0]), rejected(b, other, by_seed[1])
+            rows, flipped = one.test.rows, by_a != by_b
+            is_attack = rows["species"].notna()[flipped]
+            columns = {
+                "fold": one.fold,
+                "test_set": one.test_set,
+                "seed_a": one.seed,
+                "seed_b": other.seed,
+                "id": sample_names(rows[flipped]),
+                "label": np.where(is_attack, "attack", "bonafide"),
+                "attack": rows["species"][flipped].astype(object).fillna(""),
+                "score_a": _own_scale(one.test)[flipped],
+                "score_b": _own_scale(other.test)[flipped],
+                "change": np.where(by_b[flipped] == is_attack, "fixed", "broken"),
+            }
+            tables.append(pd.DataFrame(columns))
+    return pd.concat(tables).sort_values("change", kind="stable", ignore_index=True)
+
+
+def _own_scale(scores: ScoreFile) -> "pd.Series[float]":
+    return scores.rows["score"] * (1 if scores.higher_means == "attack" else -1)

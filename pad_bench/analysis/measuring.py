@@ -1,0 +1,184 @@
+"""Applies each metric to each trial, and to its bootstrap resamples."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pad_bench.analysis.counts import counts, exact_interval
+from pad_bench.analysis.rules import Rule, budget, in_polarity, read_percent
+from pad_bench.analysis.system import System, Trial
+from pad_bench.analysis.units import Population
+from pad_bench.api import MetricSpec, UserError
+from pad_bench.api.errors import unknown
+from pad_bench.metrics import Evaluation, Point, ScoreSet, Values, thresholds
+from pad_bench.metrics.intervals import Interval
+from pad_bench.metrics.resampling import DEV, RankedSet, draw
+from pad_bench.metrics.tally import Draws, Ranked
+from pad_bench.registry import Registry, load_code
+from pad_bench.scores.reading import ScoreFile
+
+MAX_GROUPS = 100
+
+
+class Metric(NamedTuple):
+    spec: MetricSpec
+    function: Callable[[Evaluation], Values | Point]
+
+
+class Place(NamedTuple):
+    group: str
+    """Empty for all samples, else `column=value`."""
+    attack: str
+    metric: str
+
+
+@dataclass
+class Figure:
+    values: Values
+    """Its value, then that of each resample."""
+    units: int
+    """The independent units of its smaller class."""
+    facts: dict[str, Any] = field(default_factory=dict)
+    """Its threshold and counts, as columns of its tidy row."""
+    exact: Interval | None = None
+    """Takes the place of the bootstrap's interval."""
+
+
+def load_metrics(registry: Registry, at: Sequence[str | float] = ()) -> dict[str, Metric]:
+    """The registered metrics. Those with a budget are also taken at the percentages in `at`."""
+    metrics = {}
+    for spec in registry.metrics:
+        function = load_code(spec)
+        family, has_budget, own = spec.name.partition("=")
+        if not has_budget:
+            metrics[family] = Metric(spec, function)
+            continue
+        for percent in (own, *map(read_percent, at)):
+            name = f"{family}={percent}"
+            metrics[name] = Metric(spec, partial(_with, function, budget(percent)))
+    return metrics
+
+
+def _with(function: Callable[..., Any], argument: object, on: Evaluation) -> Any:
+    return function(on, argument)
+
+
+class Measurement:
+    """One trial's figures. Give `add` the scores as they are, and then each batch of resamples."""
+
+    def __init__(
+        self,
+        system: System,
+        trial: Trial,
+        metrics: dict[str, Metric],
+        by: Sequence[str],
+        populations: tuple[Population, Population],
+        resamples: int,
+    ) -> None:
+        self.system, self.trial, self._size = system, trial, 1 + resamples
+        self.figures: dict[Place, Figure] = {}
+        at_hand = {"scores": True, "threshold": system.rule, "dev": trial.dev}
+        self._metrics = {name: m for name, m in metrics.items() if at_hand[m.spec.needs]}
+        rankable = [name for name, metric in self._metrics.items() if not metric.spec.optimistic]
+        if system.headline.metric not in rankable:
+            raise unknown("headline metric for these scores", system.headline.metric, rankable)
+        self._dev = _groups(trial.dev, (), populations[0])[""] if trial.dev else None
+        self.groups = _groups(trial.test, by, populations[1])
+
+    def add(self, resamples: range, dev_draws: Draws, test_draws: Draws) -> None:
+        headline = self.system.headline.metric
+        dev = self._dev.weighted(dev_draws) if self._dev else None
+        threshold = _threshold(self.system.rule, dev, len(resamples))
+        dev_eer = thresholds.at_eer(dev) if dev else np.full(len(resamples), np.nan)
+        del dev
+        for group, ranked in self.groups.items():
+            whole = ranked.weighted(test_draws)
+            for attack, test in _parts(whole):
+                on = Evaluation(test, threshold, dev_eer)
+                for name, metric in self._metrics.items():
+                    self._take(Place(group, attack, name), metric, on, resamples)
+                place = Place(group, attack, "headline")
+                if _all_scored(ranked.bona_fide) and _all_scored(test.attacks.ranked):
+                    self.figures[place] = self.figures[Place(group, attack, headline)]
+                else:
+                    at_a_gate = replace(on, test=test.rejecting_non_responses())
+                    self._take(place, self._metrics[headline], at_a_gate, resamples)
+
+    def _take(self, place: Place, metric: Metric, on: Evaluation, resamples: range) -> None:
+        spec, test = metric.spec, on.test
+        tuned = spec.optimistic or (spec.needs != "scores" and self._origin(spec) == "oracle")
+        if resamples.start and tuned:
+            return
+        result = metric.function(on)
+        if not resamples.start:
+            point = result if isinstance(result, Point) else None
+            attacks = test.species.values() if point and not point.pooled else [test.attacks]
+            classes = [tally.ranked for tally in (test.bona_fide, *attacks)]
+            fewest = min(
+                (ranked.independent for ranked in classes if ranked.independent), default=0
+            )
+            if self._dev and self._origin(spec).startswith("dev"):
+                fewest = min(fewest, self._dev.bona_fide.independent)
+            facts = counts(test, point)
+            if point:
+                threshold = in_polarity(point.threshold[0], self.system.scores.higher_means)
+                facts |= {"threshold": threshold, "threshold_from": self._origin(spec)}
+            exact = None if tuned else exact_interval(place.metric, on)
+            self.figures[place] = Figure(np.full(self._size, np.nan), fewest, facts, exact)
+        values = result.value if isinstance(result, Point) else result
+        self.figures[place].values[resamples.start : resamples.stop] = values
+
+    def _origin(self, spec: MetricSpec) -> str:
+        rule = self.system.rule
+        origin = {"scores": "oracle", "dev": "dev-eer", "threshold": rule.name if rule else ""}
+        from_test = self.system.oracle and origin[spec.needs] != "given"
+        return "oracle" if from_test else origin[spec.needs]
+
+
+def fixed_threshold(system: System, trial: Trial) -> float:
+    """In padbench's polarity. NaN if the system has none."""
+    dev = None
+    if trial.dev:
+        population = Population([trial.dev.rows])
+        each_once = draw(DEV, len(population), range(1), seed=0)
+        dev = _groups(trial.dev, (), population)[""].weighted(each_once)
+    return float(_threshold(system.rule, dev, 1)[0])
+
+
+def _threshold(rule: Rule | None, dev: ScoreSet | None, resamples: int) -> Values:
+    if dev and rule and rule.kind != "given":
+        return rule.on(dev)
+    return np.full(resamples, rule.given if rule else np.nan)
+
+
+def _all_scored(ranked: Ranked) -> bool:
+    return ranked.scored == len(ranked.scores)
+
+
+def _parts(whole: ScoreSet) -> Iterator[tuple[str, ScoreSet]]:
+    yield from ((species, whole.only(species)) for species in whole.species if species)
+    yield "all", whole
+
+
+def _groups(scores: ScoreFile, by: Sequence[str], population: Population) -> dict[str, RankedSet]:
+    rows = scores.rows
+    values, species = rows["score"].to_numpy(), rows["species"].cat.codes.to_numpy()
+    names, units = list(rows["species"].cat.categories), population.units(rows)
+    groups = {"": RankedSet.of(values, species, names, units)}
+    for name in by:
+        if f"text:{name}" not in rows:
+            raise UserError(f"{scores.source}: {unknown('column', name, scores.layout.columns)}")
+        column = rows[f"text:{name}"].cat
+        if len(column.categories) > MAX_GROUPS:
+            raise UserError(
+                f"The column {name!r} has {len(column.categories):,} values, and --by takes "
+                f"{MAX_GROUPS}. Put them in bands."
+            )
+        for value in sorted(column.categories):
+            members = column.codes.to_numpy() == column.categories.get_loc(value)
+            group = RankedSet.of(values[members], species[members], names, units[:, members])
+            groups[f"{name}={value}"] = group
+    return groups

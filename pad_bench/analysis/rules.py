@@ -1,0 +1,89 @@
+"""How the threshold is fixed before a test set is looked at."""
+
+import math
+import re
+from dataclasses import dataclass
+from fractions import Fraction
+
+import numpy as np
+
+from pad_bench.api import UserError
+from pad_bench.metrics import ScoreSet, Values, thresholds
+
+BUDGETS = {
+    "apcer": "accept at most {}% of any species",
+    "apcer-pooled": "accept at most {}% of all attacks",
+    "bpcer": "reject at most {}% of the bona fide samples",
+}
+
+
+@dataclass(frozen=True)
+class Rule:
+    kind: str
+    """`eer`, `given`, or one of BUDGETS."""
+    percent: str = ""
+    given: float = math.nan
+    """In padbench's polarity."""
+
+    @property
+    def name(self) -> str:
+        if self.kind == "given":
+            return "given"
+        return f"dev-{self.kind}={self.percent}%" if self.percent else "dev-eer"
+
+    def describe(self) -> str:
+        if self.kind in BUDGETS:
+            return f"fixed on the dev set, to {BUDGETS[self.kind].format(self.percent)} there"
+        return "given" if self.kind == "given" else "fixed at the dev set's D-EER"
+
+    def on(self, dev: ScoreSet) -> Values:
+        if self.kind == "eer":
+            return thresholds.at_eer(dev)
+        if self.kind == "bpcer":
+            return thresholds.on_bona_fide(dev, budget(self.percent))
+        return thresholds.at_apcer(dev, budget(self.percent), pooled=self.kind == "apcer-pooled")
+
+
+PROTOCOL_RULES = {"dev-eer": Rule("eer"), "dev-bpcer": Rule("bpcer", "5")}
+
+
+def read_rule(threshold: str | float, higher_means: str) -> Rule:
+    """`eer`, a budget such as `apcer=5%`, or a number on the file's own scale."""
+    kind, _, amount = str(threshold).lower().replace(" ", "").removeprefix("dev-").partition("=")
+    if kind == "eer" and not amount:
+        return Rule("eer")
+    if kind in BUDGETS and amount:
+        return Rule(kind, read_percent(amount))
+    try:
+        given = float(str(threshold).replace(",", "."))
+    except ValueError:
+        given = math.nan
+    if not math.isfinite(given):
+        raise UserError(
+            f"--threshold {threshold} is neither a number nor one of: eer, "
+            f"{', '.join(f'{kind}=5%' for kind in BUDGETS)} (with any percentage)."
+        )
+    return Rule("given", given=in_polarity(given, higher_means))
+
+
+def in_polarity(threshold: float, higher_means: str) -> float:
+    """Convert a threshold from a file's polarity to padbench's, or back, with the same decisions.
+
+    On either scale, a score that equals the threshold counts as high.
+    """
+    return threshold if higher_means == "attack" else float(np.nextafter(-threshold, np.inf))
+
+
+def read_percent(amount: str | float) -> str:
+    """`5%` or `5` as `5`. A bare `0.05` could mean either, and is refused."""
+    text = str(amount).replace(",", ".").replace(" ", "")
+    if not re.fullmatch(r"(\d+\.?\d*|\.\d+)%?", text) or float(text.rstrip("%")) > 100:
+        raise UserError(f"{amount!r} is not a percentage from 0 to 100, such as 5%.")
+    number = float(text.rstrip("%"))
+    if 0 < number < 1 and not text.endswith("%"):
+        raise UserError(f"Does {text} mean {text}% or {number * 100:g}%? Write it with the sign.")
+    return np.format_float_positional(number, trim="-")
+
+
+def budget(percent: str) -> Fraction:
+    return Fraction(percent) / 100

@@ -1,0 +1,165 @@
+"""A system under test: the scores of a stored run, or of one score file with its dev set."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from pad_bench.analysis.rules import PROTOCOL_RULES, Rule, read_rule
+from pad_bench.api import UserError
+from pad_bench.api.errors import unknown
+from pad_bench.results.record import Recipe
+from pad_bench.results.store import DEV, Result, read_run
+from pad_bench.scores.layouts import Declared
+from pad_bench.scores.reading import ScoreFile, read_scores, row_keys
+from pad_bench.scores.videos import by_video
+from pad_bench.splits.protocol import Headline
+
+LEVELS = ("video", "frame")
+STORED = Declared("attack", columns={"label": "label"})
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One scored test set, with the dev scores of the same model."""
+
+    fold: str
+    seed: int
+    test_set: str
+    test: ScoreFile
+    dev: ScoreFile | None
+
+
+@dataclass(frozen=True)
+class System:
+    name: str
+    trials: list[Trial]
+    rule: Rule | None
+    headline: Headline
+    level: str
+    """What a row is: `video`, `frame`, or `sample` where the scores name no video."""
+    oracle: bool = False
+    """The dev set holds test samples, so its thresholds are not fixed beforehand."""
+    recipes: Sequence[Recipe] = field(default_factory=tuple)
+    """A run's, one for each job."""
+
+    @property
+    def scores(self) -> ScoreFile:
+        """The first test file, for what all have in common."""
+        return self.trials[0].test
+
+    @property
+    def folds(self) -> list[str]:
+        return list(dict.fromkeys(trial.fold for trial in self.trials))
+
+    @property
+    def files(self) -> list[Path]:
+        read = [scores for trial in self.trials for scores in (trial.test, trial.dev) if scores]
+        return [file for scores in read for file in scores.files]
+
+    @property
+    def simulated(self) -> bool:
+        return any(trial.test.simulated for trial in self.trials)
+
+
+@dataclass(frozen=True)
+class Request:
+    """How to evaluate a system."""
+
+    dev: str | Path | None = None
+    threshold: str | float | None = None
+    level: str | None = None
+    declared: Declared = field(default_factory=Declared)
+    texts: Sequence[str] = ()
+    """The columns whose text is needed."""
+
+
+def open_system(source: str | Path, request: Request) -> System:
+    if request.level not in (None, *LEVELS):
+        raise unknown("level", str(request.level), LEVELS)
+    folder = Path(source).expanduser()
+    if not (str(source) and folder.is_dir()):
+        return _from_files(source, request)
+    if request.dev or request.declared != Declared():
+        raise UserError(f"{folder} is a run, which has its own dev set, columns and polarity.")
+    return from_results(read_run(folder), request)
+
+
+def from_results(results: Sequence[Result], request: Request) -> System:
+    level, trials = request.level or "video", []
+    for result in results:
+        recipe, files = result.record.recipe, result.record.test_files
+        dev = _at_level(read_scores(result.folder / DEV, STORED), level)
+        for name, file in files.items():
+            test = read_scores(result.folder / file, STORED, [*request.texts, "category"])
+            trials.append(Trial(recipe.fold, recipe.seed, name, _at_level(test, level), dev))
+    rule = PROTOCOL_RULES[recipe.protocol.threshold]
+    if request.threshold is not None:
+        rule = read_rule(request.threshold, "attack")
+    for trial in trials:
+        _check_dev(trial.dev, rule)
+    recipes = [result.record.recipe for result in results]
+    return System(recipe.detector, trials, rule, recipe.protocol.headline, level, recipes=recipes)
+
+
+def _from_files(source: str | Path, request: Request) -> System:
+    test = read_scores(source, request.declared, request.texts)
+    dev = None if request.dev is None else read_scores(request.dev, request.declared)
+    _require_classes(test, ["bona fide", "attack"])
+    rule = Rule("eer") if dev else None
+    if request.threshold is not None:
+        rule = read_rule(request.threshold, test.higher_means)
+    _check_dev(dev, rule)
+    files = [test, dev] if dev else [test]
+    with_videos = [file.source for file in files if "video" in file.rows]
+    level = request.level or ("video" if with_videos else "sample")
+    for file in files:
+        if level == "video" and file.source not in with_videos:
+            raise UserError(
+                f"{file.source} has no video column, which the video level needs in each file. "
+                "Add one, name one with --column video=NAME, or pass --level frame."
+            )
+    oracle = bool(dev and _share_samples(dev.rows, test.rows))
+    trial = Trial("all", 0, "test", _at_level(test, level), dev and _at_level(dev, level))
+    headline = Headline(metric="acer" if rule else "eer")
+    return System(test.files[0].stem, [trial], rule, headline, level, oracle)
+
+
+def _at_level(scores: ScoreFile, level: str) -> ScoreFile:
+    return by_video(scores) if level == "video" else scores
+
+
+def _check_dev(dev: ScoreFile | None, rule: Rule | None) -> None:
+    if rule is None or rule.kind == "given":
+        return
+    if dev is None:
+        raise UserError(f"The threshold {rule.name} is fixed on a dev set. Give one with --dev.")
+    _require_classes(dev, ["bona fide"] if rule.kind == "bpcer" else ["bona fide", "attack"])
+
+
+def _require_classes(scores: ScoreFile, classes: list[str]) -> None:
+    rows = scores.rows
+    for name in classes:
+        members = rows["species"].isna() == (name == "bona fide")
+        if not (members & rows["score"].notna()).any():
+            lines = f"lines {rows['line'].min()} to {rows['line'].max()}"
+            fault = "with a score" if members.any() else "at all"
+            raise UserError(
+                f"{scores.source}, {lines}: there is no {name} sample {fault}. "
+                "Add some, or check the labels."
+            )
+
+
+def _share_samples(dev: pd.DataFrame, test: pd.DataFrame) -> bool:
+    """Whether dev scores are test scores. Ids alone do not tell, as they may be row numbers."""
+    on_dev, on_test = dev["score"].to_numpy(), test["score"].to_numpy()
+    if len(dev) == len(test) and np.array_equal(np.sort(on_dev), np.sort(on_test), equal_nan=True):
+        return True
+    if "id" not in dev or "id" not in test:
+        return False
+    in_dev, in_test = row_keys(dev), row_keys(test)
+    named = np.isin(in_dev, in_test).sum()
+    alike = np.isin(in_dev + on_dev.view(np.uint64), in_test + on_test.view(np.uint64)).sum()
+    return bool(alike > named / 2)

@@ -1,0 +1,39 @@
+"""`padbench evaluate`"""
+
+from typing import Any
+
+import click
+
+from pad_bench.cli.options import figure_options, polarity_option, reading_options, single
+
+
+@click.command()
+@click.argument("scores")
+@single("--dev", metavar="SCORES", help="The dev set's scores, to fix the threshold on.")
+@single(
+    "--threshold",
+    metavar="RULE|NUMBER",
+    help="On the dev set: eer, apcer=5%, apcer-pooled=5% or bpcer=5%, with any percentage. Or a "
+    "number on the file's own scale.  [default: eer, given --dev]",
+)
+@click.option(
+    "--at",
+    multiple=True,
+    metavar="PERCENT",
+    help="Also give BPCER at this APCER, and APCER at this BPCER. Repeatable.",
+)
+@polarity_option
+@reading_options
+@single("--det", metavar="FILE", help="Draw DET curves, as .svg, .png or .pdf.")
+@single("--roc", metavar="FILE", help="Draw ROC curves.")
+@single("--histogram", metavar="FILE", help="Draw the scores and the threshold.")
+@figure_options
+def evaluate(format: str, **request: Any) -> None:
+    """Give a score file's ISO/IEC 30107-3 error rates, with intervals.
+
+    SCORES is a CSV file with the columns label and score, where higher means attack; a bob score
+    file; pyeer's lists, as genuine=FILE,impostor=FILE; or a stored run's folder.
+    """
+    from pad_bench.commands.evaluate import report
+
+    click.echo(report(**request).render(format))

@@ -1,0 +1,24 @@
+"""Arguments that several commands take."""
+
+from collections.abc import Collection, Sequence
+from pathlib import Path
+from typing import Any
+
+from pad_bench.api import UserError
+
+
+def several(values: object) -> list[Any]:
+    """From Python, one value may stand for a list of one."""
+    return (
+        list(values) if isinstance(values, Sequence) and not isinstance(values, str) else [values]
+    )
+
+
+def output_file(name: str | Path, suffixes: Collection[str], inputs: Collection[Path]) -> Path:
+    """A file to write, checked before the work starts."""
+    file = Path(name).expanduser()
+    if file.suffix.lower() not in suffixes or file.is_dir():
+        raise UserError(f"Cannot write {file}. Name a file that ends in {' or '.join(suffixes)}.")
+    if file.exists() and any(map(file.samefile, inputs)):
+        raise UserError(f"{file} is one of the inputs, and would be lost. Write another file.")
+    return file

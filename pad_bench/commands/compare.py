@@ -1,0 +1,80 @@
+"""`padbench compare`"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from pad_bench.analysis.comparison import compare_systems
+from pad_bench.analysis.figures import Bootstrap
+from pad_bench.analysis.measuring import load_metrics
+from pad_bench.analysis.rules import budget, read_percent
+from pad_bench.analysis.system import Request, open_system
+from pad_bench.api import UserError
+from pad_bench.commands import rows_of
+from pad_bench.commands.arguments import output_file, several
+from pad_bench.console import note
+from pad_bench.data.table import column_name
+from pad_bench.registry import Registry
+from pad_bench.report.comparison_page import comparison_page
+from pad_bench.report.formats import Report, to_csv
+from pad_bench.report.notes import warnings
+from pad_bench.scores.layouts import Declared
+from pad_bench.storage import atomically
+
+
+def report(
+    a: str | Path,
+    b: str | Path,
+    *,
+    dev: Sequence[str | Path] = (),
+    threshold: Sequence[str | float] | str | float = (),
+    higher_means: Sequence[str] = (),
+    columns: Mapping[str, str | int] | None = None,
+    labels: Mapping[str, str] | None = None,
+    level: str | None = None,
+    by: Sequence[str] = (),
+    metric: str | None = None,
+    margin: str | float = 0,
+    resamples: int = 1000,
+    seed: int = 0,
+    flips: str | Path | None = None,
+) -> Report:
+    """Compare two runs or score files: one row per figure, whose `value` is B minus A."""
+    if len(several(dev)) == 1:
+        raise UserError("Each system has its own dev scores. Give --dev twice: A's, then B's.")
+    plan, tolerated = Bootstrap(resamples, seed), float(budget(read_percent(margin)))
+    family, _, percent = (metric or "").lower().partition("=")
+    metrics = load_metrics(Registry(), [percent] if percent else [])
+    by = list(dict.fromkeys(map(column_name, several(by))))
+    systems = []
+    for side, source in enumerate((a, b)):
+        declared = Declared(_of(side, "higher-means", higher_means), columns or {}, labels or {})
+        fixing = _of(side, "dev", dev), _of(side, "threshold", threshold)
+        system = open_system(source, Request(*fixing, level, declared, [*by, "id", "video"]))
+        if metric:
+            name = f"{family}={read_percent(percent)}" if percent else family
+            system = replace(system, headline=system.headline.model_copy(update={"metric": name}))
+        systems.append(system)
+    inputs = [file for system in systems for file in system.files]
+    flips_file = flips and output_file(flips, [".csv"], inputs)
+
+    comparison = compare_systems(systems[0], systems[1], metrics, by, plan, tolerated)
+    if flips_file:
+        with atomically(flips_file) as partial:
+            partial.write_text(to_csv(comparison.flips), encoding="utf-8")
+    for system, column in zip(systems, ("value_a", "value_b"), strict=True):
+        for warning in warnings(system, comparison.rows, column):
+            note(warning)
+    return Report(comparison.rows, comparison_page(comparison))
+
+
+def _of(side: int, option: str, given: Any) -> Any:
+    """One value serves both systems, and two are A's and B's."""
+    values = several(given)
+    if len(values) > 2:
+        raise UserError(f"Give --{option} once for both systems, or twice: A's, then B's.")
+    return values[min(side, len(values) - 1)] if values else None
+
+
+compare = rows_of(report)

@@ -1,0 +1,61 @@
+"""`padbench evaluate`"""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from pad_bench.analysis.figures import Bootstrap, figure_rows
+from pad_bench.analysis.measuring import load_metrics
+from pad_bench.analysis.system import Request, open_system
+from pad_bench.api import UserError
+from pad_bench.commands import rows_of
+from pad_bench.commands.arguments import output_file, several
+from pad_bench.console import note
+from pad_bench.data.table import column_name
+from pad_bench.registry import Registry
+from pad_bench.report.formats import Report
+from pad_bench.report.notes import warnings
+from pad_bench.report.run_page import run_page
+from pad_bench.report.scores_page import scores_page
+from pad_bench.scores.layouts import Declared
+
+
+def report(
+    scores: str | Path,
+    *,
+    dev: str | Path | None = None,
+    threshold: str | float | None = None,
+    higher_means: str | None = None,
+    columns: Mapping[str, str | int] | None = None,
+    labels: Mapping[str, str] | None = None,
+    level: str | None = None,
+    by: Sequence[str] = (),
+    at: Sequence[str | float] = (),
+    resamples: int = 1000,
+    seed: int = 0,
+    det: str | Path | None = None,
+    roc: str | Path | None = None,
+    histogram: str | Path | None = None,
+) -> Report:
+    """Evaluate a score file or a stored run: one row per figure."""
+    plan, metrics = Bootstrap(resamples, seed), load_metrics(Registry(), several(at))
+    plots = {
+        kind: output_file(file, [".svg", ".png", ".pdf"], ())
+        for kind, file in {"det": det, "roc": roc, "histogram": histogram}.items()
+        if file is not None
+    }
+    if len(set(plots.values())) < len(plots):
+        raise UserError("Two plots have one file. Give each its own.")
+    by = list(dict.fromkeys(map(column_name, several(by))))
+    declared = Declared(higher_means, columns or {}, labels or {})
+    system = open_system(scores, Request(dev, threshold, level, declared, by))
+    rows = figure_rows(system, metrics, by, plan)
+    for kind, file in plots.items():
+        from pad_bench.report.plots import write_plot  # matplotlib takes a while to load
+
+        write_plot(kind, system, file)
+    for warning in warnings(system, rows):
+        note(warning)
+    return Report(rows, (run_page if system.recipes else scores_page)(system, rows))
+
+
+evaluate = rows_of(report)

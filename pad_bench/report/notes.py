@@ -1,0 +1,96 @@
+"""What every page says about its figures: whose they are, the method, and reasons for caution."""
+
+from collections.abc import Iterator, Sequence
+
+import pandas as pd
+
+from pad_bench.analysis.system import System, Trial
+from pad_bench.analysis.units import shared_subjects
+from pad_bench.console import some
+from pad_bench.results.record import Recipe
+
+
+def heading(recipes: Sequence[Recipe]) -> str:
+    recipe = recipes[0]
+    seeds = list(dict.fromkeys(str(recipe.seed) for recipe in recipes))
+    changes = "".join(f", {name}={recipe.options[name]}" for name in recipe.changed_options)
+    data = recipe.dataset + " (SIMULATED DATA)" * recipe.simulated
+    if recipe.incomplete:
+        data += f" (INCOMPLETE COPY: {recipe.incomplete})"
+    return (
+        f"Detector {recipe.detector} ({recipe.preset} preset{changes}) on {data}\n"
+        f"Protocol {recipe.protocol.name}, version {recipe.protocol.version}; "
+        f"seed{'s' * (len(seeds) > 1)} {', '.join(seeds)}"
+    )
+
+
+def identity(system: System) -> str:
+    if system.recipes:
+        return heading(system.recipes)
+    scores = system.scores
+    polarity = f"higher means {scores.higher_means.replace('-', ' ')}"
+    return (
+        f"{scores.source} ({scores.layout.name}; {polarity})" + " SIMULATED DATA" * system.simulated
+    )
+
+
+def threshold_origin(system: System) -> str:
+    if system.rule is None:
+        return "No threshold was fixed beforehand. For rates at one, pass --dev or --threshold."
+    text = f"The threshold is {system.rule.describe()}."
+    if system.oracle and system.rule.kind != "given":
+        text += " ORACLE: the dev set holds test samples, so rates at it are optimistic."
+    return text
+
+
+def interval_method(systems: Sequence[System], rows: pd.DataFrame) -> str:
+    text = f"Intervals are 95%, by {rows['unit'].iloc[0]}."
+    if not {"subject", "subject2", "video"} & set(systems[0].scores.rows):
+        text += " If rows share a person or a video, they are too narrow: add a subject column."
+    if any(len({recipe.seed for recipe in system.recipes}) == 1 for system in systems):
+        text += " With one seed, they leave out training noise."
+    return text
+
+
+def cautions(system: System) -> Iterator[str]:
+    silent = []
+    for trial in system.trials:
+        rows, job = trial.test.rows, _job(system, trial)
+        unscored, is_attack = rows["score"].isna(), rows["species"].notna()
+        if unscored.any():
+            bona_fide, attacks = (
+                f"{(unscored & c).sum()} of {c.sum()}" for c in (~is_attack, is_attack)
+            )
+            silent.append(f"No response in {job}: {bona_fide} bona fide, {attacks} attacks.")
+    for recipe in {recipe.fold: recipe for recipe in system.recipes}.values():
+        if recipe.untested:
+            yield f"Not tested in {recipe.fold}, with no unseen subject: {some(recipe.untested)}."
+    yield from silent
+    if silent:
+        yield "The headline counts a non-response as a rejection; other figures leave it out."
+
+
+def warnings(system: System, rows: pd.DataFrame, column: str = "value") -> Iterator[str]:
+    """What must reach stderr whatever the format, as a script could miss it in the rows."""
+    whole = rows[(rows["metric"] == "auc") & (rows["attack"] == "all") & (rows["group"] == "")]
+    inverted = [fold for fold in whole[whole[column] < 0.5]["fold"] if fold != "mean"]
+    if inverted and system.recipes:
+        yield f"Warning: AUC is below 50% in {some(inverted)}: attacks score as more bona fide."
+    elif inverted:
+        yield (
+            f"Warning: the AUC of {system.scores.source} is below 50%. Check its polarity "
+            "(--higher-means) and its labels. The figures are as declared."
+        )
+    for trial in system.trials:
+        test, job = trial.test.rows, _job(system, trial)
+        scored = test["species"][test["score"].notna()].unique()
+        if names := sorted(set(test["species"].unique().dropna()) - set(scored)):
+            yield f"Warning: {job} has no score for {some(names)}; worst and mean rates omit that."
+        if system.oracle:
+            yield f"Warning: the dev set holds samples of {job}, so its thresholds are oracles."
+        elif trial.dev and not system.recipes and (count := shared_subjects(trial.dev.rows, test)):
+            yield f"Warning: {count} subjects of {job} are in the dev set too, which flatters it."
+
+
+def _job(system: System, trial: Trial) -> str:
+    return f"{trial.fold}, seed {trial.seed}" if system.recipes else trial.test.source

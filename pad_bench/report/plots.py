@@ -1,0 +1,172 @@
+"""DET curves, ROC curves and score histograms, with a panel for each fold."""
+
+import math
+from collections.abc import Callable
+from itertools import cycle, product
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import matplotlib
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from scipy.special import ndtr, ndtri
+
+from pad_bench.analysis.measuring import fixed_threshold
+from pad_bench.analysis.rules import in_polarity
+from pad_bench.analysis.system import System, Trial
+from pad_bench.api import Scores
+from pad_bench.storage import atomically
+
+STYLE: Any = {
+    "text.parse_math": False,  # a species may have a $ in its name
+    "svg.fonttype": "none",
+    "svg.hashsalt": "padbench",
+    "font.size": 9,
+    "lines.linewidth": 1.2,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+}
+UNDATED = {".svg": {"Date": None}, ".pdf": {"CreationDate": None}, ".png": {}}
+POINTS = 1000
+DET_TICKS = np.array([0.001, 0.01, 0.1, 1, 2, 5, 10, 20, 40, 60, 80, 95])
+
+
+class Panel(NamedTuple):
+    """Sorted scores, where higher means attack."""
+
+    bona_fide: Scores
+    species: dict[str, Scores]
+    pooled: Scores
+    threshold: float
+    system: System
+    styles: dict[str, dict[str, Any]]
+
+    @property
+    def apcer(self) -> str:
+        return "MACER" if self.system.scores.morphs else "APCER"
+
+
+def write_plot(kind: str, system: System, file: Path) -> None:
+    """A run is drawn for its first seed."""
+    trials = [trial for trial in system.trials if trial.seed == system.trials[0].seed]
+    names = sorted(
+        {name for trial in trials for name in trial.test.rows["species"].dropna().unique()}
+    )
+    looks = cycle(product(["-", "--", ":", "-."], range(10)))
+    styles = {n: {"ls": ls, "color": f"C{c}"} for n, (ls, c) in zip(names, looks, strict=False)}
+    columns = math.ceil(math.sqrt(len(trials)))
+    rows = math.ceil(len(trials) / columns)
+    with matplotlib.rc_context(STYLE):
+        figure = Figure((4.6 * columns + 2, 4.4 * rows + 0.3), layout="constrained")
+        for place, trial in enumerate(trials, start=1):
+            axes = figure.add_subplot(rows, columns, place)
+            PLOTS[kind](axes, _panel(system, trial, styles))
+            axes.set_title(f"{trial.fold}, seed {trial.seed}" if system.recipes else "")
+        # Not `get_legend_handles_labels`, which drops a name that starts with an underscore.
+        named = {a.get_gid(): a for axes in figure.axes for a in axes.get_children() if a.get_gid()}
+        figure.legend(named.values(), map(str, named), loc="outside right center", frameon=False)
+        for artist in (a for axes in figure.axes for a in axes.get_children()):
+            artist.set_gid(None)
+        data = f" on {system.recipes[0].dataset}" if system.recipes else ""
+        figure.suptitle(system.name + data + " (SIMULATED DATA)" * system.simulated)
+        with atomically(file) as partial:
+            figure.savefig(partial, dpi=150, metadata=UNDATED[file.suffix.lower()])
+
+
+def _panel(system: System, trial: Trial, styles: dict[str, dict[str, Any]]) -> Panel:
+    rows = trial.test.rows.loc[trial.test.rows["score"].notna(), ["species", "score"]]
+
+    def scores(members: "pd.Series[bool]") -> Scores:
+        return np.sort(rows["score"][members].to_numpy())
+
+    species = {name: scores(rows["species"] == name) for name in styles}
+    species = {name: values for name, values in species.items() if len(values)}
+    live, pooled = scores(rows["species"].isna()), scores(rows["species"].notna())
+    return Panel(live, species, pooled, fixed_threshold(system, trial), system, styles)
+
+
+def error_curve(bona_fide: Scores, attacks: Scores) -> tuple[Scores, Scores]:
+    """APCER and BPCER at rising thresholds: at every score, or at as many as a plot can show."""
+    cuts = [np.array([np.inf])]
+    for scores in (bona_fide, attacks):
+        ranks = (ndtr(np.linspace(-5.5, 5.5, POINTS)) * len(scores)).astype(int)
+        chosen = scores if len(scores) <= POINTS else scores[ranks]
+        cuts += [chosen, np.nextafter(chosen, np.inf)]
+    return _rates(bona_fide, attacks, np.unique(np.concatenate(cuts)))
+
+
+def _rates(bona_fide: Scores, attacks: Scores, cuts: Scores) -> tuple[Scores, Scores]:
+    accepted = [np.searchsorted(s, cuts) / max(len(s), 1) for s in (attacks, bona_fide)]
+    return accepted[0], 1 - accepted[1]
+
+
+def _curves(axes: Axes, panel: Panel, place: Callable[[Scores, Scores], Any]) -> None:
+    curves = [(name, scores, panel.styles[name]) for name, scores in panel.species.items()]
+    if len(curves) > 1:
+        curves.append(("all attacks, pooled", panel.pooled, {"color": "black", "lw": 2.2}))
+    for name, attacks, style in curves:
+        axes.plot(*place(*error_curve(panel.bona_fide, attacks)), gid=name, **style)
+        if not math.isnan(panel.threshold):
+            point = place(*_rates(panel.bona_fide, attacks, np.array([panel.threshold])))
+            axes.plot(*point, "o", color=style["color"], ms=4, clip_on=False)
+    if not math.isnan(panel.threshold):
+        axes.plot([], [], "o", color="grey", ms=4, gid=f"at the {_threshold_name(panel)}")
+    axes.grid(color="0.9")
+    axes.set_box_aspect(1)
+
+
+def _det(axes: Axes, panel: Panel) -> None:
+    # Deviates have no 0%, so a rate of 0 is drawn on the axis, which starts below one error.
+    least = max(
+        DET_TICKS[0], *DET_TICKS[100 / max(map(len, (panel.bona_fide, panel.pooled))) > DET_TICKS]
+    )
+    limits = ndtri(np.array([min(least, 1), 98]) / 100)
+    _curves(axes, panel, lambda *rates: [np.clip(ndtri(rate), *limits) for rate in rates])
+    ticks = DET_TICKS[min(least, 1) <= DET_TICKS]
+    axes.plot(limits, limits, color="0.75", lw=0.8, zorder=1)
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.set_ticks(ndtri(ticks / 100), [f"{tick:g}" for tick in ticks])
+    limits += [-0.03, 0.03]
+    axes.set(xlim=limits, ylim=limits, xlabel=f"{panel.apcer} (%)", ylabel="BPCER (%)")
+
+
+def _roc(axes: Axes, panel: Panel) -> None:
+    _curves(axes, panel, lambda apcer, bpcer: (100 * apcer, 100 - 100 * bpcer))
+    axes.plot([0, 100], [0, 100], color="0.75", lw=0.8, zorder=1)
+    axes.set(xlim=(-1, 101), ylim=(-1, 101), xlabel=f"{panel.apcer} (%)", ylabel="100 - BPCER (%)")
+
+
+def _histogram(axes: Axes, panel: Panel) -> None:
+    """On the file's own scale. Each class sums to 100%, and the species are stacked."""
+    higher_means = panel.system.scores.higher_means
+    sign = 1 if higher_means == "attack" else -1
+    bins = min(60, max(15, math.isqrt(len(panel.bona_fide) + len(panel.pooled))))
+    edges = np.histogram_bin_edges(sign * np.concatenate([panel.bona_fide, panel.pooled]), bins)
+    stack = np.zeros(bins)
+    for name, scores in panel.species.items():
+        top = stack + np.histogram(sign * scores, edges)[0] * 100 / len(panel.pooled)
+        look = panel.styles[name]
+        alpha = {"-": 0.7, "--": 0.35}.get(look["ls"], 0.15)
+        axes.stairs(
+            top, edges, baseline=stack, fill=True, color=look["color"], alpha=alpha, lw=0, gid=name
+        )
+        stack = top
+    heights = np.histogram(sign * panel.bona_fide, edges)[0] * 100 / max(len(panel.bona_fide), 1)
+    axes.stairs(heights, edges, color="black", lw=1.6, gid="bona fide")
+    if not math.isnan(panel.threshold):
+        place = in_polarity(panel.threshold, higher_means)
+        axes.axvline(place, color="black", ls="--", lw=1, gid=_threshold_name(panel))
+    axes.set_ylim(bottom=0)
+    axes.set(
+        xlabel=f"Score (higher means {higher_means.replace('-', ' ')})", ylabel="% of the class"
+    )
+
+
+def _threshold_name(panel: Panel) -> str:
+    rule = panel.system.rule
+    return f"threshold ({rule.name if rule and not panel.system.oracle else 'oracle'})"
+
+
+PLOTS = {"det": _det, "roc": _roc, "histogram": _histogram}

@@ -1,0 +1,1 @@
+"""Score files, ours and other tools'. docs/evaluating.md gives the formats."""

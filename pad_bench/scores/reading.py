@@ -1,0 +1,203 @@
+"""Reads a score file into compact columns, a batch of rows at a time."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import Any, NoReturn
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from pad_bench.api import UserError
+from pad_bench.api.errors import unknown
+from pad_bench.data import words
+from pad_bench.data.cells import restore
+from pad_bench.scores.layouts import Declared, Layout, find_layout
+from pad_bench.scores.numbers import ScoreColumn, to_score
+
+MAX_ROWS = 50_000_000
+MAX_SPECIES = 200
+BATCH = 20_000
+KEYS = ("id", "video", "subject", "subject2")
+POLARITIES = ("attack", "bona-fide")
+DECLARE_LABELS = "Declare it, as in --label 1=attack, and the scores with --higher-means."
+
+
+@dataclass(frozen=True)
+class ScoreFile:
+    source: str
+    layout: Layout
+    higher_means: str
+    """In the file. In `rows`, higher always means attack."""
+    morphs: bool
+    simulated: bool
+    rows: pd.DataFrame
+    """`score`, `species` (missing for bona fide), `line`, and two kinds of optional column.
+
+    Each of KEYS is a 64-bit hash of its cell, or 0 for an empty one, since the text of ten million
+    ids would take gigabytes. `text:NAME` is the text of a column that was asked for.
+    """
+
+    @property
+    def files(self) -> list[Path]:
+        return [file for file, _ in self.layout.parts]
+
+    def cell(self, line: int, column: str) -> str:
+        """Read one cell again, for a message."""
+        ((_, read),) = self.layout.parts
+        return next(cells for number, cells in read() if number == line)[
+            self.layout.columns[column]
+        ]
+
+
+def read_scores(source: str | Path, declared: Declared, texts: Collection[str] = ()) -> ScoreFile:
+    """Read a file, keeping the text of those columns in `texts` that it has."""
+    layout = find_layout(str(source), declared)
+    reader = _Reader(layout, [name for name in texts if name in layout.columns])
+    for file, read in layout.parts:
+        reader.add_file(file, read())
+    if not reader.count:
+        raise UserError(f"{source} has no rows. Add one for each sample.")
+    higher_means = declared.higher_means or layout.higher_means
+    if higher_means is None:
+        raise UserError(
+            f"Say what a high score in {source} means: --higher-means attack or bona-fide."
+        )
+    if higher_means not in POLARITIES:
+        raise unknown("--higher-means value", higher_means, POLARITIES)
+    rows = reader.finish(negate=higher_means != "attack")
+    morphs = reader.morphs == {True}
+    scores = ScoreFile(str(source), layout, higher_means, morphs, reader.simulated, rows)
+    if "id" in rows and not layout.ids_repeat:
+        _refuse_duplicates(scores)
+    return scores
+
+
+class _Reader:
+    def __init__(self, layout: Layout, texts: list[str]) -> None:
+        self.layout = layout
+        self.count = 0
+        self.simulated = False
+        self.morphs: set[bool] = set()
+        self._batches: dict[str, list[NDArray[Any]]] = defaultdict(list)
+        self._species: dict[str, int] = {}
+        self._labels: dict[str, str | None] = {}
+        self._texts: dict[str, dict[str, int]] = {name: {} for name in texts}
+
+    def add_file(self, file: Path, rows: Iterator[tuple[int, list[str]]]) -> None:
+        self._file, numbers = file, ScoreColumn()
+        while batch := list(islice(rows, BATCH)):
+            self._lines, cells = zip(*batch, strict=True)
+            self._cells = list(zip(*cells, strict=True))
+            self.count += len(batch)
+            if self.count > MAX_ROWS:
+                raise UserError(f"{file} has over {MAX_ROWS:,} rows, which is the limit.")
+            self._add_batch(numbers)
+        if found := numbers.ambiguous(self.layout.semicolons):
+            self._refuse(
+                found[0], f"{found[1]!r} may have thousands or decimals. Write it plainly."
+            )
+
+    def finish(self, *, negate: bool) -> pd.DataFrame:
+        columns: dict[str, Any] = {
+            name: np.concatenate(self._batches.pop(name)) for name in list(self._batches)
+        }
+        if negate:  # and not 1 - score, which could merge distinct scores
+            columns["score"] *= -1
+        names = {"species": self._species} | {f"text:{n}": v for n, v in self._texts.items()}
+        for name, values in names.items():
+            columns[name] = pd.Categorical.from_codes(
+                columns[name], pd.Index(list(values), dtype=str)
+            )
+        # An empty column is no column: stored results have `subject2` whether it is used or not.
+        return pd.DataFrame(
+            {name: c for name, c in columns.items() if name not in KEYS or c.any()}, copy=False
+        )
+
+    def _add_batch(self, numbers: ScoreColumn) -> None:
+        kinds = list(zip(self._column("label"), self._column("attack"), strict=True))
+        found: dict[str, NDArray[Any]] = {
+            "line": np.array(self._lines, np.int32),
+            "species": np.array(self._each(self._species_code, kinds), np.int16),
+        }
+        try:
+            found["score"] = numbers.read(self._lines, self._column("score"))
+        except words.BadCell:
+            self._each(to_score, self._column("score"))  # finds the line
+        for role in self.layout.columns.keys() & KEYS:
+            cells = self._column(role)
+            if role.startswith("subject"):
+                cells = self._each(lambda cell: words.name(restore(cell)), cells)
+            found[role] = _hashes(cells, role.rstrip("2"))
+        for name, codes in self._texts.items():
+            tidy = restore if name in ("id", "video") else lambda c: words.folded(restore(c))
+            texts = self._each(tidy, self._column(name))
+            found[f"text:{name}"] = np.array([codes.setdefault(t, len(codes)) for t in texts], "i4")
+        for name, values in found.items():
+            self._batches[name].append(values)
+        self.simulated |= any(words.FLAGS.get(c.lower()) for c in set(self._column("simulated")))
+        shown = {
+            *zip(*map(self._column, ("label", "category")), found["species"] >= 0, strict=True)
+        }
+        self.morphs |= {words.is_morph(a) or words.is_morph(b) for a, b, attack in shown if attack}
+
+    def _column(self, name: str) -> Sequence[str]:
+        place = self.layout.columns.get(name)
+        return [""] * len(self._lines) if place is None else self._cells[place]
+
+    def _each(self, convert: Callable[[Any], Any], cells: Sequence[Any]) -> list[Any]:
+        """Convert each distinct cell once."""
+        converted = dict.fromkeys(cells)
+        for cell in converted:
+            try:
+                converted[cell] = convert(cell)
+            except words.BadCell as error:
+                self._refuse(self._lines[cells.index(cell)], str(error))
+        return list(map(converted.__getitem__, cells))
+
+    def _species_code(self, kind: tuple[str, str]) -> int:
+        label = re.sub(r"^\+|(?<=\d)[.,]0+$", "", kind[0])  # +1 and 1.0 are the label 1
+        attack = words.name(restore(kind[1]))
+        name = words.species(label, attack, self.layout.is_attack, DECLARE_LABELS)
+        # Bona fide rows may have a code of their own in the attack column, such as A00.
+        if attack and self._labels.setdefault(attack, name) != name:
+            raise words.BadCell(
+                f"{attack!r} is the attack of both bona fide and attack rows. "
+                "Correct the label, or leave it empty for bona fide."
+            )
+        if name is not None and self._species.setdefault(name, len(self._species)) >= MAX_SPECIES:
+            raise words.BadCell(f"{name!r} is past the limit of {MAX_SPECIES} species. Group them.")
+        return -1 if name is None else self._species[name]
+
+    def _refuse(self, line: int, cause: str) -> NoReturn:
+        raise UserError(f"{self._file}, line {line}: {cause}") from None
+
+
+def _hashes(cells: Sequence[str], role: str) -> NDArray[np.uint64]:
+    texts = np.array(cells, object)
+    hashes = pd.util.hash_array(texts, hash_key=role.ljust(16), categorize=False)
+    hashes[texts == ""] = 0
+    return np.asarray(hashes)
+
+
+def row_keys(rows: pd.DataFrame) -> NDArray[np.uint64]:
+    """What identifies each row, or 0. A frame's id need only be unique within its video."""
+    ids = rows["id"].to_numpy()
+    return np.where(ids, ids + rows["video"].to_numpy(), ids) if "video" in rows else ids
+
+
+def _refuse_duplicates(scores: ScoreFile) -> None:
+    keys = row_keys(scores.rows)
+    ordered = np.sort(keys)
+    repeated = ordered[1:][(ordered[1:] == ordered[:-1]) & (ordered[1:] != 0)]
+    if len(repeated):
+        key = keys[np.isin(keys, repeated).argmax()]
+        first, second = scores.rows["line"].to_numpy()[keys == key][:2]
+        raise UserError(
+            f"{scores.source}, line {second}: the id {scores.cell(second, 'id')!r} is also on line "
+            f"{first}. Remove one row, or if they are frames, call that column 'video'."
+        )
