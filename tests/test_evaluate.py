@@ -5,6 +5,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import brute_force
@@ -68,6 +69,13 @@ def test_a_dev_set_of_test_samples_is_labelled_an_oracle(rows):
     assert found.threshold_from["acer"] == "oracle"
     assert found.low[["acer", "apcer"]].isna().all()
     assert "ORACLE" in padbench("evaluate", "scores.csv", "--dev", "dev.csv").stdout
+
+
+def test_a_few_test_samples_in_the_dev_set_are_counted():
+    dev = pd.concat([random_scores(seed=1), random_scores()[:7]])
+    result = padbench("evaluate", save(random_scores()), "--dev", save(dev, "dev.csv"))
+    assert "LEAK: the dev set holds 7 of" in " ".join(result.stdout.split())
+    assert "7 samples of scores.csv" in result.stderr
 
 
 def test_row_numbers_as_ids_are_no_leak_but_shared_subjects_are_named(capsys):

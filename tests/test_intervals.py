@@ -74,8 +74,6 @@ def test_a_dev_threshold_is_resampled_too():
     given = evaluate(random_scores(subjects=300), threshold=from_dev.threshold["acer"])
     assert from_dev.value["acer"] == given.value["acer"]
     assert width(from_dev, "acer") > 10 * width(given, "acer")
-    assert from_dev.weak["acer"]
-    assert not given.weak["acer"]
 
 
 def test_a_morphs_second_subject_counts():
@@ -97,4 +95,7 @@ def test_the_seed_decides_the_intervals_and_the_row_order_does_not(columns):
 
 def test_few_subjects_are_flagged():
     assert evaluate(random_scores(subjects=20)).weak["eer"]
-    assert not evaluate(random_scores(subjects=100)).weak["eer"]
+    for dev_subjects, weak in {10: True, 100: False}.items():
+        dev = save(random_scores(dev_subjects, seed=1), "dev.csv")
+        rows = evaluate(random_scores(subjects=100), dev=dev)
+        assert (rows.weak["eer"], rows.weak["hter"]) == (False, weak)

@@ -98,6 +98,12 @@ def test_each_format_comes_to_padbenchs_polarity(text, declared):
     assert {"score": rows["score"].tolist(), "attack": rows["species"].notna().tolist()} == TWO
 
 
+def test_an_accent_is_one_letter_however_it_is_stored():
+    assert (
+        read("label,subject,score\nlive,Jos\u00e9,1\nlive,Jose\u0301,2")["subject"].nunique() == 1
+    )
+
+
 def test_pyeers_two_lists():
     save("score\n-0.25\n", "g.txt")
     save("probe model -1,5\n", "i.txt")

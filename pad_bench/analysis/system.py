@@ -40,8 +40,8 @@ class System:
     headline: Headline
     level: str
     """What a row is: `video`, `frame`, or `sample` where the scores name no video."""
-    oracle: bool = False
-    """The dev set holds test samples, so its thresholds are not fixed beforehand."""
+    shared: int = 0
+    """The test samples that are in the dev set too."""
     recipes: Sequence[Recipe] = field(default_factory=tuple)
     """A run's, one for each job."""
 
@@ -49,6 +49,12 @@ class System:
     def scores(self) -> ScoreFile:
         """The first test file, for what all have in common."""
         return self.trials[0].test
+
+    @property
+    def oracle(self) -> bool:
+        """Whether the dev set is mostly the test set, so that it fixes nothing beforehand."""
+        test, dev = self.trials[0].test, self.trials[0].dev
+        return bool(dev and self.shared > min(len(dev.rows), len(test.rows)) / 2)
 
     @property
     def folds(self) -> list[str]:
@@ -121,10 +127,10 @@ def _from_files(source: str | Path, request: Request) -> System:
                 f"{file.source} has no video column, which the video level needs in each file. "
                 "Add one, name one with --column video=NAME, or pass --level frame."
             )
-    oracle = bool(dev and _share_samples(dev.rows, test.rows))
     trial = Trial("all", 0, "test", _at_level(test, level), dev and _at_level(dev, level))
+    shared = _shared_samples(trial.dev.rows, trial.test.rows) if trial.dev else 0
     headline = Headline(metric="acer" if rule else "eer")
-    return System(test.files[0].stem, [trial], rule, headline, level, oracle)
+    return System(test.files[0].stem, [trial], rule, headline, level, shared)
 
 
 def _at_level(scores: ScoreFile, level: str) -> ScoreFile:
@@ -152,14 +158,12 @@ def _require_classes(scores: ScoreFile, classes: list[str]) -> None:
             )
 
 
-def _share_samples(dev: pd.DataFrame, test: pd.DataFrame) -> bool:
-    """Whether dev scores are test scores. Ids alone do not tell, as they may be row numbers."""
+def _shared_samples(dev: pd.DataFrame, test: pd.DataFrame) -> int:
+    """Samples with one name and one score. Names alone do not tell: they may be row numbers."""
     on_dev, on_test = dev["score"].to_numpy(), test["score"].to_numpy()
     if len(dev) == len(test) and np.array_equal(np.sort(on_dev), np.sort(on_test), equal_nan=True):
-        return True
-    if "id" not in dev or "id" not in test:
-        return False
+        return len(test)
     in_dev, in_test = row_keys(dev), row_keys(test)
-    named = np.isin(in_dev, in_test).sum()
-    alike = np.isin(in_dev + on_dev.view(np.uint64), in_test + on_test.view(np.uint64)).sum()
-    return bool(alike > named / 2)
+    named = (in_test != 0) & np.isin(in_test, in_dev)
+    alike = named & np.isin(in_test + on_test.view(np.uint64), in_dev + on_dev.view(np.uint64))
+    return int(alike.sum()) if alike.sum() > named.sum() / 2 else 0

@@ -1,6 +1,7 @@
 """The words that people put in manifests and score files, and what they mean."""
 
 import re
+import unicodedata
 from collections.abc import Mapping
 from typing import TypeVar
 
@@ -33,8 +34,8 @@ def synonyms(**more: str) -> dict[str, str]:
 
 
 def folded(cell: str) -> str:
-    """Letter case and spacing do not make two values of one."""
-    return " ".join(cell.lower().split())
+    """Letter case, spacing and the way an accent is stored do not make two values of one."""
+    return " ".join(unicodedata.normalize("NFKC", cell).lower().split())
 
 
 def name(cell: str) -> str:
@@ -44,7 +45,7 @@ def name(cell: str) -> str:
 
 def word(cell: str) -> str:
     """`Bona Fide` and `bona_fide` as `bonafide`."""
-    return re.sub(r"(?<=\w)[\s_-]+", "", cell.lower())
+    return re.sub(r"(?<=\w)[\s_-]+", "", folded(cell))
 
 
 def choose(column: str, cell: str, meanings: Mapping[str, Meaning]) -> Meaning:

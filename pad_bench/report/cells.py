@@ -63,7 +63,7 @@ class Sheet:
     def legend(self) -> list[str]:
         meanings = {
             WEAK: "A weak interval: it rests on few subjects or errors, and may be too narrow.",
-            UNDER_RESOLVED: "Too few samples to measure that budget: this is the rate at no error.",
+            UNDER_RESOLVED: "Too few samples to resolve that budget: one error would exceed it.",
         }
         return [f"{mark} {meaning}" for mark, meaning in meanings.items() if mark in self.marks]
 

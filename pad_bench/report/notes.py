@@ -39,7 +39,9 @@ def threshold_origin(system: System) -> str:
         return "No threshold was fixed beforehand. For rates at one, pass --dev or --threshold."
     text = f"The threshold is {system.rule.describe()}."
     if system.oracle and system.rule.kind != "given":
-        text += " ORACLE: the dev set holds test samples, so rates at it are optimistic."
+        text += " ORACLE: the dev set is mostly the test set, so rates at it are optimistic."
+    elif system.shared and system.rule.kind != "given":
+        text += f" LEAK: the dev set holds {system.shared:,} of the test samples."
     return text
 
 
@@ -86,8 +88,8 @@ def warnings(system: System, rows: pd.DataFrame, column: str = "value") -> Itera
         scored = test["species"][test["score"].notna()].unique()
         if names := sorted(set(test["species"].unique().dropna()) - set(scored)):
             yield f"Warning: {job} has no score for {some(names)}; worst and mean rates omit that."
-        if system.oracle:
-            yield f"Warning: the dev set holds samples of {job}, so its thresholds are oracles."
+        if system.shared:
+            yield f"Warning: {system.shared:,} samples of {job} are in the dev set too."
         elif trial.dev and not system.recipes and (count := shared_subjects(trial.dev.rows, test)):
             yield f"Warning: {count} subjects of {job} are in the dev set too, which flatters it."
 

@@ -30,7 +30,7 @@ STYLE: Any = {
 }
 UNDATED = {".svg": {"Date": None}, ".pdf": {"CreationDate": None}, ".png": {}}
 POINTS = 1000
-DET_TICKS = np.array([0.001, 0.01, 0.1, 1, 2, 5, 10, 20, 40, 60, 80, 95])
+DET_TICKS = np.array([0.01, 0.1, 1, 2, 5, 10, 20, 40, 60, 80, 95])
 
 
 class Panel(NamedTuple):
@@ -107,27 +107,26 @@ def _curves(axes: Axes, panel: Panel, place: Callable[[Scores, Scores], Any]) ->
     if len(curves) > 1:
         curves.append(("all attacks, pooled", panel.pooled, {"color": "black", "lw": 2.2}))
     for name, attacks, style in curves:
-        axes.plot(*place(*error_curve(panel.bona_fide, attacks)), gid=name, **style)
+        # In steps, since no threshold reaches a point on the line across tied scores.
+        x, y = place(*error_curve(panel.bona_fide, attacks))
+        axes.step(x, y, where="post", gid=name, **style)
         if not math.isnan(panel.threshold):
             point = place(*_rates(panel.bona_fide, attacks, np.array([panel.threshold])))
             axes.plot(*point, "o", color=style["color"], ms=4, clip_on=False)
     if not math.isnan(panel.threshold):
         axes.plot([], [], "o", color="grey", ms=4, gid=f"at the {_threshold_name(panel)}")
     axes.grid(color="0.9")
-    axes.set_box_aspect(1)
 
 
 def _det(axes: Axes, panel: Panel) -> None:
-    # Deviates have no 0%, so a rate of 0 is drawn on the axis, which starts below one error.
-    least = max(
-        DET_TICKS[0], *DET_TICKS[100 / max(map(len, (panel.bona_fide, panel.pooled))) > DET_TICKS]
-    )
-    limits = ndtri(np.array([min(least, 1), 98]) / 100)
+    # Deviates have no 0%, so lower rates are drawn on the axis, which starts below one error.
+    one_error = 100 / max(len(panel.bona_fide), len(panel.pooled), 99)
+    ticks = DET_TICKS[max(0, int(np.searchsorted(DET_TICKS, one_error)) - 1) :]
+    limits = ndtri(np.array([ticks[0], 98]) / 100)
     _curves(axes, panel, lambda *rates: [np.clip(ndtri(rate), *limits) for rate in rates])
-    ticks = DET_TICKS[min(least, 1) <= DET_TICKS]
     axes.plot(limits, limits, color="0.75", lw=0.8, zorder=1)
     for axis in (axes.xaxis, axes.yaxis):
-        axis.set_ticks(ndtri(ticks / 100), [f"{tick:g}" for tick in ticks])
+        axis.set_ticks(ndtri(ticks / 100), [f"≤{ticks[0]:g}", *(f"{tick:g}" for tick in ticks[1:])])
     limits += [-0.03, 0.03]
     axes.set(xlim=limits, ylim=limits, xlabel=f"{panel.apcer} (%)", ylabel="BPCER (%)")
 

@@ -29,7 +29,8 @@ def scores_page(system: System, rows: pd.DataFrame) -> Page:
         page.append(origin)
     page += ["On the curve, each at its own oracle threshold:", _curve_table(sheet)]
     if len(sheet.species(FOLD)) > 1:
-        page += ["Each species against all bona fide samples, in %:", _species_table(sheet)]
+        caption = "Each species against all bona fide samples, with BPCER at three APCERs:"
+        page += [sheet.term(caption), _species_table(sheet)]
     if sheet.groups():
         page += ["By group:", group_table(sheet, FOLD)]
     page.append(_non_response_table(sheet))
@@ -108,9 +109,8 @@ def _species_table(sheet: Sheet) -> Table:
         rows = [sheet.row(FOLD, attack, metric) for metric in metrics]
         return [attack, sheet.value(rows[0]), sheet.interval(rows[0]), *map(sheet.value, rows[1:])]
 
-    budgets = [sheet.term("BPCER at\nAPCER 1%"), "\n5%", "\n10%"]
     sections = [list(map(line, sheet.species(FOLD))), [line("mean")]]
-    return Table(["\nattack", "\nD-EER", "\n95% interval", "\nAUC", *budgets], sections)
+    return Table(["attack", "D-EER", "95% interval", "AUC", "1%", "5%", "10%"], sections)
 
 
 def group_table(sheet: Sheet, fold: str) -> Table:

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 from typing import Any, NoReturn
@@ -21,7 +22,7 @@ from pad_bench.scores.numbers import ScoreColumn, to_score
 
 MAX_ROWS = 50_000_000
 MAX_SPECIES = 200
-BATCH = 20_000
+BATCH = 2000
 KEYS = ("id", "video", "subject", "subject2")
 POLARITIES = ("attack", "bona-fide")
 DECLARE_LABELS = "Declare it, as in --label 1=attack, and the scores with --higher-means."
@@ -131,7 +132,7 @@ class _Reader:
         for role in self.layout.columns.keys() & KEYS:
             cells = self._column(role)
             if role.startswith("subject"):
-                cells = self._each(lambda cell: words.name(restore(cell)), cells)
+                cells = list(map(_subject, cells))
             found[role] = _hashes(cells, role.rstrip("2"))
         for name, codes in self._texts.items():
             tidy = restore if name in ("id", "video") else lambda c: words.folded(restore(c))
@@ -177,6 +178,11 @@ class _Reader:
         raise UserError(f"{self._file}, line {line}: {cause}") from None
 
 
+@lru_cache(100_000)
+def _subject(cell: str) -> str:
+    return words.name(restore(cell))
+
+
 def _hashes(cells: Sequence[str], role: str) -> NDArray[np.uint64]:
     texts = np.array(cells, object)
     hashes = pd.util.hash_array(texts, hash_key=role.ljust(16), categorize=False)
@@ -185,13 +191,16 @@ def _hashes(cells: Sequence[str], role: str) -> NDArray[np.uint64]:
 
 
 def row_keys(rows: pd.DataFrame) -> NDArray[np.uint64]:
-    """What identifies each row, or 0. A frame's id need only be unique within its video."""
-    ids = rows["id"].to_numpy()
-    return np.where(ids, ids + rows["video"].to_numpy(), ids) if "video" in rows else ids
+    """What names each row, or 0. A frame's id need only be unique within its video."""
+    keys = np.zeros(len(rows), np.uint64)
+    for name in {"id", "video"}.intersection(rows):
+        keys += rows[name].to_numpy()
+    return keys
 
 
 def _refuse_duplicates(scores: ScoreFile) -> None:
     keys = row_keys(scores.rows)
+    keys[scores.rows["id"] == 0] = 0
     ordered = np.sort(keys)
     repeated = ordered[1:][(ordered[1:] == ordered[:-1]) & (ordered[1:] != 0)]
     if len(repeated):
