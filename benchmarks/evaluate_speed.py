@@ -32,7 +32,7 @@ def random_scores(rows, subjects, start=0):
     rng = np.random.default_rng(start)
     species = np.where(rng.random(rows) < 0.3, 0, rng.integers(1, SPECIES + 1, rows))
     columns = {
-        "id": [f"recordings/session-1/{start + row:09}.png" for row in range(rows)],
+        "id": [f"recordings/camera-01/{start + row:09}.png" for row in range(rows)],
         "label": np.where(species, "attack", "bonafide"),
         "attack": np.array(["", *(f"species-{n}" for n in range(SPECIES))])[species],
         "subject": rng.integers(subjects, size=rows) if subjects else "",

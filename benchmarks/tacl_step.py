@@ -14,7 +14,8 @@ import numpy as np
 import torch
 from PIL import Image
 
-from pad_bench.api import Context, Sample
+from harness import context
+from pad_bench.api import Sample
 from pad_bench.data.crops import CachedFrames, prepare_crops
 from pad_bench.training import loop
 from pad_bench.training.backbones import create_vit
@@ -33,25 +34,25 @@ def noise_frames(folder, crop):
         Image.fromarray(rng.integers(0, 256, (crop.size, crop.size, 3), np.uint8)).save(path)
         samples.append(Sample(str(index), path, "print" if index % 2 else None, face="whole"))
     files = prepare_crops(samples, {s.id: s.id for s in samples}, crop, frames=1)
-    return CachedFrames(samples, files, crop.size)
+    return CachedFrames(samples, files, crop)
 
 
-def train_bare(options, context):
-    vit = create_vit(options.backbone, options.size, pretrained=False).to(context.device)
+def train_bare(options, job):
+    vit = create_vit(options.backbone, options.size, pretrained=False).to(job.device)
     shape = 4 * options.frames_per_class, 3, options.size, options.size
-    images = torch.rand(shape, device=context.device)
+    images = torch.rand(shape, device=job.device)
 
     def next_loss():
-        with autocast(context.device):
+        with autocast(job.device):
             return vit(images).float().square().mean()
 
-    loop.train(next_loss, loop.adamw(vit, 1e-5, 0.05, (0.9, 0.95)), options.steps, context)
+    loop.train(next_loss, loop.adamw(vit, 1e-5, 0.05, (0.9, 0.95)), options.steps, job)
 
 
 def seconds_per_step(train, steps, device):
     """The loop reports progress only after it has waited for the device."""
     clock = {}
-    train(Context(0, device, lambda _, step, __: clock.update({step: time.perf_counter()}), Path()))
+    train(context(device, progress=lambda _, step, __: clock.update({step: time.perf_counter()})))
     return (clock[steps] - clock[WARM_UP_STEPS]) / (steps - WARM_UP_STEPS)
 
 
@@ -69,8 +70,8 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         frames = noise_frames(Path(folder), options.crop())
         trainings = {
-            "bare": lambda context: train_bare(options, context),
-            "TACL": lambda context: Tacl(options).fit(frames, frames, context),
+            "bare": lambda job: train_bare(options, job),
+            "TACL": lambda job: Tacl(options).fit(frames, frames, job),
         }
         seconds = {}
         for name, train in trainings.items():

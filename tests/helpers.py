@@ -9,7 +9,11 @@ import pytest
 from click.testing import CliRunner
 from PIL import Image
 
+from pad_bench.api import Context
 from pad_bench.cli import main
+from pad_bench.data.contents import content_digests
+from pad_bench.data.crops import CachedFrames, prepare_crops
+from pad_bench.data.features import FeatureFolder
 
 SHARED = Path(__file__).parents[2] / "shared"
 needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="needs the reference data")
@@ -117,3 +121,13 @@ def save(rows, name="scores.csv"):
 
 def by_metric(rows, attack="all", group=""):
     return rows[(rows["attack"] == attack) & (rows["group"] == group)].set_index("metric")
+
+
+def context(device="cpu", seed=0, said=None):
+    """What a detector notes and warns of is added to `said`."""
+    say = ([] if said is None else said).append
+    return Context(seed, device, lambda *_: None, Path(), FeatureFolder(Path("features")), say, say)
+
+
+def cached(samples, crop):
+    return CachedFrames(samples, prepare_crops(samples, content_digests(samples), crop, 1), crop)

@@ -87,7 +87,7 @@ def test_noise_passes_the_gate_and_declining_hard_samples_does_not():
     [
         (A[1:], [], "a.csv has 1 samples that b.csv lacks: 0-0-0"),
         (A.replace("print", "paper"), [], "line 5, pair up by id but have other labels"),
-        (A[::-1].drop(columns="id"), [], "pair up by position"),
+        (A.drop(columns="id"), [], "Give both an id column"),
         (A, ["--dev", "a.csv"], "Give --dev twice"),
         (A, ["--metric", "acer"], "Unknown headline metric for these scores 'acer'"),
         (A, ["--metric", "acer-oracle"], "Unknown headline metric"),
@@ -117,3 +117,19 @@ def test_runs_are_evaluated_and_compared_from_their_folders():
     assert "two runs or two score files" in refusal(
         "compare", "a", next(Path("b").rglob("test.csv"))
     )
+
+
+def test_the_gate_can_watch_non_responses():
+    silent = A.assign(score=A["score"].mask(A.index % 2 == 0))
+    padbench("compare", *files(b=silent), "--gate", "--metric", "bpnrr", code=1)
+
+
+def test_subjects_come_from_whichever_file_names_them():
+    both = pad_bench.compare(*files(), threshold=1)
+    one = pad_bench.compare(*files(a=A.drop(columns="subject")), threshold=1)
+    pd.testing.assert_frame_equal(one, both)
+
+
+def test_one_subject_gives_no_verdict():
+    names = files(A.assign(subject=1), WORSE.assign(subject=1))
+    assert "cannot decide" in padbench("compare", *names, "--gate", code=2).stderr

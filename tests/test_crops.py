@@ -5,10 +5,9 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from helpers import cached
 from pad_bench.api import Box, Crop, Sample
 from pad_bench.data import crops
-from pad_bench.data.contents import content_digests
-from pad_bench.data.crops import CachedFrames, prepare_crops
 from pad_bench.data.faces import find_face
 from pad_bench.simulation.canvas import EYE_DISTANCE, ORIGIN
 from pad_bench.simulation.drawing import drawn_portraits
@@ -17,8 +16,7 @@ NOISE = np.random.default_rng(0).integers(0, 256, (60, 80, 3), np.uint8)
 
 
 def cropped(sample, crop):
-    files = prepare_crops([sample], content_digests([sample]), crop, frames=1)
-    frames = CachedFrames([sample], files, crop.size)
+    frames = cached([sample], crop)
     return frames.read(np.arange(len(frames)))
 
 
@@ -64,3 +62,9 @@ def test_mtcnn_finds_the_largest_face_where_it_is(size):
     scene.paste(large, (300, 100))
     eyes = [(300 + ORIGIN[0] + side * EYE_DISTANCE, 100 + ORIGIN[1]) for side in (-0.5, 0.5)]
     np.testing.assert_allclose(find_face(scene).landmarks[:2], eyes, atol=8)
+
+
+def test_shrinking_by_area_weighs_parts_of_pixels(still):
+    (image,) = cropped(replace(still, face=Box(0, 0, 30, 30)), Crop(20, shrink="area"))
+    expected = NOISE[:30, :30].repeat(2, 0).repeat(2, 1).reshape(20, 3, 20, 3, 3).mean((1, 3))
+    np.testing.assert_allclose(image, expected, atol=0.51)

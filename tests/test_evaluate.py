@@ -179,3 +179,10 @@ def test_it_imports_no_torch():
     code = "import pad_bench as p, sys; p.evaluate('scores.csv'); sys.exit('torch' in sys.modules)"
     save(random_scores())
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@pytest.mark.parametrize("scores", [(1 - 1e-16, 1), (1e20, 1e20), (0, 0), (-1e308, 1e308)])
+def test_extreme_scores_can_be_plotted(scores):
+    text = "label,score\nlive,{}\nfake,{}".format(*scores)
+    evaluate(text, threshold=1, histogram="h.svg", det="d.svg")
+    assert "bona fide" in Path("h.svg").read_text()

@@ -50,7 +50,8 @@ def test_the_bootstrap_agrees_with_scipys_over_subjects():
     wrong = (scores["score"] >= 1) != (scores["label"] == "attack")
     hter = wrong.groupby([scores["subject"], scores["label"]]).mean().groupby("subject").mean()
     expected = stats.bootstrap([hter], np.mean, method="percentile", rng=0).confidence_interval
-    rows = evaluate(scores, threshold=1, resamples=4000)
+    # The species are equally many, so the mean of their HTERs is the whole set's.
+    rows = by_metric(pad_bench.evaluate(save(scores), threshold=1, resamples=4000), "mean")
     assert interval(rows, "hter") == pytest.approx(expected, abs=0.003)
     assert not rows.weak["hter"]
     assert np.isnan(rows.low["acer-oracle"])
@@ -99,3 +100,25 @@ def test_few_subjects_are_flagged():
         dev = save(random_scores(dev_subjects, seed=1), "dev.csv")
         rows = evaluate(random_scores(subjects=100), dev=dev)
         assert (rows.weak["eer"], rows.weak["hter"]) == (False, weak)
+
+
+def test_a_class_without_errors_still_widens_acer():
+    lines = ["attack,1"] * 40 + ["live,1"] * 100 + ["live,0"] * 1900
+    rows = evaluate("\n".join(["label,score", *lines]), threshold=0.5)
+    assert rows.high["acer"] >= (rows.high["apcer"] + rows.value["bpcer"]) / 2
+    assert rows.weak["acer"]
+
+
+def test_the_worst_of_equal_species_is_not_taken_for_worse_than_it_is():
+    """Every true rate is 10%. The worst of 14 comes out near 17%."""
+    species = np.repeat(["", *"abcdefghijklmn"], [300] + [60] * 14)
+    centres = stats.norm.ppf(0.1) * np.where(species == "", 1, -1)
+    covered = []
+    for seed in range(10):
+        scores = pd.DataFrame(
+            {"attack": species, "score": np.random.default_rng(seed).normal(centres)}
+        )
+        scores["label"] = np.where(species == "", "live", "attack")
+        rows = evaluate(scores, threshold=0, resamples=200)
+        covered.append(rows.low[["acer", "apcer@bpcer=10", "bpcer@apcer=10"]] <= 0.1)
+    assert np.mean(covered, axis=0).min() >= 0.8

@@ -152,8 +152,9 @@ def test_an_edited_result_is_refused(data):
         ([*run(), "--seeds", "one"], "not a list of numbers"),
         ([*run(), "--seeds", "-1"], "Seeds must be"),
         ([*run(), "--device", "cuda:99"], "not present"),
+        ([*run(), "--protocol", "holdout"], "takes one --protocol"),
         ([*run(), "--out", "data/manifest.csv"], "Cannot write"),
-        ([*run(), "--data", "data"], "takes one --data"),
+        ([*run(), "--data", "data"], "have one name"),
     ],
 )
 def test_a_mistake_is_named_before_anything_trains(data, arguments, message):

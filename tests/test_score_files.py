@@ -135,6 +135,8 @@ def test_pyeers_two_lists():
         ("LA_1 A11 spoof 0.9\nLA_2 - bonafide 0.1", [], "by number if there is no header"),
         ("1 1 a 0.5\n1 x b\n1 x c 0.1", [], "line 2: 3 columns, where others have 4"),
         ("0.5\n0.7\n", [], "genuine=FILE,impostor=FILE"),
+        ("label,attack,score\nlive,0.9\n", [], "line 2: 2 cells under 3 columns"),
+        ("1 x b Inf\n1 1 a 0.5", [], "line 1: the score 'Inf' is infinite"),
         ("label,score\n", [], "has no rows"),
         (
             "video,label,score\nv,live,1\nw,fake,1\nv,fake,2",
@@ -189,3 +191,9 @@ def test_bob_gets_videos_and_an_input_is_never_overwritten():
     assert dict(zip(rows["test_label"], rows["score"], strict=True)) == {"v": -1.5, "w": -4}
     assert by_metric(pad_bench.evaluate("bob.csv")).value["eer"] == 0
     assert "would be lost" in refusal("convert", name, Path(name).absolute(), "--to", "bob")
+
+
+def test_a_placeholder_is_no_video_and_no_id():
+    name = save("id,video,label,score\n,NA,fake,1\n,NA,fake,2\n,v,live,0\n,v,live,-nan")
+    assert by_metric(pad_bench.evaluate(name)).attacks["eer"] == 2
+    assert pad_bench.convert(name, "out.csv", to="padbench")["id"].is_unique

@@ -102,7 +102,7 @@ def test_real_clips_go_through_decoding_and_mtcnn():
     shutil.copytree(LISTING / "pro_3_text", "pro_3_text")
     run = ["run", "--detector", "toy-supervised", "--protocol", "single-category", "--data", "siw"]
     page = padbench(*run).stdout
-    assert "INCOMPLETE COPY: 15 of 1,700 videos" in " ".join(page.split())
+    assert "INCOMPLETE: 15 of 1,700 videos" in " ".join(page.split())
     assert "Every test sample got a score" in page
     assert figure(json_rows(*run), fold="2d", attack="silicone", metric="apnrr")["value"] == 0
 

@@ -8,11 +8,9 @@ from safetensors.torch import save_file
 from torch.nn import functional as F
 
 import pad_bench
-from helpers import TINY_TACL, refusal
+from helpers import TINY_TACL, cached, context, refusal
 from literal import literal_loss
-from pad_bench.api import Context, Sample, UserError
-from pad_bench.data.contents import content_digests
-from pad_bench.data.crops import CachedFrames, prepare_crops
+from pad_bench.api import UserError
 from pad_bench.data.manifest import read_manifest
 from padbench_plugins.tacl.detector import Tacl, two_views
 from padbench_plugins.tacl.losses import arcface_loss, contrastive_loss
@@ -25,15 +23,6 @@ DEVICES = ["cpu", pytest.param("cuda:0", marks=needs_gpu)]
 
 def options(**changes):
     return TaclOptions(**TINY_TACL | changes)
-
-
-def context(device="cpu"):
-    return Context(0, device, lambda *_: None, Path())
-
-
-def cached(samples: list[Sample]):
-    files = prepare_crops(samples, content_digests(samples), options().crop(), frames=1)
-    return CachedFrames(samples, files, options().size)
 
 
 @pytest.mark.parametrize("device", DEVICES)
@@ -111,7 +100,7 @@ def test_two_views_keep_the_classes_in_their_halves():
 @pytest.mark.parametrize("device", DEVICES)
 def test_it_learns_and_its_saved_scores_ignore_batch_and_device(data, device, tmp_path):
     samples = [s for s in read_manifest(data).samples if s.species in (None, "mask")]
-    train, test = cached(samples[:24]), cached(samples[24:])
+    train, test = (cached(part, options().crop()) for part in (samples[:24], samples[24:]))
     detector = Tacl(options(steps=30, learning_rate=1e-3))
     detector.fit(train, train, context(device))
     images = test.read(np.arange(len(test)))

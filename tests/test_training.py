@@ -1,5 +1,4 @@
 from itertools import islice
-from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -7,11 +6,10 @@ import pytest
 import torch
 from torchvision.transforms.v2 import functional as tv
 
-from pad_bench.api import Context
+from helpers import context
 from pad_bench.training import augment, loop
 from pad_bench.training.batches import balanced_batches
 
-CONTEXT = Context(0, "cpu", lambda *_: None, Path())
 AUGMENTATIONS = [augment.resized_crop, augment.rotation, augment.colour_jitter]
 
 
@@ -73,7 +71,7 @@ def test_batches_are_balanced_and_a_long_video_weighs_as_a_still():
         is_attack=sample == 2,
         read=lambda indices: np.tile(indices.astype(np.uint8)[:, None, None, None], (1, 2, 2, 3)),
     )
-    batches = islice(balanced_batches(frames, 4, CONTEXT), 100)
+    batches = islice(balanced_batches(frames, 4, context()), 100)
     drawn = (torch.stack(list(batches))[:, :, 0, 0, 0] * 255).round()
     assert (drawn[:, 4:] == 51).all()
     assert (drawn[:, :4] == 50).sum() == 200
@@ -84,7 +82,7 @@ def test_weight_decay_spares_biases():
     layer = torch.nn.Linear(2, 2)
     weight, bias = layer.weight.clone(), layer.bias.clone()
     optimiser = loop.adamw(layer, 0.1, 0.5, (0.9, 0.95))
-    loop.train(lambda: 0 * layer(torch.ones(2)).sum(), optimiser, 2, CONTEXT)
+    loop.train(lambda: 0 * layer(torch.ones(2)).sum(), optimiser, 2, context())
     torch.testing.assert_close([layer.weight, layer.bias], [weight * 0.95**2, bias])
 
 
@@ -92,4 +90,4 @@ def test_divergence_stops_the_training():
     layer = torch.nn.Linear(1, 1)
     optimiser = loop.adamw(layer, 0.1, 0, (0.9, 0.95))
     with pytest.raises(FloatingPointError, match="step 1"):
-        loop.train(lambda: layer(torch.tensor([torch.nan])).sum(), optimiser, 5, CONTEXT)
+        loop.train(lambda: layer(torch.tensor([torch.nan])).sum(), optimiser, 5, context())

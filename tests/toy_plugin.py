@@ -15,7 +15,7 @@ def padbench_detectors():
     return [
         DetectorSpec(f"toy-{learning}", "Brightness", "toy_plugin:Brightness", learning)
         for learning in ("supervised", "one-class", "frozen")
-    ]
+    ] + [DetectorSpec("toy-sharpness", "Blur", "toy_plugin:Sharpness", "frozen")]
 
 
 @hookimpl
@@ -62,3 +62,21 @@ class Brightness:
     @classmethod
     def load(cls, folder, options):
         return cls(options)
+
+
+class SharpnessOptions(Options):
+    def crop(self):
+        return Crop(500, 1.2, "area")
+
+
+class Sharpness(Brightness):
+    """Minus the energy of the upper third of the frequencies: the cue that resolution betrays."""
+
+    options_class = SharpnessOptions
+    radius = np.hypot(*np.meshgrid(np.fft.rfftfreq(500), np.fft.fftfreq(500)))
+
+    def score(self, images, context):
+        greys = images.mean(3)
+        greys = (greys - greys.mean((1, 2), keepdims=True)) * np.outer(*[np.hanning(500)] * 2)
+        logs = np.log1p(np.abs(np.fft.rfft2(greys)))
+        return -logs[:, (self.radius > 1 / 3) & (self.radius < 1 / 2)].mean(1)

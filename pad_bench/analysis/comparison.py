@@ -11,11 +11,16 @@ from pad_bench.analysis.figures import Bootstrap, Figures, Key, about, measure, 
 from pad_bench.analysis.measuring import Metric
 from pad_bench.analysis.rules import in_polarity
 from pad_bench.analysis.system import System, Trial
+from pad_bench.analysis.units import Population
 from pad_bench.api import UserError
 from pad_bench.console import note, some
-from pad_bench.metrics.intervals import bootstrap, percentiles
+from pad_bench.metrics.intervals import Interval, percentiles
 from pad_bench.scores.reading import ScoreFile
 from pad_bench.scores.writing import sample_names
+from pad_bench.splits.protocol import AS_DISTRIBUTED
+
+LEAST_UNITS = 6
+"""Five would all lean one way by chance more than 5% of the time."""
 
 
 @dataclass(frozen=True)
@@ -41,12 +46,15 @@ def compare_systems(
     by_seed = measure([a, b], metrics, by, plan)
     of_a, of_b = (over_seeds(seeds, plan) for seeds in by_seed)
     common = {"baseline": a.name, **about(b), "simulated": a.simulated or b.simulated}
+    enough = len(Population(trial.test.rows for trial in a.trials)) >= LEAST_UNITS
+    if not enough:
+        note(f"Under {LEAST_UNITS} subjects can show no difference, so there are no intervals.")
     rows = []
     for key in (key for key in of_a if key in of_b):
         one, other = of_a[key], of_b[key]
         difference = (other.values - one.values).round(14)  # rounding error is no verdict
-        low, high, _ = percentiles(difference, one.units)
-        weak = any(bootstrap(figure.values, figure.units).weak for figure in (one, other))
+        low, high, _ = percentiles(difference, one.units) if enough else Interval()
+        weak = any(figure.resampled().weak for figure in (one, other))
         spec = metrics[a.headline.metric if key.metric == "headline" else key.metric].spec
         harm = -high if spec.higher_is_better else low
         gain = low if spec.higher_is_better else -high
@@ -78,14 +86,16 @@ def _same_folds(a: System, b: System) -> tuple[System, System]:
         note(f"Comparing {len(folds)} of {len(a.recipes[0].all_folds)} folds: {some(folds)}.")
 
     def restricted(system: System) -> System:
-        lacks = len(folds) < len(system.recipes[0].all_folds) and f"the folds {some(folds)} only"
-        recipes = [
-            r.model_copy(update={"all_folds": folds, "incomplete": r.incomplete or lacks or None})
-            for r in system.recipes
-            if r.fold in folds
+        recipe = system.recipes[0]
+        lacks = f"the folds {some(folds)} only" if len(folds) < len(recipe.all_folds) else None
+        changes = {"all_folds": folds, "incomplete": recipe.incomplete or lacks}
+        records = [
+            record.model_copy(update={"recipe": record.recipe.model_copy(update=changes)})
+            for record in system.records
+            if record.recipe.fold in folds
         ]
         return replace(
-            system, recipes=recipes, trials=[t for t in system.trials if t.fold in folds]
+            system, records=records, trials=[t for t in system.trials if t.fold in folds]
         )
 
     return restricted(a), restricted(b)
@@ -94,6 +104,8 @@ def _same_folds(a: System, b: System) -> tuple[System, System]:
 def _paired(a: System, b: System) -> tuple[System, System]:
     """Give B's scores the order and the facts of A's rows."""
     firsts = {(trial.fold, trial.test_set): trial.test for trial in reversed(a.trials)}
+    if not a.recipes:  # either file may be the one that names the subjects
+        firsts = {place: _with_subjects(scores, b.scores) for place, scores in firsts.items()}
 
     def pair(trial: Trial) -> Trial:
         test = _aligned(firsts[trial.fold, trial.test_set], trial.test)
@@ -112,8 +124,25 @@ def _numbered(scores: ScoreFile) -> ScoreFile:
     return replace(scores, rows=scores.rows.assign(id=positions))
 
 
+def _with_subjects(a: ScoreFile, b: ScoreFile) -> ScoreFile:
+    if {"id", "video"}.isdisjoint(a.rows) and {"id", "video"}.isdisjoint(b.rows):
+        note("Neither file has ids, so their rows pair up by position.")
+    subjects = _matched(a, b).filter([n for n in ("subject", "subject2") if n not in a.rows])
+    return replace(a, rows=a.rows.join(subjects))
+
+
 def _aligned(a: ScoreFile, b: ScoreFile) -> ScoreFile:
+    return a if a is b else replace(b, rows=a.rows.assign(score=_matched(a, b)["score"]))
+
+
+def _matched(a: ScoreFile, b: ScoreFile) -> pd.DataFrame:
+    """B's rows in the order of A's."""
     columns = [name for name in ("id", "video") if name in a.rows and name in b.rows]
+    if not columns and {"id", "video"} & {*a.rows, *b.rows}:
+        raise UserError(
+            f"{a.source} and {b.source} do not name their samples in the same column. "
+            "Give both an id column, or neither to pair their rows by position."
+        )
     keys_a, keys_b = (_keys(rows, columns) for rows in (a.rows, b.rows))
     for one, other, lone in [(a, b, ~keys_a.isin(keys_b)), (b, a, ~keys_b.isin(keys_a))]:
         if lone.any():
@@ -131,7 +160,7 @@ def _aligned(a: ScoreFile, b: ScoreFile) -> ScoreFile:
             f"pair up by {columns[0] if columns else 'position'} but have other labels or attacks. "
             "Correct one, or give both files the same ids."
         )
-    return replace(b, rows=a.rows.assign(score=matched["score"]))
+    return matched
 
 
 def _keys(rows: pd.DataFrame, columns: list[str]) -> "pd.Index[int]":
@@ -150,7 +179,8 @@ def _flips(a: System, b: System, by_seed: list[dict[int, Figures]]) -> pd.DataFr
         return np.asarray(~(trial.test.rows["score"] < threshold))
 
     tables = []
-    for place in dict.fromkeys((trial.fold, trial.test_set) for trial in a.trials):
+    ranked = [trial for trial in a.trials if not trial.test_set.endswith(AS_DISTRIBUTED)]
+    for place in dict.fromkeys((trial.fold, trial.test_set) for trial in ranked):
         trials = ([t for t in s.trials if (t.fold, t.test_set) == place] for s in (a, b))
         for one, other in zip(*trials, strict=False):
             by_a, by_b = rejected(a, one, by_seed[0]), rejected(b, other, by_seed[1])

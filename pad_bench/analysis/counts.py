@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 from pad_bench.metrics import Evaluation, Point, ScoreSet, Values
-from pad_bench.metrics.intervals import Errors, Interval, korn_graubard
+from pad_bench.metrics.intervals import Errors, Interval, korn_graubard, mean_of_two
 from pad_bench.metrics.tally import Tally, share
 
 
@@ -46,6 +46,17 @@ def exact_interval(metric: str, on: Evaluation) -> Interval | None:
         case "bpnrr":
             return korn_graubard([_unanswered(test.bona_fide)])
     return None
+
+
+def summed_interval(metric: str, on: Evaluation) -> Interval | None:
+    """For ACER and HTER. Unlike a bootstrap, it allows for a class that made no error."""
+    if metric not in ("acer", "hter"):
+        return None
+    name, apcer = (
+        ("apcer", on.test.apcer) if metric == "acer" else ("apcer-pooled", on.test.apcer_pooled)
+    )
+    rates = [float(rate(on.threshold)[0]) for rate in (apcer, on.test.bpcer)]
+    return mean_of_two(rates, [exact_interval(part, on) or Interval() for part in (name, "bpcer")])
 
 
 def _accepted(tally: Tally, threshold: Values) -> Errors:

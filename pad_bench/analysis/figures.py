@@ -4,18 +4,21 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import pandas as pd
 
-from pad_bench.analysis.measuring import Figure, Measurement, Metric
+from pad_bench.analysis.figure import Figure, mean_of
+from pad_bench.analysis.measuring import Measurement, Metric
 from pad_bench.analysis.system import System
 from pad_bench.analysis.units import Population, unit_name
 from pad_bench.api import UserError
 from pad_bench.console import progress
-from pad_bench.metrics.intervals import bootstrap
+from pad_bench.metrics.intervals import floor_of_worst
 from pad_bench.metrics.resampling import DEV, SEEDS, TEST, draw
+from pad_bench.splits.protocol import AS_DISTRIBUTED
 
 MAX_RESAMPLES = 10_000
 WEIGHTS_AT_ONCE = 8_000_000
@@ -86,16 +89,29 @@ def _by_seed(system: System, measurements: list[Measurement]) -> dict[int, Figur
             seeds[trial.seed][Key(trial.fold, trial.test_set, *place)] = figure
     for figures in seeds.values():
         species = [(key, f) for key, f in figures.items() if key.attack != "all"]
-        for key, members in _gather(species, lambda key: key._replace(attack="mean")).items():
-            figures[key] = _mean(members)
+        for key, members in _gather(species, lambda key: key._replace(attack="all")).items():
+            whole = figures[key]
+            if len(members) > 1 and "worst_attack" in whole.facts and not np.isnan(whole.values[0]):
+                floor = floor_of_worst([member.values for member in members])
+                whole.floor = floor if floor[0] == whole.values[0] else None
+        for key, members in _gather(species, partial(_over_species, system)).items():
+            figures[key] = mean_of(members)
         for key in list(figures):
-            if key.metric == "headline" and key.attack != system.headline.attack:
+            ranked = key.attack == system.headline.attack and AS_DISTRIBUTED not in key.test_set
+            if key.metric == "headline" and not ranked:
                 del figures[key]
         # A mean over some folds would pass for all.
         if system.recipes and set(system.folds) == set(system.recipes[0].all_folds):
             for key, members in _gather(figures.items(), lambda k: k._replace(fold="mean")).items():
-                figures[key] = _mean(members)
+                figures[key] = mean_of(members)
     return seeds
+
+
+def _over_species(system: System, key: Key) -> Key:
+    """Where each species is a test set, their mean is the test set `mean`."""
+    if system.tests_each_attack:
+        key = key._replace(test_set="mean" + AS_DISTRIBUTED * key.test_set.endswith(AS_DISTRIBUTED))
+    return key._replace(attack="mean")
 
 
 def over_seeds(seeds: dict[int, Figures], plan: Bootstrap) -> Figures:
@@ -104,7 +120,7 @@ def over_seeds(seeds: dict[int, Figures], plan: Bootstrap) -> Figures:
     pairs = (pair for _, figures in sorted(seeds.items()) for pair in figures.items())
     averaged = {}
     for key, members in _gather(pairs, lambda key: key).items():
-        figure = _mean(members, weights)
+        figure = mean_of(members, weights)
         spread = np.std([m.values[0] for m in members], ddof=1) if len(members) > 1 else math.nan
         averaged[key] = replace(figure, facts=figure.facts | {"seed_sd": spread})
     return averaged
@@ -119,21 +135,6 @@ def _gather(
     return groups
 
 
-def _mean(members: list[Figure], weights: Any = 1) -> Figure:
-    """Of those members that have a value. A mean has no counts or threshold of its own."""
-    if len(members) == 1:
-        return members[0]
-    values = np.array([member.values for member in members])
-    weights = weights * ~np.isnan(values)
-    with np.errstate(invalid="ignore"):
-        mean = np.nansum(values * weights, axis=0) / weights.sum(0)
-    facts = {
-        "threshold_from": members[0].facts.get("threshold_from"),
-        "under_resolved": any(member.facts["under_resolved"] for member in members),
-    }
-    return Figure(mean, max(member.units for member in members), facts)
-
-
 def about(system: System) -> dict[str, Any]:
     """The columns that say whose figures these are."""
     recipe = system.recipes[0] if system.recipes else None
@@ -144,6 +145,7 @@ def about(system: System) -> dict[str, Any]:
         "dataset": recipe.dataset if recipe else system.scores.source,
         "simulated": system.simulated,
         "incomplete": bool(recipe and recipe.incomplete),
+        "fit_warning": " ".join(text for r in system.records for text in r.warnings) or None,
         "level": system.level,
         "unit": unit_name(system.scores.rows),
     }
@@ -154,7 +156,7 @@ def tidy(system: System, figures: Figures) -> pd.DataFrame:
     seeds = len({trial.seed for trial in system.trials})
     rows = []
     for key, figure in figures.items():
-        interval = figure.exact or bootstrap(figure.values, figure.units)
+        interval = figure.interval()
         rows.append(
             common
             | key._asdict()

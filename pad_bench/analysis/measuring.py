@@ -1,20 +1,20 @@
 """Applies each metric to each trial, and to its bootstrap resamples."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from pad_bench.analysis.counts import counts, exact_interval
+from pad_bench.analysis.counts import counts, exact_interval, summed_interval
+from pad_bench.analysis.figure import Figure
 from pad_bench.analysis.rules import Rule, budget, in_polarity, read_percent
 from pad_bench.analysis.system import System, Trial
 from pad_bench.analysis.units import Population
 from pad_bench.api import MetricSpec, UserError
 from pad_bench.api.errors import unknown
 from pad_bench.metrics import Evaluation, Point, ScoreSet, Values, thresholds
-from pad_bench.metrics.intervals import Interval
 from pad_bench.metrics.resampling import DEV, RankedSet, draw
 from pad_bench.metrics.tally import Draws, Ranked
 from pad_bench.registry import Registry, load_code
@@ -33,18 +33,6 @@ class Place(NamedTuple):
     """Empty for all samples, else `column=value`."""
     attack: str
     metric: str
-
-
-@dataclass
-class Figure:
-    values: Values
-    """Its value, then that of each resample."""
-    units: int
-    """The independent units of its smaller class."""
-    facts: dict[str, Any] = field(default_factory=dict)
-    """Its threshold and counts, as columns of its tidy row."""
-    exact: Interval | None = None
-    """Takes the place of the bootstrap's interval."""
 
 
 def load_metrics(registry: Registry, at: Sequence[str | float] = ()) -> dict[str, Metric]:
@@ -101,7 +89,8 @@ class Measurement:
                 for name, metric in self._metrics.items():
                     self._take(Place(group, attack, name), metric, on, resamples)
                 place = Place(group, attack, "headline")
-                if _all_scored(ranked.bona_fide) and _all_scored(test.attacks.ranked):
+                all_scored = _all_scored(ranked.bona_fide) and _all_scored(test.attacks.ranked)
+                if all_scored or self._metrics[headline].spec.counts_non_responses:
                     self.figures[place] = self.figures[Place(group, attack, headline)]
                 else:
                     at_a_gate = replace(on, test=test.rejecting_non_responses())
@@ -126,8 +115,13 @@ class Measurement:
             if point:
                 threshold = in_polarity(point.threshold[0], self.system.scores.higher_means)
                 facts |= {"threshold": threshold, "threshold_from": self._origin(spec)}
-            exact = None if tuned else exact_interval(place.metric, on)
-            self.figures[place] = Figure(np.full(self._size, np.nan), fewest, facts, exact)
+            figure = self.figures[place] = Figure(np.full(self._size, np.nan), fewest, facts)
+            figure.errors = facts.get("attack_errors"), facts.get("bona_fide_errors")
+            if not tuned:
+                figure.exact, figure.at_least = (
+                    exact_interval(spec.name, on),
+                    summed_interval(spec.name, on),
+                )
         values = result.value if isinstance(result, Point) else result
         self.figures[place].values[resamples.start : resamples.stop] = values
 

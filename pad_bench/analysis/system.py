@@ -10,8 +10,8 @@ import pandas as pd
 from pad_bench.analysis.rules import PROTOCOL_RULES, Rule, read_rule
 from pad_bench.api import UserError
 from pad_bench.api.errors import unknown
-from pad_bench.results.record import Recipe
-from pad_bench.results.store import DEV, Result, read_run
+from pad_bench.results.record import Recipe, Record
+from pad_bench.results.store import Result, read_run
 from pad_bench.scores.layouts import Declared
 from pad_bench.scores.reading import ScoreFile, read_scores, row_keys
 from pad_bench.scores.videos import by_video
@@ -42,8 +42,16 @@ class System:
     """What a row is: `video`, `frame`, or `sample` where the scores name no video."""
     shared: int = 0
     """The test samples that are in the dev set too."""
-    recipes: Sequence[Recipe] = field(default_factory=tuple)
+    records: Sequence[Record] = ()
     """A run's, one for each job."""
+
+    @property
+    def recipes(self) -> list[Recipe]:
+        return [record.recipe for record in self.records]
+
+    @property
+    def tests_each_attack(self) -> bool:
+        return bool(self.records) and self.records[0].recipe.protocol.tests == "each-attack"
 
     @property
     def scores(self) -> ScoreFile:
@@ -96,18 +104,22 @@ def open_system(source: str | Path, request: Request) -> System:
 def from_results(results: Sequence[Result], request: Request) -> System:
     level, trials = request.level or "video", []
     for result in results:
-        recipe, files = result.record.recipe, result.record.test_files
-        dev = _at_level(read_scores(result.folder / DEV, STORED), level)
-        for name, file in files.items():
-            test = read_scores(result.folder / file, STORED, [*request.texts, "category"])
-            trials.append(Trial(recipe.fold, recipe.seed, name, _at_level(test, level), dev))
+        recipe, sets = result.record.recipe, result.record.test_sets
+        devs = {
+            name: _at_level(read_scores(result.folder / name, STORED), level)
+            for name in {files.dev for files in sets.values()}
+        }
+        for name, files in sets.items():
+            test = read_scores(result.folder / files.test, STORED, [*request.texts, "category"])
+            trial = Trial(recipe.fold, recipe.seed, name, _at_level(test, level), devs[files.dev])
+            trials.append(trial)
     rule = PROTOCOL_RULES[recipe.protocol.threshold]
     if request.threshold is not None:
         rule = read_rule(request.threshold, "attack")
     for trial in trials:
         _check_dev(trial.dev, rule)
-    recipes = [result.record.recipe for result in results]
-    return System(recipe.detector, trials, rule, recipe.protocol.headline, level, recipes=recipes)
+    records = [result.record for result in results]
+    return System(recipe.detector, trials, rule, recipe.protocol.headline, level, records=records)
 
 
 def _from_files(source: str | Path, request: Request) -> System:

@@ -1,9 +1,9 @@
 """What a detector implements, and what the harness hands it."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Protocol, Self, TypeAlias
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Protocol, Self, TypeAlias
 
 from pydantic import BaseModel, ConfigDict
 
@@ -24,6 +24,8 @@ class Crop:
     size: int = 224
     scale: float = 1.0
     """The square's side over the longer side of the face box."""
+    shrink: Literal["bicubic", "area"] = "bicubic"
+    """How a larger square is resized. A smaller one is always enlarged bicubically."""
 
 
 class Options(BaseModel):
@@ -55,6 +57,19 @@ class Frames(Protocol):
         """These frames, as (len(indices), size, size, 3)."""
 
 
+class FeatureCache(Protocol):
+    """Arrays on disk, keyed by an image's pixels and shared by one detector's jobs."""
+
+    def keep(self, recipe: str, image: Pixels, compute: "Callable[[Pixels], NDArray[Any]]") -> str:
+        """Store `compute(image)` unless it is there, and return its key.
+
+        `recipe` must name every option that changes the array.
+        """
+
+    def read(self, keys: Sequence[str], out: "NDArray[Any]") -> None:
+        """Fill each row of `out`, which has the stored arrays' shape and type."""
+
+
 @dataclass(frozen=True)
 class Context:
     seed: int
@@ -63,6 +78,11 @@ class Context:
     progress: Progress
     checkpoints: Path
     """A folder of this job's own. It survives a restart and goes when the job has finished."""
+    features: FeatureCache
+    note: Callable[[str], None]
+    """Stores a line about this fit with the result. Its tables show it."""
+    warn: Callable[[str], None]
+    """The same, for a reason to doubt the fit. It is shown in every output format."""
 
 
 class Detector(Protocol):

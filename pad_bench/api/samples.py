@@ -51,6 +51,8 @@ class Dataset:
     """How much of the benchmark this copy is, if not all of it. Every table says so."""
     notes: Sequence[str] = ()
     """What the user should be told about this copy when a run starts."""
+    bona_fide_from: Sequence[str] = ()
+    """If it has no bona fide samples, it takes those of the first of these datasets in the run."""
 
 
 class Adapter(Protocol):

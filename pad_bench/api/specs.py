@@ -45,5 +45,7 @@ class MetricSpec:
     needs: Literal["scores", "threshold", "dev"] = "threshold"
     """It is left out where there is no fixed threshold, or no dev set."""
     higher_is_better: bool = False
+    counts_non_responses: bool = False
+    """As a headline it sees them. Other metrics get them as rejections there."""
     optimistic: bool = False
     """Tuned on the test scores, so it gets no interval and never ranks."""

@@ -1,5 +1,7 @@
 """`padbench data`"""
 
+from typing import Any
+
 import click
 
 from pad_bench.cli.options import format_option
@@ -14,6 +16,13 @@ def data() -> None:
 @click.option("--faces", required=True, metavar="DIR", help="A folder of frontal portraits.")
 @click.option("--out", required=True, metavar="DIR", help="A new or empty folder for the dataset.")
 @click.option(
+    "--kind",
+    default="attacks",
+    metavar="attacks|morphs",
+    show_default=True,
+    help="Morphs need a landmark file beside each portrait.",
+)
+@click.option(
     "--subjects",
     default="auto",
     metavar="auto|name|folder|file",
@@ -22,8 +31,8 @@ def data() -> None:
 )
 @click.option("--seed", type=click.IntRange(min=0), default=0, show_default=True)
 @format_option
-def simulate(faces: str, out: str, subjects: str, seed: int, format: str) -> None:
-    """Turn portraits into bona fide samples and 14 simulated attacks."""
+def simulate(format: str, **request: Any) -> None:
+    """Turn portraits into bona fide samples and 14 simulated attacks, or 3 kinds of morph."""
     from pad_bench.commands.simulate import report
 
-    click.echo(report(faces, out, subjects=subjects, seed=seed).render(format))
+    click.echo(report(**request).render(format))

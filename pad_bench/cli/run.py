@@ -18,10 +18,11 @@ def _seeds(_: click.Context, __: click.Parameter, text: str) -> list[int]:
 @click.command()
 @single("--detector", required=True, metavar="NAME", help="See `padbench list`.")
 @single("--protocol", required=True, metavar="NAME|FILE", help="A listed name, or a TOML file.")
-@single(
+@click.option(
     "--data",
+    multiple=True,
     metavar="[NAME=]PATH",
-    help="A manifest or a dataset's folder.  [default: the simulated demo set]",
+    help="A manifest or a dataset's folder. Repeatable.  [default: the simulated demo set]",
 )
 @click.option(
     "--preset", metavar="quick|paper", help="[default: paper for your data on a GPU, else quick]"

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
+from scipy.sparse import csr_array
 
 from pad_bench.api import Box, Crop
 
@@ -47,7 +48,7 @@ def find_face(image: Image.Image) -> Face | None:
     return doubted[1]
 
 
-def crop_face(image: Image.Image, box: Box, crop: Crop) -> Image.Image | None:
+def square_around(image: Image.Image, box: Box, scale: float) -> Image.Image | None:
     """The square around the box, or None if the box's centre is outside the image.
 
     A square that would leave the image is shifted, and shrunk if need be. Padding would add
@@ -56,14 +57,27 @@ def crop_face(image: Image.Image, box: Box, crop: Crop) -> Image.Image | None:
     x, y = box.x + box.width / 2, box.y + box.height / 2
     if not (0 <= x <= image.width and 0 <= y <= image.height):
         return None
-    side = max(1, min(round(max(box.width, box.height) * crop.scale), *image.size))
+    side = max(1, min(round(max(box.width, box.height) * scale), *image.size))
     left = min(max(round(x - side / 2), 0), image.width - side)
     top = min(max(round(y - side / 2), 0), image.height - side)
-    return resize(image.crop((left, top, left + side, top + side)), crop)
+    return image.crop((left, top, left + side, top + side))
 
 
 def resize(image: Image.Image, crop: Crop) -> Image.Image:
-    return image.resize((crop.size, crop.size), Image.Resampling.BICUBIC)
+    if crop.shrink == "bicubic" or min(image.size) <= crop.size:
+        return image.resize((crop.size, crop.size), Image.Resampling.BICUBIC)
+    pixels = np.asarray(image, np.float32)
+    for _ in range(2):
+        rows = _coverage(len(pixels), crop.size) @ pixels.reshape(len(pixels), -1)
+        pixels = rows.reshape(crop.size, -1, 3).swapaxes(0, 1)
+    return Image.fromarray(pixels.round().astype(np.uint8))
+
+
+def _coverage(old: int, new: int) -> Any:
+    """How much of each new pixel each old one covers. Pillow's box filter takes whole ones only."""
+    edges = np.union1d(np.arange(old + 1) * new, np.arange(new + 1) * old)
+    shares = (np.diff(edges) / old).astype(np.float32)
+    return csr_array((shares, (edges[:-1] // old, edges[:-1] // new)))
 
 
 @cache

@@ -30,6 +30,8 @@ class Header:
     """The columns' own names, as `column_name` writes them."""
     names: list[str]
     """The same, with synonyms replaced."""
+    least: int
+    """The cells that a row needs to reach the required columns. Later ones may be left off."""
 
 
 @contextmanager
@@ -63,7 +65,8 @@ def find_header(file: Path, required: Collection[str], synonyms: Mapping[str, st
                     raise UserError(
                         f"{file}, line {number}: two columns mean {name!r}. Rename or remove one."
                     )
-            return Header(number, separator, given, names)
+            last = max((names if name in names else given).index(name) for name in required)
+            return Header(number, separator, given, names, last + 1)
     raise NoHeader(
         f"{file} has no {' or '.join(map(repr, missing))} column. It needs a header line such as "
         f"'{','.join(required)}', with commas, semicolons or tabs between the columns."
@@ -88,6 +91,11 @@ def read_rows(file: Path, header: Header) -> Rows:
                         raise UserError(
                             f"{file}, line {first}: {len(cells)} cells under {width} columns. "
                             f"Put quotes around a value that contains {separator!r}."
+                        )
+                    if len(cells) < header.least:
+                        raise UserError(
+                            f"{file}, line {first}: {len(cells)} cells under {width} columns. "
+                            f"Keep the {separator!r} of each empty cell, or remove the line."
                         )
                     cells = (cells + [""] * width)[:width]
                 yield first, cells

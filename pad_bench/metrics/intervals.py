@@ -55,6 +55,27 @@ def bootstrap(values: Values, units: int) -> Interval:
     return Interval(low, high, spread.weak or bool(errors < LEAST_ERRORS))
 
 
+def floor_of_worst(species: Sequence[Values]) -> Values:
+    """Stands in for the resamples of the largest of several figures, for its lower bound.
+
+    Their own maxima lie too high, as the figure itself does. This lowers all species together, by
+    as many of their standard errors as the most extreme one has moved in that resample.
+    """
+    values = np.array([resampled for resampled in species if not np.isnan(resampled[0])])
+    moves = np.nan_to_num(values - values[:, :1])
+    errors = np.sqrt(np.square(moves).mean(axis=1, keepdims=True))
+    most = (moves / np.where(errors, errors, 1)).max(axis=0)
+    return np.asarray((values[:, :1] - errors * most).max(axis=0))
+
+
+def mean_of_two(rates: Sequence[float], intervals: Sequence[Interval]) -> Interval:
+    """For the mean of two independent rates, from the distances to their own bounds."""
+    pairs = list(zip(rates, intervals, strict=True))
+    down = math.hypot(*(rate - interval.low for rate, interval in pairs))
+    up = math.hypot(*(interval.high - rate for rate, interval in pairs))
+    return Interval((sum(rates) - down) / 2, (sum(rates) + up) / 2)
+
+
 def percentiles(values: Values, units: int) -> Interval:
     """For any figure, from its value followed by its resamples'. It always holds the value."""
     value, resampled = float(values[0]), values[1:][~np.isnan(values[1:])]

@@ -6,6 +6,8 @@ from typing import Any
 
 import pandas as pd
 
+from pad_bench.splits.protocol import AS_DISTRIBUTED
+
 Row = dict[Any, Any]
 WEAK, UNDER_RESOLVED = "*", "!"
 
@@ -72,6 +74,13 @@ class Sheet:
             return ""
         self.marks.add(mark)
         return mark
+
+
+def by_test_set(rows: pd.DataFrame, *, as_distributed: bool = False) -> pd.DataFrame:
+    """Rows of one test set per species, as if of one set whose species have those sets' names."""
+    rows = rows[rows["test_set"].str.endswith(AS_DISTRIBUTED) == as_distributed]
+    rows = rows[rows["attack"].isin(["all", "mean"])]
+    return rows.assign(attack=rows["test_set"].str.removesuffix(AS_DISTRIBUTED))
 
 
 def ratio(part: Any, whole: Any) -> str:

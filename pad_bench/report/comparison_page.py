@@ -2,7 +2,7 @@
 
 from pad_bench.analysis.comparison import Comparison
 from pad_bench.report import notes
-from pad_bench.report.cells import Row, Sheet
+from pad_bench.report.cells import Row, Sheet, by_test_set
 from pad_bench.report.formats import Page, Table
 
 OVERALL = ("apcer", "bpcer", "acer", "hter", "eer", "auc", "bpcer@apcer=5", "apnrr", "bpnrr")
@@ -15,9 +15,8 @@ def comparison_page(comparison: Comparison) -> Page:
     a, b, rows = comparison.a, comparison.b, comparison.rows
     fold = "mean" if a.recipes else "all"
     page: Page = [f"A: {notes.identity(a)}\nB: {notes.identity(b)}"]
-    for _, of_set in rows.groupby("test_set", sort=False):
-        sheet = Sheet(of_set, digits=2, morphs=a.scores.morphs)
-        page += [_headline(comparison, sheet, fold), *_tables(comparison, sheet, fold)]
+    sheet = Sheet(by_test_set(rows) if a.tests_each_attack else rows, 2, morphs=a.scores.morphs)
+    page += [_headline(comparison, sheet, fold), *_tables(comparison, sheet, fold)]
     page += _flips(comparison)
     origins = dict.fromkeys(map(notes.threshold_origin, (a, b)))
     method = [
@@ -57,7 +56,8 @@ def _tables(comparison: Comparison, sheet: Sheet, fold: str) -> list[Table]:
 
     metric, attack = comparison.a.headline.metric, comparison.a.headline.attack
     name, folds = sheet.title(metric), comparison.a.folds
-    tables = [table("figure, in %", {sheet.title(m): sheet.row(fold, "all", m) for m in OVERALL})]
+    whole, title = ("mean", "mean") if comparison.a.tests_each_attack else ("all", "figure")
+    tables = [table(f"{title}, in %", {sheet.title(m): sheet.row(fold, whole, m) for m in OVERALL})]
     parts = {
         "attack": {species: sheet.row(fold, species, metric) for species in sheet.species(fold)},
         "fold": {each: sheet.row(each, attack, metric) for each in folds},

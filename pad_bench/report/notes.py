@@ -8,20 +8,23 @@ from pad_bench.analysis.system import System, Trial
 from pad_bench.analysis.units import shared_subjects
 from pad_bench.console import some
 from pad_bench.results.record import Recipe
+from pad_bench.splits.protocol import AS_DISTRIBUTED
+
+SIMULATED = "SIMULATED DATA: these figures say nothing of real attacks."
 
 
 def heading(recipes: Sequence[Recipe]) -> str:
     recipe = recipes[0]
     seeds = list(dict.fromkeys(str(recipe.seed) for recipe in recipes))
     changes = "".join(f", {name}={recipe.options[name]}" for name in recipe.changed_options)
-    data = recipe.dataset + " (SIMULATED DATA)" * recipe.simulated
-    if recipe.incomplete:
-        data += f" (INCOMPLETE COPY: {recipe.incomplete})"
-    return (
-        f"Detector {recipe.detector} ({recipe.preset} preset{changes}) on {data}\n"
+    lines = [
+        f"Detector {recipe.detector} ({recipe.preset} preset{changes}) on {recipe.dataset}",
         f"Protocol {recipe.protocol.name}, version {recipe.protocol.version}; "
-        f"seed{'s' * (len(seeds) > 1)} {', '.join(seeds)}"
-    )
+        f"seed{'s' * (len(seeds) > 1)} {', '.join(seeds)}",
+        *[SIMULATED] * recipe.simulated,
+        *[f"INCOMPLETE: {recipe.incomplete}"] * bool(recipe.incomplete),
+    ]
+    return "\n".join(lines)
 
 
 def identity(system: System) -> str:
@@ -30,7 +33,7 @@ def identity(system: System) -> str:
     scores = system.scores
     polarity = f"higher means {scores.higher_means.replace('-', ' ')}"
     return (
-        f"{scores.source} ({scores.layout.name}; {polarity})" + " SIMULATED DATA" * system.simulated
+        f"{scores.source} ({scores.layout.name}; {polarity})" + f"\n{SIMULATED}" * system.simulated
     )
 
 
@@ -57,6 +60,8 @@ def interval_method(systems: Sequence[System], rows: pd.DataFrame) -> str:
 def cautions(system: System) -> Iterator[str]:
     silent = []
     for trial in system.trials:
+        if trial.test_set.endswith(AS_DISTRIBUTED):
+            continue  # its twin has the same samples
         rows, job = trial.test.rows, _job(system, trial)
         unscored, is_attack = rows["score"].isna(), rows["species"].notna()
         if unscored.any():
@@ -72,10 +77,21 @@ def cautions(system: System) -> Iterator[str]:
         yield "The headline counts a non-response as a rejection; other figures leave it out."
 
 
+def fit_notes(system: System) -> Iterator[str]:
+    """What the detector said of each fit."""
+    for record in system.records:
+        job = f"{record.recipe.fold}, seed {record.recipe.seed}: " * (len(system.records) > 1)
+        yield from (job + text for text in record.notes + record.warnings)
+
+
 def warnings(system: System, rows: pd.DataFrame, column: str = "value") -> Iterator[str]:
     """What must reach stderr whatever the format, as a script could miss it in the rows."""
     whole = rows[(rows["metric"] == "auc") & (rows["attack"] == "all") & (rows["group"] == "")]
-    inverted = [fold for fold in whole[whole[column] < 0.5]["fold"] if fold != "mean"]
+    below = whole[(whole[column] < 0.5) & (whole["fold"] != "mean")]
+    inverted = below["test_set" if system.tests_each_attack else "fold"].tolist()
+    for record in system.records:
+        job = f"{record.recipe.fold}, seed {record.recipe.seed}"
+        yield from (f"Warning in {job}: {text}" for text in record.warnings)
     if inverted and system.recipes:
         yield f"Warning: AUC is below 50% in {some(inverted)}: attacks score as more bona fide."
     elif inverted:
@@ -95,4 +111,5 @@ def warnings(system: System, rows: pd.DataFrame, column: str = "value") -> Itera
 
 
 def _job(system: System, trial: Trial) -> str:
-    return f"{trial.fold}, seed {trial.seed}" if system.recipes else trial.test.source
+    name = trial.test_set if system.tests_each_attack else trial.fold
+    return f"{name}, seed {trial.seed}" if system.recipes else trial.test.source

@@ -30,6 +30,8 @@ STYLE: Any = {
 }
 UNDATED = {".svg": {"Date": None}, ".pdf": {"CreationDate": None}, ".png": {}}
 POINTS = 1000
+LARGEST = 1e300
+"""An axis any longer overflows."""
 DET_TICKS = np.array([0.01, 0.1, 1, 2, 5, 10, 20, 40, 60, 80, 95])
 
 
@@ -63,7 +65,8 @@ def write_plot(kind: str, system: System, file: Path) -> None:
         for place, trial in enumerate(trials, start=1):
             axes = figure.add_subplot(rows, columns, place)
             PLOTS[kind](axes, _panel(system, trial, styles))
-            axes.set_title(f"{trial.fold}, seed {trial.seed}" if system.recipes else "")
+            name = trial.test_set if system.tests_each_attack else trial.fold
+            axes.set_title(f"{name}, seed {trial.seed}" if system.recipes else "")
         # Not `get_legend_handles_labels`, which drops a name that starts with an underscore.
         named = {a.get_gid(): a for axes in figure.axes for a in axes.get_children() if a.get_gid()}
         figure.legend(named.values(), map(str, named), loc="outside right center", frameon=False)
@@ -142,17 +145,23 @@ def _histogram(axes: Axes, panel: Panel) -> None:
     higher_means = panel.system.scores.higher_means
     sign = 1 if higher_means == "attack" else -1
     bins = min(60, max(15, math.isqrt(len(panel.bona_fide) + len(panel.pooled))))
-    edges = np.histogram_bin_edges(sign * np.concatenate([panel.bona_fide, panel.pooled]), bins)
+    shown = (sign * np.concatenate([panel.bona_fide, panel.pooled])).clip(-LARGEST, LARGEST)
+    room = max(np.abs(shown).max() * 1e-9, 0 if np.ptp(shown) else 0.5)  # so that edges differ
+    edges = np.linspace(shown.min() - room, shown.max() + room, bins + 1)
     stack = np.zeros(bins)
     for name, scores in panel.species.items():
-        top = stack + np.histogram(sign * scores, edges)[0] * 100 / len(panel.pooled)
+        top = stack + np.histogram((sign * scores).clip(-LARGEST, LARGEST), edges)[0] * 100 / len(
+            panel.pooled
+        )
         look = panel.styles[name]
         alpha = {"-": 0.7, "--": 0.35}.get(look["ls"], 0.15)
         axes.stairs(
             top, edges, baseline=stack, fill=True, color=look["color"], alpha=alpha, lw=0, gid=name
         )
         stack = top
-    heights = np.histogram(sign * panel.bona_fide, edges)[0] * 100 / max(len(panel.bona_fide), 1)
+    heights = (
+        np.histogram(shown[: len(panel.bona_fide)], edges)[0] * 100 / max(len(panel.bona_fide), 1)
+    )
     axes.stairs(heights, edges, color="black", lw=1.6, gid="bona fide")
     if not math.isnan(panel.threshold):
         place = in_polarity(panel.threshold, higher_means)

@@ -6,46 +6,52 @@ import pandas as pd
 
 from pad_bench.analysis.system import System
 from pad_bench.report import notes
-from pad_bench.report.cells import Sheet
+from pad_bench.report.cells import Sheet, by_test_set
 from pad_bench.report.formats import Page, Table, terminal_table
+from pad_bench.report.method_tables import method_tables
 from pad_bench.report.scores_page import group_table
 
 WIDTH = 80
+ORACLE = "Oracle ACER, which papers print, picks it on the test scores and is optimistic."
 
 
 def run_page(system: System, rows: pd.DataFrame) -> Page:
     recipe = system.recipes[0]
     rule, folds = recipe.protocol.folds, system.folds
     page: Page = [notes.identity(system)]
-    for test_set, of_set in rows.groupby("test_set", sort=False):
-        sheet = Sheet(of_set, digits=1, morphs=system.scores.morphs)
-        if rule and (rule.train_on == "this" or rule.each != "attack"):
-            role = "training" if rule.train_on == "this" else "held-out"
-            page.append(f"ACER % (oracle ACER %) of each unseen attack, by {role} {rule.each}:")
-            page += _fit_width(sheet, folds, _categories(system, str(test_set)))
-        else:
-            page += ["Figures in %:", _species_table(sheet, folds, known=rule is None)]
-        for fold in folds if sheet.groups() else ():
-            page += [f"Fold {fold}, by group:", group_table(sheet, fold)]
-        page.append("\n".join([*_headline(system, sheet), *sheet.legend()]))
+    each_attack = system.tests_each_attack
+    sheet = Sheet(by_test_set(rows) if each_attack else rows, 1, morphs=system.scores.morphs)
+    if each_attack:
+        page += method_tables(system, sheet, rows)
+    elif rule and (rule.train_on == "this" or rule.each != "attack"):
+        role = "training" if rule.train_on == "this" else "held-out"
+        page.append(f"ACER % (oracle ACER %) of each unseen attack, by {role} {rule.each}:")
+        page += _fit_width(sheet, folds, _categories(system))
+    else:
+        page += ["Figures in %:", _species_table(sheet, folds, known=rule is None)]
+    for fold in folds if sheet.groups() else ():
+        page += [
+            f"Fold {fold}, by group:",
+            group_table(sheet, fold, "mean" if each_attack else "all"),
+        ]
+    page.append("\n".join([*_headline(system, sheet), *sheet.legend()]))
     method = [
         notes.threshold_origin(system),
-        "Oracle ACER, which papers print, picks it on the test scores and is optimistic.",
+        *[ORACLE] * (not each_attack),
         notes.interval_method([system], rows),
         *["Figures count frames, not videos."] * (system.level == "frame"),
     ]
     cautions = list(notes.cautions(system)) or ["Every test sample got a score."]
-    return [*page, "\n".join(method + cautions)]
+    return [*page, "\n".join([*method, *cautions, *notes.fit_notes(system)])]
 
 
-def _categories(system: System, test_set: str) -> dict[str, list[str]]:
+def _categories(system: System) -> dict[str, list[str]]:
     """The tested species of each category, in the order of the folds."""
     found: dict[str, set[str]] = {fold: set() for fold in system.recipes[0].all_folds}
     for trial in system.trials:
-        if trial.test_set == test_set:
-            attacks = trial.test.rows.reindex(columns=["species", "text:category"]).astype(object)
-            for species, category in attacks.dropna(subset="species").fillna("").to_numpy():
-                found.setdefault(category, set()).add(species)
+        attacks = trial.test.rows.reindex(columns=["species", "text:category"]).astype(object)
+        for species, category in attacks.dropna(subset="species").fillna("").to_numpy():
+            found.setdefault(category, set()).add(species)
     return {category: sorted(species) for category, species in found.items()}
 
 
@@ -112,6 +118,7 @@ def _headline(system: System, sheet: Sheet) -> Iterator[str]:
         return
     scope = "mean over attacks" if headline.attack == "mean" else "whole test set"
     scope += " and folds" if folds > 1 and headline.attack == "mean" else ""
+    scope += ", INCOMPLETE" * bool(system.recipes[0].incomplete)
     spread = f"; SD {sheet.percent(row['seed_sd'])} over the seeds" if row["seeds"] > 1 else ""
     figure = f"{sheet.title(headline.metric)} {sheet.value(row)}% ({sheet.interval(row)})"
     yield f"Headline: {figure}, {scope}{spread}."

@@ -113,11 +113,11 @@ def _species_table(sheet: Sheet) -> Table:
     return Table(["attack", "D-EER", "95% interval", "AUC", "1%", "5%", "10%"], sections)
 
 
-def group_table(sheet: Sheet, fold: str) -> Table:
+def group_table(sheet: Sheet, fold: str, attack: str = "all") -> Table:
     """A section for each metric, so that groups stand above each other."""
     sections = []
     for metric in ("apcer", "bpcer", "acer", "eer"):
-        rows = {group: sheet.row(fold, "all", metric, group) for group in sheet.groups()}
+        rows = {group: sheet.row(fold, attack, metric, group) for group in sheet.groups()}
         lines = [["", *_line(sheet, group, row)] for group, row in rows.items() if row]
         if lines:
             lines[0][0] = sheet.title(metric)

@@ -37,6 +37,15 @@ class Recipe(BaseModel, frozen=True):
     seed: int
 
 
+class ScoredSet(BaseModel, frozen=True):
+    """A test set's score file, and that of the dev set under the same treatment."""
+
+    test: str
+    dev: str
+    face: int | None = None
+    """The size that faces were equalised to, in pixels."""
+
+
 class Record(BaseModel, frozen=True):
     format: int = FORMAT
     recipe: Recipe
@@ -50,7 +59,9 @@ class Record(BaseModel, frozen=True):
     """Training samples that could not be read or showed no face."""
     model: str
     """The weights' folder, within the models folder."""
-    test_files: dict[str, str]
-    """Each test set's score file."""
+    notes: list[str]
+    warnings: list[str]
+    """What the detector said of its fit."""
+    test_sets: dict[str, ScoredSet]
     checksums: dict[str, str]
     """Each score file's SHA-256."""

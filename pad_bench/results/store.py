@@ -10,7 +10,6 @@ from pad_bench.results.record import FORMAT, Recipe, Record
 from pad_bench.storage import file_digest, slug
 
 RECORD = "record.json"
-DEV = "dev.csv"
 
 
 @dataclass(frozen=True)
@@ -34,7 +33,9 @@ def read_result(folder: Path) -> Result:
         if fields["format"] > FORMAT:
             raise UserError(f"{folder} was written by a newer padbench. Upgrade to read it.")
         record = Record.model_validate(fields)
-        for name in (DEV, *record.test_files.values()):
+        for name in {
+            name for files in record.test_sets.values() for name in (files.test, files.dev)
+        }:
             if file_digest(folder / name) != record.checksums[name]:
                 raise ValueError(f"{name} has been changed")
     except (OSError, ValueError, KeyError, TypeError) as error:

@@ -1,7 +1,7 @@
 """Resolves what the user named: the data, the protocol and the detector's options."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,6 +9,7 @@ from pydantic import ValidationError
 
 from pad_bench.api import Dataset, Options, UserError
 from pad_bench.api.errors import invalid, unknown
+from pad_bench.data.combining import combine
 from pad_bench.data.words import RESERVED
 from pad_bench.registry import Registry, load_code
 from pad_bench.splits.protocol import Protocol, read_protocol
@@ -30,27 +31,33 @@ def find_protocol(registry: Registry, name: str | Path) -> Protocol:
     return protocol
 
 
-def find_dataset(registry: Registry, data: str | Path) -> Dataset:
-    """Load PATH, NAME=PATH or the name of a built-in set."""
+def find_data(registry: Registry, sources: Sequence[str | Path], protocol: Protocol) -> Dataset:
+    datasets = [dataset for source in sources for dataset in _find(registry, source)]
+    return _checked(combine(datasets, protocol.benchmark))
+
+
+def _find(registry: Registry, data: str | Path) -> list[Dataset]:
+    """Load NAME=PATH, the name of a built-in set, or all that is recognised at PATH."""
     name, equals, location = str(data).partition("=")
     if not equals or Path(data).exists():
         name, location = "", str(data)
     if data in registry.datasets.names and (spec := registry.datasets[location]).built_in:
-        return _checked(load_code(spec)().load(cache_folder() / "datasets" / slug(spec.name)))
+        return [load_code(spec)().load(cache_folder() / "datasets" / slug(spec.name))]
     path = Path(location).expanduser()
     if not location or not path.exists():
         raise UserError(
             f"The data path {location!r} does not exist. Give a manifest or a dataset's folder."
         )
     if name in registry.datasets.names and not registry.datasets[name].built_in:
-        return _checked(load_code(registry.datasets[name])().load(path))
-    for spec in registry.datasets:
-        adapter = load_code(spec)()
-        if adapter.recognises(path):
-            if name and spec.name != "manifest":
-                raise unknown("dataset", name, registry.datasets.names)
-            dataset = adapter.load(path)
-            return _checked(replace(dataset, name=name) if name else dataset)
+        return [load_code(registry.datasets[name])().load(path)]
+    if (manifest := load_code(registry.datasets["manifest"])()).recognises(path):
+        dataset = manifest.load(path)
+        return [replace(dataset, name=name) if name else dataset]
+    if name:
+        raise unknown("dataset", name, registry.datasets.names)
+    adapters = [load_code(spec)() for spec in registry.datasets]
+    if found := [adapter.load(path) for adapter in adapters if adapter.recognises(path)]:
+        return found
     raise UserError(
         f"{path} holds no manifest.csv and is no dataset that padbench knows (see `padbench list "
         "datasets`). Add a manifest.csv with the columns path and label."

@@ -5,16 +5,14 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Mapping
 from pathlib import Path
 
 from pad_bench.api import JobsFailed, UserError
 from pad_bench.console import note, progress
-from pad_bench.data.crops import prepare_crops, usable
 from pad_bench.results.store import Result, read_result
-from pad_bench.runner.order import Event, Order
+from pad_bench.runner.order import Event, Order, View
 from pad_bench.runner.plan import Job, Plan
-from pad_bench.splits.checks import check_classes
+from pad_bench.runner.views import prepare_views
 from pad_bench.storage import cache_folder, digest, models_folder
 
 
@@ -26,11 +24,13 @@ def execute(plan: Plan) -> list[Result]:
     if todo:
         for folder in (todo[0].folder.parent, models_folder()):
             _check_writable(folder)
-        crops = _prepare(plan, todo)
+        views = prepare_views(plan, todo)
         failures = []
         for number, job in enumerate(todo, start=1):
             name = f"{job.recipe.fold}, seed {job.recipe.seed}"
-            if failure := _launch(plan, job, crops, f"[{number}/{len(todo)}] {name}: "):
+            if failure := _launch(
+                plan, job, views[job.fold.name], f"[{number}/{len(todo)}] {name}: "
+            ):
                 failures.append(f"{name}: {failure}")
         if failures:
             raise JobsFailed("\n".join([f"{len(failures)} of {len(todo)} jobs failed.", *failures]))
@@ -47,22 +47,7 @@ def _check_writable(folder: Path) -> None:
         raise UserError(f"Cannot write to {folder}: {error.strerror}. Use another.") from error
 
 
-def _prepare(plan: Plan, jobs: list[Job]) -> dict[str, Path]:
-    protocol = jobs[0].recipe.protocol
-    folds = {job.fold.name: job.fold for job in jobs}.values()
-    samples = list({s.id: s for f in folds for s in f.train + f.dev + f.tested}.values())
-    crops = prepare_crops(samples, plan.contents, plan.options.crop(), protocol.frames)
-    found = usable(samples, crops)
-    for fold in folds:
-        check_classes(fold, protocol, plan.detector.learning, found)
-    if len(found) < len(samples):
-        note(
-            "Samples without a crop are left out of training, and count as non-responses in tests."
-        )
-    return crops
-
-
-def _launch(plan: Plan, job: Job, crops: Mapping[str, Path], prefix: str) -> str | None:
+def _launch(plan: Plan, job: Job, views: list[View], prefix: str) -> str | None:
     """Run one worker to its end. Returns why it failed, if it did."""
     result = job.folder.absolute()
     workspace = cache_folder().absolute() / "jobs" / digest(str(result))[:16]
@@ -73,8 +58,10 @@ def _launch(plan: Plan, job: Job, crops: Mapping[str, Path], prefix: str) -> str
         device=plan.device,
         train=job.fold.train,
         dev=job.fold.dev,
-        tests=job.fold.tests,
-        crops=dict(crops),
+        views=views,
+        features=cache_folder().absolute()
+        / "features"
+        / digest([job.recipe.detector, job.recipe.source_digest])[:16],
         checkpoints=workspace / "checkpoints",
         models=models_folder(),
         result=result,

@@ -8,6 +8,22 @@ from pad_bench.api import Sample
 from pad_bench.results.record import Recipe
 
 
+def shown(samples: list[Sample], learning: str) -> list[Sample]:
+    """The samples that a detector's `fit` may see."""
+    classes = {"supervised": (False, True), "one-class": (False,), "frozen": ()}[learning]
+    return [sample for sample in samples if sample.is_attack in classes]
+
+
+class View(BaseModel, frozen=True):
+    """Test sets that share their treatment, which the dev set gets too."""
+
+    tests: dict[str, list[Sample]]
+    crops: dict[str, Path]
+    """Each readable sample's file in the crop cache, by id."""
+    face: int | None = None
+    """The size that faces are equalised to."""
+
+
 class Order(BaseModel, frozen=True):
     """All that a worker needs to run one job."""
 
@@ -16,9 +32,9 @@ class Order(BaseModel, frozen=True):
     device: str
     train: list[Sample]
     dev: list[Sample]
-    tests: dict[str, list[Sample]]
-    crops: dict[str, Path]
-    """Each readable sample's file in the crop cache, by id."""
+    views: list[View]
+    """The first is untreated, and has the training crops."""
+    features: Path
     checkpoints: Path
     models: Path
     result: Path

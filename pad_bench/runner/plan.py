@@ -14,7 +14,7 @@ from pad_bench.data.contents import content_digests
 from pad_bench.registry import Registry, load_code
 from pad_bench.results.record import FORMAT, Recipe
 from pad_bench.results.store import result_folder
-from pad_bench.runner.inputs import find_dataset, find_protocol, make_options
+from pad_bench.runner.inputs import find_data, find_protocol, make_options
 from pad_bench.splits.checks import check_classes, check_leaks
 from pad_bench.splits.folds import Fold, make_folds
 from pad_bench.storage import digest, file_digest, source_digest
@@ -47,7 +47,7 @@ def make_plan(
     *,
     detector: str,
     protocol: str | Path,
-    data: str | Path | None,
+    data: Sequence[str | Path],
     preset: str | None,
     options: Mapping[str, object],
     seeds: Sequence[int],
@@ -63,16 +63,16 @@ def make_plan(
     from pad_bench.training.device import pick_device  # after the checks that need no torch
 
     device = pick_device(device)
-    data = "demo" if data is None else data
-    needs_quick = data == "demo" or device == "cpu"
+    on_demo = list(data) in ([], ["demo"], [rules.demo])
+    needs_quick = on_demo or device == "cpu"
     chosen_preset = preset or ("quick" if needs_quick else "paper")
     options_class = load_code(spec).options_class
     chosen = make_options(options_class, chosen_preset, options)
     unchanged = {**_defaults(options_class), **options_class.presets[chosen_preset]}
-    if data == "demo":
+    if on_demo:
         note("Using the simulated demo set. For real data, pass --data with a manifest or folder.")
-    dataset = find_dataset(registry, data)
-    if not preset and data != "demo" and needs_quick:
+    dataset = find_data(registry, [rules.demo] if on_demo else data, rules)
+    if not preset and not on_demo and needs_quick:
         note("Using the quick preset, as this runs on a CPU. --preset paper is the full recipe.")
     for text in dataset.notes:
         note(text)

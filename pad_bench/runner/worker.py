@@ -10,7 +10,7 @@ import sys
 import time
 import uuid
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from importlib.metadata import PackageNotFoundError, version
@@ -19,14 +19,14 @@ from pkgutil import resolve_name
 
 import numpy as np
 
-from pad_bench.api import Context, Detector, Progress, Sample, UserError
+from pad_bench.api import Context, Crop, Detector, Progress, Sample, UserError
 from pad_bench.data.crops import CachedFrames
-from pad_bench.results.record import Record
-from pad_bench.results.store import DEV, RECORD
-from pad_bench.runner.order import Event, Order
+from pad_bench.data.features import FeatureFolder
+from pad_bench.results.record import Record, ScoredSet
+from pad_bench.results.store import RECORD
+from pad_bench.runner.order import Event, Order, shown
 from pad_bench.scores.writing import write_scores
 from pad_bench.storage import atomically, file_digest, slug
-from pad_bench.training.device import describe
 
 SCORING_BATCH = 64
 LIBRARIES = ("padbench", "torch", "timm", "numpy", "pillow", "av", "facenet-pytorch")
@@ -37,17 +37,17 @@ def run_job(order: Order, progress: Progress) -> None:
     detector_class = resolve_name(order.code)
     options = detector_class.options_class.model_validate(recipe.options)
     detector: Detector = detector_class(options)
-    size = options.crop().size
+    crop, crops = options.crop(), order.views[0].crops
     order.checkpoints.mkdir(parents=True, exist_ok=True)
-    context = Context(recipe.seed, order.device, progress, order.checkpoints)
+    notes: list[str] = []
+    warnings: list[str] = []
+    places = order.checkpoints, FeatureFolder(order.features)
+    context = Context(recipe.seed, order.device, progress, *places, notes.append, warnings.append)
 
-    # Which classes `fit` may see. An attack withheld from a one-class detector is still scored.
-    shown = {"supervised": (False, True), "one-class": (False,), "frozen": ()}[recipe.learning]
-    train, dev = ([s for s in part if s.is_attack in shown] for part in (order.train, order.dev))
-    started = time.perf_counter()
-    frames = CachedFrames(train, order.crops, size)
-    if shown:
-        detector.fit(frames, CachedFrames(dev, order.crops, size), context)
+    started, train = time.perf_counter(), shown(order.train, recipe.learning)
+    frames = CachedFrames(train, crops, crop)
+    if recipe.learning != "frozen":
+        detector.fit(frames, CachedFrames(shown(order.dev, recipe.learning), crops, crop), context)
     fitted = time.perf_counter()
     model = f"{recipe.key[:16]}-{uuid.uuid4().hex[:8]}"
     with atomically(order.models / model) as folder:
@@ -55,47 +55,61 @@ def run_job(order: Order, progress: Progress) -> None:
         detector.save(folder)
 
     saved = time.perf_counter()
-    test_files = {name: f"{slug(name)}.csv" for name in order.tests}
-    sets = {DEV: order.dev} | {test_files[name]: part for name, part in order.tests.items()}
-    scored = list({sample.id: sample for part in sets.values() for sample in part}.values())
-    scores = score_samples(detector, scored, order.crops, size, context)
-    seconds = {"fit": fitted - started, "score": time.perf_counter() - saved}
-
     used = {train[index].id for index in frames.sample}
     attacks = sum(sample.is_attack for sample in train if sample.id in used)
     with atomically(order.result) as folder:
         folder.mkdir()
-        for name, samples in sets.items():
-            write_scores(folder / name, samples, scores, simulated=recipe.simulated)
+        test_sets = _score_views(detector, order, crop, context, folder)
+        seconds = {"fit": fitted - started, "score": time.perf_counter() - saved}
         record = Record(
             recipe=recipe,
             finished=datetime.now(UTC),
-            device=describe(order.device),
+            device=_describe(order.device),
             versions=_versions(),
             seconds=seconds,
             trained_on={"bonafide": len(used) - attacks, "attack": attacks},
             left_out=[sample.id for sample in train if sample.id not in used],
             model=model,
-            test_files=test_files,
-            checksums={name: file_digest(folder / name) for name in sets},
+            notes=notes,
+            warnings=warnings,
+            test_sets=dict(sorted(test_sets.items())),
+            checksums={file.name: file_digest(file) for file in sorted(folder.iterdir())},
         )
         (folder / RECORD).write_text(record.model_dump_json(indent=2) + "\n", encoding="utf-8")
 
 
-def score_samples(
+def _score_views(
+    detector: Detector, order: Order, crop: Crop, context: Context, folder: Path
+) -> dict[str, ScoredSet]:
+    """Write the score files. A sample is scored once in each view, however many sets have it."""
+    test_sets: dict[str, ScoredSet] = {}
+    for view in order.views:
+        dev = f"dev-{view.face}px.csv" if view.face else "dev.csv"
+        files = {dev: order.dev}
+        for name, samples in view.tests.items():
+            file = "test.csv" if name == "test" else f"test-{len(test_sets) + 1}-{slug(name)}.csv"
+            test_sets[name], files[file] = ScoredSet(test=file, dev=dev, face=view.face), samples
+        distinct = list({sample.id: sample for part in files.values() for sample in part}.values())
+        what = f"scoring at {view.face} pixels" if view.face else "scoring"
+        scores = _score(detector, distinct, CachedFrames(distinct, view.crops, crop), context, what)
+        for file, samples in files.items():
+            write_scores(folder / file, samples, scores, simulated=order.recipe.simulated)
+    return test_sets
+
+
+def _score(
     detector: Detector,
     samples: Sequence[Sample],
-    crops: Mapping[str, Path],
-    size: int,
+    frames: CachedFrames,
     context: Context,
+    what: str,
 ) -> dict[str, dict[int, float]]:
     """Each sample's scores by frame number. Frames are shuffled, since order betrays labels."""
-    frames = CachedFrames(samples, crops, size)
     scores: dict[str, dict[int, float]] = defaultdict(dict)
     for sample, number in frames.faceless:
         scores[samples[sample].id][number] = float("nan")
     shuffled = np.random.default_rng(context.seed).permutation(len(frames))
-    context.progress("scoring", 0, len(frames))
+    context.progress(what, 0, len(frames))
     for start in range(0, len(frames), SCORING_BATCH):
         batch = shuffled[start : start + SCORING_BATCH]
         values = np.asarray(detector.score(frames.read(batch), context), dtype=np.float64)
@@ -105,10 +119,19 @@ def score_samples(
             raise ValueError("`score` returned an infinite value; use NaN for no response")
         for index, value in zip(batch, values.tolist(), strict=True):
             scores[samples[frames.sample[index]].id][int(frames.number[index])] = value
-        context.progress("scoring", start + len(batch), len(frames))
+        context.progress(what, start + len(batch), len(frames))
     if all(np.isnan(value) for values in scores.values() for value in values.values()):
         raise ValueError("`score` returned NaN for every frame")
     return scores
+
+
+def _describe(device: str) -> str:
+    # torch takes seconds to load, and its precision says nothing of a detector without it.
+    if device == "cpu" and "torch" not in sys.modules:
+        return f"{platform.machine()} CPU, {os.cpu_count()} cores"
+    from pad_bench.training.device import describe
+
+    return describe(device)
 
 
 def _versions() -> dict[str, str]:

@@ -170,7 +170,7 @@ def _fields(file: Path, least: int, score: int) -> Rows:
     started = False
     for line, text in _lines(file):
         cells = [cell.strip() for cell in text.split(separator)]
-        started = started or (len(cells) == width and is_score(cells[score]))
+        started = started or is_score(cells[min(score, len(cells) - 1)])
         if not started and line <= table.HEADER_WITHIN_LINES:
             note(f"Took line {line} of {file} for a title.")
         elif len(cells) != width:

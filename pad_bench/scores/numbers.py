@@ -18,8 +18,8 @@ def to_score(cell: str) -> float:
         return math.nan
     try:
         score = float(cell.replace(",", ".").replace("\N{MINUS SIGN}", "-"))
-    except ValueError:
-        raise BadCell(f"the score {cell!r} is not a number. Leave it empty for none.") from None
+    except ValueError as error:
+        raise BadCell(f"the score {cell!r} is not a number. Leave it empty for none.") from error
     if math.isinf(score):
         raise BadCell(f"the score {cell!r} is infinite. Write a number, or leave it empty.")
     return score
@@ -27,7 +27,11 @@ def to_score(cell: str) -> float:
 
 def is_score(cell: str) -> bool:
     """Whether the cell is meant as a score, be it a valid one or not."""
-    return cell.lower() in PLACEHOLDERS or bool(re.fullmatch(r"\W?(inf\w*|[\d.,eE+-]+)", cell))
+    try:
+        to_score(cell)
+    except BadCell as error:
+        return not isinstance(error.__cause__, ValueError)
+    return True
 
 
 class ScoreColumn:

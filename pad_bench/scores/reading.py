@@ -24,6 +24,9 @@ MAX_ROWS = 50_000_000
 MAX_SPECIES = 200
 BATCH = 2000
 KEYS = ("id", "video", "subject", "subject2")
+BLANKS = {case(cell) for cell in words.PLACEHOLDERS for case in (str, str.upper, str.title)} | {
+    "NaN"
+}
 POLARITIES = ("attack", "bona-fide")
 DECLARE_LABELS = "Declare it, as in --label 1=attack, and the scores with --higher-means."
 
@@ -133,6 +136,8 @@ class _Reader:
             cells = self._column(role)
             if role.startswith("subject"):
                 cells = list(map(_subject, cells))
+            elif not BLANKS.isdisjoint(cells):
+                cells = ["" if cell in BLANKS else cell for cell in cells]
             found[role] = _hashes(cells, role.rstrip("2"))
         for name, codes in self._texts.items():
             tidy = restore if name in ("id", "video") else lambda c: words.folded(restore(c))

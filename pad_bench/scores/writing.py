@@ -61,7 +61,7 @@ def as_padbench(scores: ScoreFile) -> pd.DataFrame:
         "score": rows["score"],
     }
     texts = {name: text(rows, name) for name in TEXTS if f"text:{name}" in rows}
-    if "id" in texts and (scores.layout.ids_repeat or not rows["id"].any()):
+    if "id" in texts and (scores.layout.ids_repeat or "id" not in rows or not rows["id"].any()):
         number = rows.groupby("text:id", observed=True).cumcount()
         texts["id"] = sample_names(rows) + ("#" + number.astype(str)).where(number > 0, "")
     return pd.DataFrame(texts | columns)

@@ -21,7 +21,7 @@ TEST_SHARE, DEV_SHARE = 0.3, 0.2
 
 def write_dataset(portraits: Sequence[Portrait], out: Path, seed: int) -> pd.DataFrame:
     """Each portrait gives a bona fide sample in every domain, and each attack in one of them."""
-    splits = _split_subjects({portrait.subject for portrait in portraits}, seed)
+    splits = split_subjects({portrait.subject for portrait in portraits}, seed)
     domains = list(CAMERAS)
 
     def photograph(index: int) -> list[dict[str, object]]:
@@ -60,7 +60,7 @@ def write_dataset(portraits: Sequence[Portrait], out: Path, seed: int) -> pd.Dat
     return manifest
 
 
-def _split_subjects(subjects: set[str], seed: int) -> dict[str, str]:
+def split_subjects(subjects: set[str], seed: int) -> dict[str, str]:
     if len(subjects) < LEAST_SUBJECTS:
         raise UserError(
             f"Faces of {len(subjects)} people were found, and three splits need {LEAST_SUBJECTS}."

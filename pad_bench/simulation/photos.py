@@ -11,7 +11,7 @@ from PIL import Image
 from pad_bench.api import Pixels, UserError
 from pad_bench.api.errors import unknown
 from pad_bench.console import note, some
-from pad_bench.data.faces import find_face
+from pad_bench.data.faces import Face, find_face
 from pad_bench.data.images import Unreadable, is_image, read_image
 from pad_bench.data.parallel import map_threads
 from pad_bench.simulation.canvas import EYE_DISTANCE, MOUTH, ORIGIN, SIZE, Portrait, warp
@@ -24,6 +24,15 @@ LANDMARKS = np.array([-0.5, 0.5, 0.6j, -0.4 + MOUTH * 1j, 0.4 + MOUTH * 1j])
 
 
 def photo_portraits(folder: Path, rule: str) -> list[Portrait]:
+    subjects = find_portraits(folder, rule)
+    faces = zip(
+        subjects.values(), map_threads("Aligning faces", _aligned, list(subjects)), strict=True
+    )
+    return [Portrait(subject, face) for subject, face in faces if face is not None]
+
+
+def find_portraits(folder: Path, rule: str) -> dict[Path, str]:
+    """Each distinct image below a folder, with its subject."""
     if not folder.is_dir():
         raise UserError(f"The folder {folder} does not exist. Give --faces a folder of portraits.")
     files = sorted(
@@ -42,8 +51,7 @@ def photo_portraits(folder: Path, rule: str) -> list[Portrait]:
             f"need {LEAST_SUBJECTS}. If each file shows another person, pass --subjects file."
         )
     note(f"{len(files):,} portraits of {len(people):,} subjects: {some(people)}.")
-    faces = map_threads("Aligning faces", _aligned, files)
-    return [Portrait(s, face) for s, face in zip(subjects, faces, strict=True) if face is not None]
+    return dict(zip(files, subjects, strict=True))
 
 
 def name_subjects(files: Sequence[Path], rule: str) -> list[str]:
@@ -74,7 +82,7 @@ def name_subjects(files: Sequence[Path], rule: str) -> list[str]:
     )
 
 
-def _aligned(file: Path) -> Pixels | None:
+def read_portrait(file: Path) -> tuple[Image.Image, Face] | None:
     try:
         image = read_image(file)
     except Unreadable as error:
@@ -84,6 +92,13 @@ def _aligned(file: Path) -> Pixels | None:
     if face is None:
         note(f"Left out {file}: no face was found.")
         return None
+    return image, face
+
+
+def _aligned(file: Path) -> Pixels | None:
+    if (portrait := read_portrait(file)) is None:
+        return None
+    image, face = portrait
     # In complex numbers a similarity is a line: photo point = step * canvas point + corner.
     on_canvas = LANDMARKS * EYE_DISTANCE + complex(*ORIGIN)
     step, corner = np.polyfit(on_canvas, face.landmarks @ [1, 1j], 1)

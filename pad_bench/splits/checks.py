@@ -58,5 +58,5 @@ def check_classes(
                     lack += " that can be read and shows a face"
                 raise UserError(
                     f"The {name} set of fold {fold.name!r} has {lack}. "
-                    "Add some to the data, or choose other folds with --fold."
+                    "Add some, as with a further --data, or choose other folds with --fold."
                 )

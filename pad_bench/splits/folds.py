@@ -1,5 +1,6 @@
 """Applies a protocol to a dataset."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -32,7 +33,7 @@ def make_folds(protocol: Protocol, dataset: Dataset, contents: Mapping[str, str]
         samples = _select(samples, name, values)
     parts = partition(samples, contents, protocol.split)
     if protocol.folds is None:
-        tests = {"test": parts.test}
+        tests = _per_attack(parts) if protocol.tests == "each-attack" else {"test": parts.test}
         return [Fold(protocol.name, parts.train, parts.dev, tests, parts.dev_by_subject)]
     attacks = [sample for sample in samples if sample.is_attack]
     rule = protocol.folds
@@ -45,6 +46,23 @@ def make_folds(protocol: Protocol, dataset: Dataset, contents: Mapping[str, str]
 
 def species_of(samples: Sequence[Sample]) -> list[str]:
     return sorted({sample.species for sample in samples if sample.species is not None})
+
+
+def _per_attack(parts: Partition) -> dict[str, list[Sample]]:
+    """Each species of each dataset, against that dataset's bona fide samples.
+
+    The dataset that trains is tested only if the run has no other.
+    """
+    by_dataset = defaultdict(list)
+    for sample in parts.test:
+        by_dataset[sample.attribute("dataset") or ""].append(sample)
+    training = {sample.attribute("dataset") or "" for sample in parts.train}
+    tests = {}
+    for dataset in sorted(by_dataset.keys() - training or by_dataset):
+        for species in species_of(by_dataset[dataset]):
+            name = species if dataset in ("", species) else f"{dataset}/{species}"
+            tests[name] = [s for s in by_dataset[dataset] if s.species in (None, species)]
+    return tests or {"test": parts.test}
 
 
 def _select(samples: list[Sample], name: str, values: list[str]) -> list[Sample]:

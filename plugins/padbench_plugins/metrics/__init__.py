@@ -11,6 +11,11 @@ AT_A_BUDGET = {
     "apcer@bpcer": "Worst APCER where BPCER is at most",
     "apcer-pooled@bpcer": "Pooled APCER where BPCER is at most",
 }
+NON_RESPONSES = {
+    "apnrr": "Attacks that got no score, of all attacks",
+    "apnrr-worst": "Attacks that got no score, of the worst species",
+    "bpnrr": "Bona fide samples that got no score",
+}
 
 
 @hookimpl
@@ -27,9 +32,8 @@ def padbench_metrics() -> Iterator[MetricSpec]:
     for name, summary in AT_A_BUDGET.items():
         for percent in ("1", "5", "10"):
             yield _spec(f"{name}={percent}", f"{summary} {percent}%", needs="scores")
-    yield _spec("apnrr", "Attacks that got no score, of all attacks", needs="scores")
-    yield _spec("apnrr-worst", "Attacks that got no score, of the worst species", needs="scores")
-    yield _spec("bpnrr", "Bona fide samples that got no score", needs="scores")
+    for name, summary in NON_RESPONSES.items():
+        yield _spec(name, summary, needs="scores", counts_non_responses=True)
 
 
 def _spec(name: str, summary: str, **traits: Any) -> MetricSpec:

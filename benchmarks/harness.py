@@ -1,0 +1,26 @@
+"""What a detector gets from the harness, for benchmarks that call it directly."""
+
+from pathlib import Path
+
+import numpy as np
+
+from pad_bench.api import Context
+from pad_bench.data.features import FeatureFolder
+
+
+def context(device, folder=Path(), seed=0, progress=lambda *_: None, say=lambda _: None):
+    return Context(seed, device, progress, folder, FeatureFolder(folder / "features"), say, say)
+
+
+class InMemory:
+    """Bona fide `Frames` from a list of images."""
+
+    def __init__(self, images):
+        self.images = images
+        self.sample, self.is_attack = np.arange(len(images)), np.zeros(len(images), bool)
+
+    def __len__(self):
+        return len(self.images)
+
+    def read(self, indices):
+        return np.array([self.images[index] for index in indices])

@@ -1,0 +1,37 @@
+"""The feature cache: what a detector computes from an image, kept on disk for all its jobs."""
+
+import hashlib
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pad_bench.api import Pixels
+from pad_bench.storage import atomically
+
+
+class FeatureFolder:
+    """Implements `FeatureCache`. The folder must be particular to the detector's source."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+
+    def keep(self, recipe: str, image: Pixels, compute: Callable[[Pixels], NDArray[Any]]) -> str:
+        hashed = hashlib.sha256(f"{recipe} {image.shape}".encode())
+        hashed.update(np.ascontiguousarray(image).data)
+        key = hashed.hexdigest()
+        if not self._file(key).exists():
+            with atomically(self._file(key)) as partial:
+                compute(image).tofile(partial)
+        return key
+
+    def read(self, keys: Sequence[str], out: NDArray[Any]) -> None:
+        for key, row in zip(keys, out, strict=True):
+            with self._file(key).open("rb", buffering=0) as file:
+                if file.readinto(row.data) != row.nbytes or file.read(1):
+                    raise OSError(f"{self._file(key)} has not the size of {row.shape}. Delete it.")
+
+    def _file(self, key: str) -> Path:
+        return self._folder.joinpath(key[:2], key)
