@@ -11,7 +11,7 @@ from scipy.special import betaincinv, stdtrit
 from pad_bench.metrics.tally import Values, count_units, per_unit
 
 TAIL = 0.025
-# Below either, benchmarks/interval_coverage.py shows the bootstrap to cover too little.
+# Below either, a percentile bootstrap tends to cover too little.
 LEAST_UNITS = 30
 LEAST_ERRORS = 10
 
