@@ -15,7 +15,7 @@ from pad_bench.analysis.units import Population
 from pad_bench.api import UserError
 from pad_bench.console import note, some
 from pad_bench.metrics.intervals import Interval, percentiles
-from pad_bench.scores.reading import ScoreFile
+from pad_bench.scores.reading import ScoreFile, row_keys
 from pad_bench.scores.writing import sample_names
 from pad_bench.splits.protocol import AS_DISTRIBUTED
 
@@ -165,7 +165,7 @@ def _matched(a: ScoreFile, b: ScoreFile) -> pd.DataFrame:
 
 def _keys(rows: pd.DataFrame, columns: list[str]) -> "pd.Index[int]":
     """Rows with one name, or with none, pair up in their order."""
-    names = pd.Series(rows[columns].to_numpy(np.uint64).sum(axis=1))
+    names = pd.Series(row_keys(rows[columns]))
     keys: pd.Index[int] = pd.Index(names + names.groupby(names).cumcount().astype(np.uint64))
     return keys
 

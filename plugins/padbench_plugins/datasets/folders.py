@@ -1,6 +1,6 @@
 """Finds a dataset's folders and pictures, as unpacking and repackaging leave them."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from itertools import islice
 from pathlib import Path
 
@@ -26,6 +26,20 @@ def subfolders(folder: Path) -> list[Path]:
 
 def find_folder(path: Path, wanted: Callable[[Path], object]) -> Path | None:
     return next(filter(wanted, folders_below(path)), None)
+
+
+def first_of_each(path: Path, wanted: Callable[[Path], object]) -> dict[str, Path]:
+    """The nearest wanted folder of each lower-case name."""
+    found: dict[str, Path] = {}
+    for folder in filter(wanted, folders_below(path)):
+        found.setdefault(folder.name.lower(), folder)
+    return found
+
+
+def common_parent(folders: Collection[Path]) -> Path | None:
+    """The nearest folder above them all, so that ids do not depend on the path that was given."""
+    above = next(iter(folders)).parents if folders else ()
+    return next((p for p in above if all(folder.is_relative_to(p) for folder in folders)), None)
 
 
 def pictures(folder: Path) -> list[Path]:

@@ -8,7 +8,13 @@ from pathlib import Path
 from typing import ClassVar
 
 from pad_bench.api import Dataset
-from padbench_plugins.datasets.folders import find_folder, folders_below, pictures, subfolders
+from padbench_plugins.datasets.folders import (
+    common_parent,
+    find_folder,
+    first_of_each,
+    pictures,
+    subfolders,
+)
 from padbench_plugins.datasets.morphs import Collector
 
 PHOTOS = 204
@@ -23,7 +29,8 @@ class London:
 
     def load(self, path: Path) -> Dataset:
         series = _series(path)
-        found = Collector("london", _root(series, path), path, "neutral_front/001_03.jpg")
+        root = (common_parent(series) or path) if series else None
+        found = Collector("london", root, path, "neutral_front/001_03.jpg")
         for folder in series:
             found.add(pictures(folder), None, PHOTO)
         return found.dataset({None: PHOTOS})
@@ -114,18 +121,8 @@ def _holds(folder: Path, grammar: str) -> bool:
 
 def _series(path: Path) -> list[Path]:
     """The first folder of each series. They are downloaded one by one, so may lie apart."""
-    found: dict[str, Path] = {}
-    for folder in folders_below(path):
-        if folder.name.lower() in SERIES and _holds(folder, PHOTO):
-            found.setdefault(folder.name.lower(), folder)
+    found = first_of_each(path, lambda f: f.name.lower() in SERIES and _holds(f, PHOTO))
     return list(found.values())
-
-
-def _root(series: list[Path], given: Path) -> Path | None:
-    """The nearest folder that holds all the series, so that ids do not depend on `given`."""
-    if not series:
-        return None
-    return next((p for p in series[0].parents if all(s.is_relative_to(p) for s in series)), given)
 
 
 def _add_bona_fides(found: Collector) -> None:

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from pad_bench.api import Dataset, Split
-from padbench_plugins.datasets.folders import folders_below, pictures
+from padbench_plugins.datasets.folders import common_parent, first_of_each, pictures
 from padbench_plugins.datasets.morphs import Collector
 
 # By whole name: `os25k_m_t` holds the morphs' sources, and `m15k_t_cropped` a user's copies.
@@ -21,8 +21,7 @@ class Smdd:
 
     def load(self, path: Path) -> Dataset:
         folders = _folders(path)
-        above = next(iter(folders.values())).parents if folders else ()
-        root = next((p for p in above if all(f.is_relative_to(p) for f in folders.values())), None)
+        root = common_parent(folders.values())
         found = Collector("smdd", root, path, "os25k_bf_t/ and m15k_t/")
         for name, folder in folders.items():
             species, split = FOLDERS[name]
@@ -34,8 +33,4 @@ class Smdd:
 
 
 def _folders(path: Path) -> dict[str, Path]:
-    found: dict[str, Path] = {}
-    for folder in folders_below(path):
-        if folder.name.lower() in FOLDERS:
-            found.setdefault(folder.name.lower(), folder)
-    return found
+    return first_of_each(path, lambda folder: folder.name.lower() in FOLDERS)
