@@ -16,7 +16,7 @@ import pandas as pd
 from scipy.special import ndtri
 
 from pad_bench.analysis.figures import Bootstrap, figure_rows
-from pad_bench.analysis.measuring import load_metrics
+from pad_bench.analysis.metric_set import load_metrics
 from pad_bench.analysis.rules import Rule
 from pad_bench.analysis.system import System, Trial
 from pad_bench.registry import Registry

@@ -4,14 +4,27 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from pad_bench.commands.check_plugin import check_plugin
     from pad_bench.commands.compare import compare
     from pad_bench.commands.convert import convert
     from pad_bench.commands.evaluate import evaluate
+    from pad_bench.commands.leaderboard import leaderboard
     from pad_bench.commands.list_plugins import list_plugins
+    from pad_bench.commands.new_plugin import new_plugin
     from pad_bench.commands.run import run
     from pad_bench.commands.simulate import simulate
 
-__all__ = ["compare", "convert", "evaluate", "list_plugins", "run", "simulate"]
+__all__ = [
+    "check_plugin",
+    "compare",
+    "convert",
+    "evaluate",
+    "leaderboard",
+    "list_plugins",
+    "new_plugin",
+    "run",
+    "simulate",
+]
 
 
 def __getattr__(name: str) -> Any:

@@ -1,30 +1,52 @@
-"""Finds what the installed plugins register."""
+"""Finds what the installed plugins, and those in single files, register."""
 
-from collections.abc import Iterator
-from importlib.metadata import EntryPoint, entry_points
-from pkgutil import resolve_name
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import redirect_stdout
+from dataclasses import replace
+from importlib.metadata import entry_points
+from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 import pluggy
 
-from pad_bench.api import DatasetSpec, DetectorSpec, MetricSpec, ProtocolSpec, UserError
+from pad_bench.api import (
+    API_VERSION,
+    DatasetSpec,
+    DetectorSpec,
+    MetricSpec,
+    ProtocolSpec,
+    UserError,
+)
 from pad_bench.api.errors import unknown
 from pad_bench.api.hooks import Hooks
 from pad_bench.console import note
+from pad_bench.loading import BREAKS, cause_of, load_file, module_exists
 
 Spec = TypeVar("Spec", DatasetSpec, DetectorSpec, MetricSpec, ProtocolSpec)
+SPECS = {
+    "detectors": DetectorSpec,
+    "protocols": ProtocolSpec,
+    "datasets": DatasetSpec,
+    "metrics": MetricSpec,
+}
 
 
 class Catalogue(Generic[Spec]):
     """The registered specs of one kind."""
 
-    def __init__(self, kind: str, spec_class: type[Spec]) -> None:
+    def __init__(self, kind: str) -> None:
         self.kind = kind
-        self.spec_class: type[Spec] = spec_class
         self.entries: list[tuple[Spec, str]] = []
         """Each spec with the plugin that it came from."""
 
     def __getitem__(self, name: str) -> Spec:
+        return self.entry(name)[0]
+
+    def __iter__(self) -> Iterator[Spec]:
+        return (self[name] for name in self.names)
+
+    def entry(self, name: str) -> tuple[Spec, str]:
         found = [(spec, plugin) for spec, plugin in self.entries if spec.name == name]
         if not found:
             raise unknown(self.kind, name, self.names)
@@ -33,10 +55,7 @@ class Catalogue(Generic[Spec]):
             raise UserError(
                 f"The {self.kind} {name!r} is registered by {plugins}. Uninstall or rename one."
             )
-        return found[0][0]
-
-    def __iter__(self) -> Iterator[Spec]:
-        return (self[name] for name in self.names)
+        return found[0]
 
     @property
     def names(self) -> list[str]:
@@ -44,47 +63,83 @@ class Catalogue(Generic[Spec]):
 
 
 class Registry:
-    """Loads each entry point on its own, so that a broken plugin is reported and the rest work."""
+    """Loads each entry point on its own, so that a broken plugin is reported and the rest work.
 
-    def __init__(self) -> None:
-        self.detectors = Catalogue("detector", DetectorSpec)
-        self.protocols = Catalogue("protocol", ProtocolSpec)
-        self.datasets = Catalogue("dataset", DatasetSpec)
-        self.metrics = Catalogue("metric", MetricSpec)
-        self.catalogues: dict[str, Catalogue[Any]] = {
-            "detectors": self.detectors,
-            "protocols": self.protocols,
-            "datasets": self.datasets,
-            "metrics": self.metrics,
-        }
+    One of the `files` was asked for by name, so its fault is an error.
+    """
+
+    def __init__(self, files: Sequence[str | Path] = ()) -> None:
+        self.detectors = Catalogue[DetectorSpec]("detector")
+        self.protocols = Catalogue[ProtocolSpec]("protocol")
+        self.datasets = Catalogue[DatasetSpec]("dataset")
+        self.metrics = Catalogue[MetricSpec]("metric")
+        self.catalogues: dict[str, Catalogue[Any]] = {kind: getattr(self, kind) for kind in SPECS}
+        self.broken: list[tuple[str, str, str]] = []
+        """Each skipped entry point's name, its module and the cause."""
         for entry in sorted(entry_points(group="padbench"), key=lambda entry: entry.value):
             try:
-                self._add(entry)
-            except Exception as error:
-                note(f"The plugin {entry.value} is broken and was skipped: {error!r}")
+                with redirect_stdout(sys.stderr):
+                    self._add(specs_of(entry.load()), entry.value)
+            except BREAKS as error:
+                self.broken.append((entry.name, entry.value, cause_of(error)))
+                note(f"Skipped the broken plugin {entry.value}. {cause_of(error)}.")
+        for file in dict.fromkeys(Path(file).expanduser().resolve() for file in files):
+            self._add(_specs_in(file), str(file))
 
-    def _add(self, entry: EntryPoint) -> None:
-        manager = pluggy.PluginManager("padbench")
-        manager.add_hookspecs(Hooks)
-        manager.register(entry.load())
-        manager.check_pending()
-        found = []
-        for kind, catalogue in self.catalogues.items():
-            for specs in getattr(manager.hook, f"padbench_{kind}")():
-                for spec in specs:
-                    if not isinstance(spec, catalogue.spec_class):
-                        raise TypeError(f"padbench_{kind} returned a {type(spec).__name__}")
-                    found.append((catalogue, spec))
-        for catalogue, spec in found:
-            catalogue.entries.append((spec, entry.value))
+    def _add(self, specs: list[tuple[str, Any]], plugin: str) -> None:
+        for kind, spec in specs:
+            self.catalogues[kind].entries.append((spec, plugin))
 
 
-def load_code(spec: DatasetSpec | DetectorSpec | MetricSpec) -> Any:
-    """Import the class or function that a spec names."""
+def specs_of(plugin: object, file: Path | None = None) -> list[tuple[str, Any]]:
+    """What a plugin's hooks return, each with its kind."""
+    if (wanted := getattr(plugin, "PADBENCH_API", 1)) != API_VERSION:
+        raise ImportError(
+            f"it is written for version {wanted!r} of the plugin API, and this padbench has "
+            f"version {API_VERSION}. Upgrade the older of the two"
+        )
+    manager = pluggy.PluginManager("padbench")
+    manager.add_hookspecs(Hooks)
+    manager.register(plugin)
+    manager.check_pending()
+    found = []
+    for kind, spec_class in SPECS.items():
+        for specs in getattr(manager.hook, f"padbench_{kind}")():
+            for spec in [specs] if isinstance(specs, spec_class) else specs:
+                if not isinstance(spec, spec_class):
+                    raise TypeError(f"padbench_{kind} returned a {type(spec).__name__}")
+                found.append((kind, _located(spec, plugin, file)))
+    if not any(manager.get_hookcallers(plugin) or ()):
+        raise TypeError(
+            "it has no hook. Mark a function padbench_detectors with @hookimpl, and return "
+            '[DetectorSpec("NAME", "SUMMARY", f"{__name__}:CLASS")] from it'
+        )
+    return found
+
+
+def _located(spec: Any, plugin: Any, file: Path | None) -> Any:
+    """The spec, once its code is known to exist. Code in `file` is named by that path."""
+    if not (isinstance(spec.name, str) and spec.name and isinstance(spec.summary, str)):
+        raise TypeError(f"the name and the summary of {spec.name!r} must be text")
+    if isinstance(spec, ProtocolSpec):
+        if not Path(spec.file).is_file():
+            raise FileNotFoundError(f"the protocol {spec.name!r} has no file {spec.file}")
+        return spec
+    if not isinstance(spec.code, str) or ":" not in spec.code:
+        raise TypeError(f"the code of {spec.name!r} must be named in text, as 'module:Name'")
+    module, _, name = spec.code.rpartition(":")
+    if file and module in (plugin.__name__, file.stem):
+        return replace(spec, code=f"{file}:{name}")
+    if not module_exists(module):
+        raise ModuleNotFoundError(f"{spec.name!r} names the module {module!r}, which is absent")
+    return spec
+
+
+def _specs_in(file: Path) -> list[tuple[str, Any]]:
+    if file.suffix.lower() != ".py" or not file.is_file():
+        raise UserError(f"The plugin {file} is not a Python file. Check the path.")
     try:
-        return resolve_name(spec.code)
-    except Exception as error:
-        raise UserError(
-            f"Cannot load {spec.name!r} from {spec.code}: {error!r}. "
-            "Repair or reinstall its plugin."
-        ) from error
+        with redirect_stdout(sys.stderr):
+            return specs_of(load_file(file), file)
+    except BREAKS as error:
+        raise UserError(f"Cannot load the plugin {file}. {cause_of(error)}.") from error

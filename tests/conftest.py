@@ -7,6 +7,7 @@ from hypothesis import HealthCheck, settings
 from helpers import install, write_dataset
 
 os.environ["HF_HUB_OFFLINE"] = "1"
+os.environ["OMP_NUM_THREADS"] = "1"  # the tests themselves run in parallel
 settings.register_profile(
     "seeded",
     derandomize=True,

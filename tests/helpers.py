@@ -131,3 +131,34 @@ def context(device="cpu", seed=0, said=None):
 
 def cached(samples, crop):
     return CachedFrames(samples, prepare_crops(samples, content_digests(samples), crop, 1), crop)
+
+
+def add_plugin(name, source, tmp_path, monkeypatch):
+    site = install(tmp_path / "site", name)
+    (site / f"{name}.py").write_text(source)
+    monkeypatch.syspath_prepend(site)
+
+
+def onnx_model(weights, shape=("n", 3, "h", "w"), external=None):
+    """Write `model.onnx`, whose output is each image's mean colour times `weights`."""
+    onnx = pytest.importorskip("onnx")
+    from onnx import helper
+
+    weights = onnx.numpy_helper.from_array(np.array(weights, np.float32), "weights")
+    axes = [2, 3] if shape[1] == 3 else [1, 2]
+    nodes = [
+        helper.make_node("ReduceMean", ["image"], ["colour"], axes=axes, keepdims=0),
+        helper.make_node("MatMul", ["colour", "weights"], ["out"]),
+    ]
+    image = helper.make_tensor_value_info("image", onnx.TensorProto.FLOAT, shape)
+    out = helper.make_tensor_value_info("out", onnx.TensorProto.FLOAT, [shape[0], None])
+    graph = helper.make_graph(nodes, "colour", [image], [out], [weights])
+    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8)
+    Path("model.onnx.data").unlink(missing_ok=True)
+    onnx.save(
+        model,
+        "model.onnx",
+        save_as_external_data=bool(external),
+        location=external,
+        size_threshold=0,
+    )

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import brute_force
-from pad_bench.analysis.measuring import load_metrics
+from pad_bench.analysis.metric_set import load_metrics
 from pad_bench.metrics import Evaluation, Point, thresholds
 from pad_bench.metrics.resampling import TEST, RankedSet, draw
 from pad_bench.metrics.tally import NOBODY

@@ -41,7 +41,7 @@ def listed(name):
 
 
 def load(*sources):
-    return find_data(Registry(), sources, find_protocol(Registry(), "holdout"))
+    return find_data(Registry(), sources, find_protocol(Registry(), "holdout").benchmark)
 
 
 def counts(dataset):

@@ -6,12 +6,22 @@ from pathlib import Path
 import pytest
 
 import pad_bench
-from helpers import install, padbench, refusal
+from helpers import add_plugin, json_rows, padbench, random_scores, refusal, save
 
 # A layer imports only from those before it.
 LAYERS = [
-    *("api", "storage", "console", "registry", "metrics", "training", "data", "splits"),
-    *("scores", "results", "simulation", "analysis", "report", "runner", "commands", "cli"),
+    *("api", "storage", "console", "loading", "registry", "metrics", "training", "data", "splits"),
+    *(
+        "scores",
+        "results",
+        "simulation",
+        "analysis",
+        "report",
+        "runner",
+        "testing",
+        "commands",
+        "cli",
+    ),
 ]
 
 
@@ -32,17 +42,41 @@ def test_light_imports(code, absent):
     subprocess.run([sys.executable, "-c", check], check=True)
 
 
-def add_plugin(name, source, tmp_path, monkeypatch):
-    site = install(tmp_path / "site", name)
-    (site / f"{name}.py").write_text(source)
-    monkeypatch.syspath_prepend(site)
+def hook(kind, spec):
+    return f"from pad_bench.api import *\n@hookimpl\ndef padbench_{kind}(): return [{spec}]\n"
 
 
-def test_a_broken_plugin_is_reported_and_the_rest_work(tmp_path, monkeypatch):
-    add_plugin("broken", "import missing_library", tmp_path, monkeypatch)
-    result = padbench("list", "detectors")
-    assert "missing_library" in result.stderr
-    assert "tacl" in result.stdout
+@pytest.mark.parametrize(
+    ("source", "cause"),
+    [
+        ("import missing_library", "missing_library"),
+        ("print('noise'); raise SystemExit('no licence')", "no licence"),
+        ("PADBENCH_API = 2\n" + hook("metrics", ""), "version 2 of the plugin API"),
+        (hook("detector", ""), "padbench_detector"),
+        (hook("detectors", "'mine'"), "returned a str"),
+        (hook("detectors", "DetectorSpec('a', '', 'json.absent:A')"), "'json.absent'"),
+    ],
+)
+def test_a_broken_plugin_is_listed_and_the_rest_work(source, cause, tmp_path, monkeypatch):
+    add_plugin("broken", source, tmp_path, monkeypatch)
+    monkeypatch.delitem(sys.modules, "broken", raising=False)
+    rows = {(row["kind"], row["name"]): row["summary"] for row in json_rows("list", "detectors")}
+    assert cause in rows["broken", "broken"]
+    assert ("detector", "tacl") in rows
+
+
+@pytest.mark.parametrize("code", ["absent", "raises", "misshapen"])
+def test_a_broken_metric_or_adapter_stops_no_other(code, tmp_path, monkeypatch):
+    source = hook("metrics", f"MetricSpec('bad', '', 'bad_{code}:{code}')")
+    source += hook("datasets", f"DatasetSpec('bad', '', 'bad_{code}:{code}')")
+    source += "def raises(on): return 1 / 0\ndef misshapen(on): return [1, 2]"
+    add_plugin(f"bad_{code}", source, tmp_path, monkeypatch)
+    result = padbench("evaluate", save(random_scores()), "--resamples", 0)
+    assert "Skipped a broken metric" in result.stderr
+    assert "D-EER" in result.stdout
+    message = refusal("run", "--detector", "toy-frozen", "--protocol", "holdout", "--data", "site")
+    assert "Skipped the broken adapter bad" in message
+    assert "no dataset that padbench knows" in message
 
 
 def test_two_plugins_with_one_name_are_both_named(tmp_path, monkeypatch):

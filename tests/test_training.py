@@ -1,14 +1,21 @@
+import signal
+import sys
+from dataclasses import replace
 from itertools import islice
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import torch
+from torch import nn
 from torchvision.transforms.v2 import functional as tv
 
 from helpers import context
+from pad_bench.testing.faces import Faces
 from pad_bench.training import augment, loop
 from pad_bench.training.batches import balanced_batches
+from pad_bench.training.options import TrainingOptions
+from pad_bench.training.torch_detector import TorchDetector
 
 AUGMENTATIONS = [augment.resized_crop, augment.rotation, augment.colour_jitter]
 
@@ -91,3 +98,34 @@ def test_divergence_stops_the_training():
     optimiser = loop.adamw(layer, 0.1, 0, (0.9, 0.95))
     with pytest.raises(FloatingPointError, match="step 1"):
         loop.train(lambda: layer(torch.tensor([torch.nan])).sum(), optimiser, 5, context())
+
+
+class Noisy(TorchDetector):
+    """It has all that a checkpoint must hold: buffers, dropout, augmentation and moments."""
+
+    def build(self, pretrained):
+        layers = [nn.Conv2d(3, 4, 3), nn.BatchNorm2d(4), nn.Dropout(), nn.AdaptiveAvgPool2d(1)]
+        return nn.Sequential(*layers, nn.Flatten(), nn.Linear(4, 1))
+
+
+@pytest.mark.parametrize("stop", ["signal", "crash"])
+def test_a_stopped_training_goes_on_to_the_very_same_scores(stop, monkeypatch):
+    pixels = np.random.default_rng(0).integers(256, size=(14, 32, 32, 3), dtype=np.uint8)
+    faces, steps = Faces(pixels, np.arange(14) // 7), []
+
+    def scores(progress):
+        detector = Noisy(TrainingOptions(steps=9, frames_per_class=2, learning_rate=0.01))
+        detector.fit(faces, faces, replace(context(), progress=progress))
+        return detector.score(pixels, context())
+
+    def interrupt(what, done, total):
+        if done == 5:
+            signal.raise_signal(signal.SIGINT) if stop == "signal" else sys.exit()
+
+    uninterrupted = scores(lambda *_: None)
+    if stop == "crash":
+        monkeypatch.setattr(loop, "SECONDS_BETWEEN_CHECKPOINTS", 0)
+    with pytest.raises(KeyboardInterrupt if stop == "signal" else SystemExit):
+        scores(interrupt)
+    assert scores(lambda _, done, __: steps.append(done)).tolist() == uninterrupted.tolist()
+    assert steps[0] == (5 if stop == "signal" else 4)

@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from pad_bench.analysis.figures import Bootstrap, Figures, Key, about, measure, over_seeds
-from pad_bench.analysis.measuring import Metric
+from pad_bench.analysis.metric_set import Metric
 from pad_bench.analysis.rules import in_polarity
 from pad_bench.analysis.system import System, Trial
 from pad_bench.analysis.units import Population
@@ -76,8 +76,8 @@ def _same_folds(a: System, b: System) -> tuple[System, System]:
         raise UserError("A and B must both have a threshold or neither, and be at one --level.")
     if not a.recipes:
         return a, b
-    for part in ("protocol", "data"):
-        if getattr(a.recipes[0], f"{part}_digest") != getattr(b.recipes[0], f"{part}_digest"):
+    for part, field in {"protocol": "rules", "data": "data_digest"}.items():
+        if getattr(a.recipes[0], field) != getattr(b.recipes[0], field):
             raise UserError(f"The two runs differ in their {part}. Repeat one with the other's.")
     folds = [fold for fold in a.folds if fold in b.folds]
     if not folds:

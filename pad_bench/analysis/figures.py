@@ -11,7 +11,8 @@ import numpy as np
 import pandas as pd
 
 from pad_bench.analysis.figure import Figure, mean_of
-from pad_bench.analysis.measuring import Measurement, Metric
+from pad_bench.analysis.measuring import Measurement
+from pad_bench.analysis.metric_set import Metric
 from pad_bench.analysis.system import System
 from pad_bench.analysis.units import Population, unit_name
 from pad_bench.api import UserError

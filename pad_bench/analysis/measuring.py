@@ -1,31 +1,25 @@
 """Applies each metric to each trial, and to its bootstrap resamples."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from pad_bench.analysis.counts import counts, exact_interval, summed_interval
 from pad_bench.analysis.figure import Figure
-from pad_bench.analysis.rules import Rule, budget, in_polarity, read_percent
+from pad_bench.analysis.metric_set import Metric
+from pad_bench.analysis.rules import Rule, in_polarity
 from pad_bench.analysis.system import System, Trial
 from pad_bench.analysis.units import Population
 from pad_bench.api import MetricSpec, UserError
 from pad_bench.api.errors import unknown
-from pad_bench.metrics import Evaluation, Point, ScoreSet, Values, thresholds
+from pad_bench.metrics import Evaluation, Point, ScoreSet, Values
 from pad_bench.metrics.resampling import DEV, RankedSet, draw
 from pad_bench.metrics.tally import Draws, Ranked
-from pad_bench.registry import Registry, load_code
 from pad_bench.scores.reading import ScoreFile
 
 MAX_GROUPS = 100
-
-
-class Metric(NamedTuple):
-    spec: MetricSpec
-    function: Callable[[Evaluation], Values | Point]
 
 
 class Place(NamedTuple):
@@ -33,25 +27,6 @@ class Place(NamedTuple):
     """Empty for all samples, else `column=value`."""
     attack: str
     metric: str
-
-
-def load_metrics(registry: Registry, at: Sequence[str | float] = ()) -> dict[str, Metric]:
-    """The registered metrics. Those with a budget are also taken at the percentages in `at`."""
-    metrics = {}
-    for spec in registry.metrics:
-        function = load_code(spec)
-        family, has_budget, own = spec.name.partition("=")
-        if not has_budget:
-            metrics[family] = Metric(spec, function)
-            continue
-        for percent in (own, *map(read_percent, at)):
-            name = f"{family}={percent}"
-            metrics[name] = Metric(spec, partial(_with, function, budget(percent)))
-    return metrics
-
-
-def _with(function: Callable[..., Any], argument: object, on: Evaluation) -> Any:
-    return function(on, argument)
 
 
 class Measurement:
@@ -80,7 +55,9 @@ class Measurement:
         headline = self.system.headline.metric
         dev = self._dev.weighted(dev_draws) if self._dev else None
         threshold = _threshold(self.system.rule, dev, len(resamples))
-        dev_eer = thresholds.at_eer(dev) if dev else np.full(len(resamples), np.nan)
+        dev_eer = threshold
+        if self.system.rule != Rule("eer"):
+            dev_eer = _threshold(Rule("eer") if dev else None, dev, len(resamples))
         del dev
         for group, ranked in self.groups.items():
             whole = ranked.weighted(test_draws)

@@ -12,11 +12,12 @@ from pad_bench.api.detector import (
     Scores,
 )
 from pad_bench.api.errors import JobsFailed, UserError
-from pad_bench.api.hooks import hookimpl
+from pad_bench.api.hooks import API_VERSION, hookimpl
 from pad_bench.api.samples import Adapter, Box, Dataset, Sample, Split
 from pad_bench.api.specs import DatasetSpec, DetectorSpec, MetricSpec, ProtocolSpec
 
 __all__ = [
+    "API_VERSION",
     "Adapter",
     "Box",
     "Context",

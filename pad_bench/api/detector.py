@@ -60,11 +60,16 @@ class Frames(Protocol):
 class FeatureCache(Protocol):
     """Arrays on disk, keyed by an image's pixels and shared by one detector's jobs."""
 
-    def keep(self, recipe: str, image: Pixels, compute: "Callable[[Pixels], NDArray[Any]]") -> str:
-        """Store `compute(image)` unless it is there, and return its key.
+    def rows(
+        self, recipe: str, images: Pixels, compute: "Callable[[Pixels], NDArray[Any]]"
+    ) -> "NDArray[Any]":
+        """One row for each image. `compute` gets those that have none yet, as one batch.
 
-        `recipe` must name every option that changes the array.
+        `recipe` must name every option that changes a row.
         """
+
+    def keep(self, recipe: str, image: Pixels, compute: "Callable[[Pixels], NDArray[Any]]") -> str:
+        """For arrays too large to hold: store `compute(image)` if need be, and return its key."""
 
     def read(self, keys: Sequence[str], out: "NDArray[Any]") -> None:
         """Fill each row of `out`, which has the stored arrays' shape and type."""

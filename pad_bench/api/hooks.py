@@ -7,6 +7,9 @@ import pluggy
 
 from pad_bench.api.specs import DatasetSpec, DetectorSpec, MetricSpec, ProtocolSpec
 
+API_VERSION = 1
+"""Raised when a plugin that follows the docs could break. A plugin states its PADBENCH_API."""
+
 hookspec = pluggy.HookspecMarker("padbench")
 hookimpl = pluggy.HookimplMarker("padbench")
 

@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Literal, get_args
+
+Learning = Literal["supervised", "one-class", "frozen"]
 
 
 @dataclass(frozen=True)
@@ -11,8 +13,16 @@ class DetectorSpec:
     summary: str
     code: str
     """A class that implements `Detector`."""
-    learning: Literal["supervised", "one-class", "frozen"] = "supervised"
+    learning: Learning = "supervised"
     """A one-class detector's `fit` gets no attack, and a frozen one's is never called."""
+    deterministic: bool = False
+    """Its fit has no randomness, so that all seeds give the same scores."""
+    feature_cache: str = ""
+    """Detectors of one package that give the same name here share their feature cache."""
+
+    def __post_init__(self) -> None:
+        if self.learning not in get_args(Learning):
+            raise ValueError(f"learning is {self.learning!r}, not one of {get_args(Learning)}")
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,9 @@ from pad_bench.cli.compare import compare
 from pad_bench.cli.convert import convert
 from pad_bench.cli.data import data
 from pad_bench.cli.evaluate import evaluate
+from pad_bench.cli.leaderboard import leaderboard
 from pad_bench.cli.list import list_command
+from pad_bench.cli.plugin import plugin
 from pad_bench.cli.run import run
 
 
@@ -26,7 +28,10 @@ class _Padbench(click.Group):
             ctx.exit(1 if isinstance(error, JobsFailed) else 2)
 
 
-@click.group(cls=_Padbench, commands=[run, evaluate, compare, convert, list_command, data])
+@click.group(
+    cls=_Padbench,
+    commands=[run, leaderboard, evaluate, compare, convert, list_command, data, plugin],
+)
 @click.version_option(package_name="padbench")
 def main() -> None:
     """Train and score face attack detectors on attacks that they have not seen."""

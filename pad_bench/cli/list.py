@@ -2,14 +2,15 @@
 
 import click
 
-from pad_bench.cli.options import format_option
+from pad_bench.cli.options import format_option, plugin_option
 
 
 @click.command("list")
 @click.argument("kind", required=False, metavar="[detectors|protocols|datasets|metrics]")
+@plugin_option
 @format_option
-def list_command(kind: str | None, format: str) -> None:
+def list_command(kind: str | None, plugins: tuple[str, ...], format: str) -> None:
     """List what the installed plugins offer."""
     from pad_bench.commands.list_plugins import report
 
-    click.echo(report(kind).render(format))
+    click.echo(report(kind, plugins=plugins).render(format))

@@ -50,6 +50,24 @@ format_option = click.option(
     show_default=True,
     help="csv and json are tidy rows, with rates as fractions.",
 )
+plugin_option = click.option(
+    "--plugin",
+    "plugins",
+    multiple=True,
+    metavar="FILE.py",
+    help="Also load the plugin in this file. Repeatable.",
+)
+set_option = click.option(
+    "--set",
+    "options",
+    multiple=True,
+    callback=pairs,
+    metavar="KEY=VALUE",
+    help="Change an option of the detector. Repeatable.",
+)
+device_option = click.option(
+    "--device", default="auto", metavar="auto|cpu|cuda[:N]", show_default=True
+)
 polarity_option = single(
     "--higher-means", type=POLARITY, help="[default: the file format's own, if it has one]"
 )
@@ -79,5 +97,6 @@ figure_options = _together(
         "--resamples", default=1000, show_default=True, help="Of the bootstrap; 0 for none."
     ),
     click.option("--seed", default=0, show_default=True, help="Of the bootstrap."),
+    plugin_option,
     format_option,
 )

@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from pad_bench.api import UserError
-from pad_bench.cli.options import format_option, pairs, single
+from pad_bench.cli.options import device_option, format_option, plugin_option, set_option, single
 
 
 def _seeds(_: click.Context, __: click.Parameter, text: str) -> list[int]:
@@ -27,14 +27,7 @@ def _seeds(_: click.Context, __: click.Parameter, text: str) -> list[int]:
 @click.option(
     "--preset", metavar="quick|paper", help="[default: paper for your data on a GPU, else quick]"
 )
-@click.option(
-    "--set",
-    "options",
-    multiple=True,
-    callback=pairs,
-    metavar="KEY=VALUE",
-    help="Change an option of the detector. Repeatable.",
-)
+@set_option
 @click.option(
     "--seeds",
     default="0",
@@ -43,7 +36,7 @@ def _seeds(_: click.Context, __: click.Parameter, text: str) -> list[int]:
     help="Train once per seed and average.  [default: 0]",
 )
 @click.option("--fold", "folds", multiple=True, metavar="NAME", help="Only this fold. Repeatable.")
-@click.option("--device", default="auto", metavar="auto|cpu|cuda[:N]", show_default=True)
+@device_option
 @click.option(
     "--out",
     default="results",
@@ -52,6 +45,7 @@ def _seeds(_: click.Context, __: click.Parameter, text: str) -> list[int]:
     help="Where scores and records are stored.",
 )
 @click.option("--dry-run", is_flag=True, help="Check the folds and list the jobs; train nothing.")
+@plugin_option
 @format_option
 def run(format: str, **request: Any) -> None:
     """Train and score a detector on each fold of a protocol."""

@@ -22,3 +22,10 @@ def output_file(name: str | Path, suffixes: Collection[str], inputs: Collection[
     if file.exists() and any(map(file.samefile, inputs)):
         raise UserError(f"{file} is one of the inputs, and would be lost. Write another file.")
     return file
+
+
+def new_folder(name: str | Path) -> Path:
+    folder = Path(name).expanduser()
+    if folder.exists() and (folder.is_file() or any(folder.iterdir())):
+        raise UserError(f"{folder} exists and is not an empty folder. Give --out a new one.")
+    return folder

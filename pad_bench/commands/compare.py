@@ -7,7 +7,7 @@ from typing import Any
 
 from pad_bench.analysis.comparison import compare_systems
 from pad_bench.analysis.figures import Bootstrap
-from pad_bench.analysis.measuring import load_metrics
+from pad_bench.analysis.metric_set import load_metrics
 from pad_bench.analysis.rules import budget, read_percent
 from pad_bench.analysis.system import Request, open_system
 from pad_bench.api import UserError
@@ -39,13 +39,14 @@ def report(
     resamples: int = 1000,
     seed: int = 0,
     flips: str | Path | None = None,
+    plugins: Sequence[str | Path] = (),
 ) -> Report:
     """Compare two runs or score files: one row per figure, whose `value` is B minus A."""
     if len(several(dev)) == 1:
         raise UserError("Each system has its own dev scores. Give --dev twice: A's, then B's.")
     plan, tolerated = Bootstrap(resamples, seed), float(budget(read_percent(margin)))
     family, _, percent = (metric or "").lower().partition("=")
-    metrics = load_metrics(Registry(), [percent] if percent else [])
+    metrics = load_metrics(Registry(several(plugins)), [percent] if percent else [])
     by = list(dict.fromkeys(map(column_name, several(by))))
     systems = []
     for side, source in enumerate((a, b)):

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from pad_bench.analysis.figures import Bootstrap, figure_rows
-from pad_bench.analysis.measuring import load_metrics
+from pad_bench.analysis.metric_set import load_metrics
 from pad_bench.analysis.system import Request, open_system
 from pad_bench.api import UserError
 from pad_bench.commands import rows_of
@@ -35,9 +35,11 @@ def report(
     det: str | Path | None = None,
     roc: str | Path | None = None,
     histogram: str | Path | None = None,
+    plugins: Sequence[str | Path] = (),
 ) -> Report:
     """Evaluate a score file or a stored run: one row per figure."""
-    plan, metrics = Bootstrap(resamples, seed), load_metrics(Registry(), several(at))
+    plan = Bootstrap(resamples, seed)
+    metrics = load_metrics(Registry(several(plugins)), several(at))
     plots = {
         kind: output_file(file, [".svg", ".png", ".pdf"], ())
         for kind, file in {"det": det, "roc": roc, "histogram": histogram}.items()

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from pad_bench.analysis.figures import Bootstrap, figure_rows
-from pad_bench.analysis.measuring import load_metrics
+from pad_bench.analysis.metric_set import load_metrics
 from pad_bench.analysis.system import Request, from_results
 from pad_bench.commands import rows_of
 from pad_bench.commands.arguments import several
@@ -30,9 +30,11 @@ def report(
     device: str = "auto",
     out: str | Path = "results",
     dry_run: bool = False,
+    plugins: Sequence[str | Path] = (),
 ) -> Report:
     """Train and score a detector: one row per figure, or with `dry_run` one per job."""
-    registry = Registry()
+    registry = Registry(several(plugins))
+    metrics = load_metrics(registry)
     plan = make_plan(
         registry,
         detector=detector,
@@ -48,7 +50,7 @@ def report(
     if dry_run:
         return dry_run_report(plan)
     system = from_results(execute(plan), Request())
-    rows = figure_rows(system, load_metrics(registry), (), Bootstrap())
+    rows = figure_rows(system, metrics, (), Bootstrap())
     for warning in warnings(system, rows):
         note(warning)
     return Report(rows, run_page(system, rows))

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from pad_bench.api import UserError
 from pad_bench.api.errors import unknown
 from pad_bench.commands import rows_of
+from pad_bench.commands.arguments import new_folder
 from pad_bench.report.formats import Report, Table
 from pad_bench.simulation.dataset import write_dataset
 from pad_bench.simulation.landmarks import photo_sitters
@@ -21,9 +21,7 @@ def report(
     seed: int = 0,
 ) -> Report:
     """Write a simulated dataset, and return its manifest."""
-    out = Path(out).expanduser()
-    if out.exists() and (out.is_file() or any(out.iterdir())):
-        raise UserError(f"{out} exists and is not an empty folder. Give --out a new one.")
+    out = new_folder(out)
     if kind == "attacks":
         manifest = write_dataset(photo_portraits(Path(faces).expanduser(), subjects), out, seed)
     elif kind == "morphs":

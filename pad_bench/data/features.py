@@ -18,10 +18,18 @@ class FeatureFolder:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
 
+    def rows(
+        self, recipe: str, images: Pixels, compute: Callable[[Pixels], NDArray[Any]]
+    ) -> NDArray[Any]:
+        files = [self._file(f"{_key(recipe, image)}.npy") for image in images]
+        if missing := [index for index, file in enumerate(files) if not file.exists()]:
+            for index, row in zip(missing, compute(images[missing]), strict=True):
+                with atomically(files[index]) as partial:
+                    np.save(partial, row, allow_pickle=False)
+        return np.array([np.load(file) for file in files])
+
     def keep(self, recipe: str, image: Pixels, compute: Callable[[Pixels], NDArray[Any]]) -> str:
-        hashed = hashlib.sha256(f"{recipe} {image.shape}".encode())
-        hashed.update(np.ascontiguousarray(image).data)
-        key = hashed.hexdigest()
+        key = _key(recipe, image)
         if not self._file(key).exists():
             with atomically(self._file(key)) as partial:
                 compute(image).tofile(partial)
@@ -35,3 +43,9 @@ class FeatureFolder:
 
     def _file(self, key: str) -> Path:
         return self._folder.joinpath(key[:2], key)
+
+
+def _key(recipe: str, image: Pixels) -> str:
+    hashed = hashlib.sha256(f"{recipe} {image.shape}".encode())
+    hashed.update(np.ascontiguousarray(image).data)
+    return hashed.hexdigest()

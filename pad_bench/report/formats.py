@@ -34,6 +34,10 @@ class Table:
         return ["left" if i < self.text_columns else "right" for i in range(len(self.header))]
 
 
+class Verbatim(str):
+    """Commands to copy, which must not be wrapped."""
+
+
 Page = list[str | Table]
 """Paragraphs and tables, laid out for people."""
 
@@ -70,7 +74,7 @@ def terminal_table(table: Table) -> str:
 
 
 def _terminal_text(text: str) -> str:
-    return "\n".join(map(wrap, text.splitlines()))
+    return text if isinstance(text, Verbatim) else "\n".join(map(wrap, text.splitlines()))
 
 
 def _markdown_cell(text: str) -> str:

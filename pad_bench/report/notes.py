@@ -16,9 +16,8 @@ SIMULATED = "SIMULATED DATA: these figures say nothing of real attacks."
 def heading(recipes: Sequence[Recipe]) -> str:
     recipe = recipes[0]
     seeds = list(dict.fromkeys(str(recipe.seed) for recipe in recipes))
-    changes = "".join(f", {name}={recipe.options[name]}" for name in recipe.changed_options)
     lines = [
-        f"Detector {recipe.detector} ({recipe.preset} preset{changes}) on {recipe.dataset}",
+        f"Detector {recipe.detector} ({recipe.preset} preset{recipe.changes}) on {recipe.dataset}",
         f"Protocol {recipe.protocol.name}, version {recipe.protocol.version}; "
         f"seed{'s' * (len(seeds) > 1)} {', '.join(seeds)}",
         *[SIMULATED] * recipe.simulated,

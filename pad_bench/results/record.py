@@ -1,11 +1,13 @@
 """The run record."""
 
 from datetime import datetime
+from pathlib import PureWindowsPath
 from typing import Any, Literal
 
 from pydantic import BaseModel
 
 from pad_bench.splits.protocol import Protocol
+from pad_bench.storage import digest
 
 FORMAT = 1
 
@@ -36,6 +38,19 @@ class Recipe(BaseModel, frozen=True):
     """Unseen species that could not be tested on unseen subjects."""
     seed: int
 
+    @property
+    def changes(self) -> str:
+        """The changed options, for a title. A file goes by its name alone."""
+        values = {name: str(self.options[name]) for name in self.changed_options}
+        return "".join(
+            f", {name}={PureWindowsPath(value).name or value}" for name, value in values.items()
+        )
+
+    @property
+    def rules(self) -> str:
+        """Equal for equal protocols, which the stored digest is only within one release."""
+        return digest(self.protocol.model_dump(mode="json", exclude={"summary", "demo"}))
+
 
 class ScoredSet(BaseModel, frozen=True):
     """A test set's score file, and that of the dev set under the same treatment."""
@@ -53,6 +68,8 @@ class Record(BaseModel, frozen=True):
     device: str
     versions: dict[str, str]
     seconds: dict[str, float]
+    scored_frames: int | None = None
+    parameters: int | None = None
     trained_on: dict[str, int]
     """The number of samples of each class."""
     left_out: list[str]

@@ -1,20 +1,29 @@
 """Finds and opens stored results."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from pad_bench.api import UserError
 from pad_bench.console import note, some
 from pad_bench.results.record import FORMAT, Recipe, Record
-from pad_bench.storage import file_digest, slug
+from pad_bench.storage import digest, file_digest, slug
 
 RECORD = "record.json"
 
 
+class Damaged(Exception):
+    """A stored result cannot be trusted. The message is the cause."""
+
+
+class TooNew(Damaged):
+    pass
+
+
 @dataclass(frozen=True)
 class Result:
-    """A job's folder, whose score files are as its record says."""
+    """A job's folder and its record."""
 
     folder: Path
     record: Record
@@ -27,39 +36,72 @@ def result_folder(results: Path, recipe: Recipe) -> Path:
     return results / slug(recipe.protocol.name) / slug(recipe.dataset) / run / job
 
 
-def read_result(folder: Path) -> Result:
+def job_folders(folder: Path) -> list[Path]:
+    """Those in or below a folder, less any that is still being written."""
+    places = [file.parent for file in sorted(folder.rglob(RECORD))]
+    return [place for place in places if not place.name.startswith(".")]
+
+
+def read_record(folder: Path) -> Record:
     try:
         fields = json.loads((folder / RECORD).read_bytes())
         if fields["format"] > FORMAT:
-            raise UserError(f"{folder} was written by a newer padbench. Upgrade to read it.")
+            raise TooNew("it was written by a newer padbench")
         record = Record.model_validate(fields)
-        for name in {
-            name for files in record.test_sets.values() for name in (files.test, files.dev)
-        }:
-            if file_digest(folder / name) != record.checksums[name]:
-                raise ValueError(f"{name} has been changed")
+        if digest(fields["recipe"]["protocol"]) != record.recipe.protocol_digest:
+            raise Damaged(f"the protocol in {RECORD} has been changed")
     except (OSError, ValueError, KeyError, TypeError) as error:
+        raise Damaged(f"{RECORD} cannot be read ({str(error).splitlines()[0]})") from error
+    return record
+
+
+def check_result(result: Result) -> None:
+    record, recipe = result.record, result.record.recipe
+    key = digest([recipe.run_key, recipe.fold, recipe.seed])
+    if recipe.key != key or recipe.fold not in recipe.all_folds or not record.test_sets:
+        raise Damaged(f"{RECORD} has been changed")
+    for name in sorted({name for s in record.test_sets.values() for name in (s.test, s.dev)}):
+        if not (result.folder / name).is_file():
+            raise Damaged(f"{name} is missing")
+        if file_digest(result.folder / name) != record.checksums.get(name):
+            raise Damaged(f"{name} has been changed")
+
+
+def read_result(folder: Path) -> Result:
+    """A result whose score files are as its record says."""
+    try:
+        result = Result(folder, read_record(folder))
+        check_result(result)
+    except TooNew as error:
+        raise UserError(f"{folder} was written by a newer padbench. Upgrade to read it.") from error
+    except Damaged as error:
         raise UserError(
-            f"The result in {folder} is damaged: {str(error).splitlines()[0]}. "
+            f"The result in {folder} is damaged: {error}. "
             "Restore the folder, or delete it to run the job again."
         ) from error
-    return Result(folder, record)
+    return result
 
 
 def read_run(folder: Path) -> list[Result]:
     """The one run in or below a folder: each of its folds, with the seeds that all have."""
-    places = [file.parent for file in sorted(folder.rglob(RECORD))]
-    results = [read_result(place) for place in places if not place.name.startswith(".")]
+    results = list(map(read_result, job_folders(folder)))
     runs = {result.record.recipe.run_key: str(result.folder.parent) for result in results}
     if len(runs) != 1:
         found = f"{len(runs)} runs. Give one of: {some(list(runs.values()), 10)}" if runs else ""
         raise UserError(f"{folder} holds {found or 'no stored run. Give a run or a score file'}.")
-    order = results[0].record.recipe.all_folds
-    jobs = {(order.index(r.record.recipe.fold), r.record.recipe.seed): r for r in results}
-    folds, seeds = ({job[part] for job in jobs} for part in (0, 1))
-    whole = {seed for seed in seeds if all((fold, seed) in jobs for fold in folds)}
+    present = {result.record.recipe.fold for result in results}
+    whole = whole_seeds(results, [f for f in results[0].record.recipe.all_folds if f in present])
     if not whole:
         raise UserError(f"No seed in {folder} has run on each of its folds. Complete one.")
-    if partial := sorted(seeds - whole):
-        note(f"Left out the seeds {some(list(map(str, partial)))} of {folder}, which lack a fold.")
-    return [result for (_, seed), result in sorted(jobs.items()) if seed in whole]
+    return whole
+
+
+def whole_seeds(results: Sequence[Result], folds: Sequence[str]) -> list[Result]:
+    """One run's jobs, fold by fold, of the seeds that have each of these folds."""
+    jobs = {(result.record.recipe.fold, result.record.recipe.seed): result for result in results}
+    seeds = sorted({seed for _, seed in jobs})
+    whole = [seed for seed in seeds if all((fold, seed) in jobs for fold in folds)]
+    if whole and (partial := [str(seed) for seed in seeds if seed not in whole]):
+        run = results[0].folder.parent
+        note(f"Left out the seeds {some(partial)} of {run}, which lack a fold.")
+    return [jobs[fold, seed] for fold in folds for seed in whole]

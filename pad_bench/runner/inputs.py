@@ -4,14 +4,18 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from pydantic import ValidationError
 
-from pad_bench.api import Dataset, Options, UserError
+from pad_bench.analysis.metric_set import load_metric
+from pad_bench.api import Dataset, DatasetSpec, DetectorSpec, Options, UserError
 from pad_bench.api.errors import invalid, unknown
+from pad_bench.console import note
 from pad_bench.data.combining import combine
 from pad_bench.data.words import RESERVED
-from pad_bench.registry import Registry, load_code
+from pad_bench.loading import BREAKS, cause_of, load_code
+from pad_bench.registry import Registry
 from pad_bench.splits.protocol import Protocol, read_protocol
 from pad_bench.storage import cache_folder, slug
 
@@ -24,16 +28,18 @@ def find_protocol(registry: Registry, name: str | Path) -> Protocol:
     elif not file.is_file():
         raise UserError(f"The protocol file {file} does not exist. Check the path.")
     protocol = read_protocol(file)
-    if registry.metrics[protocol.headline.metric].optimistic:
-        raise UserError(
-            f"{file}: {protocol.headline.metric} is tuned on test scores and cannot rank."
-        )
+    headline = registry.metrics[protocol.headline.metric]
+    if headline.optimistic:
+        raise UserError(f"{file}: {headline.name} is tuned on test scores and cannot rank.")
+    load_metric(headline)
     return protocol
 
 
-def find_data(registry: Registry, sources: Sequence[str | Path], protocol: Protocol) -> Dataset:
+def find_data(
+    registry: Registry, sources: Sequence[str | Path], benchmark: Sequence[str] = ()
+) -> Dataset:
     datasets = [dataset for source in sources for dataset in _find(registry, source)]
-    return _checked(combine(datasets, protocol.benchmark))
+    return _checked(combine(datasets, benchmark))
 
 
 def _find(registry: Registry, data: str | Path) -> list[Dataset]:
@@ -55,13 +61,33 @@ def _find(registry: Registry, data: str | Path) -> list[Dataset]:
         return [replace(dataset, name=name) if name else dataset]
     if name:
         raise unknown("dataset", name, registry.datasets.names)
-    adapters = [load_code(spec)() for spec in registry.datasets]
-    if found := [adapter.load(path) for adapter in adapters if adapter.recognises(path)]:
-        return found
+    if found := [spec for spec in registry.datasets if _recognises(spec, path)]:
+        return [load_code(spec)().load(path) for spec in found]
     raise UserError(
         f"{path} holds no manifest.csv and is no dataset that padbench knows (see `padbench list "
         "datasets`). Add a manifest.csv with the columns path and label."
     )
+
+
+def _recognises(spec: DatasetSpec, path: Path) -> bool:
+    try:
+        return bool(load_code(spec)().recognises(path))
+    except BREAKS as error:
+        note(f"Skipped the broken adapter {spec.name}. {cause_of(error.__cause__ or error)}.")
+        return False
+
+
+def load_detector(spec: DetectorSpec) -> Any:
+    code = load_code(spec)
+    members = ["options_class", "score", "save", "load", *["fit"] * (spec.learning != "frozen")]
+    if absent := [member for member in members if not hasattr(code, member)]:
+        raise UserError(
+            f"The detector {spec.name!r} lacks {', '.join(absent)}. Add that, or derive it from "
+            "ArrayDetector or TorchDetector."
+        )
+    if not (isinstance(code.options_class, type) and issubclass(code.options_class, Options)):
+        raise UserError(f"The options_class of {spec.name!r} must derive from Options.")
+    return code
 
 
 def make_options(kind: type[Options], preset: str, changes: Mapping[str, object]) -> Options:

@@ -38,6 +38,11 @@ def execute(plan: Plan) -> list[Result]:
     return [read_result(job.folder) for job in plan.jobs]
 
 
+def child_environment() -> dict[str, str]:
+    """A child process must find the very plugins that this one found."""
+    return os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))}
+
+
 def _check_writable(folder: Path) -> None:
     """Find out now, and not after hours of training."""
     try:
@@ -52,6 +57,7 @@ def _launch(plan: Plan, job: Job, views: list[View], prefix: str) -> str | None:
     result = job.folder.absolute()
     workspace = cache_folder().absolute() / "jobs" / digest(str(result))[:16]
     workspace.mkdir(parents=True, exist_ok=True)
+    sharers = [plan.detector.feature_cache or plan.detector.name, job.recipe.source_digest]
     order = Order(
         recipe=job.recipe,
         code=plan.detector.code,
@@ -59,9 +65,7 @@ def _launch(plan: Plan, job: Job, views: list[View], prefix: str) -> str | None:
         train=job.fold.train,
         dev=job.fold.dev,
         views=views,
-        features=cache_folder().absolute()
-        / "features"
-        / digest([job.recipe.detector, job.recipe.source_digest])[:16],
+        features=cache_folder().absolute() / "features" / digest(sharers)[:16],
         checkpoints=workspace / "checkpoints",
         models=models_folder(),
         result=result,
@@ -77,8 +81,7 @@ def _launch(plan: Plan, job: Job, views: list[View], prefix: str) -> str | None:
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=log,
-            # The worker must find the very plugins that this process found.
-            env=os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
+            env=child_environment(),
         ) as worker,
     ):
         try:
@@ -88,6 +91,7 @@ def _launch(plan: Plan, job: Job, views: list[View], prefix: str) -> str | None:
                     show(*event.progress)
         except KeyboardInterrupt:
             worker.terminate()
+            worker.communicate()  # it saves a checkpoint first
             raise
     if job.done:
         shutil.rmtree(workspace, ignore_errors=True)

@@ -1,23 +1,22 @@
 """Turns a request into checked jobs, one for each fold and seed. Nothing is decoded or trained."""
 
-import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from pad_bench import training
 from pad_bench.api import Dataset, DetectorSpec, Options, Sample, UserError
 from pad_bench.api.errors import unknown
 from pad_bench.console import note
 from pad_bench.data import crops
 from pad_bench.data.contents import content_digests
-from pad_bench.registry import Registry, load_code
+from pad_bench.registry import Registry
 from pad_bench.results.record import FORMAT, Recipe
 from pad_bench.results.store import result_folder
-from pad_bench.runner.inputs import find_data, find_protocol, make_options
+from pad_bench.runner.inputs import find_data, find_protocol, load_detector, make_options
+from pad_bench.runner.source import detector_digest
 from pad_bench.splits.checks import check_classes, check_leaks
 from pad_bench.splits.folds import Fold, make_folds
-from pad_bench.storage import digest, file_digest, source_digest
+from pad_bench.storage import digest, file_digest
 
 MAX_SEED = 2**32 - 1
 
@@ -66,12 +65,12 @@ def make_plan(
     on_demo = list(data) in ([], ["demo"], [rules.demo])
     needs_quick = on_demo or device == "cpu"
     chosen_preset = preset or ("quick" if needs_quick else "paper")
-    options_class = load_code(spec).options_class
+    options_class = load_detector(spec).options_class
     chosen = make_options(options_class, chosen_preset, options)
     unchanged = {**_defaults(options_class), **options_class.presets[chosen_preset]}
     if on_demo:
         note("Using the simulated demo set. For real data, pass --data with a manifest or folder.")
-    dataset = find_data(registry, [rules.demo] if on_demo else data, rules)
+    dataset = find_data(registry, [rules.demo] if on_demo else data, rules.benchmark)
     if not preset and not on_demo and needs_quick:
         note("Using the quick preset, as this runs on a CPU. --preset paper is the full recipe.")
     for text in dataset.notes:
@@ -88,7 +87,7 @@ def make_plan(
     shared = {
         "detector": spec.name,
         "learning": spec.learning,
-        "source_digest": _source_digest(spec),
+        "source_digest": detector_digest(spec.code),
         "protocol_digest": digest(rules.model_dump(mode="json")),
         "dataset": dataset.name,
         "data_digest": _data_digest(dataset.samples, contents),
@@ -138,14 +137,6 @@ def _note_splits(dataset: Dataset, fold: Fold) -> None:
         )
     if not fold.dev_by_subject:
         note("Too few separate subjects to carve dev by subject: it shares some with train.")
-
-
-def _source_digest(spec: DetectorSpec) -> str:
-    """Covers the detector's whole top-level package, and the training code that it may share."""
-    module = spec.code.partition(":")[0]
-    top = sys.modules[module.partition(".")[0]]
-    places = [*getattr(top, "__path__", [top.__file__]), *training.__path__]
-    return digest([source_digest(Path(str(place))) for place in places])
 
 
 def _data_digest(samples: Sequence[Sample], contents: Mapping[str, str]) -> str:

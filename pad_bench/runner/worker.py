@@ -15,26 +15,42 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
-from pkgutil import resolve_name
+from typing import Any
 
 import numpy as np
 
-from pad_bench.api import Context, Crop, Detector, Progress, Sample, UserError
+from pad_bench.api import Context, Crop, Detector, Progress, Sample, Scores, UserError
 from pad_bench.data.crops import CachedFrames
 from pad_bench.data.features import FeatureFolder
+from pad_bench.loading import cause_of, resolve
 from pad_bench.results.record import Record, ScoredSet
 from pad_bench.results.store import RECORD
 from pad_bench.runner.order import Event, Order, shown
+from pad_bench.runner.source import detector_digest
 from pad_bench.scores.writing import write_scores
 from pad_bench.storage import atomically, file_digest, slug
+from pad_bench.training import cpu_name
 
 SCORING_BATCH = 64
-LIBRARIES = ("padbench", "torch", "timm", "numpy", "pillow", "av", "facenet-pytorch")
+LIBRARIES = (
+    "padbench",
+    "torch",
+    "timm",
+    "numpy",
+    "pillow",
+    "av",
+    "facenet-pytorch",
+    "scikit-learn",
+    "scikit-image",
+    "onnxruntime",
+)
 
 
 def run_job(order: Order, progress: Progress) -> None:
     recipe = order.recipe
-    detector_class = resolve_name(order.code)
+    detector_class = resolve(order.code)
+    if detector_digest(order.code) != recipe.source_digest:
+        raise UserError(f"The source of {recipe.detector} changed during the run. Run it again.")
     options = detector_class.options_class.model_validate(recipe.options)
     detector: Detector = detector_class(options)
     crop, crops = options.crop(), order.views[0].crops
@@ -59,7 +75,7 @@ def run_job(order: Order, progress: Progress) -> None:
     attacks = sum(sample.is_attack for sample in train if sample.id in used)
     with atomically(order.result) as folder:
         folder.mkdir()
-        test_sets = _score_views(detector, order, crop, context, folder)
+        test_sets, scored = _score_views(detector, order, crop, context, folder)
         seconds = {"fit": fitted - started, "score": time.perf_counter() - saved}
         record = Record(
             recipe=recipe,
@@ -67,6 +83,8 @@ def run_job(order: Order, progress: Progress) -> None:
             device=_describe(order.device),
             versions=_versions(),
             seconds=seconds,
+            scored_frames=scored,
+            parameters=getattr(detector, "parameter_count", None),
             trained_on={"bonafide": len(used) - attacks, "attack": attacks},
             left_out=[sample.id for sample in train if sample.id not in used],
             model=model,
@@ -80,9 +98,10 @@ def run_job(order: Order, progress: Progress) -> None:
 
 def _score_views(
     detector: Detector, order: Order, crop: Crop, context: Context, folder: Path
-) -> dict[str, ScoredSet]:
-    """Write the score files. A sample is scored once in each view, however many sets have it."""
+) -> tuple[dict[str, ScoredSet], int]:
+    """Write the score files, and count the frames. Each is scored once in each view."""
     test_sets: dict[str, ScoredSet] = {}
+    scored = 0
     for view in order.views:
         dev = f"dev-{view.face}px.csv" if view.face else "dev.csv"
         files = {dev: order.dev}
@@ -91,10 +110,11 @@ def _score_views(
             test_sets[name], files[file] = ScoredSet(test=file, dev=dev, face=view.face), samples
         distinct = list({sample.id: sample for part in files.values() for sample in part}.values())
         what = f"scoring at {view.face} pixels" if view.face else "scoring"
-        scores = _score(detector, distinct, CachedFrames(distinct, view.crops, crop), context, what)
+        frames = CachedFrames(distinct, view.crops, crop)
+        scores, scored = _score(detector, distinct, frames, context, what), scored + len(frames)
         for file, samples in files.items():
             write_scores(folder / file, samples, scores, simulated=order.recipe.simulated)
-    return test_sets
+    return test_sets, scored
 
 
 def _score(
@@ -112,11 +132,7 @@ def _score(
     context.progress(what, 0, len(frames))
     for start in range(0, len(frames), SCORING_BATCH):
         batch = shuffled[start : start + SCORING_BATCH]
-        values = np.asarray(detector.score(frames.read(batch), context), dtype=np.float64)
-        if values.shape != batch.shape:
-            raise ValueError(f"`score` returned the shape {values.shape} for {len(batch)} images")
-        if np.isinf(values).any():
-            raise ValueError("`score` returned an infinite value; use NaN for no response")
+        values = checked_scores(detector.score(frames.read(batch), context), len(batch))
         for index, value in zip(batch, values.tolist(), strict=True):
             scores[samples[frames.sample[index]].id][int(frames.number[index])] = value
         context.progress(what, start + len(batch), len(frames))
@@ -125,10 +141,19 @@ def _score(
     return scores
 
 
+def checked_scores(returned: Any, count: int) -> Scores:
+    values = np.array(returned, dtype=np.float64)
+    if values.shape != (count,):
+        raise ValueError(f"`score` returned the shape {values.shape} for {count} images")
+    if np.isinf(values).any():
+        raise ValueError("`score` returned an infinite value; use NaN for no response")
+    return values
+
+
 def _describe(device: str) -> str:
     # torch takes seconds to load, and its precision says nothing of a detector without it.
     if device == "cpu" and "torch" not in sys.modules:
-        return f"{platform.machine()} CPU, {os.cpu_count()} cores"
+        return cpu_name()
     from pad_bench.training.device import describe
 
     return describe(device)
@@ -157,7 +182,7 @@ def main(order_file: str) -> None:
         send(Event(mistake=str(error)))
         raise
     except Exception as error:
-        send(Event(failure=f"{type(error).__name__}: {error}"))
+        send(Event(failure=cause_of(error)))
         raise
 
 

@@ -1,1 +1,8 @@
-"""The torch code that plugins may share. Only this package picks a device or a precision."""
+"""The code that detectors may share. Only this package picks a device or a precision."""
+
+import os
+import platform
+
+
+def cpu_name() -> str:
+    return f"{platform.machine()} CPU, {os.cpu_count()} cores"

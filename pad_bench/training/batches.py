@@ -1,6 +1,6 @@
 """Balanced training batches, read ahead of the step that needs them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -11,16 +11,29 @@ from pad_bench.api import Context, Frames
 from pad_bench.training.device import as_images
 
 
-def balanced_batches(frames: Frames, per_class: int, context: Context) -> Iterator[torch.Tensor]:
-    """Endless batches on the device: `per_class` bona fide images, then as many attacks."""
+def balanced_batches(
+    frames: Frames,
+    per_class: int,
+    context: Context,
+    classes: Sequence[bool] = (False, True),
+    skip: int = 0,
+) -> Iterator[torch.Tensor]:
+    """Endless batches on the device: `per_class` bona fide images, then as many attacks.
+
+    `classes` has the labels to draw. The first `skip` batches are passed over unread.
+    """
     rng = np.random.default_rng(context.seed)
-    classes = [draw_frames(frames, is_attack, rng) for is_attack in (False, True)]
+    streams = [draw_frames(frames, is_attack, rng) for is_attack in classes]
+
+    def draw() -> NDArray[np.intp]:
+        return np.array([next(stream) for stream in streams for _ in range(per_class)])
 
     def read() -> torch.Tensor:
-        indices = np.array([next(draws) for draws in classes for _ in range(per_class)])
-        pixels = torch.from_numpy(frames.read(indices))
+        pixels = torch.from_numpy(frames.read(draw()))
         return pixels if context.device == "cpu" else pixels.pin_memory()
 
+    for _ in range(skip):
+        draw()
     with ThreadPoolExecutor(1) as reader:
         upcoming = reader.submit(read)
         while True:

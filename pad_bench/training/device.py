@@ -1,7 +1,5 @@
 """Which device computes, and at what precision."""
 
-import os
-import platform
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,6 +7,7 @@ from contextlib import contextmanager
 import torch
 
 from pad_bench.api import UserError
+from pad_bench.training import cpu_name
 
 
 def pick_device(name: str) -> str:
@@ -36,10 +35,7 @@ def precision(device: str) -> torch.dtype:
 
 
 def describe(device: str) -> str:
-    if device == "cpu":
-        name = f"{platform.machine()} CPU, {os.cpu_count()} cores"
-    else:
-        name = torch.cuda.get_device_name(device)
+    name = cpu_name() if device == "cpu" else torch.cuda.get_device_name(device)
     return f"{name}, {str(precision(device)).removeprefix('torch.')}"
 
 

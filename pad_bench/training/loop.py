@@ -1,14 +1,17 @@
 """The training loop."""
 
+import time
 from collections.abc import Callable
 
 import torch
 from torch import Tensor, nn
 
 from pad_bench.api import Context
+from pad_bench.training.checkpoint import Checkpoint, held_signals
 from pad_bench.training.device import precision, tensor_cores
 
 GPU_STEPS_BETWEEN_CHECKS = 20
+SECONDS_BETWEEN_CHECKPOINTS = 120
 
 
 def adamw(
@@ -24,24 +27,41 @@ def adamw(
 
 
 def train(
-    next_loss: Callable[[], Tensor], optimiser: torch.optim.Optimizer, steps: int, context: Context
+    next_loss: Callable[[], Tensor],
+    optimiser: torch.optim.Optimizer,
+    steps: int,
+    context: Context,
+    checkpoint: Checkpoint | None = None,
 ) -> None:
-    """Take `steps` steps. `next_loss` draws a batch and runs its network under `autocast`."""
+    """Take `steps` steps. `next_loss` draws a batch and runs its network under `autocast`.
+
+    With a `checkpoint` it goes on from there, and saves now and then, and when it is interrupted.
+    """
     scaler = torch.amp.GradScaler(enabled=precision(context.device) == torch.float16)
+    taken, saved = checkpoint.step if checkpoint else 0, time.monotonic()
+    if checkpoint and checkpoint.scaler:
+        scaler.load_state_dict(checkpoint.scaler)
     # Reading the loss waits for the GPU, so most steps there do not.
     check_every = 1 if context.device == "cpu" else GPU_STEPS_BETWEEN_CHECKS
-    context.progress("training", 0, steps)
-    with tensor_cores():
-        for step in range(1, steps + 1):
+    context.progress("training", taken, steps)
+    with tensor_cores(), held_signals() as signals:
+        for step in range(taken + 1, steps + 1):
             loss = next_loss()
             scaler.scale(loss).backward()
             scaler.step(optimiser)
             scaler.update()
             optimiser.zero_grad()
-            if step % check_every == 0 or step == steps:
-                if not loss.isfinite():
-                    raise FloatingPointError(
-                        f"Training diverged: the loss is {loss.item()} at step {step}. "
-                        "Try a lower learning rate."
-                    )
-                context.progress("training", step, steps)
+            if step % check_every and step < steps and not signals:
+                continue
+            if not loss.isfinite():
+                raise FloatingPointError(
+                    f"Training diverged: the loss is {loss.item()} at step {step}. "
+                    "Try a lower learning rate."
+                )
+            context.progress("training", step, steps)
+            stops = bool(signals)
+            if checkpoint and (stops or time.monotonic() - saved > SECONDS_BETWEEN_CHECKPOINTS):
+                checkpoint.save(step, scaler.state_dict())
+                saved = time.monotonic()
+            if stops:
+                break

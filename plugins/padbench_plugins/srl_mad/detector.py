@@ -36,6 +36,10 @@ class SrlMad:
         self.options = options
         self.spectrum = Spectrum(options.size, hann=options.window == "hann")
 
+    @property
+    def parameter_count(self) -> int:
+        return sum(parameter.numel() for parameter in self.network.parameters())
+
     def fit(self, train: Frames, dev: Frames, context: Context) -> None:
         """Train for a fixed number of steps and keep the last, so `dev` is not needed."""
         options, rng = self.options, np.random.default_rng(context.seed)

@@ -3,22 +3,15 @@
 from collections.abc import Mapping
 from typing import Any, ClassVar, Literal
 
-from pydantic import Field, FilePath, field_validator
+from pydantic import Field
 
-from pad_bench.api import Crop, Options
+from pad_bench.training.options import BackboneOptions, TrainingOptions
 
 
-class TaclOptions(Options):
+class TaclOptions(TrainingOptions, BackboneOptions):
     backbone: str = "vit_base_patch16_224.augreg2_in21k_ft_in1k"
-    pretrained: bool = True
-    weights: FilePath | None = None
-    size: int = Field(224, ge=32, le=1024)
-    crop_scale: float = Field(1.0, gt=0, le=4)
-
-    steps: int = Field(4000, ge=1)
     frames_per_class: int = Field(64, ge=1, le=4096)
     learning_rate: float = Field(1e-5, gt=0)
-    weight_decay: float = Field(0.05, ge=0)
 
     contrast_weight: float = Field(0.7, ge=0)
     head_weight: float = Field(0.3, gt=0)
@@ -42,13 +35,3 @@ class TaclOptions(Options):
             "learning_rate": 1e-4,
         },
     }
-
-    @field_validator("weights")
-    @classmethod
-    def _no_pickle(cls, weights: FilePath | None) -> FilePath | None:
-        if weights and weights.suffix != ".safetensors":
-            raise ValueError("it must be a .safetensors file")
-        return weights
-
-    def crop(self) -> Crop:
-        return Crop(self.size, self.crop_scale)

@@ -1,0 +1,99 @@
+"""What a leaderboard says of one run."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pad_bench.analysis.figures import Bootstrap, Key, measure, over_seeds, tidy
+from pad_bench.analysis.metric_set import Metric
+from pad_bench.analysis.system import Request, System, from_results
+from pad_bench.analysis.units import Population
+from pad_bench.api import UserError
+from pad_bench.metrics import Values
+from pad_bench.results.runs import Run
+from pad_bench.scores.reading import row_keys
+from pad_bench.splits.protocol import AS_DISTRIBUTED
+from pad_bench.storage import digest
+
+ORACLES = {"acer": "acer-oracle", "hter": "eer"}
+"""For a headline at a fixed threshold, the figure that papers tune on the test scores."""
+
+
+@dataclass
+class Entry:
+    run: Run
+    label: str
+    set_apart: str = ""
+    """Why it has no rank."""
+    rank: int | None = None
+    summary: "Summary | None" = None
+
+
+@dataclass(frozen=True)
+class Summary:
+    rows: pd.DataFrame
+    """Tidy rows: the headline, its oracle, and the headline's metric for each attack."""
+    headline: Key
+    oracle: Key | None
+    resampled: Values
+    """The headline and its resamples, signed so that lower is better."""
+    units: int
+    samples: str
+    """A digest of who is tested in each set, with their labels."""
+    non_responses: float
+    morphs: bool
+
+    def row(self, key: Key | None) -> dict[Any, Any] | None:
+        if key is None:
+            return None
+        found = self.rows[(self.rows[list(Key._fields)] == list(key)).all(axis=1)]
+        return found.to_dict("records")[0] if len(found) else None
+
+
+def summarise(run: Run, metrics: dict[str, Metric], plan: Bootstrap) -> Summary:
+    system = from_results(run.results, Request())
+    name = system.headline.metric
+    if name not in metrics:
+        raise UserError(f"its headline metric {name!r} is not installed")
+    used = {n: metrics[n] for n in (name, ORACLES.get(name, name)) if n in metrics}
+    (seeds,) = measure([system], used, (), plan)
+    figures = over_seeds(seeds, plan)
+    headline = next(key for key in figures if (key.fold, key.metric) == ("mean", "headline"))
+    oracle = headline._replace(metric=ORACLES[name]) if name in ORACLES else None
+    if system.recipes[0].protocol.equalise and oracle is None:
+        oracle = headline._replace(test_set=headline.test_set + AS_DISTRIBUTED, metric=name)
+    tests = [t.test.rows for t in system.trials if not t.test_set.endswith(AS_DISTRIBUTED)]
+    return Summary(
+        tidy(system, figures),
+        headline,
+        oracle,
+        figures[headline].values * (-1 if metrics[name].spec.higher_is_better else 1),
+        len(Population(tests)),
+        _samples(system),
+        float(np.mean(np.concatenate([rows["score"].isna() for rows in tests]))),
+        system.scores.morphs,
+    )
+
+
+def by_attack(summary: Summary, metric: str) -> "pd.Series[float]":
+    """A metric for each attack, as the mean over the folds that test it."""
+    rows = summary.rows
+    rows = rows[(rows["fold"] == "mean") & (rows["metric"] == metric)]
+    if summary.headline.test_set == "mean":  # each attack is a test set
+        rows = rows[(rows["attack"] == "all") & ~rows["test_set"].str.endswith(AS_DISTRIBUTED)]
+        return rows.set_index("test_set")["value"].dropna().sort_index()
+    rows = rows[~rows["attack"].isin(["all", "mean"])]
+    return rows.groupby("attack")["value"].mean().dropna()
+
+
+def _samples(system: System) -> str:
+    sets = set()
+    for trial in system.trials:
+        for part, scores in {"test": trial.test, "dev": trial.dev}.items():
+            assert scores is not None
+            species = scores.rows["species"].astype(object).fillna("")
+            members = sorted(zip(row_keys(scores.rows).tolist(), species, strict=True))
+            sets.add(digest([trial.fold, trial.test_set, part, members]))
+    return digest(sorted(sets))

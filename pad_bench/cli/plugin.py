@@ -1,0 +1,47 @@
+"""`padbench plugin`"""
+
+from typing import Any
+
+import click
+
+from pad_bench.cli.options import device_option, format_option, plugin_option, set_option
+
+
+@click.group()
+def plugin() -> None:
+    """Start a plugin, or check one."""
+
+
+@plugin.command()
+@click.argument("name")
+@click.option(
+    "--kind", default="detector", metavar="detector|dataset|protocol|metric", show_default=True
+)
+@click.option("--out", metavar="DIR", help="A new or empty folder.  [default: ./NAME]")
+def new(**request: Any) -> None:
+    """Write an installable package with a working plugin and its test."""
+    from pad_bench.commands.new_plugin import report
+
+    click.echo(report(**request).render("table"))
+
+
+@plugin.command()
+@click.argument("name", metavar="NAME|FILE.py")
+@plugin_option
+@set_option
+@click.option(
+    "--data",
+    multiple=True,
+    metavar="[NAME=]PATH",
+    help="Use a few of this data's training and dev samples.  [default: drawn faces]",
+)
+@device_option
+@format_option
+def check(format: str, **request: Any) -> None:
+    """Find the faults that would spoil a long run. Exits with 1 if a check fails."""
+    from pad_bench.commands.check_plugin import report
+
+    checked = report(**request)
+    click.echo(checked.render(format))
+    if (checked.rows["status"] == "failed").any():
+        raise SystemExit(1)

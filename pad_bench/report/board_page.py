@@ -1,0 +1,197 @@
+"""Lays out a leaderboard for people, and as tidy rows."""
+
+import textwrap
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from pad_bench.analysis.board import Board
+from pad_bench.analysis.entry import Entry, Summary, by_attack
+from pad_bench.analysis.rules import PROTOCOL_RULES
+from pad_bench.report.cells import Sheet
+from pad_bench.report.formats import Page, Table
+from pad_bench.report.notes import SIMULATED
+
+LABEL_WIDTH = 18
+RANKS = (
+    "A rank is 1 plus the number of detectors that are significantly better (paired, with Holm's "
+    "correction), so equal ranks are not told apart."
+)
+
+
+class Costs(NamedTuple):
+    parameters: int | None
+    training_seconds: float | None
+    """The mean of a job."""
+    frames_per_second: float | None
+    device: str
+
+
+def costs(entry: Entry) -> Costs:
+    records = [result.record for result in entry.run.results]
+    frames = sum(record.scored_frames or 0 for record in records)
+    seconds = sum(record.seconds.get("score", 0) for record in records)
+    fits = [record.seconds.get("fit", 0) for record in records]
+    return Costs(
+        records[0].parameters,
+        None if entry.run.recipe.learning == "frozen" else float(np.mean(fits)),
+        frames / seconds if frames and seconds else None,
+        " and ".join(sorted({record.device for record in records})),
+    )
+
+
+def board_rows(board: Board) -> pd.DataFrame:
+    """Each entry's figures. One without any has a headline row with no value."""
+    tables = []
+    for entry in board.entries:
+        recipe, summary = entry.run.recipe, entry.summary
+        about: dict[str, Any] = {
+            "detector": recipe.detector,
+            "preset": recipe.preset,
+            "protocol": recipe.protocol.name,
+            "dataset": recipe.dataset,
+            "simulated": recipe.simulated,
+            "label": entry.label,
+            "run": recipe.run_key[:12],
+            "rank": entry.rank,
+            "set_apart": entry.set_apart or None,
+            "non_responses": summary and summary.non_responses,
+            **costs(entry)._asdict(),
+        }
+        empty = {"fold": "mean", "test_set": "test", "attack": recipe.protocol.headline.attack}
+        empty |= {"metric": "headline"}
+        rows = summary.rows if summary else pd.DataFrame([empty]).assign(value=np.nan)
+        tables.append(rows.assign(**about, low=rows.get("low"), high=rows.get("high")))
+    return pd.concat(tables, ignore_index=True).astype({"rank": "Int64", "parameters": "Int64"})
+
+
+def title(board: Board) -> str:
+    protocol = board.recipe.protocol
+    return f"{protocol.name} (version {protocol.version}) on {board.recipe.dataset}"
+
+
+def new_sheet(board: Board) -> Sheet:
+    return Sheet(
+        pd.DataFrame(), 1, morphs=any(e.summary.morphs for e in board.entries if e.summary)
+    )
+
+
+def board_page(board: Board) -> Page:
+    sheet, ranked = new_sheet(board), board.ranked
+    page: Page = ["\n".join([title(board), *[SIMULATED] * board.recipe.simulated])]
+    if ranked:
+        figures = [[str(e.rank), _label(e), *figure_cells(e, sheet)] for e in ranked]
+        facts = [[_label(e), *fact_cells(e, sheet)] for e in ranked]
+        page += [
+            caption(board, sheet),
+            Table(["rank", "detector", *figure_header(board, sheet)], [figures], text_columns=2),
+            Table(["detector", *FACTS], [facts], text_columns=3),
+        ]
+    if apart := [entry for entry in board.entries if entry.set_apart]:
+        lines = [
+            [_label(e), textwrap.fill(e.set_apart, 44), figure_cells(e, sheet)[0]] for e in apart
+        ]
+        page.append(Table(["set apart", "reason", "headline"], [lines], text_columns=2))
+    return [*page, *filter(None, ["\n".join([*sheet.legend(), *footnotes(board)])])]
+
+
+def caption(board: Board, sheet: Sheet) -> str:
+    headline = board.recipe.protocol.headline
+    scope = "mean over attacks" if headline.attack == "mean" else "of the whole test set"
+    folds = len(board.recipe.all_folds)
+    return f"{sheet.title(headline.metric)} in %, {scope}{f', over {folds} folds' * (folds > 1)}:"
+
+
+def figure_header(board: Board, sheet: Sheet) -> list[str]:
+    protocol = board.recipe.protocol
+    oracle = "as is" if protocol.equalise and protocol.headline.metric == "eer" else "oracle"
+    names = [sheet.title(protocol.headline.metric), "interval", "seed\nSD", oracle, "gap"]
+    return [*names, "no\nscore"]
+
+
+def figure_cells(entry: Entry, sheet: Sheet) -> list[str]:
+    if entry.summary is None:
+        return ["-"] * 6
+    row, oracle = (entry.summary.row(k) for k in (entry.summary.headline, entry.summary.oracle))
+    assert row is not None
+    return [
+        sheet.value(row),
+        sheet.interval(row).replace(" to ", "-"),
+        sheet.percent(row["seed_sd"]) if row["seeds"] > 1 else "-",
+        sheet.value(oracle),
+        sheet.percent(row["value"] - oracle["value"]) if oracle else "-",
+        sheet.percent(entry.summary.non_responses),
+    ]
+
+
+FACTS = ["worst attack", "preset", "size", "fit", "frames\nper s"]
+
+
+def fact_cells(entry: Entry, sheet: Sheet) -> list[str]:
+    assert entry.summary is not None
+    cost = costs(entry)
+    return [
+        _worst(entry.summary, entry.run.recipe.protocol.headline.metric, sheet),
+        entry.run.recipe.preset,
+        _count(cost.parameters),
+        _duration(cost.training_seconds),
+        _count(cost.frames_per_second),
+    ]
+
+
+def footnotes(board: Board) -> Iterator[str]:
+    if not (ranked := board.ranked):
+        return
+    protocol, rows = board.recipe.protocol, [e.summary.rows for e in ranked if e.summary]
+    yield RANKS
+    intervals = f"Intervals are 95%, by {rows[0]['unit'].iloc[0]}."
+    if any(table["seeds"].iloc[0] == 1 for table in rows):
+        intervals += " With one seed, they and the ranks leave out training noise."
+    yield intervals
+    if protocol.equalise and protocol.headline.metric == "eer":
+        yield "As is: on the files as distributed, where resolution alone can win."
+    else:
+        yield (
+            f"The threshold is {PROTOCOL_RULES[protocol.threshold].describe()}. The oracle, which "
+            "papers print, picks it on the test scores."
+        )
+    devices = defaultdict(list)
+    for entry in ranked:
+        devices[costs(entry).device].append(entry.label)
+    most, *others = sorted(devices, key=lambda device: -len(devices[device]))
+    yield f"Size is in parameters, and fit is the time of one training. Timed on {most}."
+    yield from (f"Timed on {device}: {'; '.join(devices[device])}." for device in others)
+    for entry in ranked:
+        for text in dict.fromkeys(w for r in entry.run.results for w in r.record.warnings):
+            yield f"{entry.label}: {text}"
+
+
+def _label(entry: Entry) -> str:
+    return textwrap.fill(entry.label, LABEL_WIDTH, break_long_words=False, break_on_hyphens=False)
+
+
+def _worst(summary: Summary, metric: str, sheet: Sheet) -> str:
+    values = by_attack(summary, metric)
+    if values.empty:
+        return "-"
+    worst = str(values.idxmin() if summary.resampled[0] < 0 else values.idxmax())
+    return f"{worst} {sheet.percent(values[worst])}"
+
+
+def _duration(seconds: float | None) -> str:
+    if seconds is None:
+        return "-"
+    if seconds < 100:
+        return f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 6000 else f"{seconds / 3600:.1f} h"
+
+
+def _count(number: float | None) -> str:
+    if number is None:
+        return "-"
+    if number < 10_000:
+        return f"{number:.0f}" if number >= 1 else f"{number:.2f}"
+    return f"{number / 1e3:.0f}k" if number < 1e6 else f"{number / 1e6:.1f}M"

@@ -1,0 +1,94 @@
+"""A detector from a torch module and a loss."""
+
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+import torch
+from safetensors.torch import load_model, save_model
+from torch import Generator, Tensor, nn
+from torch.nn import functional as F
+
+from pad_bench.api import Context, Frames, Options, Pixels, Scores
+from pad_bench.training import augment, loop
+from pad_bench.training.batches import balanced_batches
+from pad_bench.training.checkpoint import Checkpoint
+from pad_bench.training.device import as_images, autocast
+from pad_bench.training.options import TrainingOptions
+
+WEIGHTS = "weights.safetensors"
+
+
+class TorchDetector:
+    """Implement `build`. The defaults of `views`, `loss` and `scores` suit one logit per image.
+
+    `options_class` must derive from `TrainingOptions`.
+    """
+
+    options_class: ClassVar[type[Options]] = TrainingOptions
+    network: Any
+
+    def __init__(self, options: Any) -> None:
+        self.options = options
+
+    def build(self, pretrained: bool) -> nn.Module:
+        """A module that takes (n, 3, size, size) in 0..1, and returns a tensor or a tuple of them.
+
+        `pretrained` is False when stored weights are about to replace the module's own.
+        """
+        raise NotImplementedError(f"{type(self).__name__} needs a method `build`")
+
+    def views(self, images: Tensor, is_attack: Tensor, rng: Generator) -> tuple[Tensor, Tensor]:
+        """What to train on, and its labels, from a batch with the bona fide images first."""
+        return augment.colour_jitter(augment.resized_crop(images, rng, 0.6), rng), is_attack
+
+    def loss(self, outputs: Any, is_attack: Tensor) -> Tensor:
+        """From the module's outputs, in float32, and a label of 0.0 or 1.0 for each view."""
+        return F.binary_cross_entropy_with_logits(outputs.reshape(is_attack.shape), is_attack)
+
+    def scores(self, outputs: Any) -> Tensor:
+        """(n,), where higher means attack."""
+        return torch.reshape(outputs, (len(outputs),))
+
+    @property
+    def parameter_count(self) -> int:
+        return sum(parameter.numel() for parameter in self.network.parameters())
+
+    def fit(self, train: Frames, dev: Frames, context: Context) -> None:
+        """Train for a fixed number of steps and keep the last, so `dev` is not needed."""
+        options = self.options
+        torch.manual_seed(context.seed)
+        network = self.network = self.build(True).to(context.device).train()
+        optimiser = loop.adamw(network, options.learning_rate, options.weight_decay, (0.9, 0.95))
+        rng = torch.Generator().manual_seed(context.seed)
+        checkpoint = Checkpoint(context, network, optimiser, [rng])
+        classes = (False, True) if train.is_attack.any() else (False,)
+        per_class = options.frames_per_class
+        batches = balanced_batches(train, per_class, context, classes, skip=checkpoint.step)
+        labels = torch.tensor(classes, device=context.device).float().repeat_interleave(per_class)
+
+        def next_loss() -> Tensor:
+            views, is_attack = self.views(next(batches), labels, rng)
+            return self.loss(self._outputs(views, context.device), is_attack)
+
+        loop.train(next_loss, optimiser, options.steps, context, checkpoint)
+
+    def score(self, images: Pixels, context: Context) -> Scores:
+        self.network.to(context.device).eval()
+        with torch.inference_mode():
+            batch = as_images(torch.from_numpy(images), context.device)
+            return self.scores(self._outputs(batch, context.device)).double().cpu().numpy()
+
+    def save(self, folder: Path) -> None:
+        save_model(self.network, str(folder / WEIGHTS))
+
+    @classmethod
+    def load(cls, folder: Path, options: Any) -> Self:
+        detector = cls(options)
+        detector.network = detector.build(False)
+        load_model(detector.network, folder / WEIGHTS)
+        return detector
+
+    def _outputs(self, images: Tensor, device: str) -> Any:
+        with autocast(device):
+            outputs = self.network(images)
+        return outputs.float() if isinstance(outputs, Tensor) else [o.float() for o in outputs]

@@ -1,0 +1,18 @@
+"""A timm backbone, fine-tuned with binary cross-entropy."""
+
+from torch import nn
+
+from pad_bench.training.backbones import Backbone
+from pad_bench.training.options import BackboneOptions, TrainingOptions
+from pad_bench.training.torch_detector import TorchDetector
+
+
+class FineTuningOptions(TrainingOptions, BackboneOptions):
+    pass
+
+
+class Classifier(TorchDetector):
+    options_class = FineTuningOptions
+
+    def build(self, pretrained: bool) -> nn.Module:
+        return Backbone(self.options, pretrained, num_classes=1)

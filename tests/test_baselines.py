@@ -1,0 +1,140 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from PIL import Image
+from scipy.special import softmax
+from sklearn.mixture import GaussianMixture
+
+import pad_bench
+from helpers import context, onnx_model
+from pad_bench.api import UserError
+from pad_bench.runner.inputs import make_options
+from pad_bench.testing.faces import Faces
+from padbench_plugins.baselines import frozen, lbp, self_blend, sharpness
+from padbench_plugins.baselines.onnx_model import OnnxModel, OnnxOptions
+from padbench_plugins.baselines.pixel_wise import PixelWise, PixelWiseOptions
+
+IMAGES = np.random.default_rng(0).integers(256, size=(21, 32, 32, 3), dtype=np.uint8)
+TINY_VIT = {"backbone": "test_vit", "pretrained": False, "size": 32}
+
+
+def test_lbp_counts_the_patterns_of_a_straight_edge():
+    image = np.zeros((1, 34, 34, 3), np.uint8)
+    image[:, :, 17:] = 255
+    value = np.square(lbp.histograms(image)).reshape(6, 59)[2]
+    # One of the 32 inner columns has darker neighbours.
+    assert np.sort(value)[::-1][:3] == pytest.approx([31 / 32, 1 / 32, 0])
+
+
+def test_sharpness_is_the_formula_as_written():
+    grey = np.asarray(Image.fromarray(IMAGES[0]).convert("F"), float)
+    windowed = (grey - grey.mean()) * np.outer(np.hanning(32), np.hanning(32))
+    logs = np.log1p(np.abs(np.fft.fft2(windowed)))
+    ring = np.hypot(*np.meshgrid(*[np.fft.fftfreq(32, 1 / 32)] * 2)).round()
+    expected = np.mean([logs[ring == r].mean() for r in range(11, 16)])
+    assert sharpness.sharpness(IMAGES[:1]) == pytest.approx([expected], rel=1e-5)
+
+
+def test_the_mixture_scores_as_scikit_learn_does():
+    detector, faces = frozen.FeatureGmm(frozen.GmmOptions(**TINY_VIT)), IMAGES[:16]
+    detector.fit(Faces(faces, np.zeros(16, int)), None, context())
+    mixture = GaussianMixture(4, covariance_type="tied", reg_covar=0.1, random_state=0)
+    mixture.fit(detector.standardised(faces, context()))
+    expected = -mixture.score_samples(detector.standardised(IMAGES, context()))
+    assert np.ptp(detector.score(IMAGES, context()) - expected) < 1e-6
+
+
+def test_frozen_features_are_computed_once_for_all_folds_seeds_and_both_detectors(data):
+    def stored():
+        return {file: file.stat().st_mtime_ns for file in Path("cache/features").rglob("*.npy")}
+
+    pad_bench.run("probe", "holdout", data=data, options=TINY_VIT)
+    once = stored()
+    pad_bench.run(
+        "feature-gmm", "single-category", data=data, options=TINY_VIT, seeds=[3], folds="2d"
+    )
+    assert len(once) == 80
+    assert stored() == once
+
+
+def test_pixel_wise_supervises_each_of_14_by_14_locations():
+    detector = PixelWise(PixelWiseOptions())
+    with torch.device("meta"):
+        locations, whole = detector.build(False)(torch.empty(2, 3, 224, 224))
+    assert (locations.shape, whole.shape) == ((2, 196), (2,))
+    locations, whole = torch.randn(2, 196), torch.randn(2)
+    signs = torch.tensor([1, -1])
+    parts = [
+        (signs[:, None] * locations).exp().log1p().mean(),
+        (signs * whole).exp().log1p().mean(),
+    ]
+    loss = detector.loss([locations, whole], torch.tensor([0.0, 1.0]))
+    torch.testing.assert_close(loss, sum(parts) / 2)
+
+
+def test_a_pseudo_morph_differs_from_its_bona_fide_twin_by_the_blend_alone(monkeypatch):
+    monkeypatch.setattr(self_blend.Classifier, "views", lambda _, *batch: batch[:2])
+    images = torch.from_numpy(IMAGES).permute(0, 3, 1, 2) / 255
+    views, labels = self_blend.SelfBlend(None).views(images, torch.zeros(21), torch.Generator())
+    changed = (views[21:] - views[:21]).abs().amax(1) > 0
+    assert labels.tolist() == [0] * 21 + [1] * 21
+    assert changed[:, 16, 16].all()
+    assert not changed[:, 0, 0].all()
+
+
+def onnx_scores(**options):
+    options = {"model": "model.onnx", "size": 32} | options
+    return OnnxModel(make_options(OnnxOptions, "quick", options)).score(IMAGES, context())
+
+
+WEIGHTS = np.array([[1, -2, 0.5], [3, 1, -1], [-2, 0.5, 2]])
+COLOURS = IMAGES.mean((1, 2))
+
+
+@pytest.mark.parametrize(
+    "shape", [["n", 3, 32, 32], [1, 3, 32, 32], [8, 32, 32, 3], ["n", 3, "h", "w"]]
+)
+def test_onnx_takes_any_layout_and_batch_with_the_given_normalisation(shape):
+    onnx_model(WEIGHTS[:, :1], shape)
+    scores = onnx_scores(attack_output=0, channels="bgr", white=255, mean="[1, 2, 3]", std="2")
+    assert scores == pytest.approx((COLOURS[:, ::-1] - [1, 2, 3]) / 2 @ WEIGHTS[:, 0], abs=1e-2)
+
+
+def test_onnx_scores_the_class_that_is_named():
+    onnx_model(WEIGHTS)
+    shares = softmax(COLOURS / 255 @ WEIGHTS, axis=1)
+    odds = np.log(shares / (1 - shares))
+    assert onnx_scores(attack_output=2, values="logits") == pytest.approx(odds[:, 2], abs=1e-5)
+    assert onnx_scores(bona_fide_output=1, values="logits") == pytest.approx(-odds[:, 1], abs=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({}, "set either attack_output or bona_fide_output"),
+        ({"attack_output": 3}, "values 0 to 2, not 3"),
+        ({"attack_output": 1}, "values=logits"),
+        ({"attack_output": 1, "size": 32, "output": "x"}, "has the outputs"),
+        ({"attack_output": 1, "mean": "0,5"}, "one number or three"),
+        ({"attack_output": 1, "model": __file__}, "cannot load"),
+    ],
+)
+def test_onnx_guesses_nothing(options, cause):
+    onnx_model(WEIGHTS)
+    with pytest.raises(UserError, match=cause):
+        onnx_scores(**options)
+
+
+def test_onnx_weights_in_a_second_file_enter_the_key(data):
+    def auc(sign):
+        onnx_model(sign * np.ones((3, 1)), external="model.onnx.data")
+        options = {"model": "model.onnx", "size": 32, "attack_output": 0}
+        rows = pad_bench.run("onnx", "holdout", data=data, options=options)
+        return rows.query("metric == 'auc' and attack == 'mask'")["value"].iloc[0]
+
+    assert [auc(1), auc(-1)] == [1, 0]
+    onnx_model(WEIGHTS, external="elsewhere.bin")
+    with pytest.raises(UserError, match="external_data=FILE"):
+        onnx_scores(attack_output=0)

@@ -1,0 +1,108 @@
+import os
+import subprocess
+import sys
+import tomllib
+from pathlib import Path
+
+import pytest
+
+import pad_bench
+from helpers import by_metric, install, padbench, refusal
+from pad_bench.api import UserError
+
+SINGLE_FILE = """
+from pad_bench.api import *
+from pad_bench.training.array_detector import ArrayDetector
+print("Printed on import")
+
+@hookimpl
+def padbench_detectors():
+    return [DetectorSpec("mine", "", {code}, "frozen")]
+
+class Mine(ArrayDetector):
+    def score(self, images, context):
+        from my_sign import SIGN
+        return SIGN * images.mean((1, 2, 3))
+"""
+
+
+@pytest.fixture(autouse=True)
+def _own_path(monkeypatch):
+    monkeypatch.setattr(sys, "path", sys.path[:])
+
+
+def write_plugin(name="mine.py", code='f"{__name__}:Mine"'):
+    Path("my_sign.py").write_text("SIGN = 1")
+    Path(name).write_text(SINGLE_FILE.format(code=code))
+    return name
+
+
+def auc(data, file):
+    rows = pad_bench.run("mine", "holdout", data=data, plugins=file)
+    return by_metric(rows[rows["fold"] == "mean"], "mask")["value"]["auc"]
+
+
+def test_a_single_file_runs_and_an_edit_beside_it_scores_again(data):
+    file = write_plugin()
+    assert auc(data, file) == 1
+    Path("unrelated.py").write_text("")
+    assert set(
+        pad_bench.run("mine", "holdout", data=data, plugins=file, dry_run=True)["status"]
+    ) == {"done"}
+    Path("my_sign.py").write_text("SIGN = -1")
+    assert auc(data, file) == 0
+
+
+@pytest.mark.parametrize("name", ["random.py", "my detector-1.2.py"])
+def test_a_file_may_have_any_name_and_use_it_in_its_spec(name, data):
+    file = write_plugin(name, repr(f"{Path(name).stem}:Mine"))
+    arguments = ["--detector", "mine", "--protocol", "holdout", "--data", data, "--plugin", file]
+    assert padbench("run", *arguments, "--dry-run", "--format", "csv").stdout.startswith(
+        "detector,"
+    )
+
+
+def test_an_edit_during_a_run_stores_nothing_under_the_old_key(data):
+    file = write_plugin()
+    source = Path(file).read_text() + "        \nopen('my_sign.py', 'a').write('#')"
+    Path(file).write_text(source)
+    with pytest.raises(UserError, match="changed during the run"):
+        auc(data, file)
+    assert not list(Path("results").rglob("record.json"))
+
+
+@pytest.mark.parametrize(
+    ("source", "cause"),
+    [
+        ("\nimport absent", "No module named 'absent' (mine.py, line 2)"),
+        ("def broken(", "mine.py, line 1"),
+        ("class Mine: pass", "it has no hook"),
+        ("raise SystemExit(3)", "SystemExit"),
+        (SINGLE_FILE.format(code="Mine"), "must be named in text"),
+        (SINGLE_FILE.format(code="'mine:Mine'").replace("frozen", "fixed"), "learning is 'fixed'"),
+    ],
+)
+def test_a_faulty_file_is_refused_with_its_cause(source, cause):
+    Path("mine.py").write_text(source)
+    assert cause in refusal("list", "--plugin", "mine.py")
+
+
+@pytest.mark.parametrize("kind", ["detector", "dataset", "protocol", "metric"])
+def test_a_new_package_passes_its_own_test(kind, tmp_path):
+    pad_bench.new_plugin("My-thing", kind=kind)
+    project = tomllib.loads(Path("My-thing/pyproject.toml").read_text())["project"]
+    site = install(tmp_path / "site", project["entry-points"]["padbench"]["My-thing"])
+    paths = {"PYTHONPATH": os.pathsep.join([str(site), "My-thing"])}
+    test = [sys.executable, "-m", "pytest", "-p", "no:cacheprovider", "My-thing"]
+    done = subprocess.run(test, env=os.environ | paths, capture_output=True, text=True)
+    assert "1 passed" in done.stdout, done.stdout
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [("tacl", "taken"), ("plugins", "taken"), ("../up", "cannot name"), ("full", "not an empty")],
+)
+def test_a_new_package_overwrites_nothing(name, cause):
+    Path("full/work").mkdir(parents=True)
+    assert cause in refusal("plugin", "new", name)
+    assert [path.name for path in Path().rglob("*")] == ["full", "work"]
