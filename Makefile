@@ -4,7 +4,7 @@ BIN := .venv/bin
 .PHONY: demo test lint
 
 demo: .venv/installed
-	$(BIN)/padbench run --detector tacl --protocol single-category
+	$(BIN)/padbench run --detector tacl --protocol single-category --data demo
 
 test: .venv/installed
 	$(BIN)/pytest

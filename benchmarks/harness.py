@@ -1,5 +1,8 @@
 """What a detector gets from the harness, for benchmarks that call it directly."""
 
+import re
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
@@ -24,3 +27,14 @@ class InMemory:
 
     def read(self, indices):
         return np.array([self.images[index] for index in indices])
+
+
+def peak_memory(function, *arguments):
+    """In bytes, of a new process that makes this call. Linux only."""
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        return pool.submit(_measured, function, *arguments).result()
+
+
+def _measured(function, *arguments):
+    function(*arguments)
+    return 1024 * int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1])

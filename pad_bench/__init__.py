@@ -4,24 +4,34 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from pad_bench.commands.add_data import add_data
+    from pad_bench.commands.check_data import check_data
     from pad_bench.commands.check_plugin import check_plugin
     from pad_bench.commands.compare import compare
     from pad_bench.commands.convert import convert
+    from pad_bench.commands.data_cache import data_cache
     from pad_bench.commands.evaluate import evaluate
     from pad_bench.commands.leaderboard import leaderboard
     from pad_bench.commands.list_plugins import list_plugins
     from pad_bench.commands.new_plugin import new_plugin
+    from pad_bench.commands.prepare_data import prepare_data
+    from pad_bench.commands.remove_data import remove_data
     from pad_bench.commands.run import run
     from pad_bench.commands.simulate import simulate
 
 __all__ = [
+    "add_data",
+    "check_data",
     "check_plugin",
     "compare",
     "convert",
+    "data_cache",
     "evaluate",
     "leaderboard",
     "list_plugins",
     "new_plugin",
+    "prepare_data",
+    "remove_data",
     "run",
     "simulate",
 ]

@@ -19,15 +19,15 @@ def note(text: str) -> None:
     print(wrap(text), file=sys.stderr, flush=True)
 
 
-def wrap(text: str) -> str:
-    """Break prose for an 80-column terminal, keeping paths and options whole."""
-    return textwrap.fill(text, 80, break_long_words=False, break_on_hyphens=False)
+def wrap(text: str, width: int = 80) -> str:
+    """Break prose for a terminal, keeping paths and options whole."""
+    return textwrap.fill(text, width, break_long_words=False, break_on_hyphens=False)
 
 
-def some(names: Sequence[str], most: int = 5) -> str:
+def some(names: Sequence[str], most: int = 5, between: str = ", ") -> str:
     """The first few names, and how many more there are."""
     rest = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(names[:most]) + rest
+    return between.join(names[:most]) + rest
 
 
 @contextmanager

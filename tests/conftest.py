@@ -1,6 +1,7 @@
 import os
 import sys
 
+import platformdirs
 import pytest
 from hypothesis import HealthCheck, settings
 
@@ -22,6 +23,8 @@ settings.load_profile("seeded")
 def _own_folders(tmp_path, monkeypatch):
     monkeypatch.setenv("PADBENCH_CACHE", str(tmp_path / "cache"))
     monkeypatch.setenv("PADBENCH_MODELS", str(tmp_path / "models"))
+    monkeypatch.setattr(platformdirs, "user_config_path", lambda name: tmp_path / "config")
+    monkeypatch.delenv("PADBENCH_LOCATIONS", raising=False)
     monkeypatch.chdir(tmp_path)
 
 

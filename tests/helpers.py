@@ -14,6 +14,8 @@ from pad_bench.cli import main
 from pad_bench.data.contents import content_digests
 from pad_bench.data.crops import CachedFrames, prepare_crops
 from pad_bench.data.features import FeatureFolder
+from pad_bench.registry import Registry
+from pad_bench.runner.plan import make_plan
 
 SHARED = Path(__file__).parents[2] / "shared"
 needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="needs the reference data")
@@ -83,7 +85,7 @@ def write_clip(path, frames, codec="libx264", rotation=0, mirror=False):
     with av.open(str(path), "w") as container:
         stream = container.add_stream(codec, rate=25)
         stream.height, stream.width = frames[0].shape[:2]
-        stream.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
+        stream.pix_fmt = {"mjpeg": "yuvj420p", "prores": "yuv422p10le"}.get(codec, "yuv420p")
         if rotation or mirror:
             stream.set_display_rotation(rotation, hflip=mirror)
         for pixels in frames:
@@ -129,8 +131,10 @@ def context(device="cpu", seed=0, said=None):
     return Context(seed, device, lambda *_: None, Path(), FeatureFolder(Path("features")), say, say)
 
 
-def cached(samples, crop):
-    return CachedFrames(samples, prepare_crops(samples, content_digests(samples), crop, 1), crop)
+def cached(samples, crop, frames=1):
+    return CachedFrames(
+        samples, prepare_crops(samples, content_digests(samples), crop, frames), crop
+    )
 
 
 def add_plugin(name, source, tmp_path, monkeypatch):
@@ -162,3 +166,28 @@ def onnx_model(weights, shape=("n", 3, "h", "w"), external=None):
         location=external,
         size_threshold=0,
     )
+
+
+def classes(samples):
+    """How many are bona fide, and how many attacks."""
+    attacks = sum(sample.is_attack for sample in samples)
+    return len(samples) - attacks, attacks
+
+
+def folds_of(protocol, *data):
+    """The checked folds, as a run plans them."""
+    request = {"preset": "quick", "options": {}, "seeds": [0], "folds": [], "device": "cpu"}
+    plan = make_plan(
+        Registry(), detector="toy-supervised", protocol=protocol, data=data, out=Path(), **request
+    )
+    return [job.fold for job in plan.jobs]
+
+
+def damage(clip, packet):
+    """Overwrite one of a clip's packets."""
+    av = pytest.importorskip("av")
+    with av.open(str(clip)) as container:
+        start, size = [(each.pos, each.size) for each in container.demux()][packet]
+    content = bytearray(clip.read_bytes())
+    content[start : start + size] = b"\xfe" * size
+    clip.write_bytes(content)

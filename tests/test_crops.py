@@ -46,7 +46,7 @@ def test_a_box_outside_the_frame_gives_no_crop(still):
 def test_a_file_is_decoded_once_until_it_changes(still, monkeypatch):
     first = cropped(still, Crop(20))
     with monkeypatch.context() as patch:
-        patch.delattr(crops, "sample_frames")
+        patch.delattr(crops, "crop_sample")
         np.testing.assert_array_equal(cropped(still, Crop(20)), first)
     Image.fromarray(255 - NOISE).save("still.png")
     np.testing.assert_array_equal(cropped(still, Crop(20)), 255 - first)

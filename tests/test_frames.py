@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from helpers import write_clip
-from pad_bench.data import images
+from helpers import cached, damage, write_clip
+from pad_bench.api import Crop, Sample
+from pad_bench.data import contents, images
 from pad_bench.data.frames import sample_frames
 from pad_bench.data.images import Unreadable
 
@@ -65,7 +66,8 @@ def test_the_display_matrix_is_applied_once(turns, mirror):
 
 
 @pytest.mark.parametrize(
-    ("name", "codec"), [("a.mp4", "libx264"), ("b: c.mov", "libx264"), ("d.avi", "mpeg4")]
+    ("name", "codec"),
+    [("a.mp4", "libx264"), ("b: c.mov", "libx264"), ("d.avi", "mpeg4"), ("e.avi", "mjpeg")],
 )
 def test_video_frames_are_spread_evenly(name, codec):
     clip = write_clip(Path(name).absolute(), ramp(40), codec)
@@ -75,15 +77,10 @@ def test_video_frames_are_spread_evenly(name, codec):
     assert list(frames(clip, 100)) == list(range(40))
 
 
-@pytest.mark.parametrize("codec", ["libx264", "mjpeg"])
+@pytest.mark.parametrize("codec", ["libx264", "mjpeg", "prores"])
 def test_a_video_with_a_damaged_frame_yields_the_others(codec, capsys):
-    av = pytest.importorskip("av")
     clip = write_clip(Path("clip.mov"), ramp(40), codec)
-    with av.open(str(clip)) as container:
-        start, size = [(packet.pos, packet.size) for packet in container.demux()][15]
-    content = bytearray(clip.read_bytes())
-    content[start : start + size] = b"\xfe" * size
-    clip.write_bytes(content)
+    damage(clip, 15)
     levels = [pixels.mean() / 5 for pixels in frames(clip, 4).values()]
     assert levels == pytest.approx([5, 15, 25, 35], abs=3)
     assert "1 damaged frame in clip.mov" in capsys.readouterr().err
@@ -123,3 +120,22 @@ def test_a_still_that_is_cut_short_or_too_large_is_refused(monkeypatch):
     monkeypatch.setattr(images, "MAX_PIXELS", 100)
     with pytest.raises(Unreadable, match="over the limit"):
         frames("a.jpg")
+
+
+def test_a_huge_file_is_refused_by_name_without_being_read(monkeypatch, capsys):
+    for name, size in {"huge.mp4": 21 * 10**9, "huge.png": 2 * 10**9}.items():
+        with Path(name).open("wb") as file:
+            file.truncate(size)
+    monkeypatch.delattr(contents, "file_digest")
+    assert not cached([Sample(name, Path(name)) for name in ("huge.mp4", "huge.png")], Crop())
+    said = capsys.readouterr().err
+    assert "huge.mp4: it is over the limit of 20 GB" in said
+    assert "huge.png: it is over the limit of 1 GB" in said
+
+
+def test_a_video_of_huge_frames_is_refused_before_any_is_decoded(monkeypatch):
+    clip = write_clip(Path("clip.mp4"), ramp(3))
+    monkeypatch.setattr(images, "MAX_PIXELS", 100)
+    monkeypatch.delattr("pad_bench.data.video.decode")
+    with pytest.raises(Unreadable, match="64 x 48 is over the limit"):
+        frames(clip)

@@ -7,7 +7,8 @@ import pad_bench
 from helpers import SHARED, needs_shared
 from pad_bench.api import UserError
 from pad_bench.registry import Registry
-from pad_bench.runner.inputs import find_data, find_protocol
+from pad_bench.runner.inputs import find_protocol
+from pad_bench.runner.sources import find_data
 
 LISTINGS = SHARED / "listings"
 LONDON = ["neutral_front/neutral_front/001_03.jpg", "smiling_front/002_08.JPG"]
@@ -41,7 +42,7 @@ def listed(name):
 
 
 def load(*sources):
-    return find_data(Registry(), sources, find_protocol(Registry(), "holdout").benchmark)
+    return find_data(Registry(), sources, find_protocol(Registry(), "holdout"))
 
 
 def counts(dataset):

@@ -143,7 +143,7 @@ def test_an_edited_result_is_refused(data):
         (run(data="nowhere"), "'nowhere' does not exist"),
         (run(data=""), "does not exist"),
         (run(data="."), "holds no manifest.csv"),
-        (run(data="siw-mv2=data"), "is not SiW-Mv2"),
+        (run(data="siw-mv2=data"), "is not siw-mv2"),
         ([*run(), "--set", "nois=1"], "Did you mean 'noise'?"),
         ([*run(), "--set", "noise=loud"], "noise = 'loud'"),
         ([*run(), "--set", "noise"], "has no value"),

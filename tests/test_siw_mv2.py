@@ -6,13 +6,17 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from PIL import Image
 
 import pad_bench
-from helpers import SHARED, figure, json_rows, needs_shared, padbench, write_clip
+from helpers import SHARED, classes, figure, folds_of, json_rows, needs_shared, padbench, write_clip
 from pad_bench.api import UserError
+from pad_bench.registry import Registry
+from pad_bench.runner.sources import load_source
 from pad_bench.simulation.attacks import ATTACKS
+from pad_bench.splits import inspection
 from padbench_plugins.datasets import siw_mv2_lists
 from padbench_plugins.datasets.siw_mv2 import SiwMv2
 
@@ -82,6 +86,37 @@ def test_the_four_and_fourteen_folds(release):
             assert job.test_attacks == sum(counts[species] for species in job.test_species)
             assert job.test_bona_fide == 261
     assert left_out.train_attacks["replay"] + left_out.dev_attacks["replay"] == 474
+
+
+@needs_shared
+def test_the_official_protocols(release):
+    first, third = (folds_of(name, release)[0] for name in ("siw-mv2-1", "siw-mv2-3"))
+    assert [classes(first.train + first.dev), classes(first.tested)] == [(524, 533), (261, 362)]
+    assert classes(third.train + third.dev) == (407, 447)
+    tests = [(72, 65), (8, 46), (37, 18), (39, 18), (26, 18)]
+    assert list(map(classes, third.tests.values())) == tests
+    (dataset,) = load_source(Registry(), release)
+    for name, counts in {
+        "B_spoof": (108, 275),
+        "C_race": (52, 39),
+        "D_age": (140, 60),
+        "E_ill": (151, 60),
+    }.items():
+        ids = dataset.lists(f"train_{name}.txt")
+        assert classes([sample for sample in dataset.samples if sample.id in ids]) == counts
+
+
+@needs_shared
+def test_the_releases_own_faults_are_reported_as_known(release, monkeypatch):
+    monkeypatch.setattr(inspection, "fault_of", lambda path: None)
+    rows = pd.DataFrame(json_rows("data", "check", release))
+    found = rows.query("status != 'ok'").groupby(["check", "status"]).size().to_dict()
+    assert found == {
+        ("identical", "known"): 3,
+        ("identical", "note"): 3,
+        ("missing", "known"): 11,
+        ("subjects", "not checked"): 1,
+    }
 
 
 @needs_shared

@@ -10,7 +10,8 @@ from pad_bench.api import Dataset, Sample, UserError
 from pad_bench.registry import Registry
 from pad_bench.runner.inputs import find_protocol
 from pad_bench.splits.checks import check_leaks
-from pad_bench.splits.folds import make_folds, species_of
+from pad_bench.splits.fold import species_of
+from pad_bench.splits.folds import make_folds
 
 PROTOCOLS = {
     name: find_protocol(Registry(), name)

@@ -90,7 +90,7 @@ def _same_folds(a: System, b: System) -> tuple[System, System]:
         lacks = f"the folds {some(folds)} only" if len(folds) < len(recipe.all_folds) else None
         changes = {"all_folds": folds, "incomplete": recipe.incomplete or lacks}
         records = [
-            record.model_copy(update={"recipe": record.recipe.model_copy(update=changes)})
+            record.with_recipe(**changes)
             for record in system.records
             if record.recipe.fold in folds
         ]

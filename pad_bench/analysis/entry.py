@@ -11,6 +11,7 @@ from pad_bench.analysis.metric_set import Metric
 from pad_bench.analysis.system import Request, System, from_results
 from pad_bench.analysis.units import Population
 from pad_bench.api import UserError
+from pad_bench.data.words import RESERVED
 from pad_bench.metrics import Values
 from pad_bench.results.runs import Run
 from pad_bench.scores.reading import row_keys
@@ -60,7 +61,7 @@ def summarise(run: Run, metrics: dict[str, Metric], plan: Bootstrap) -> Summary:
     used = {n: metrics[n] for n in (name, ORACLES.get(name, name)) if n in metrics}
     (seeds,) = measure([system], used, (), plan)
     figures = over_seeds(seeds, plan)
-    headline = next(key for key in figures if (key.fold, key.metric) == ("mean", "headline"))
+    headline = Key("mean", system.headline_set, "", system.headline.attack, "headline")
     oracle = headline._replace(metric=ORACLES[name]) if name in ORACLES else None
     if system.recipes[0].protocol.equalise and oracle is None:
         oracle = headline._replace(test_set=headline.test_set + AS_DISTRIBUTED, metric=name)
@@ -81,10 +82,10 @@ def by_attack(summary: Summary, metric: str) -> "pd.Series[float]":
     """A metric for each attack, as the mean over the folds that test it."""
     rows = summary.rows
     rows = rows[(rows["fold"] == "mean") & (rows["metric"] == metric)]
-    if summary.headline.test_set == "mean":  # each attack is a test set
+    if summary.headline[1:4] == ("mean", "", "mean"):  # each attack is a test set
         rows = rows[(rows["attack"] == "all") & ~rows["test_set"].str.endswith(AS_DISTRIBUTED)]
         return rows.set_index("test_set")["value"].dropna().sort_index()
-    rows = rows[~rows["attack"].isin(["all", "mean"])]
+    rows = rows[~rows["attack"].isin(RESERVED)]
     return rows.groupby("attack")["value"].mean().dropna()
 
 

@@ -17,6 +17,7 @@ from pad_bench.analysis.system import System
 from pad_bench.analysis.units import Population, unit_name
 from pad_bench.api import UserError
 from pad_bench.console import progress
+from pad_bench.data.words import MEAN_UNSEEN
 from pad_bench.metrics.intervals import floor_of_worst
 from pad_bench.metrics.resampling import DEV, SEEDS, TEST, draw
 from pad_bench.splits.protocol import AS_DISTRIBUTED
@@ -88,6 +89,7 @@ def _by_seed(system: System, measurements: list[Measurement]) -> dict[int, Figur
         trial = measurement.trial
         for place, figure in measurement.figures.items():
             seeds[trial.seed][Key(trial.fold, trial.test_set, *place)] = figure
+    unseen = system.unseen_species()
     for figures in seeds.values():
         species = [(key, f) for key, f in figures.items() if key.attack != "all"]
         for key, members in _gather(species, lambda key: key._replace(attack="all")).items():
@@ -97,6 +99,13 @@ def _by_seed(system: System, measurements: list[Measurement]) -> dict[int, Figur
                 whole.floor = floor if floor[0] == whole.values[0] else None
         for key, members in _gather(species, partial(_over_species, system)).items():
             figures[key] = mean_of(members)
+        others = [(key, figure) for key, figure in species if key.attack in unseen]
+        for key, members in _gather(others, lambda key: key._replace(attack=MEAN_UNSEEN)).items():
+            figures[key] = mean_of(members)
+        if system.recipes and system.recipes[0].protocol.lists:
+            wholes = [(key, figure) for key, figure in figures.items() if key.attack == "all"]
+            for key, members in _gather(wholes, lambda key: key._replace(test_set="mean")).items():
+                figures[key] = mean_of(members)
         for key in list(figures):
             ranked = key.attack == system.headline.attack and AS_DISTRIBUTED not in key.test_set
             if key.metric == "headline" and not ranked:

@@ -54,6 +54,21 @@ class System:
         return bool(self.records) and self.records[0].recipe.protocol.tests == "each-attack"
 
     @property
+    def headline_set(self) -> str:
+        """Where a fold has several test sets, their mean ranks."""
+        several = self.records and (self.tests_each_attack or self.recipes[0].protocol.lists)
+        return "mean" if several else "test"
+
+    def unseen_species(self) -> set[str]:
+        """Those outside the category that the protocol trains on, if it names one."""
+        rule = self.recipes[0].protocol.domains if self.records else None
+        if not (rule and rule.train_category):
+            return set()
+        rows = (trial.test.rows for trial in self.trials)
+        others = (r["species"][r["text:category"] != rule.train_category] for r in rows)
+        return {name for species in others for name in species.dropna().unique()}
+
+    @property
     def scores(self) -> ScoreFile:
         """The first test file, for what all have in common."""
         return self.trials[0].test

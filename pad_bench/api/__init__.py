@@ -13,14 +13,16 @@ from pad_bench.api.detector import (
 )
 from pad_bench.api.errors import JobsFailed, UserError
 from pad_bench.api.hooks import API_VERSION, hookimpl
-from pad_bench.api.samples import Adapter, Box, Dataset, Sample, Split
+from pad_bench.api.samples import ANY, Adapter, Box, Count, Dataset, Sample, Split
 from pad_bench.api.specs import DatasetSpec, DetectorSpec, MetricSpec, ProtocolSpec
 
 __all__ = [
+    "ANY",
     "API_VERSION",
     "Adapter",
     "Box",
     "Context",
+    "Count",
     "Crop",
     "Dataset",
     "DatasetSpec",

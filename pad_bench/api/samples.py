@@ -1,11 +1,13 @@
 """What a dataset is made of."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal, NamedTuple, Protocol
+from typing import Final, Literal, NamedTuple, Protocol
 
 Split = Literal["train", "dev", "test"]
+ANY: Final = "all"
+"""In a `Count`: whatever the split, or whatever the class."""
 
 
 class Box(NamedTuple):
@@ -32,6 +34,8 @@ class Sample:
     """Such as `category`, `domain` and `device`."""
     face: Box | Literal["detect", "whole"] = "detect"
     """Where the face is. `whole` marks a ready crop."""
+    face_frame: tuple[int, int] | None = None
+    """The width and height of the frame that the box was measured in, if not the sample's own."""
 
     @property
     def is_attack(self) -> bool:
@@ -40,6 +44,19 @@ class Sample:
     def attribute(self, name: str) -> str | None:
         """The value that protocols select by. `attack` is the species."""
         return self.species if name == "attack" else self.attributes.get(name)
+
+
+class Count(NamedTuple):
+    """How many samples a release has. The species None is bona fide."""
+
+    split: Split | Literal["all"] | None
+    species: str | None
+    number: int
+
+    def found_in(self, samples: Iterable[Sample]) -> int:
+        return sum(
+            self.split in (ANY, s.split) and self.species in (ANY, s.species) for s in samples
+        )
 
 
 @dataclass(frozen=True)
@@ -53,6 +70,13 @@ class Dataset:
     """What the user should be told about this copy when a run starts."""
     bona_fide_from: Sequence[str] = ()
     """If it has no bona fide samples, it takes those of the first of these datasets in the run."""
+    expected: Sequence[Count] = ()
+    """With these it is a published release, which an unreadable file makes incomplete."""
+    missing: Sequence[str] = ()
+    unlisted: Sequence[str] = ()
+    """For `padbench data check`: what the release has and the copy lacks, and the reverse."""
+    lists: Callable[[str], Collection[str]] | None = None
+    """From the name of an official list to the ids in it, for protocols that name lists."""
 
 
 class Adapter(Protocol):

@@ -33,6 +33,8 @@ class DatasetSpec:
     """A class that implements `Adapter`."""
     built_in: bool = False
     """Needs no path from the user: `load` gets a cache folder to keep its files in."""
+    obtain: str = ""
+    """How to get a copy, for `padbench list datasets`."""
 
 
 @dataclass(frozen=True)

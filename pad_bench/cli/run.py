@@ -21,8 +21,9 @@ def _seeds(_: click.Context, __: click.Parameter, text: str) -> list[int]:
 @click.option(
     "--data",
     multiple=True,
-    metavar="[NAME=]PATH",
-    help="A manifest or a dataset's folder. Repeatable.  [default: the simulated demo set]",
+    metavar="NAME|[NAME=]PATH",
+    help="A registered name, a manifest or a dataset's folder. Repeatable.  [default: the "
+    "protocol's registered datasets, else the simulated demo set]",
 )
 @click.option(
     "--preset", metavar="quick|paper", help="[default: paper for your data on a GPU, else quick]"

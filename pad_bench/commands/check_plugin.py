@@ -1,6 +1,5 @@
 """`padbench plugin check`"""
 
-import textwrap
 from collections.abc import Mapping, Sequence
 from itertools import groupby
 from pathlib import Path
@@ -9,6 +8,7 @@ import pandas as pd
 
 from pad_bench.commands import rows_of
 from pad_bench.commands.arguments import several
+from pad_bench.console import wrap
 from pad_bench.report.formats import Page, Report, Table
 from pad_bench.testing.checking import run_checks
 
@@ -26,7 +26,7 @@ def report(
     page: Page = []
     for checked, members in groupby(findings, lambda finding: finding.name):
         lines = [
-            [f.check, "FAILED" if f.status == "failed" else f.status, textwrap.fill(f.detail, 54)]
+            [f.check, "FAILED" if f.status == "failed" else f.status, wrap(f.detail, 54)]
             for f in members
         ]
         page.append(Table([checked, "result", "detail"], [lines], text_columns=3))

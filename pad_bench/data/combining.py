@@ -38,6 +38,7 @@ def combine(datasets: Sequence[Dataset], benchmark: Sequence[str] = ()) -> Datas
         simulated=any(dataset.simulated for dataset in datasets),
         incomplete="; ".join(gaps) or None,
         notes=[text for dataset in completed for text in dataset.notes],
+        expected=[count for dataset in parts for count in dataset.expected],
     )
 
 

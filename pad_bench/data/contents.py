@@ -7,7 +7,7 @@ from contextlib import closing
 from pathlib import Path
 
 from pad_bench.api import Sample
-from pad_bench.data.images import frame_files
+from pad_bench.data.images import frame_files, is_too_large
 from pad_bench.data.parallel import map_threads
 from pad_bench.storage import cache_folder, digest, file_digest
 
@@ -54,4 +54,5 @@ def _digest(sample: Sample) -> str:
     files = _files(sample.path)
     if not any(file.stat().st_size for file in files):
         return digest(["empty", sample.id])  # two empty files are not copies of one presentation
-    return digest([file_digest(file) for file in files])
+    # A file that is too large to decode is not worth the minutes of reading it.
+    return digest([sample.id if is_too_large(file) else file_digest(file) for file in files])

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import astuple
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -10,14 +11,16 @@ from PIL import Image
 
 from pad_bench.api import Box, Crop, Pixels, Sample
 from pad_bench.console import note, some
+from pad_bench.data.cache import entry_file, require_room
+from pad_bench.data.cropping import Cropped, crop_sample, square_of
 from pad_bench.data.equalising import Equalising
-from pad_bench.data.faces import find_face, resize, square_around
+from pad_bench.data.faces import resize
 from pad_bench.data.frames import sample_frames
-from pad_bench.data.images import Unreadable
+from pad_bench.data.images import IMAGE_SUFFIXES, Unreadable
 from pad_bench.data.parallel import map_threads
-from pad_bench.storage import atomically, cache_folder, digest
+from pad_bench.storage import atomically, digest
 
-VERSION = 1
+VERSION = 2
 """Raise it with any change to decoding, face finding or cropping that alters the pixels."""
 MOST_FILES_NAMED = 20
 
@@ -31,15 +34,19 @@ def prepare_crops(
     """Crop what is not cached yet. Returns each sample's file by id, less the unreadable ones."""
 
     def make(sample: Sample) -> Entries:
-        found = []
-        for number, image in sample_frames(sample.path, frames):
-            box = _locate(image, sample)
-            square = _cut(image, sample, box, crop)
-            found.append((square and resize(square, crop), number, box))
+        memo = entry_file("faces", digest([VERSION, contents[sample.id], frames]), ".json")
+        found = crop_sample(sample, frames, crop.scale, partial(resize, crop=crop), memo)
         return _entries(found, crop.size)
 
-    keys = {s.id: [contents[s.id], s.face, astuple(crop), frames] for s in samples}
-    return _cached("Cropping faces", samples, keys, make)
+    files = _files(samples, contents, crop, frames)
+    require_room(_bytes_for(_missing(samples, files), crop.size, frames))
+    return _cached("Cropping faces", samples, files, make)
+
+
+def bytes_to_prepare(
+    samples: Sequence[Sample], contents: Mapping[str, str], crop: Crop, frames: int
+) -> int:
+    return _bytes_for(_missing(samples, _files(samples, contents, crop, frames)), crop.size, frames)
 
 
 def equalised_crops(
@@ -53,37 +60,51 @@ def equalised_crops(
         entries = np.load(crops[sample.id], mmap_mode="r")
         for (number, image), entry in zip(sample_frames(sample.path, frames), entries, strict=True):
             box = Box(*entry["box"].tolist()) if entry["has_face"] else None
-            square = _cut(image, sample, box, crop)
-            found.append((square and to.apply(square, side), number, box))
+            square = square_of(sample, image, box, crop.scale)
+            found.append(Cropped(number, box, square and to.apply(square, side)))
         return _entries(found, side)
 
     readable = [sample for sample in samples if sample.id in crops]
-    keys = {sample.id: [crops[sample.id].name, astuple(to)] for sample in readable}
-    return _cached(f"Equalising faces to {to.face} pixels", readable, keys, make)
+    files = {s.id: _file([crops[s.id].name, astuple(to)]) for s in readable}
+    return _cached(f"Equalising faces to {to.face} pixels", readable, files, make)
+
+
+def _files(
+    samples: Sequence[Sample], contents: Mapping[str, str], crop: Crop, frames: int
+) -> dict[str, Path]:
+    recipe = astuple(crop), frames
+    return {s.id: _file([contents[s.id], s.face, s.face_frame, recipe]) for s in samples}
+
+
+def _file(key: object) -> Path:
+    return entry_file("crops", digest([VERSION, key]), ".npy")
+
+
+def _missing(samples: Sequence[Sample], files: Mapping[str, Path]) -> list[Sample]:
+    return list({files[s.id]: s for s in samples if not files[s.id].exists()}.values())
+
+
+def _bytes_for(samples: Sequence[Sample], side: int, frames: int) -> int:
+    stills = sum(sample.path.suffix.lower() in IMAGE_SUFFIXES for sample in samples)
+    return (stills + (len(samples) - stills) * frames) * side * side * 3 + len(samples) * 4096
 
 
 def _cached(
     what: str,
     samples: Sequence[Sample],
-    keys: Mapping[str, object],
+    files: Mapping[str, Path],
     make: Callable[[Sample], Entries],
 ) -> dict[str, Path]:
-    files = {}
-    for name, key in keys.items():
-        hashed = digest([VERSION, key])
-        files[name] = cache_folder() / "crops" / hashed[:2] / f"{hashed}.npy"
-
     def prepare(sample: Sample) -> str | None:
         try:
             entries = make(sample)
         except Unreadable as error:
             return f"Cannot read {sample.path}: {error}."
-        with atomically(files[sample.id]) as partial:
-            np.save(partial, entries)
+        with atomically(files[sample.id]) as file:
+            np.save(file, entries)
         return None
 
-    missing = {files[sample.id]: sample for sample in samples if not files[sample.id].exists()}
-    faults = list(filter(None, map_threads(what, prepare, list(missing.values()))))
+    faults = list(filter(None, map_threads(what, prepare, _missing(samples, files))))
     for fault in faults[:MOST_FILES_NAMED]:
         note(fault)
     if len(faults) > MOST_FILES_NAMED:
@@ -139,25 +160,10 @@ class CachedFrames:
         return images
 
 
-def _locate(image: Image.Image, sample: Sample) -> Box | None:
-    if sample.face == "whole":
-        return Box(0, 0, *image.size)
-    if sample.face == "detect":
-        face = find_face(image)
-        return face.box if face else None
-    return sample.face
-
-
-def _cut(image: Image.Image, sample: Sample, box: Box | None, crop: Crop) -> Image.Image | None:
-    if sample.face == "whole":
-        return image
-    return square_around(image, box, crop.scale) if box else None
-
-
-def _entries(found: list[tuple[Image.Image | None, int, Box | None]], side: int) -> Entries:
+def _entries(found: list[Cropped], side: int) -> Entries:
     """The pixels come first, so that an entry's offset is theirs too."""
     fields = [("pixels", "u1", (side, side, 3)), ("number", "<i4"), ("box", "<f8", (4,))]
     entries = np.zeros(len(found), [*fields, ("has_face", "?")])
-    for index, (face, number, box) in enumerate(found):
+    for index, (number, box, face) in enumerate(found):
         entries[index] = (np.asarray(face), number, box, True) if face else (0, number, 0, False)
     return entries

@@ -23,11 +23,16 @@ class Face(NamedTuple):
     box: Box
     landmarks: NDArray[np.float64]
     """(5, 2), left before right as seen: the eyes, the nose tip, the corners of the mouth."""
+    confidence: float
 
 
 def find_face(image: Image.Image) -> Face | None:
-    """The largest face that MTCNN is confident of, else the one that it doubts least."""
-    doubted: tuple[float, Face | None] = (0.0, None)
+    return next(iter(find_faces(image)), None)
+
+
+def find_faces(image: Image.Image) -> list[Face]:
+    """Those that MTCNN is confident of, largest first, and then those it doubts, least first."""
+    best: list[Face] = []
     for side, smallest in LOOKS:
         shrink = max(1.0, max(image.size) / side)
         width, height = (round(length / shrink) for length in image.size)
@@ -39,13 +44,18 @@ def find_face(image: Image.Image) -> Face | None:
         boxes, confidences, landmarks = detector.detect(small, landmarks=True)
         if boxes is None:
             continue
+        faces = []
         for corners, confidence, points in zip(boxes, confidences, landmarks, strict=True):
             left, top, right, bottom = (float(edge) * shrink for edge in corners)
-            face = Face(Box(left, top, right - left, bottom - top), points.astype(float) * shrink)
-            if confidence >= LEAST_CONFIDENCE:
-                return face  # they come largest first
-            doubted = max(doubted, (confidence, face), key=lambda pair: pair[0])
-    return doubted[1]
+            box = Box(left, top, right - left, bottom - top)
+            faces.append(Face(box, points.astype(float) * shrink, float(confidence)))
+        # They come largest first, and the sort is stable.
+        faces.sort(key=lambda face: -min(face.confidence, LEAST_CONFIDENCE))
+        if faces[0].confidence >= LEAST_CONFIDENCE:
+            return faces
+        if not best or faces[0].confidence > best[0].confidence:
+            best = faces
+    return best
 
 
 def square_around(image: Image.Image, box: Box, scale: float) -> Image.Image | None:

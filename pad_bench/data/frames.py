@@ -1,12 +1,20 @@
 """Samples frames evenly from a still, a video or a folder of frames."""
 
 from collections.abc import Iterator
+from contextlib import closing
 from pathlib import Path
 
 from PIL import Image
 
 from pad_bench.console import note
-from pad_bench.data.images import IMAGE_SUFFIXES, Unreadable, frame_files, read_image
+from pad_bench.data.images import (
+    IMAGE_SUFFIXES,
+    Unreadable,
+    frame_files,
+    is_too_large,
+    most_bytes,
+    read_image,
+)
 
 Frame = tuple[int, Image.Image]
 
@@ -15,12 +23,14 @@ def sample_frames(path: Path, count: int) -> Iterator[Frame]:
     """Up to `count` upright RGB frames with their numbers. Raises Unreadable if there is none.
 
     The frames are cut into `count` equal parts. Each part gives its middle frame, or if that is
-    damaged, the sound one nearest to it.
+    damaged, a sound one near it.
     """
     if path.is_dir():
         frames = _from_folder(path, count)
     elif not path.stat().st_size:
         raise Unreadable("it is empty")
+    elif is_too_large(path):
+        raise Unreadable(f"it is over the limit of {most_bytes(path) // 10**9} GB")
     elif path.suffix.lower() in IMAGE_SUFFIXES:
         frames = iter([(0, read_image(path))])
     else:
@@ -32,20 +42,25 @@ def sample_frames(path: Path, count: int) -> Iterator[Frame]:
     yield from frames
 
 
+def fault_of(path: Path) -> str | None:
+    """Why a sample gives no frame, if it gives none."""
+    try:
+        next(sample_frames(path, 1))
+    except Unreadable as error:
+        return str(error)
+    return None
+
+
 def parts(total: int, count: int) -> list[range]:
     """0..total as `count` runs of near-equal length, or one run each if there are fewer."""
     count = min(count, total)
     return [range(total * i // count, total * (i + 1) // count) for i in range(count)]
 
 
-def _distance(number: int, part: range) -> int:
-    return abs(number - part[len(part) // 2])
-
-
 def _from_folder(folder: Path, count: int) -> Iterator[Frame]:
     files = frame_files(folder)
     for part in parts(len(files), count):
-        for number in sorted(part, key=lambda number: _distance(number, part)):
+        for number in sorted(part, key=lambda number: abs(number - part[len(part) // 2])):
             try:
                 yield number, read_image(files[number])
                 break
@@ -56,16 +71,23 @@ def _from_folder(folder: Path, count: int) -> Iterator[Frame]:
 def _from_video(path: Path, count: int) -> Iterator[Frame]:
     from pad_bench.data import video  # so that stills need no FFmpeg
 
-    frames = video.decode(path)
-    damaged = 0
-    for part in parts(video.count_frames(path), count):
-        best = None
-        for number, frame in zip(part, frames, strict=False):
-            if frame is None:
-                damaged += 1
-            elif best is None or _distance(number, part) < _distance(best[0], part):
-                best = number, frame
-        if best:
-            yield best[0], video.upright(best[1])
+    spans, position, damaged = parts(video.count_frames(path), count), 0, 0
+    with closing(video.decode(path)) as frames:
+        for part in spans:
+            middle, best = part[len(part) // 2], None
+            for number, frame in zip(range(position, part.stop), frames, strict=False):
+                position = number + 1
+                if callable(frame):
+                    if number < max(part.start, middle - 1):
+                        continue
+                    frame = frame()
+                if frame is None:
+                    damaged += 1
+                elif number in part and (number <= middle or best is None):
+                    best = number, frame
+                if best and number >= middle:
+                    break
+            if best:
+                yield best[0], video.upright(best[1])
     if damaged:
         note(f"Skipped {damaged} damaged frame{'s' * (damaged > 1)} in {path}.")

@@ -19,6 +19,7 @@ IMAGE_SUFFIXES = {
     ".webp",
 }
 MAX_PIXELS = 80_000_000
+MAX_IMAGE_BYTES, MAX_VIDEO_BYTES = 10**9, 20 * 10**9
 
 
 class Unreadable(Exception):
@@ -37,6 +38,14 @@ def frame_files(folder: Path) -> list[Path]:
         return [part.zfill(20) for part in re.split(r"(\d+)", file.name)], file.name
 
     return sorted(filter(is_image, folder.iterdir()), key=order)
+
+
+def most_bytes(file: Path) -> int:
+    return MAX_IMAGE_BYTES if file.suffix.lower() in IMAGE_SUFFIXES else MAX_VIDEO_BYTES
+
+
+def is_too_large(file: Path) -> bool:
+    return file.stat().st_size > most_bytes(file)
 
 
 def check_size(width: int, height: int) -> None:

@@ -1,8 +1,10 @@
 """Decodes the frames of a video, past any that are damaged."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
+from typing import TypeAlias
 
 import av
 import numpy as np
@@ -13,11 +15,15 @@ from pad_bench.data.images import Unreadable, check_size
 
 MAX_FRAMES = 1_000_000
 
+Decoded: TypeAlias = av.VideoFrame | None
+
 
 def count_frames(path: Path) -> int:
     """Count the packets without decoding them. Containers' own counts are often wrong."""
     count = 0
     with _open(path) as container:
+        codec = container.streams.video[0].codec_context
+        check_size(codec.width, codec.height)
         for packet in _packets(container):
             count += not packet.is_discard
             if count > MAX_FRAMES:
@@ -25,12 +31,18 @@ def count_frames(path: Path) -> int:
     return count
 
 
-def decode(path: Path) -> Iterator[av.VideoFrame | None]:
-    """Every frame in order, with None in the place of a damaged one."""
+def decode(path: Path) -> Generator[Decoded | Callable[[], Decoded], None, None]:
+    """Every frame in order, with None in the place of a damaged one.
+
+    Where frames stand alone, as in MJPEG and ProRes, each comes as a function that decodes it.
+    """
     with _open(path) as container:
         stream = container.streams.video[0]
         for packet in _packets(container):
-            yield from _frames(stream, packet)
+            if not stream.codec_context.codec.intra_only:
+                yield from _frames(stream, packet)
+            elif not packet.is_discard:
+                yield partial(_frame, stream, packet)
         yield from _frames(stream, None)
 
 
@@ -68,9 +80,11 @@ def _packets(container: InputContainer) -> Iterator["av.Packet[av.VideoStream]"]
         yield from (packet for packet in container.demux(container.streams.video[0]) if packet.size)
 
 
-def _frames(
-    stream: av.VideoStream, packet: "av.Packet[av.VideoStream] | None"
-) -> list[av.VideoFrame | None]:
+def _frame(stream: av.VideoStream, packet: "av.Packet[av.VideoStream]") -> Decoded:
+    return next(iter(_frames(stream, packet)), None)
+
+
+def _frames(stream: av.VideoStream, packet: "av.Packet[av.VideoStream] | None") -> list[Decoded]:
     try:
         return [None if frame.is_corrupt else frame for frame in stream.decode(packet)]
     except av.FFmpegError:

@@ -11,7 +11,8 @@ IS_ATTACK = {
 }
 FLAGS = {"yes": True, "true": True, "1": True, "no": False, "false": False, "0": False, "": False}
 PLACEHOLDERS = {"", "-", "?", "n/a", "#n/a", "na", "nan", "none", "null", "unknown"}
-RESERVED = {"all", "mean"}
+MEAN_UNSEEN = "mean-unseen"
+RESERVED = {"all", "mean", MEAN_UNSEEN}
 """Tables use these words for summaries, in the place of a species or a fold."""
 
 Meaning = TypeVar("Meaning")

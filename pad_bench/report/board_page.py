@@ -1,6 +1,5 @@
 """Lays out a leaderboard for people, and as tidy rows."""
 
-import textwrap
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -11,6 +10,7 @@ import pandas as pd
 from pad_bench.analysis.board import Board
 from pad_bench.analysis.entry import Entry, Summary, by_attack
 from pad_bench.analysis.rules import PROTOCOL_RULES
+from pad_bench.console import wrap
 from pad_bench.report.cells import Sheet
 from pad_bench.report.formats import Page, Table
 from pad_bench.report.notes import SIMULATED
@@ -91,9 +91,7 @@ def board_page(board: Board) -> Page:
             Table(["detector", *FACTS], [facts], text_columns=3),
         ]
     if apart := [entry for entry in board.entries if entry.set_apart]:
-        lines = [
-            [_label(e), textwrap.fill(e.set_apart, 44), figure_cells(e, sheet)[0]] for e in apart
-        ]
+        lines = [[_label(e), wrap(e.set_apart, 44), figure_cells(e, sheet)[0]] for e in apart]
         page.append(Table(["set apart", "reason", "headline"], [lines], text_columns=2))
     return [*page, *filter(None, ["\n".join([*sheet.legend(), *footnotes(board)])])]
 
@@ -101,6 +99,8 @@ def board_page(board: Board) -> Page:
 def caption(board: Board, sheet: Sheet) -> str:
     headline = board.recipe.protocol.headline
     scope = "mean over attacks" if headline.attack == "mean" else "of the whole test set"
+    if board.recipe.protocol.lists:
+        scope = "mean over test sets"
     folds = len(board.recipe.all_folds)
     return f"{sheet.title(headline.metric)} in %, {scope}{f', over {folds} folds' * (folds > 1)}:"
 
@@ -164,13 +164,14 @@ def footnotes(board: Board) -> Iterator[str]:
     most, *others = sorted(devices, key=lambda device: -len(devices[device]))
     yield f"Size is in parameters, and fit is the time of one training. Timed on {most}."
     yield from (f"Timed on {device}: {'; '.join(devices[device])}." for device in others)
+    yield from dict.fromkeys(t for r in ranked[0].run.results for t in r.record.recipe.known_leaks)
     for entry in ranked:
         for text in dict.fromkeys(w for r in entry.run.results for w in r.record.warnings):
             yield f"{entry.label}: {text}"
 
 
 def _label(entry: Entry) -> str:
-    return textwrap.fill(entry.label, LABEL_WIDTH, break_long_words=False, break_on_hyphens=False)
+    return wrap(entry.label, LABEL_WIDTH)
 
 
 def _worst(summary: Summary, metric: str, sheet: Sheet) -> str:

@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from pad_bench.data.words import RESERVED
 from pad_bench.splits.protocol import AS_DISTRIBUTED
 
 Row = dict[Any, Any]
@@ -28,7 +29,7 @@ class Sheet:
 
     def species(self, fold: str) -> list[str]:
         names = {attack for of, group, attack, _ in self._rows if of == fold and not group}
-        return sorted(names - {"all", "mean"})
+        return sorted(names - RESERVED)
 
     def groups(self) -> list[str]:
         return list(dict.fromkeys(group for _, group, _, _ in self._rows if group))

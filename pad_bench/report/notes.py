@@ -71,6 +71,9 @@ def cautions(system: System) -> Iterator[str]:
     for recipe in {recipe.fold: recipe for recipe in system.recipes}.values():
         if recipe.untested:
             yield f"Not tested in {recipe.fold}, with no unseen subject: {some(recipe.untested)}."
+    yield from dict.fromkeys(text for recipe in system.recipes for text in recipe.known_leaks)
+    if left_out := {name for record in system.records for name in record.left_out}:
+        yield f"Left out of training, as unreadable or without a face: {len(left_out):,} samples."
     yield from silent
     if silent:
         yield "The headline counts a non-response as a rejection; other figures leave it out."

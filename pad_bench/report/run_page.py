@@ -5,11 +5,13 @@ from collections.abc import Iterator
 import pandas as pd
 
 from pad_bench.analysis.system import System
+from pad_bench.data.words import MEAN_UNSEEN
 from pad_bench.report import notes
 from pad_bench.report.cells import Sheet, by_test_set
 from pad_bench.report.formats import Page, Table, terminal_table
 from pad_bench.report.method_tables import method_tables
 from pad_bench.report.scores_page import group_table
+from pad_bench.report.set_table import set_tables
 
 WIDTH = 80
 ORACLE = "Oracle ACER, which papers print, picks it on the test scores and is optimistic."
@@ -20,9 +22,17 @@ def run_page(system: System, rows: pd.DataFrame) -> Page:
     rule, folds = recipe.protocol.folds, system.folds
     page: Page = [notes.identity(system)]
     each_attack = system.tests_each_attack
-    sheet = Sheet(by_test_set(rows) if each_attack else rows, 1, morphs=system.scores.morphs)
+    shown = by_test_set(rows) if each_attack else rows[rows["test_set"] == system.headline_set]
+    sheet = Sheet(shown, 1, morphs=system.scores.morphs)
+    domains = recipe.protocol.domains
     if each_attack:
         page += method_tables(system, sheet, rows)
+    elif domains and domains.train_category:
+        seen = domains.train_category
+        page.append(f"ACER % (oracle ACER %) after training on {seen} attacks, by unseen domain:")
+        page += _fit_width(sheet, folds, _categories(system))
+    elif domains or recipe.protocol.lists:
+        page += set_tables(system, sheet, rows)
     elif rule and (rule.train_on == "this" or rule.each != "attack"):
         role = "training" if rule.train_on == "this" else "held-out"
         page.append(f"ACER % (oracle ACER %) of each unseen attack, by {role} {rule.each}:")
@@ -37,7 +47,7 @@ def run_page(system: System, rows: pd.DataFrame) -> Page:
     page.append("\n".join([*_headline(system, sheet), *sheet.legend()]))
     method = [
         notes.threshold_origin(system),
-        *[ORACLE] * (not each_attack),
+        *[ORACLE] * (not each_attack and system.headline.metric != "hter"),
         notes.interval_method([system], rows),
         *["Figures count frames, not videos."] * (system.level == "frame"),
     ]
@@ -81,10 +91,13 @@ def _fold_table(sheet: Sheet, folds: list[str], categories: dict[str, list[str]]
         if lines:
             lines[0][0] = category
             sections.append(lines)
-    intervals = (sheet.interval(sheet.row(fold, "mean", "acer")) for fold in folds)
-    summary = [
-        ["", "mean", *(with_oracle(fold, "mean") for fold in folds)],
-        ["", "its interval", *(interval.replace(" to ", "-") for interval in intervals)],
+    summary = []
+    for attack, label in {"mean": "mean", MEAN_UNSEEN: "mean of unseen kinds"}.items():
+        if sheet.row(folds[0], attack, "acer"):
+            intervals = (sheet.interval(sheet.row(fold, attack, "acer")) for fold in folds)
+            summary.append(["", label, *(with_oracle(fold, attack) for fold in folds)])
+            summary.append(["", "its interval", *(i.replace(" to ", "-") for i in intervals)])
+    summary += [
         line("worst attack", "all", "acer"),
         line("mean at dev EER", "mean", "acer-dev-eer"),
         line("BPCER", "all", "bpcer"),
@@ -118,7 +131,13 @@ def _headline(system: System, sheet: Sheet) -> Iterator[str]:
         return
     scope = "mean over attacks" if headline.attack == "mean" else "whole test set"
     scope += " and folds" if folds > 1 and headline.attack == "mean" else ""
+    if headline.attack == "all" and (folds > 1 or system.headline_set == "mean"):
+        scope = f"mean over {'folds' if folds > 1 else 'test sets'}"
     scope += ", INCOMPLETE" * bool(system.recipes[0].incomplete)
     spread = f"; SD {sheet.percent(row['seed_sd'])} over the seeds" if row["seeds"] > 1 else ""
     figure = f"{sheet.title(headline.metric)} {sheet.value(row)}% ({sheet.interval(row)})"
     yield f"Headline: {figure}, {scope}{spread}."
+    domains = system.recipes[0].protocol.domains
+    if domains and (unseen := sheet.row("mean", MEAN_UNSEEN, headline.metric)):
+        without = f"Without the {domains.train_category} attacks"
+        yield f"{without}: {sheet.value(unseen)}% ({sheet.interval(unseen)})."

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
-from pad_bench.splits.protocol import Protocol
+from pad_bench.splits.protocol import DESCRIPTIVE, Protocol
 from pad_bench.storage import digest
 
 FORMAT = 1
@@ -37,6 +37,8 @@ class Recipe(BaseModel, frozen=True):
     untested: list[str]
     """Unseen species that could not be tested on unseen subjects."""
     seed: int
+    known_leaks: list[str] = []
+    """The overlaps of an official split that its protocol tolerates."""
 
     @property
     def changes(self) -> str:
@@ -49,7 +51,7 @@ class Recipe(BaseModel, frozen=True):
     @property
     def rules(self) -> str:
         """Equal for equal protocols, which the stored digest is only within one release."""
-        return digest(self.protocol.model_dump(mode="json", exclude={"summary", "demo"}))
+        return digest(self.protocol.model_dump(mode="json", exclude=DESCRIPTIVE))
 
 
 class ScoredSet(BaseModel, frozen=True):
@@ -82,3 +84,6 @@ class Record(BaseModel, frozen=True):
     test_sets: dict[str, ScoredSet]
     checksums: dict[str, str]
     """Each score file's SHA-256."""
+
+    def with_recipe(self, **changes: object) -> "Record":
+        return self.model_copy(update={"recipe": self.recipe.model_copy(update=changes)})

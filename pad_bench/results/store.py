@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from pad_bench.api import UserError
@@ -104,4 +104,10 @@ def whole_seeds(results: Sequence[Result], folds: Sequence[str]) -> list[Result]
     if whole and (partial := [str(seed) for seed in seeds if seed not in whole]):
         run = results[0].folder.parent
         note(f"Left out the seeds {some(partial)} of {run}, which lack a fold.")
-    return [jobs[fold, seed] for fold in folds for seed in whole]
+    kept = [jobs[fold, seed] for fold in folds for seed in whole]
+    # A file that only one job needed, and could not read, leaves the whole run incomplete.
+    if lack := next(filter(None, (result.record.recipe.incomplete for result in kept)), None):
+        return [
+            replace(result, record=result.record.with_recipe(incomplete=lack)) for result in kept
+        ]
+    return kept

@@ -5,7 +5,7 @@ import pandas as pd
 from pad_bench.report.formats import Report, Table
 from pad_bench.report.notes import heading
 from pad_bench.runner.plan import Plan
-from pad_bench.splits.folds import species_of
+from pad_bench.splits.fold import species_of
 
 SETS = ("train", "dev", "test")
 

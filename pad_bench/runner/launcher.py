@@ -9,8 +9,9 @@ from pathlib import Path
 
 from pad_bench.api import JobsFailed, UserError
 from pad_bench.console import note, progress
-from pad_bench.results.store import Result, read_result
-from pad_bench.runner.order import Event, Order, View
+from pad_bench.results.record import Recipe
+from pad_bench.results.store import Result, read_result, whole_seeds
+from pad_bench.runner.order import Event, Order, View, shown
 from pad_bench.runner.plan import Job, Plan
 from pad_bench.runner.views import prepare_views
 from pad_bench.storage import cache_folder, digest, models_folder
@@ -35,7 +36,8 @@ def execute(plan: Plan) -> list[Result]:
         if failures:
             raise JobsFailed("\n".join([f"{len(failures)} of {len(todo)} jobs failed.", *failures]))
     note(f"Scores and records are in {plan.jobs[0].folder.parent}")
-    return [read_result(job.folder) for job in plan.jobs]
+    folds = list(dict.fromkeys(job.fold.name for job in plan.jobs))
+    return whole_seeds([read_result(job.folder) for job in plan.jobs], folds)
 
 
 def child_environment() -> dict[str, str]:
@@ -52,6 +54,15 @@ def _check_writable(folder: Path) -> None:
         raise UserError(f"Cannot write to {folder}: {error.strerror}. Use another.") from error
 
 
+def _with_losses(job: Job, view: View) -> Recipe:
+    """A copy with unreadable files is not the whole benchmark, though their names are there."""
+    needed = shown(job.fold.train, job.recipe.learning) + job.fold.dev + job.fold.tested
+    if not (lost := {sample.id for sample in needed} - view.crops.keys()):
+        return job.recipe
+    gaps = filter(None, [job.recipe.incomplete, f"{len(lost):,} files cannot be read"])
+    return job.recipe.model_copy(update={"incomplete": "; ".join(gaps)})
+
+
 def _launch(plan: Plan, job: Job, views: list[View], prefix: str) -> str | None:
     """Run one worker to its end. Returns why it failed, if it did."""
     result = job.folder.absolute()
@@ -59,7 +70,7 @@ def _launch(plan: Plan, job: Job, views: list[View], prefix: str) -> str | None:
     workspace.mkdir(parents=True, exist_ok=True)
     sharers = [plan.detector.feature_cache or plan.detector.name, job.recipe.source_digest]
     order = Order(
-        recipe=job.recipe,
+        recipe=_with_losses(job, views[0]) if plan.published else job.recipe,
         code=plan.detector.code,
         device=plan.device,
         train=job.fold.train,

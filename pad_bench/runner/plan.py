@@ -12,10 +12,12 @@ from pad_bench.data.contents import content_digests
 from pad_bench.registry import Registry
 from pad_bench.results.record import FORMAT, Recipe
 from pad_bench.results.store import result_folder
-from pad_bench.runner.inputs import find_data, find_protocol, load_detector, make_options
+from pad_bench.runner.inputs import find_protocol, load_detector, make_options
 from pad_bench.runner.source import detector_digest
+from pad_bench.runner.sources import default_sources, find_data
 from pad_bench.splits.checks import check_classes, check_leaks
-from pad_bench.splits.folds import Fold, make_folds
+from pad_bench.splits.fold import Fold
+from pad_bench.splits.folds import make_folds
 from pad_bench.storage import digest, file_digest
 
 MAX_SEED = 2**32 - 1
@@ -39,6 +41,8 @@ class Plan:
     device: str
     contents: Mapping[str, str]
     jobs: list[Job]
+    published: bool
+    """The data is a copy of a published release."""
 
 
 def make_plan(
@@ -59,10 +63,12 @@ def make_plan(
     if not seeds or not all(isinstance(seed, int) and 0 <= seed <= MAX_SEED for seed in seeds):
         raise UserError(f"Seeds must be whole numbers from 0 to {MAX_SEED}, not {list(seeds)}.")
 
+    data = list(data) or default_sources(rules)
+    on_demo = data in (["demo"], [rules.demo]) and not rules.benchmark_only
+
     from pad_bench.training.device import pick_device  # after the checks that need no torch
 
     device = pick_device(device)
-    on_demo = list(data) in ([], ["demo"], [rules.demo])
     needs_quick = on_demo or device == "cpu"
     chosen_preset = preset or ("quick" if needs_quick else "paper")
     options_class = load_detector(spec).options_class
@@ -70,7 +76,7 @@ def make_plan(
     unchanged = {**_defaults(options_class), **options_class.presets[chosen_preset]}
     if on_demo:
         note("Using the simulated demo set. For real data, pass --data with a manifest or folder.")
-    dataset = find_data(registry, [rules.demo] if on_demo else data, rules.benchmark)
+    dataset = find_data(registry, [rules.demo] if on_demo else data, rules)
     if not preset and not on_demo and needs_quick:
         note("Using the quick preset, as this runs on a CPU. --preset paper is the full recipe.")
     for text in dataset.notes:
@@ -79,8 +85,8 @@ def make_plan(
     contents = content_digests(dataset.samples)
     all_folds = make_folds(rules, dataset, contents)
     selected = _select(all_folds, folds)
+    known_leaks = {fold.name: check_leaks(fold, rules, dataset.name, contents) for fold in selected}
     for fold in selected:
-        check_leaks(fold, rules, dataset.name, contents)
         check_classes(fold, rules, spec.learning)
     _note_splits(dataset, selected[0])
 
@@ -113,9 +119,10 @@ def make_plan(
                 all_folds=[fold.name for fold in all_folds],
                 untested=list(fold.untested),
                 seed=seed,
+                known_leaks=known_leaks[fold.name],
             )
             jobs.append(Job(recipe, fold, result_folder(out, recipe)))
-    return Plan(spec, chosen, device, contents, jobs)
+    return Plan(spec, chosen, device, contents, jobs, bool(dataset.expected))
 
 
 def _defaults(kind: type[Options]) -> dict[str, object]:
@@ -141,9 +148,9 @@ def _note_splits(dataset: Dataset, fold: Fold) -> None:
 
 def _data_digest(samples: Sequence[Sample], contents: Mapping[str, str]) -> str:
     """Covers what is known of each sample, but not where the dataset lies or its row order."""
-    return digest(
-        sorted(
-            digest([s.id, contents[s.id], s.species, s.subjects, s.split, {**s.attributes}, s.face])
-            for s in samples
-        )
-    )
+
+    def facts(s: Sample) -> list[object]:
+        known = [s.id, contents[s.id], s.species, s.subjects, s.split, {**s.attributes}, s.face]
+        return [*known, s.face_frame] if s.face_frame else [*known]
+
+    return digest(sorted(digest(facts(sample)) for sample in samples))

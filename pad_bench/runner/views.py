@@ -11,7 +11,7 @@ from pad_bench.data.equalising import Equalising, common_face
 from pad_bench.runner.order import View, shown
 from pad_bench.runner.plan import Job, Plan
 from pad_bench.splits.checks import check_classes
-from pad_bench.splits.folds import Fold
+from pad_bench.splits.fold import Fold
 from pad_bench.splits.protocol import AS_DISTRIBUTED, Protocol
 
 

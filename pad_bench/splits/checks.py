@@ -1,42 +1,62 @@
 """Refuses a fold that leaks or lacks a class, before anything is trained."""
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import combinations
-from pathlib import PurePosixPath
 
 from pad_bench.api import Sample, UserError
 from pad_bench.console import some
-from pad_bench.splits.folds import Fold
+from pad_bench.splits.fold import Fold
 from pad_bench.splits.protocol import Protocol
 
 
-def check_leaks(fold: Fold, protocol: Protocol, dataset: str, contents: Mapping[str, str]) -> None:
-    """Train, dev and test may share no sample, and no subject if the protocol says so."""
-    declared = {frozenset(pair) for pair in protocol.known_overlaps.get(dataset, [])}
+def check_leaks(
+    fold: Fold, protocol: Protocol, dataset: str, contents: Mapping[str, str]
+) -> list[str]:
+    """Train, dev and test may share no sample, and no subject if the protocol says so.
+
+    Returns a line for each kind of overlap that the protocol declares and the fold has.
+    """
+    datasets = dataset.split("+")
+    tolerated = tuple(f"{name}-" for name in datasets if name in protocol.known_shared_subjects)
+    known_twins, known_subjects = set(), set()
     sets = {"train": fold.train, "dev": fold.dev, "test": fold.tested}
     for (one, first), (other, second) in combinations(sets.items(), 2):
         leak = f"Fold {fold.name!r} of {dataset} leaks: {one} and {other} share"
-        by_content = defaultdict(list)
-        for sample in first:
-            by_content[contents[sample.id]].append(sample)
-        for sample in second:
-            for twin in by_content.get(contents[sample.id], []):
-                if frozenset(PurePosixPath(s.id).stem for s in (twin, sample)) not in declared:
-                    raise UserError(
-                        f"{leak} a sample, as {twin.id} and {sample.id} have the same bytes. "
-                        "Remove one, or put both in one split."
-                    )
+        for twin, sample in twins(first, second, contents):
+            if not protocol.declares(datasets, twin, sample):
+                raise UserError(
+                    f"{leak} a sample, as {twin.id} and {sample.id} have the same bytes. "
+                    "Remove one, or put both in one split. `padbench data check` lists them all."
+                )
+            known_twins.add(sample.id)
         if protocol.subject_disjoint and (fold.dev_by_subject or other == "test"):
             shown_in = {subject: sample.id for sample in first for subject in sample.subjects}
             shared = {name: s.id for s in second for name in s.subjects if name in shown_in}
-            if shared:
-                name = min(shared)
+            known_subjects |= {name for name in shared if name.startswith(tolerated)}
+            if names := sorted(shared.keys() - known_subjects):
                 raise UserError(
-                    f"{leak} the subjects {some(sorted(shared))}, as in {shown_in[name]} and "
-                    f"{shared[name]}. Keep each subject in one split, or drop the manifest's "
+                    f"{leak} the subjects {some(names)}, as in {shown_in[names[0]]} and "
+                    f"{shared[names[0]]}. Keep each subject in one split, or drop the manifest's "
                     "split column to have it split by subject."
                 )
+    return [
+        f"KNOWN LEAK of the official split: {len(found)} {what} on both sides."
+        for what, found in {"files are": known_twins, "subjects are": known_subjects}.items()
+        if found
+    ]
+
+
+def twins(
+    first: Sequence[Sample], second: Sequence[Sample], contents: Mapping[str, str]
+) -> Iterator[tuple[Sample, Sample]]:
+    """The pairs with the same bytes."""
+    wanted = {contents[sample.id] for sample in second}
+    by_content = defaultdict(list)
+    for sample in first:
+        if contents[sample.id] in wanted:
+            by_content[contents[sample.id]].append(sample)
+    return ((twin, s) for s in second for twin in by_content.get(contents[s.id], []))
 
 
 def check_classes(

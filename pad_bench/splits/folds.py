@@ -1,36 +1,47 @@
 """Applies a protocol to a dataset."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import replace
 
 from pad_bench.api import Dataset, Sample, UserError
 from pad_bench.console import some
-from pad_bench.splits.partition import Partition, partition
-from pad_bench.splits.protocol import Folding, Protocol
-
-
-@dataclass(frozen=True)
-class Fold:
-    """One training, and the sets that its model is tested on."""
-
-    name: str
-    train: list[Sample]
-    dev: list[Sample]
-    tests: dict[str, list[Sample]]
-    dev_by_subject: bool = True
-    untested: tuple[str, ...] = ()
-    """Unseen species whose every sample shows a subject of train or dev."""
-
-    @property
-    def tested(self) -> list[Sample]:
-        return list({s.id: s for samples in self.tests.values() for s in samples}.values())
+from pad_bench.splits.domains import domain_folds
+from pad_bench.splits.fold import Fold, species_of, subjects_of
+from pad_bench.splits.partition import Partition, carve_dev, partition
+from pad_bench.splits.protocol import Folding, Protocol, Restriction, Selection
 
 
 def make_folds(protocol: Protocol, dataset: Dataset, contents: Mapping[str, str]) -> list[Fold]:
     samples = sorted(dataset.samples, key=lambda sample: sample.id)
-    for name, values in protocol.select.items():
-        samples = _select(samples, name, values)
+    samples = _select(samples, protocol.select, strict=True)
+    folds = _folds(protocol, dataset, samples, contents)
+    if protocol.restrict == Restriction():
+        return folds
+    trains, tests = (
+        {sample.id for sample in _select(samples, selection, strict=not dataset.incomplete)}
+        for selection in (protocol.restrict.train, protocol.restrict.test)
+    )
+    return [
+        replace(
+            fold,
+            train=[sample for sample in fold.train if sample.id in trains],
+            dev=[sample for sample in fold.dev if sample.id in trains],
+            tests={name: [s for s in part if s.id in tests] for name, part in fold.tests.items()},
+        )
+        for fold in folds
+    ]
+
+
+def _folds(
+    protocol: Protocol, dataset: Dataset, samples: list[Sample], contents: Mapping[str, str]
+) -> list[Fold]:
+    if protocol.domains:
+        return list(domain_folds(samples, contents, protocol, protocol.domains))
+    if protocol.lists:
+        parts = carve_dev(_listed(samples, dataset, protocol.lists.train), contents, protocol.split)
+        tests = {name: _listed(samples, dataset, of) for name, of in protocol.lists.tests.items()}
+        return [Fold(protocol.name, parts.train, parts.dev, tests, parts.dev_by_subject)]
     parts = partition(samples, contents, protocol.split)
     if protocol.folds is None:
         tests = _per_attack(parts) if protocol.tests == "each-attack" else {"test": parts.test}
@@ -42,10 +53,6 @@ def make_folds(protocol: Protocol, dataset: Dataset, contents: Mapping[str, str]
         unseen = [s for s in attacks if (s.species in members) == (rule.train_on == "others")]
         folds.append(_hold_out(value, unseen, parts, protocol))
     return folds
-
-
-def species_of(samples: Sequence[Sample]) -> list[str]:
-    return sorted({sample.species for sample in samples if sample.species is not None})
 
 
 def _per_attack(parts: Partition) -> dict[str, list[Sample]]:
@@ -65,13 +72,26 @@ def _per_attack(parts: Partition) -> dict[str, list[Sample]]:
     return tests or {"test": parts.test}
 
 
-def _select(samples: list[Sample], name: str, values: list[str]) -> list[Sample]:
+def _listed(samples: list[Sample], dataset: Dataset, name: str) -> list[Sample]:
+    if dataset.lists is None:
+        raise UserError(
+            f"The protocol needs the official list {name}, and {dataset.name} has none."
+        )
+    ids = set(dataset.lists(name))
+    return [sample for sample in samples if sample.id in ids]
+
+
+def _select(samples: list[Sample], selection: Selection, *, strict: bool) -> list[Sample]:
     """Keep the samples with one of these values, and those that the attribute does not apply to."""
-    found = [(sample.attribute(name.lower()) or "").lower() for sample in samples]
-    wanted = {value.lower() for value in values}
-    if absent := sorted(wanted - set(found)):
-        raise UserError(f"The protocol selects {name} {some(absent)}, which no sample has.")
-    return [s for s, value in zip(samples, found, strict=True) if not value or value in wanted]
+    for name, values in selection.items():
+        found = [(sample.attribute(name.lower()) or "").lower() for sample in samples]
+        wanted = {value.lower() for value in values}
+        if strict and (absent := sorted(wanted - set(found))):
+            raise UserError(f"The protocol selects {name} {some(absent)}, which no sample has.")
+        samples = [
+            s for s, value in zip(samples, found, strict=True) if not value or value in wanted
+        ]
+    return samples
 
 
 def _species_by_value(attacks: list[Sample], rule: Folding, protocol: str) -> dict[str, set[str]]:
@@ -105,7 +125,7 @@ def _hold_out(name: str, unseen: list[Sample], parts: Partition, protocol: Proto
     train, dev = ([s for s in part if s.id not in ids] for part in (parts.train, parts.dev))
     tested = unseen
     if protocol.subject_disjoint:
-        known = {subject for sample in train + dev for subject in sample.subjects}
+        known = subjects_of(train + dev)
         # The test split itself is kept whole: a subject that leaks there must be refused.
         official = {sample.id for sample in parts.test}
         tested = [s for s in unseen if s.id in official or known.isdisjoint(s.subjects)]

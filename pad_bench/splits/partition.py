@@ -1,8 +1,8 @@
 """Divides samples into train, dev and test where the dataset has not."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 from scipy.cluster.hierarchy import DisjointSet
 
@@ -10,8 +10,8 @@ from pad_bench.api import Sample, UserError
 from pad_bench.splits.protocol import Splitting
 from pad_bench.storage import digest
 
-Links = Callable[[Sample], Iterable[tuple[str, str]]]
-"""What ties a sample to others. Samples that share a link stay on one side."""
+Stratum = Callable[[Sample], str]
+"""Each stratum gives its share of samples."""
 
 
 @dataclass(frozen=True)
@@ -25,17 +25,13 @@ class Partition:
 
 def partition(samples: Sequence[Sample], contents: Mapping[str, str], rule: Splitting) -> Partition:
     """Keep the dataset's own splits, and carve those that it lacks."""
-
-    def by_content(sample: Sample) -> list[tuple[str, str]]:
-        return [("content", contents[sample.id])]
-
-    def by_subject(sample: Sample) -> list[tuple[str, str]]:
-        return by_content(sample) + [("subject", subject) for subject in sample.subjects]
-
     if any(sample.split for sample in samples):
         train, dev, test = ([s for s in samples if s.split == n] for n in ("train", "dev", "test"))
     else:
-        dev, (train, test) = [], carve(samples, rule.test, rule.seed, by_subject)
+        dev, (train, test) = (
+            [],
+            carve(samples, contents, rule.test, rule.seed, _species, by_subject=True),
+        )
         if _classes(test) < _classes(samples):
             raise UserError(
                 "The data cannot be split so that train and test each have both classes and share "
@@ -43,35 +39,54 @@ def partition(samples: Sequence[Sample], contents: Mapping[str, str], rule: Spli
             )
     if dev:
         return Partition(train, dev, test, dev_by_subject=True)
-    rest, dev = carve(train, rule.dev, rule.seed, by_subject)
+    return replace(carve_dev(train, contents, rule), test=test)
+
+
+def carve_dev(
+    train: Sequence[Sample],
+    contents: Mapping[str, str],
+    rule: Splitting,
+    stratum: Stratum | None = None,
+) -> Partition:
+    """By subject, unless that would leave dev without a class. The result has no test set."""
+    settings = contents, rule.dev, rule.seed, stratum or _species
+    rest, dev = carve(train, *settings, by_subject=True)
     if _classes(dev) < _classes(train):
-        across = carve(train, rule.dev, rule.seed, by_content)
+        across = carve(train, *settings, by_subject=False)
         if _classes(across[1]) > _classes(dev):
-            return Partition(*across, test, dev_by_subject=False)
-    return Partition(rest, dev, test, dev_by_subject=True)
+            return Partition(*across, [], dev_by_subject=False)
+    return Partition(rest, dev, [], dev_by_subject=True)
 
 
 def carve(
-    samples: Sequence[Sample], share: float, seed: int, links: Links
+    samples: Sequence[Sample],
+    contents: Mapping[str, str],
+    share: float,
+    seed: int,
+    stratum: Stratum,
+    *,
+    by_subject: bool,
 ) -> tuple[list[Sample], list[Sample]]:
-    """The rest, and about `share` of each species and of the bona fide samples.
+    """The rest, and about `share` of each stratum.
 
-    Linked groups are taken whole, for the rarest species first, and never the last of a species.
-    Their order comes from a hash, so neither row order nor a library's generator can change it.
+    Samples that share their bytes, or `by_subject` a subject, form a group. Groups are taken whole,
+    for the rarest stratum first, and never the last of one. Their order comes from a hash, so
+    neither row order nor a library's generator can change it.
     """
-    groups = sorted(_groups(samples, links), key=lambda g: digest([seed, min(s.id for s in g)]))
-    counts = [Counter(sample.species or "" for sample in group) for group in groups]
-    total = Counter(sample.species or "" for sample in samples)
+    groups = _groups(samples, contents, by_subject)
+    groups.sort(key=lambda group: digest([seed, min(sample.id for sample in group)]))
+    counts = [Counter(map(stratum, group)) for group in groups]
+    total = Counter(map(stratum, samples))
     holders = defaultdict(list)
     for index, count in enumerate(counts):
-        for species in count:
-            holders[species].append(index)
+        for kind in count:
+            holders[kind].append(index)
 
     held: Counter[str] = Counter()
     taken: set[int] = set()
-    for species in sorted(total, key=lambda species: (len(holders[species]), species)):
-        for index in holders[species]:
-            if held[species] >= max(1, round(share * total[species])):
+    for kind in sorted(total, key=lambda kind: (len(holders[kind]), kind)):
+        for index in holders[kind]:
+            if held[kind] >= max(1, round(share * total[kind])):
                 break
             leaves_some = all(held[name] + n < total[name] for name, n in counts[index].items())
             if index not in taken and leaves_some:
@@ -81,13 +96,21 @@ def carve(
     return [s for s in samples if s.id not in carved], [s for s in samples if s.id in carved]
 
 
-def _groups(samples: Sequence[Sample], links: Links) -> list[list[Sample]]:
+def _groups(
+    samples: Sequence[Sample], contents: Mapping[str, str], by_subject: bool
+) -> list[list[Sample]]:
     joined = DisjointSet(range(len(samples)))
-    first: dict[tuple[str, str], int] = {}
+    with_content: dict[str, int] = {}
+    with_subject: dict[str, int] = {}
     for index, sample in enumerate(samples):
-        for link in links(sample):
-            joined.merge(index, first.setdefault(link, index))
+        joined.merge(index, with_content.setdefault(contents[sample.id], index))
+        for subject in sample.subjects if by_subject else ():
+            joined.merge(index, with_subject.setdefault(subject, index))
     return [[samples[index] for index in group] for group in joined.subsets()]
+
+
+def _species(sample: Sample) -> str:
+    return sample.species or ""
 
 
 def _classes(samples: Sequence[Sample]) -> set[bool]:

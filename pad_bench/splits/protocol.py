@@ -1,20 +1,28 @@
 """The protocol file. docs/protocols.md describes each key."""
 
 import tomllib
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
-from pad_bench.api import UserError
+from pad_bench.api import Sample, UserError
 from pad_bench.api.errors import invalid
+from pad_bench.data.words import RESERVED
 
 AS_DISTRIBUTED = "/as-distributed"
 """Ends the name of an equalised test set's untreated twin."""
+DESCRIPTIVE = {
+    *("summary", "demo", "benchmark", "benchmark_only"),
+    *("known_overlaps", "known_shared_subjects"),
+}
+"""The keys that change no figure."""
+
+Selection = dict[str, list[str]]
 
 
 class _Table(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid")
+    model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True)
 
 
 class Splitting(_Table):
@@ -31,6 +39,27 @@ class Folding(_Table):
     each: str
     train_on: Literal["this", "others"]
     order: list[str] = []
+
+
+class Domains(_Table):
+    """One fold for each value of an attribute. It holds out both classes with that value."""
+
+    each: str
+    train_category: str | None = None
+
+
+class Restriction(_Table):
+    """Selections within each fold. That of `train` applies to dev too."""
+
+    train: Selection = {}
+    test: Selection = {}
+
+
+class Lists(_Table):
+    """The dataset's official lists, in the place of its splits."""
+
+    train: str
+    tests: dict[str, str] = Field(min_length=1)
 
 
 class Headline(_Table):
@@ -51,16 +80,27 @@ class Protocol(_Table):
     summary: str = ""
     demo: str = "demo"
     benchmark: list[str] = []
+    benchmark_only: bool = False
     frames: int = Field(10, ge=1, le=1000)
     subject_disjoint: bool = True
     threshold: Literal["dev-eer", "dev-bpcer"] = "dev-eer"
     headline: Headline = Headline()
-    select: dict[str, list[str]] = {}
+    select: Selection = {}
+    restrict: Restriction = Restriction()
     split: Splitting = Splitting()
     folds: Folding | None = None
+    domains: Domains | None = None
+    lists: Lists | None = None
     tests: Literal["one", "each-attack"] = "one"
     equalise: Equalise | None = None
     known_overlaps: dict[str, list[tuple[str, str]]] = {}
+    known_shared_subjects: list[str] = []
+
+    def declares(self, datasets: list[str], one: Sample, other: Sample) -> bool:
+        """Whether an official split is known to separate these two copies of one file."""
+        stems = {PurePosixPath(sample.id).stem.lower() for sample in (one, other)}
+        pairs = (pair for name in datasets for pair in self.known_overlaps.get(name, []))
+        return any(stems == set(map(str.lower, pair)) for pair in pairs)
 
     @model_validator(mode="after")
     def _fit_together(self) -> Self:
@@ -68,6 +108,12 @@ class Protocol(_Table):
             raise ValueError(
                 "tests = 'each-attack' takes no folds, and a headline of attack 'mean'"
             )
+        if sum(map(bool, [self.folds, self.domains, self.lists, self.tests != "one"])) > 1:
+            raise ValueError("folds, domains, lists and tests = 'each-attack' exclude each other")
+        if self.lists and (self.headline.attack != "all" or RESERVED & self.lists.tests.keys()):
+            raise ValueError("lists need a headline of attack 'all', and no set named all or mean")
+        if self.benchmark_only and not self.benchmark:
+            raise ValueError("benchmark_only needs a benchmark")
         if self.equalise and self.tests != "each-attack":
             raise ValueError("equalise needs tests = 'each-attack'")
         return self

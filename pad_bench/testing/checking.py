@@ -13,8 +13,9 @@ from pad_bench.api import DatasetSpec, DetectorSpec, MetricSpec, UserError
 from pad_bench.api.errors import unknown
 from pad_bench.loading import load_code
 from pad_bench.registry import Registry
-from pad_bench.runner.inputs import find_data, find_protocol, load_detector, make_options
+from pad_bench.runner.inputs import find_protocol, load_detector, make_options
 from pad_bench.runner.launcher import child_environment
+from pad_bench.runner.sources import find_data
 from pad_bench.testing.detectors import Trial
 from pad_bench.testing.faces import drawn_faces, own_faces
 from pad_bench.testing.findings import Check, Fault, Finding, Unclear, findings

@@ -1,27 +1,32 @@
-"""Finds a dataset's folders and pictures, as unpacking and repackaging leave them."""
+"""Finds a dataset's folders and files, as unpacking and repackaging leave them."""
 
+import os
 from collections.abc import Callable, Collection, Iterator
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
 from pad_bench.data.images import is_image
 
 SEARCH_DEPTH = 4
-MOST_ENTRIES = 2000
-"""Past this many entries a folder holds samples, and is not searched for further folders."""
+MOST_ENTRIES, MOST_FOLDERS = 2000, 100
+"""Past either a folder holds samples or subjects, and is not searched for a dataset."""
+VIDEO_SUFFIXES = {".avi", ".m4v", ".mkv", ".mov", ".mp4"}
 
 
 def folders_below(path: Path) -> Iterator[Path]:
     """The folder and those below it, nearest first, and originals before users' cropped copies."""
     level = [path] if path.is_dir() else []
-    for _ in range(SEARCH_DEPTH + 1):
+    for depth in range(SEARCH_DEPTH + 1):
         yield from sorted(level, key=lambda folder: ("crop" in str(folder).lower(), folder))
-        level = [child for folder in level for child in subfolders(folder)]
+        families = map(subfolders, level) if depth < SEARCH_DEPTH else ()
+        level = [
+            c for family in families if len(family) <= MOST_FOLDERS or not depth for c in family
+        ]
 
 
 def subfolders(folder: Path) -> list[Path]:
-    entries = islice(folder.glob("*"), MOST_ENTRIES)  # `iterdir` would fail on lost+found
-    return sorted(e for e in entries if not e.name.startswith((".", "__")) and e.is_dir())
+    return sorted(Path(e.path) for e in islice(_entries(folder), MOST_ENTRIES) if e.is_dir())
 
 
 def find_folder(path: Path, wanted: Callable[[Path], object]) -> Path | None:
@@ -46,3 +51,22 @@ def pictures(folder: Path) -> list[Path]:
     """A folder's images, also where it is doubled, as in `neutral_front/neutral_front`."""
     doubled = folder / folder.name
     return sorted(filter(is_image, (doubled if doubled.is_dir() else folder).iterdir()))
+
+
+def files_in(folder: Path, suffixes: Collection[str], depth: int = 3) -> Iterator[Path]:
+    """In order, down to `depth` folders below. Unlike `rglob`, it follows links."""
+    for entry in sorted(_entries(folder), key=lambda entry: entry.name):
+        if entry.is_dir():
+            yield from files_in(Path(entry.path), suffixes, depth - 1) if depth else ()
+        elif entry.name[entry.name.rfind(".") :].lower() in suffixes and entry.is_file():
+            yield Path(entry.path)
+
+
+def videos_in(folder: Path) -> Iterator[Path]:
+    return files_in(folder, VIDEO_SUFFIXES)
+
+
+def _entries(folder: Path) -> Iterator[os.DirEntry[str]]:
+    """Less what macOS leaves behind. A closed folder, such as lost+found, is empty."""
+    with suppress(PermissionError), os.scandir(folder) as entries:
+        yield from (entry for entry in entries if not entry.name.startswith((".", "__")))

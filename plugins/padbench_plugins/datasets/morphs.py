@@ -3,23 +3,18 @@
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
-from pad_bench.api import Dataset, Sample, Split, UserError
-from pad_bench.console import some
+from pad_bench.api import ANY, Count, Dataset, Sample, Split
+from padbench_plugins.datasets.release import Copy
 
 
 class Collector:
     """Gathers one dataset's samples, and compares them with the release's counts."""
 
-    def __init__(self, name: str, root: Path | None, given: Path, expected_folders: str) -> None:
-        if root is None:
-            raise UserError(
-                f"{given} is not {name}. Give the folder that holds {expected_folders}."
-            )
-        self.name, self.root = name, root
-        self.samples: dict[tuple[Path, str], Sample] = {}
-        self._misnamed: list[str] = []
+    def __init__(self, name: str, root: Path | None, given: Path, layout: str) -> None:
+        self._copy, self.root = Copy(name, root, given, layout), root or given
 
     def add(
         self,
@@ -32,40 +27,28 @@ class Collector:
         """The groups of `grammar` are the subjects in a file's stem, within `population`."""
         for file in files:
             if not (match := re.fullmatch(grammar, file.stem.lower())):
-                self._misnamed.append(file.name)
+                self._copy.unlisted.append(file.as_posix())
                 continue
-            if twin := self.samples.get((file.parent, file.stem)):
-                raise UserError(f"{twin.path} and {file} are one image. Remove one.")
-            self.samples[file.parent, file.stem] = Sample(
-                file.relative_to(self.root).as_posix(),
-                file,
-                species,
-                tuple(dict.fromkeys(f"{population}-{number}" for number in match.groups())),
-                split,
-                {"category": "morph"} if species else {},
-            )
+            name = file.relative_to(self.root).as_posix()
+            subjects = dict.fromkeys(f"{population}-{number}" for number in match.groups())
+            attributes = {"category": "morph"} if species else {}
+            self._copy.add(Sample(name, file, species, tuple(subjects), split, attributes))
 
     def dataset(
         self, expected: Mapping[str | None, int], bona_fide_from: Sequence[str] = ()
     ) -> Dataset:
         """`expected` has the release's count of each species, and under None of bona fides."""
-        found = Counter(sample.species for sample in self.samples.values())
-        gaps = [
-            f"{found[species]:,} of {count:,} {species or 'bona fide'}"
-            for species, count in expected.items()
-            if found[species] < count and (species or found[None] or not bona_fide_from)
-        ]
+        found = Counter(sample.species for sample in self._copy.samples.values())
+        borrows = bona_fide_from and not found[None]
+        counts = [Count(ANY, s, number) for s, number in expected.items() if s or not borrows]
+        told = {
+            c: f"{found[c.species]:,} of {c.number:,} {c.species or 'bona fide'}" for c in counts
+        }
+        gaps = [text for count, text in told.items() if found[count.species] < count.number]
         notes = [
-            f"{self.name} has {found[species]:,} {species or 'bona fide'}; the release {count:,}."
-            for species, count in expected.items()
-            if found[species] > count
+            f"{self._copy.name} has more than the release: {text}."
+            for count, text in told.items()
+            if found[count.species] > count.number
         ]
-        if self._misnamed:
-            notes.append(f"Left out, as their names are not {self.name}'s: {some(self._misnamed)}.")
-        return Dataset(
-            self.name,
-            list(self.samples.values()),
-            incomplete=", ".join(gaps) or None,
-            notes=notes,
-            bona_fide_from=bona_fide_from,
-        )
+        dataset = self._copy.dataset(counts, notes=notes, bona_fide_from=bona_fide_from)
+        return replace(dataset, incomplete=", ".join(gaps) or None)

@@ -1,91 +1,77 @@
 """SiW-Mv2 as distributed, with the split of the publisher's Protocol I."""
 
 import re
-from collections.abc import Iterator
+from collections import Counter
 from pathlib import Path
 
-from pad_bench.api import Dataset, Sample, Split, UserError
-from pad_bench.console import some
-from padbench_plugins.datasets.siw_mv2_lists import official_splits
+from pad_bench.api import Count, Dataset, Sample, Split
+from padbench_plugins.datasets.folders import find_folder, subfolders, videos_in
+from padbench_plugins.datasets.release import Copy
+from padbench_plugins.datasets.siw_mv2_lists import Lists
 
-VIDEOS = 1700
-VIDEO_SUFFIXES = {".mov", ".mp4", ".avi"}
-SEARCH_DEPTH = 3
-# By the whole prefix of the file name: `Paper` is also a part of two others.
-ATTACKS = {
-    "partial_funnyeye": ("funny-eye", "covering"),
-    "partial_eye": ("partial-eye", "covering"),
-    "partial_mouth": ("partial-mouth", "covering"),
-    "partial_paperglass": ("paper-glasses", "covering"),
-    "makeup_ob": ("obfuscation", "makeup"),
-    "makeup_im": ("impersonation", "makeup"),
-    "makeup_co": ("cosmetic", "makeup"),
-    "mask_half": ("half-mask", "3d"),
-    "mask_silicone": ("silicone", "3d"),
-    "mask_trans": ("transparent-mask", "3d"),
-    "mask_paper": ("paper-mask", "3d"),
-    "mask_mann": ("mannequin", "3d"),
-    "replay": ("replay", "2d"),
-    "paper": ("print", "2d"),
+# By the whole prefix of the file name, as `Paper` is also a part of two others. The numbers are
+# the videos in Protocol I's train and test lists, and in neither.
+KINDS = {
+    "live": (None, "", 524, 261, 0),
+    "partial_funnyeye": ("funny-eye", "covering", 96, 64, 19),
+    "partial_eye": ("partial-eye", "covering", 34, 23, 0),
+    "partial_mouth": ("partial-mouth", "covering", 17, 12, 0),
+    "partial_paperglass": ("paper-glasses", "covering", 47, 29, 0),
+    "makeup_ob": ("obfuscation", "makeup", 12, 10, 0),
+    "makeup_im": ("impersonation", "makeup", 39, 22, 0),
+    "makeup_co": ("cosmetic", "makeup", 28, 24, 0),
+    "mask_half": ("half-mask", "3d", 52, 20, 0),
+    "mask_silicone": ("silicone", "3d", 9, 8, 0),
+    "mask_trans": ("transparent-mask", "3d", 24, 35, 1),
+    "mask_paper": ("paper-mask", "3d", 11, 6, 0),
+    "mask_mann": ("mannequin", "3d", 26, 14, 0),
+    "replay": ("replay", "2d", 59, 39, 0),
+    "paper": ("print", "2d", 79, 56, 0),
 }
-NAME = re.compile(rf"(live|{'|'.join(ATTACKS)})_\d+")
+SPLITS: tuple[Split | None, ...] = ("train", "test", None)
+EXPECTED = [
+    Count(split, species, numbers[index])
+    for index, split in enumerate(SPLITS)
+    for species, _, *numbers in KINDS.values()
+    if numbers[index]
+]
+NAME = re.compile(rf"({'|'.join(KINDS)})_\d+")
 
 
 class SiwMv2:
     def recognises(self, path: Path) -> bool:
-        return _find_root(path) is not None
+        return find_folder(path, _is_root) is not None
 
     def load(self, path: Path) -> Dataset:
-        root = _find_root(path)
-        if root is None:
-            raise UserError(
-                f"{path} is not SiW-Mv2. Give the folder that holds Live/Live_1.mov and Spoof/."
-            )
-        splits = official_splits(root, path)
-        samples: dict[str, Sample] = {}
-        misnamed = []
-        for file in _videos(root, "live", "spoof"):
-            stem = file.stem.lower()
-            if not NAME.fullmatch(stem):
-                misnamed.append(file.name)
-            elif stem in samples:
-                raise UserError(f"{samples[stem].path} and {file} are one video. Remove one.")
-            else:
-                samples[stem] = _sample(file, root, splits.get(stem))
+        root = find_folder(path, _is_root)
+        copy = Copy("siw-mv2", root, path, "Live/Live_1.mov and Spoof/")
+        assert root is not None
+        lists = Lists(root, path)
+        splits = lists.splits()
+        for folder in (f for f in subfolders(root) if f.name.lower() in ("live", "spoof")):
+            for file in videos_in(folder):
+                stem = file.stem.lower()
+                if not (match := NAME.fullmatch(stem)):
+                    copy.unlisted.append(file.as_posix())
+                    continue
+                species, category, *_ = KINDS[match[1]]
+                attributes = {"category": category} if species else {}
+                name = file.relative_to(root).as_posix()
+                copy.add(Sample(name, file, species, (), splits.get(stem), attributes), stem)
 
-        unlisted = sum(sample.split is None for sample in samples.values())
-        notes = [
-            f"SiW-Mv2: {len(samples):,} videos. {len(splits.keys() - samples.keys()):,} listed "
+        def listed(name: str) -> set[str]:
+            return {copy.samples[stem].id for stem in lists.stems(name) if stem in copy.samples}
+
+        found, videos = len(copy.samples), sum(count.number for count in EXPECTED)
+        unlisted = Counter(sample.split for sample in copy.samples.values())[None]
+        note = (
+            f"SiW-Mv2: {found:,} videos. {len(splits.keys() - copy.samples.keys()):,} listed "
             f"ones are absent and {unlisted} are in no list (11 and 20 in the official release)."
-        ]
-        if misnamed:
-            notes.append(f"Left out, as their names are not SiW-Mv2's: {some(misnamed)}.")
-        incomplete = f"{len(samples):,} of {VIDEOS:,} videos" if len(samples) < VIDEOS else None
-        return Dataset("siw-mv2", list(samples.values()), incomplete=incomplete, notes=notes)
+        )
+        short = f"{found:,} of {videos:,} videos" if found < videos else None
+        return copy.dataset(EXPECTED, splits, notes=[note], lists=listed, incomplete=short)
 
 
-def _sample(file: Path, root: Path, split: Split | None) -> Sample:
-    name = file.relative_to(root).as_posix()
-    prefix = file.stem.lower().rpartition("_")[0]
-    if prefix == "live":
-        return Sample(name, file, split=split)
-    species, category = ATTACKS[prefix]
-    return Sample(name, file, species, split=split, attributes={"category": category})
-
-
-def _find_root(path: Path) -> Path | None:
-    """The folder with the `Live` videos, which unpacking may have put a few levels down."""
-    for depth in range(SEARCH_DEPTH + 1):
-        for live in sorted(path.glob("*/" * depth + "[Ll][Ii][Vv][Ee]")):
-            if any(NAME.fullmatch(file.stem.lower()) for file in _videos(live.parent, "live")):
-                return live.parent
-    return None
-
-
-def _videos(root: Path, *folders: str) -> Iterator[Path]:
-    for folder in sorted(root.iterdir()):
-        if folder.name.lower() in folders:
-            # Not `rglob`, which passes over linked folders.
-            for file in sorted([*folder.glob("*"), *folder.glob("*/*"), *folder.glob("*/*/*")]):
-                if file.suffix.lower() in VIDEO_SUFFIXES and not file.name.startswith("."):
-                    yield file
+def _is_root(folder: Path) -> bool:
+    live = (child for child in subfolders(folder) if child.name.lower() == "live")
+    return any(NAME.fullmatch(file.stem.lower()) for child in live for file in videos_in(child))

@@ -1,10 +1,11 @@
-"""SiW-Mv2's Protocol I lists, which the archive lacks: from beside the data, else downloaded."""
+"""SiW-Mv2's official lists, which the archive lacks: from beside the data, else downloaded."""
 
 from pathlib import Path
 
 import pooch
 
 from pad_bench.api import Split, UserError
+from pad_bench.api.errors import unknown
 from pad_bench.storage import cache_folder
 
 FOLDER = "pro_3_text"
@@ -13,41 +14,59 @@ URL = (
     "https://raw.githubusercontent.com/CHELSEA234/Multi-domain-learning-FAS/"
     f"{COMMIT}/source_SiW_Mv2/{FOLDER}/"
 )
+PROTOCOL_I = ("trainlist_live.txt", "trainlist_all.txt", "testlist_live.txt", "testlist_all.txt")
 CHECKSUMS = {
     "trainlist_live.txt": "ab808d5e38c0ccc5b5f547d5d2fc68c8ed6b0ab3d758c71e0e114c8c44998d76",
     "trainlist_all.txt": "ee10b1d1bd092b8383b6e726503499ca44f219b9bd4c92c3b3b2943aef0cf54b",
     "testlist_live.txt": "6b14040b2be41896e7fad242ec743aab10d5bc073ebcbaa3e1575523eb0d3f23",
     "testlist_all.txt": "87fc74696498173b2a53d3af656650d3fead3f43fc499b09afd4a7d7a956c0c4",
+    "train_A_pretrain.txt": "e88a7643e12980e52198765d70a864cb36a4286b6338ae0868fbde0e421897bf",
+    "train_B_spoof.txt": "62d4b2643c61d69fd95554641b6502a6c50051c728238a474e7a890ffdbefcc7",
+    "train_C_race.txt": "fd6f843b92deeb3bb33ea253cb290694654b7169f930f1d28483cdb87639b094",
+    "train_D_age.txt": "6fd36287e6edf07131ff3422e372298f75ee6743a401d4fb93d0c784a45561c5",
+    "train_E_ill.txt": "e30efa95e073b5491fe142b3295ae0323dbd4fe00ea9c46423e201b4de6ca8b7",
+    "test_A_pretrain.txt": "b298913b1bdb74b087a822f5162b67cf80e17b748f6eb408efa91a3fccdf3f32",
+    "test_B_spoof.txt": "299f6ec44a537db97e7a5aa3a647208ca472bc57012081089ab925fd839faeff",
+    "test_C_race.txt": "02250445a29a5368f9fa55b5916aa4df62ad49853d65f7fb5f85b71cc5ad0bb1",
+    "test_D_age.txt": "75559ae86b56fb195b27818aa4c7a2a5ba8888f7fb2c9601619be8d6f8e4e6b6",
+    "test_E_ill.txt": "63bc4b4c81659f670f8edc8a72e58ec2ed74c2d894e6835d2828434089d60db3",
 }
 
 
-def official_splits(root: Path, given: Path) -> dict[str, Split]:
-    """Each listed video's split, by lower-case stem. `root` holds `Live`, and lies in `given`."""
-    places = [root, *(p for p in root.parents if p.is_relative_to(given)), given.absolute().parent]
-    local = next((place / FOLDER for place in places if (place / FOLDER).is_dir()), None)
-    splits: dict[str, Split] = {}
-    for name in CHECKSUMS:
-        file = local / name if local else _download(name, root)
-        if not file.is_file():
-            raise UserError(f"{file} is missing. Copy it from {URL}{name}")
-        split: Split = "train" if name.startswith("train") else "test"
+class Lists:
+    """For the copy whose `root` holds `Live`, and lies in the folder that was `given`."""
+
+    def __init__(self, root: Path, given: Path) -> None:
+        above = [parent for parent in root.parents if parent.is_relative_to(given)]
+        self._folders = [place / FOLDER for place in (root, *above, given.absolute().parent)]
+
+    def splits(self) -> dict[str, Split]:
+        """Each video's split in Protocol I, by lower-case stem."""
+        splits: dict[str, Split] = {}
+        for name in PROTOCOL_I:
+            split: Split = "train" if name.startswith("train") else "test"
+            for stem in self.stems(name):
+                if splits.setdefault(stem, split) != split:
+                    raise UserError(f"{name} tests {stem}, a training video. Copy it from {URL}")
+        return splits
+
+    def stems(self, name: str) -> list[str]:
+        if name not in CHECKSUMS:
+            raise unknown("list of SiW-Mv2", name, CHECKSUMS)
+        local = (folder / name for folder in self._folders if (folder / name).is_file())
+        file = next(local, None) or self._download(name)
         try:
-            stems = file.read_text(encoding="utf-8-sig").lower().split()
+            return file.read_text(encoding="utf-8-sig").lower().split()
         except UnicodeDecodeError as error:
             raise UserError(f"{file} is not UTF-8 text. Copy it from {URL}{name}") from error
-        for stem in stems:
-            if splits.setdefault(stem, split) != split:
-                raise UserError(f"{file} tests {stem}, a training video. Copy it from {URL}{name}")
-    return splits
 
-
-def _download(name: str, root: Path) -> Path:
-    store = pooch.create(cache_folder() / "downloads" / "siw-mv2", URL, registry=CHECKSUMS)
-    try:
-        return Path(store.fetch(name))
-    except (OSError, ValueError) as error:  # pooch raises ValueError for a wrong checksum
-        cause = "its checksum is wrong" if type(error) is ValueError else type(error).__name__
-        raise UserError(
-            f"Cannot download SiW-Mv2's list {name} ({cause}). Fetch {', '.join(CHECKSUMS)} "
-            f"from {URL} and put them in {root / FOLDER}."
-        ) from error
+    def _download(self, name: str) -> Path:
+        store = pooch.create(cache_folder() / "downloads" / "siw-mv2", URL, registry=CHECKSUMS)
+        try:
+            return Path(store.fetch(name))
+        except (OSError, ValueError) as error:  # pooch raises ValueError for a wrong checksum
+            cause = "its checksum is wrong" if type(error) is ValueError else type(error).__name__
+            raise UserError(
+                f"Cannot download SiW-Mv2's list {name} ({cause}). Fetch the folder {URL} "
+                f"elsewhere, and copy it to {self._folders[0]}."
+            ) from error

@@ -29,6 +29,10 @@ def acer_dev_eer(on: Evaluation) -> Point:
     return Point(on.test.acer(on.dev_eer), on.dev_eer)
 
 
+def hter_dev_eer(on: Evaluation) -> Point:
+    return Point(on.test.hter(on.dev_eer), on.dev_eer, pooled=True)
+
+
 def acer_oracle(on: Evaluation) -> Point:
     threshold = thresholds.at_least_acer(on.test)
     return Point(on.test.acer(threshold), threshold)

@@ -1,0 +1,96 @@
+"""Preparing 1080p clips, against decoding every frame and running MTCNN at full size.
+
+Targets: 3 times faster, boxes with a median IoU of 0.85, and memory that does not grow with a
+clip's length. The clips show a drifting portrait: from PORTRAITS if given, else a drawn one.
+"""
+
+import argparse
+import os
+import time
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import av
+import numpy as np
+import torch
+from facenet_pytorch import MTCNN
+from PIL import Image
+from torchvision.ops import box_convert, box_iou
+
+from harness import peak_memory
+from pad_bench.api import Box, Crop, Sample
+from pad_bench.data.contents import content_digests
+from pad_bench.data.crops import prepare_crops
+from pad_bench.data.faces import find_face, resize, square_around
+from pad_bench.simulation.drawing import drawn_portraits
+
+CODECS = {"libx264": (".mp4", "yuv420p"), "mjpeg": (".avi", "yuvj420p")}
+
+
+def write_clip(file, portrait, codec, count):
+    scene = Image.new("RGB", (1920, 1080), "grey")
+    scene.paste(portrait.resize((1080, 1080)), (420, 0))
+    pixels = np.asarray(scene)
+    with av.open(str(file), "w") as container:
+        options = {"preset": "veryfast"} if codec == "libx264" else {}
+        stream = container.add_stream(codec, rate=30, options=options)
+        stream.width, stream.height, stream.pix_fmt = 1920, 1080, CODECS[codec][1]
+        stream.bit_rate = 8_000_000 if codec == "libx264" else 40_000_000
+        for number in range(count):
+            moved = np.roll(pixels, round(120 * np.sin(number / 30)), 1)
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(moved, format="rgb24")))
+        container.mux(stream.encode())
+    return Sample(file.name, file)
+
+
+def prepare(samples):
+    files = prepare_crops(samples, content_digests(samples), Crop(), 10)
+    return [np.load(files[sample.id]) for sample in samples]
+
+
+def plainly(sample, numbers, mtcnn):
+    with av.open(str(sample.path)) as container:
+        for number, frame in enumerate(container.decode(video=0)):
+            if number in numbers:
+                image = frame.to_image()
+                left, top, right, bottom = corners = mtcnn.detect(image)[0][0].astype(float)
+                resize(square_around(image, Box(left, top, right - left, bottom - top), 1), Crop())
+                yield corners
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("portraits", type=Path, nargs="?")
+    given = parser.parse_args().portraits
+    portraits = [Image.fromarray(portrait.pixels) for portrait in drawn_portraits(4)]
+    if given:
+        portraits = list(map(Image.open, sorted(given.rglob("*.jpg"))[:4]))
+    mtcnn = MTCNN()
+    find_face(portraits[0])  # loading is not what is timed
+    with TemporaryDirectory() as folder:
+        os.environ["PADBENCH_CACHE"] = folder
+        for codec, (suffix, _) in CODECS.items():
+            clips = [
+                write_clip(Path(folder, f"{index}{suffix}"), portrait, codec, 150)
+                for index, portrait in enumerate(portraits)
+            ]
+            start = time.perf_counter()
+            ours = prepare(clips)
+            middle = time.perf_counter()
+            plain = [
+                b for c, e in zip(clips, ours, strict=True) for b in plainly(c, e["number"], mtcnn)
+            ]
+            fast, slow = middle - start, time.perf_counter() - middle
+            boxes = box_convert(torch.tensor(np.concatenate(ours)["box"].tolist()), "xywh", "xyxy")
+            overlap = box_iou(boxes, torch.tensor(np.array(plain))).diagonal().median()
+            print(
+                f"{codec}: {fast / len(clips):.2f} s a clip against {slow / len(clips):.2f} s, "
+                f"{slow / fast:.1f} times faster; median IoU {overlap:.2f}"
+            )
+        for count in (150, 1500):
+            clip = write_clip(Path(folder, f"long-{count}.mp4"), portraits[0], "libx264", count)
+            print(f"{count} frames: {peak_memory(prepare, [clip]) / 1e9:.2f} GB at the peak")
+
+
+if __name__ == "__main__":
+    main()
