@@ -14,7 +14,8 @@ from PIL import Image
 from scipy.stats import mannwhitneyu
 
 from pad_bench.api import Crop, Sample
-from pad_bench.data.crops import CachedFrames, equalised_crops, prepare_crops
+from pad_bench.data.cached_frames import CachedFrames
+from pad_bench.data.crops import equalised_crops, prepare_crops
 from pad_bench.data.equalising import Equalising, common_face
 from pad_bench.registry import Registry
 from pad_bench.runner.inputs import find_protocol

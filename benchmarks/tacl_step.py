@@ -16,7 +16,8 @@ from PIL import Image
 
 from harness import context
 from pad_bench.api import Sample
-from pad_bench.data.crops import CachedFrames, prepare_crops
+from pad_bench.data.cached_frames import CachedFrames
+from pad_bench.data.crops import prepare_crops
 from pad_bench.training import loop
 from pad_bench.training.backbones import create_vit
 from pad_bench.training.device import autocast, describe, pick_device

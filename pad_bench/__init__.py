@@ -5,35 +5,51 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from pad_bench.commands.add_data import add_data
+    from pad_bench.commands.audit_data import audit_data
     from pad_bench.commands.check_data import check_data
     from pad_bench.commands.check_plugin import check_plugin
     from pad_bench.commands.compare import compare
+    from pad_bench.commands.control import control
     from pad_bench.commands.convert import convert
     from pad_bench.commands.data_cache import data_cache
+    from pad_bench.commands.enter import enter
     from pad_bench.commands.evaluate import evaluate
+    from pad_bench.commands.explain import explain
     from pad_bench.commands.leaderboard import leaderboard
     from pad_bench.commands.list_plugins import list_plugins
+    from pad_bench.commands.list_samples import list_samples
     from pad_bench.commands.new_plugin import new_plugin
     from pad_bench.commands.prepare_data import prepare_data
     from pad_bench.commands.remove_data import remove_data
+    from pad_bench.commands.robustness import robustness
     from pad_bench.commands.run import run
+    from pad_bench.commands.score import score
     from pad_bench.commands.simulate import simulate
+    from pad_bench.commands.status import status
 
 __all__ = [
     "add_data",
+    "audit_data",
     "check_data",
     "check_plugin",
     "compare",
+    "control",
     "convert",
     "data_cache",
+    "enter",
     "evaluate",
+    "explain",
     "leaderboard",
     "list_plugins",
+    "list_samples",
     "new_plugin",
     "prepare_data",
     "remove_data",
+    "robustness",
     "run",
+    "score",
     "simulate",
+    "status",
 ]
 
 

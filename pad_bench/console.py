@@ -2,9 +2,11 @@
 
 import sys
 import textwrap
+import threading
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from datetime import timedelta
 
 import rich.progress
@@ -31,50 +33,55 @@ def some(names: Sequence[str], most: int = 5, between: str = ", ") -> str:
 
 
 @contextmanager
-def progress(prefix: str = "", *, passing: bool = False) -> Iterator[Progress]:
+def progress(*, passing: bool = False) -> Iterator[Progress]:
     """Show progress with the time left: bars on a terminal, plain lines elsewhere.
 
-    `passing` work is mostly over at once, and leaves no line or bar to say that it is done.
+    Threads may share it. `passing` work is mostly over at once, and leaves no line when done.
     """
-    if not sys.stderr.isatty():
-        yield _Lines(prefix, passing)
-        return
     with rich.progress.Progress(
         rich.progress.TextColumn("{task.description}", markup=False),
         rich.progress.BarColumn(bar_width=20),
         rich.progress.MofNCompleteColumn(),
-        rich.progress.TimeRemainingColumn(elapsed_when_finished=True),
+        rich.progress.TimeRemainingColumn(),
         console=Console(stderr=True),
         redirect_stdout=False,
-        transient=passing,
+        transient=True,
         speed_estimate_period=300,
+        disable=not sys.stderr.isatty(),
     ) as bars:
-        tasks: dict[str, rich.progress.TaskID] = {}
-
-        def show(what: str, done: int, total: int) -> None:
-            if what not in tasks:
-                tasks[what] = bars.add_task(prefix + what)
-            bars.update(tasks[what], completed=done, total=total)
-
-        yield show
+        yield _Display(bars, passing)
 
 
-class _Lines:
-    def __init__(self, prefix: str, passing: bool) -> None:
-        self.prefix, self.passing = prefix, passing
-        self.what = ""
-        self.started = self.printed = 0.0
+@dataclass
+class _Activity:
+    bar: rich.progress.TaskID
+    first: int
+    """What was done before, as of a training that goes on."""
+    started: float
+    printed: float
+
+
+class _Display:
+    def __init__(self, bars: rich.progress.Progress, passing: bool) -> None:
+        self._bars, self._passing = bars, passing
+        self._activities: dict[str, _Activity] = {}
+        self._lock = threading.Lock()
 
     def __call__(self, what: str, done: int, total: int) -> None:
-        now = time.monotonic()
-        if what != self.what:
-            self.what, self.started, self.printed = what, now, now
-        elapsed = now - self.started
-        if done == total and not self.passing:
-            when = f"done in {timedelta(seconds=round(elapsed))}"
-        elif done and now - self.printed >= SECONDS_BETWEEN_LINES:
-            when = f"{timedelta(seconds=round(elapsed * (total - done) / done))} left"
-        else:
-            return
-        self.printed = now
-        note(f"{self.prefix}{what}: {done}/{total}, {when}")
+        with self._lock:
+            now = time.monotonic()
+            if what not in self._activities:
+                bar = self._bars.add_task(what, completed=done, total=total)
+                self._activities[what] = _Activity(bar, done, now, now)
+            activity = self._activities[what]
+            elapsed, quiet = now - activity.started, now - activity.printed
+            if done >= total:
+                self._bars.remove_task(self._activities.pop(what).bar)
+                if not self._passing:
+                    note(f"{what}: {done}/{total}, done in {timedelta(seconds=round(elapsed))}")
+            elif not self._bars.disable:
+                self._bars.update(activity.bar, completed=done, total=total)
+            elif done > activity.first and quiet >= SECONDS_BETWEEN_LINES:
+                activity.printed = now
+                left = round(elapsed * (total - done) / (done - activity.first))
+                note(f"{what}: {done}/{total}, {timedelta(seconds=left)} left")

@@ -83,7 +83,8 @@ class Registry:
             except BREAKS as error:
                 self.broken.append((entry.name, entry.value, cause_of(error)))
                 note(f"Skipped the broken plugin {entry.value}. {cause_of(error)}.")
-        for file in dict.fromkeys(Path(file).expanduser().resolve() for file in files):
+        self.files = list(dict.fromkeys(Path(file).expanduser().resolve() for file in files))
+        for file in self.files:
             self._add(_specs_in(file), str(file))
 
     def _add(self, specs: list[tuple[str, Any]], plugin: str) -> None:

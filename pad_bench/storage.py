@@ -46,14 +46,39 @@ def slug(text: str) -> str:
 
 
 @contextmanager
-def atomically(target: Path) -> Iterator[Path]:
-    """Yield a path to write a file or folder at, and move that to `target` once it is whole."""
+def atomically(target: Path, *, durable: bool = False) -> Iterator[Path]:
+    """Yield a path to write a file or folder at, and move that to `target` once it is whole.
+
+    What is `durable` reaches the disk first, so that a power cut cannot leave it half there.
+    """
     target.parent.mkdir(parents=True, exist_ok=True)
-    partial = target.with_name(f".partial-{uuid.uuid4().hex}{target.suffix}")
+    partial = target.with_name(f"{_partial_prefix(target)}{uuid.uuid4().hex[:16]}{target.suffix}")
     try:
         yield partial
+        for path in filter(Path.is_file, [partial, *partial.rglob("*")] if durable else []):
+            with path.open("ab") as file:
+                os.fsync(file.fileno())
         partial.replace(target)
     finally:
-        if partial.is_dir():
-            shutil.rmtree(partial)
-        partial.unlink(missing_ok=True)
+        _remove(partial)
+
+
+def write_text(target: Path, text: str) -> None:
+    with atomically(target) as partial:
+        partial.write_text(text, encoding="utf-8", newline="")
+
+
+def remove_partials(target: Path) -> None:
+    """What killed writers left of it. Only for a caller that knows of no other writer."""
+    for partial in target.parent.glob(f"{_partial_prefix(target)}*"):
+        _remove(partial)
+
+
+def _partial_prefix(target: Path) -> str:
+    return f".partial-{digest(target.name)[:16]}"
+
+
+def _remove(path: Path) -> None:
+    if path.is_dir():
+        shutil.rmtree(path)
+    path.unlink(missing_ok=True)

@@ -11,11 +11,12 @@ from PIL import Image
 
 from pad_bench.api import Context
 from pad_bench.cli import main
+from pad_bench.data.cached_frames import CachedFrames
 from pad_bench.data.contents import content_digests
-from pad_bench.data.crops import CachedFrames, prepare_crops
+from pad_bench.data.crops import prepare_crops
 from pad_bench.data.features import FeatureFolder
 from pad_bench.registry import Registry
-from pad_bench.runner.plan import make_plan
+from pad_bench.runner.plan import Wish, make_plans
 
 SHARED = Path(__file__).parents[2] / "shared"
 needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="needs the reference data")
@@ -176,10 +177,7 @@ def classes(samples):
 
 def folds_of(protocol, *data):
     """The checked folds, as a run plans them."""
-    request = {"preset": "quick", "options": {}, "seeds": [0], "folds": [], "device": "cpu"}
-    plan = make_plan(
-        Registry(), detector="toy-supervised", protocol=protocol, data=data, out=Path(), **request
-    )
+    (plan,) = make_plans(Registry(), [Wish("toy-supervised", protocol, data)], True, Path())
     return [job.fold for job in plan.jobs]
 
 

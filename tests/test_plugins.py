@@ -18,6 +18,7 @@ LAYERS = [
         "analysis",
         "report",
         "runner",
+        "audit",
         "testing",
         "commands",
         "cli",
@@ -30,7 +31,7 @@ def test_everything_bundled_comes_through_the_hooks():
     names = set(zip(rows["kind"], rows["name"], strict=True))
     assert {("detector", "tacl"), ("dataset", "siw-mv2"), ("metric", "acer")} <= names
     assert {("protocol", "single-category"), ("detector", "toy-frozen")} <= names
-    assert not rows["plugin"].str.startswith("pad_bench").any()
+    assert not rows["plugin"].dropna().str.startswith("pad_bench").any()
 
 
 @pytest.mark.parametrize(

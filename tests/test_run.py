@@ -62,7 +62,7 @@ def test_a_job_runs_again_only_when_its_scores_could_change(data):
     assert first.stdout == second.stdout
     assert "scoring" in first.stderr
     assert "scoring" not in second.stderr
-    assert len(list(Path("models").iterdir())) == 1
+    assert len(list(Path("models").glob("*/"))) == 1
 
     moved = shutil.copytree(data, "elsewhere/data")
     assert status(data=moved) == "done"

@@ -5,15 +5,17 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from pad_bench.analysis.entry import Entry, summarise
 from pad_bench.analysis.figures import Bootstrap
 from pad_bench.analysis.metric_set import Metric
 from pad_bench.api import UserError
-from pad_bench.console import progress
-from pad_bench.metrics.ranking import ranks
+from pad_bench.console import progress, some
+from pad_bench.metrics.ranking import better_than, ranks
 from pad_bench.results.record import Recipe
 from pad_bench.results.runs import Run
+from pad_bench.results.store import Damaged
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,23 @@ class Board:
     def ranked(self) -> list[Entry]:
         return [entry for entry in self.entries if entry.rank]
 
+    @property
+    def floor(self) -> Entry | None:
+        return next((e for e in self.entries if _is_floor(e) and not e.set_apart), None)
+
+    @property
+    def listed(self) -> list[Entry]:
+        """The ranked entries, and the floor where its figure falls among them."""
+        return [entry for entry in self.entries if not entry.set_apart]
+
+    @property
+    def robustness(self) -> dict[str, pd.DataFrame]:
+        return {
+            e.label: e.summary.robustness
+            for e in self.ranked
+            if e.summary and len(e.summary.robustness)
+        }
+
 
 def make_boards(runs: Sequence[Run], metrics: dict[str, Metric]) -> list[Board]:
     groups = defaultdict(list)
@@ -43,9 +62,13 @@ def make_boards(runs: Sequence[Run], metrics: dict[str, Metric]) -> list[Board]:
 def _entry(run: Run, metrics: dict[str, Metric]) -> Entry:
     recipe = run.recipe
     entry = Entry(run, recipe.detector + recipe.changes, run.fault)
+    if _is_floor(entry):  # its notes name the cue of each fold
+        entry.label = some(sorted({cue for result in run.results for cue in result.record.notes}))
     if not run.fault:
         try:
             entry.summary = summarise(run, metrics, Bootstrap())
+        except Damaged as error:
+            entry.set_apart = f"edited: {error}"
         except UserError as error:
             entry.set_apart = str(error).replace(str(run.results[0].folder.parent), "")
     if entry.summary and np.isnan(entry.summary.resampled[0]):
@@ -55,7 +78,15 @@ def _entry(run: Run, metrics: dict[str, Metric]) -> Entry:
     return entry
 
 
+def _is_floor(entry: Entry) -> bool:
+    return entry.run.recipe.role == "floor"
+
+
 def _board(entries: list[Entry]) -> Board:
+    # Of several floors for the same rules and data, the latest stands.
+    floors = sorted(filter(_is_floor, entries), key=lambda e: e.run.results[0].record.finished)
+    latest = {(e.run.recipe.rules, e.run.recipe.data_digest): e for e in floors}
+    entries = [*(entry for entry in entries if not _is_floor(entry)), *latest.values()]
     _tell_apart(entries, lambda recipe: recipe.preset)
     _tell_apart(entries, lambda recipe: recipe.run_key[:6])
     newest = max((e.run.recipe.protocol.version for e in entries if not e.set_apart), default=0)
@@ -65,15 +96,18 @@ def _board(entries: list[Entry]) -> Board:
     _keep_most(entries, "other rules under this protocol's name", lambda e: e.run.recipe.rules)
     _keep_most(entries, "other data under this name", lambda e: e.run.recipe.data_digest)
     _keep_most(entries, "other samples or labels", lambda e: e.summary and e.summary.samples)
-    ranked = [(entry, entry.summary) for entry in entries if entry.summary and not entry.set_apart]
-    if ranked:
-        figures = np.array([summary.resampled for _, summary in ranked])
-        for (entry, _), rank in zip(ranked, ranks(figures, ranked[0][1].units), strict=True):
+    listed = [(entry, entry.summary) for entry in entries if entry.summary and not entry.set_apart]
+    if ranked := [(entry, summary) for entry, summary in listed if not _is_floor(entry)]:
+        figures, units = np.array([summary.resampled for _, summary in ranked]), ranked[0][1].units
+        for (entry, _), rank in zip(ranked, ranks(figures, units), strict=True):
             entry.rank = rank
+        for floor in (summary.resampled for entry, summary in listed if _is_floor(entry)):
+            for (entry, _), beats in zip(ranked, better_than(floor, figures, units), strict=True):
+                entry.beats_floor = beats
 
-    def place(entry: Entry) -> tuple[bool, int, float, str]:
-        value = entry.summary.resampled[0] if entry.rank and entry.summary else 0
-        return not entry.rank, entry.rank or 0, value, entry.label
+    def place(entry: Entry) -> tuple[bool, float, str]:
+        value = entry.summary.resampled[0] if entry.summary and not entry.set_apart else 0
+        return bool(entry.set_apart), value, entry.label
 
     return Board(sorted(entries, key=place))
 
@@ -92,7 +126,8 @@ def _keep_most(entries: list[Entry], reason: str, trait: Callable[[Entry], objec
     """Set apart all that differ from most runs, or on a tie, from the latest."""
     candidates = [entry for entry in entries if not entry.set_apart]
     candidates.sort(key=lambda entry: entry.run.results[0].record.finished, reverse=True)
-    for most, _ in Counter(map(trait, candidates)).most_common(1):
+    voters = [entry for entry in candidates if not _is_floor(entry)] or candidates
+    for most, _ in Counter(map(trait, voters)).most_common(1):
         for entry in candidates:
             if trait(entry) != most:
                 entry.set_apart = reason

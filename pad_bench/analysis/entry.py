@@ -1,14 +1,16 @@
 """What a leaderboard says of one run."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtr
 
 from pad_bench.analysis.figures import Bootstrap, Key, measure, over_seeds, tidy
 from pad_bench.analysis.metric_set import Metric
 from pad_bench.analysis.system import Request, System, from_results
+from pad_bench.analysis.treated import control_rows, robustness_rows
 from pad_bench.analysis.units import Population
 from pad_bench.api import UserError
 from pad_bench.data.words import RESERVED
@@ -20,6 +22,7 @@ from pad_bench.storage import digest
 
 ORACLES = {"acer": "acer-oracle", "hter": "eer"}
 """For a headline at a fixed threshold, the figure that papers tune on the test scores."""
+CURVE = ndtr(np.linspace(-3.7, 2.1, 240))
 
 
 @dataclass
@@ -29,6 +32,7 @@ class Entry:
     set_apart: str = ""
     """Why it has no rank."""
     rank: int | None = None
+    beats_floor: bool | None = None
     summary: "Summary | None" = None
 
 
@@ -45,12 +49,38 @@ class Summary:
     """A digest of who is tested in each set, with their labels."""
     non_responses: float
     morphs: bool
+    curve: Values
+    """BPCER at each pooled APCER of CURVE, as the mean over all test sets."""
+    largest_class: int
+    robustness: pd.DataFrame
+    control: pd.DataFrame
 
     def row(self, key: Key | None) -> dict[Any, Any] | None:
         if key is None:
             return None
         found = self.rows[(self.rows[list(Key._fields)] == list(key)).all(axis=1)]
         return found.to_dict("records")[0] if len(found) else None
+
+
+class Costs(NamedTuple):
+    parameters: int | None
+    training_seconds: float | None
+    """The mean of a job."""
+    frames_per_second: float | None
+    device: str
+
+
+def costs(entry: Entry) -> Costs:
+    records = [result.record for result in entry.run.results]
+    frames = sum(record.scored_frames or 0 for record in records)
+    seconds = sum(record.seconds.get("score", 0) for record in records)
+    fits = [record.seconds.get("fit", 0) for record in records]
+    return Costs(
+        records[0].parameters,
+        None if entry.run.recipe.learning == "frozen" or not seconds else float(np.mean(fits)),
+        frames / seconds if frames and seconds else None,
+        " and ".join(sorted({record.device for record in records})),
+    )
 
 
 def summarise(run: Run, metrics: dict[str, Metric], plan: Bootstrap) -> Summary:
@@ -75,6 +105,10 @@ def summarise(run: Run, metrics: dict[str, Metric], plan: Bootstrap) -> Summary:
         _samples(system),
         float(np.mean(np.concatenate([rows["score"].isna() for rows in tests]))),
         system.scores.morphs,
+        np.mean(list(map(_curve, tests)), axis=0),
+        max(int(rows["species"].isna().value_counts().max()) for rows in tests),
+        robustness_rows(system, run.results, metrics, Bootstrap(0)),
+        control_rows(system, run.results, metrics, plan),
     )
 
 
@@ -87,6 +121,14 @@ def by_attack(summary: Summary, metric: str) -> "pd.Series[float]":
         return rows.set_index("test_set")["value"].dropna().sort_index()
     rows = rows[~rows["attack"].isin(RESERVED)]
     return rows.groupby("attack")["value"].mean().dropna()
+
+
+def _curve(rows: pd.DataFrame) -> Values:
+    """A non-response counts as a rejection, as in the headline."""
+    scores, is_attack = rows["score"].fillna(np.inf).to_numpy(), rows["species"].notna().to_numpy()
+    attacks, bona_fide = np.sort(scores[is_attack]), np.sort(scores[~is_attack])
+    cuts = attacks[(CURVE * len(attacks)).astype(int)]
+    return np.asarray(1 - np.searchsorted(bona_fide, cuts) / len(bona_fide))
 
 
 def _samples(system: System) -> str:

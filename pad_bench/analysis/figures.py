@@ -104,7 +104,7 @@ def _by_seed(system: System, measurements: list[Measurement]) -> dict[int, Figur
             figures[key] = mean_of(members)
         if system.recipes and system.recipes[0].protocol.lists:
             wholes = [(key, figure) for key, figure in figures.items() if key.attack == "all"]
-            for key, members in _gather(wholes, lambda key: key._replace(test_set="mean")).items():
+            for key, members in _gather(wholes, _over_sets).items():
                 figures[key] = mean_of(members)
         for key in list(figures):
             ranked = key.attack == system.headline.attack and AS_DISTRIBUTED not in key.test_set
@@ -120,8 +120,12 @@ def _by_seed(system: System, measurements: list[Measurement]) -> dict[int, Figur
 def _over_species(system: System, key: Key) -> Key:
     """Where each species is a test set, their mean is the test set `mean`."""
     if system.tests_each_attack:
-        key = key._replace(test_set="mean" + AS_DISTRIBUTED * key.test_set.endswith(AS_DISTRIBUTED))
+        key = _over_sets(key)
     return key._replace(attack="mean")
+
+
+def _over_sets(key: Key) -> Key:
+    return key._replace(test_set="mean" + AS_DISTRIBUTED * key.test_set.endswith(AS_DISTRIBUTED))
 
 
 def over_seeds(seeds: dict[int, Figures], plan: Bootstrap) -> Figures:

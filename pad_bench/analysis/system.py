@@ -12,13 +12,12 @@ from pad_bench.api import UserError
 from pad_bench.api.errors import unknown
 from pad_bench.results.record import Recipe, Record
 from pad_bench.results.store import Result, read_run
-from pad_bench.scores.layouts import Declared
+from pad_bench.scores.layouts import STORED, Declared
 from pad_bench.scores.reading import ScoreFile, read_scores, row_keys
 from pad_bench.scores.videos import by_video
 from pad_bench.splits.protocol import Headline
 
 LEVELS = ("video", "frame")
-STORED = Declared("attack", columns={"label": "label"})
 
 
 @dataclass(frozen=True)
@@ -55,9 +54,13 @@ class System:
 
     @property
     def headline_set(self) -> str:
-        """Where a fold has several test sets, their mean ranks."""
-        several = self.records and (self.tests_each_attack or self.recipes[0].protocol.lists)
-        return "mean" if several else "test"
+        return self.recipes[0].protocol.headline_set if self.records else "test"
+
+    def name_of(self, trial: Trial) -> str:
+        """What tells it from the others of its seed."""
+        if self.headline_set == "mean":
+            return trial.test_set
+        return trial.fold + trial.test_set.removeprefix("test")
 
     def unseen_species(self) -> set[str]:
         """Those outside the category that the protocol trains on, if it names one."""
@@ -125,9 +128,8 @@ def from_results(results: Sequence[Result], request: Request) -> System:
             for name in {files.dev for files in sets.values()}
         }
         for name, files in sets.items():
-            test = read_scores(result.folder / files.test, STORED, [*request.texts, "category"])
-            trial = Trial(recipe.fold, recipe.seed, name, _at_level(test, level), devs[files.dev])
-            trials.append(trial)
+            test = stored_test(result.folder / files.test, request.texts, level)
+            trials.append(Trial(recipe.fold, recipe.seed, name, test, devs[files.dev]))
     rule = PROTOCOL_RULES[recipe.protocol.threshold]
     if request.threshold is not None:
         rule = read_rule(request.threshold, "attack")
@@ -135,6 +137,10 @@ def from_results(results: Sequence[Result], request: Request) -> System:
         _check_dev(trial.dev, rule)
     records = [result.record for result in results]
     return System(recipe.detector, trials, rule, recipe.protocol.headline, level, records=records)
+
+
+def stored_test(file: Path, texts: Sequence[str] = (), level: str = "video") -> ScoreFile:
+    return _at_level(read_scores(file, STORED, [*texts, "category"]), level)
 
 
 def _from_files(source: str | Path, request: Request) -> System:

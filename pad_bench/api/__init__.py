@@ -12,6 +12,7 @@ from pad_bench.api.detector import (
     Scores,
 )
 from pad_bench.api.errors import JobsFailed, UserError
+from pad_bench.api.explaining import Embeds, Explains, Explanation
 from pad_bench.api.hooks import API_VERSION, hookimpl
 from pad_bench.api.samples import ANY, Adapter, Box, Count, Dataset, Sample, Split
 from pad_bench.api.specs import DatasetSpec, DetectorSpec, MetricSpec, ProtocolSpec
@@ -28,6 +29,9 @@ __all__ = [
     "DatasetSpec",
     "Detector",
     "DetectorSpec",
+    "Embeds",
+    "Explains",
+    "Explanation",
     "FeatureCache",
     "Frames",
     "JobsFailed",

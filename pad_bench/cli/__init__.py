@@ -8,11 +8,14 @@ from pad_bench.api import JobsFailed, UserError
 from pad_bench.cli.compare import compare
 from pad_bench.cli.convert import convert
 from pad_bench.cli.data import data
+from pad_bench.cli.enter import enter, samples
 from pad_bench.cli.evaluate import evaluate
 from pad_bench.cli.leaderboard import leaderboard
 from pad_bench.cli.list import list_command
 from pad_bench.cli.plugin import plugin
 from pad_bench.cli.run import run
+from pad_bench.cli.status import status
+from pad_bench.cli.trained import control, explain, robustness, score
 
 
 class _Padbench(click.Group):
@@ -23,15 +26,22 @@ class _Padbench(click.Group):
             return super().invoke(ctx)
         except BrokenPipeError:
             raise  # click ends quietly
+        except KeyboardInterrupt:
+            click.echo("Interrupted.", err=True)
+            ctx.exit(130)
         except (UserError, JobsFailed, OSError) as error:
             click.echo(f"Error: {error}", err=True)
             ctx.exit(1 if isinstance(error, JobsFailed) else 2)
 
 
-@click.group(
-    cls=_Padbench,
-    commands=[run, leaderboard, evaluate, compare, convert, list_command, data, plugin],
-)
+COMMANDS = [
+    *(run, status, leaderboard, samples, enter),
+    *(score, explain, control, robustness),
+    *(evaluate, compare, convert, list_command, data, plugin),
+]
+
+
+@click.group(cls=_Padbench, commands=COMMANDS)
 @click.version_option(package_name="padbench")
 def main() -> None:
     """Train and score face attack detectors on attacks that they have not seen."""

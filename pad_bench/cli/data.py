@@ -4,12 +4,12 @@ from typing import Any
 
 import click
 
-from pad_bench.cli.options import format_option, plugin_option, set_option, single
+from pad_bench.cli.options import format_option, out_option, plugin_option, set_option, single
 
 
 @click.group()
 def data() -> None:
-    """Register, check, prepare and simulate datasets."""
+    """Register, check, audit, prepare and simulate datasets."""
 
 
 @data.command()
@@ -63,6 +63,32 @@ def prepare(format: str, **request: Any) -> None:
     from pad_bench.commands.prepare_data import report
 
     click.echo(report(**request).render(format))
+
+
+@data.command()
+@click.argument("data", nargs=-1, required=True, metavar="NAME-OR-PATH...")
+@click.option(
+    "--alters",
+    multiple=True,
+    metavar="SPECIES=CUE",
+    help="The attack itself changes this cue, as in opencv=background. Repeatable.",
+)
+@single(
+    "--protocol", metavar="NAME|FILE", help="Store its floor.  [default: each that has been run]"
+)
+@click.option("--equalise", is_flag=True, help="With --protocol, as for run.")
+@click.option("--gate", is_flag=True, help="Exit with 1 if there is a shortcut.")
+@out_option
+@plugin_option
+@format_option
+def audit(format: str, gate: bool, **request: Any) -> None:
+    """Look for cues that give the classes away and are not the attack."""
+    from pad_bench.commands.audit_data import report
+
+    audited = report(**request)
+    click.echo(audited.render(format))
+    if gate and (audited.rows["verdict"] == "shortcut").any():
+        raise SystemExit(1)
 
 
 @data.command()

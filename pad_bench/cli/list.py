@@ -6,7 +6,7 @@ from pad_bench.cli.options import format_option, plugin_option
 
 
 @click.command("list")
-@click.argument("kind", required=False, metavar="[detectors|protocols|datasets|metrics]")
+@click.argument("kind", required=False, metavar="[detectors|protocols|datasets|metrics|suites]")
 @plugin_option
 @format_option
 def list_command(kind: str | None, plugins: tuple[str, ...], format: str) -> None:

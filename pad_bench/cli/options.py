@@ -32,7 +32,7 @@ def single(*names: str, **settings: Any) -> Decorator:
     return click.option(*names, multiple=True, callback=one, **settings)
 
 
-def _together(*options: Decorator) -> Decorator:
+def together(*options: Decorator) -> Decorator:
     def decorate(command: Callable[..., Any]) -> Any:
         for option in reversed(options):
             command = option(command)
@@ -65,13 +65,23 @@ set_option = click.option(
     metavar="KEY=VALUE",
     help="Change an option of the detector. Repeatable.",
 )
+data_option = click.option(
+    "--data",
+    multiple=True,
+    metavar="NAME|[NAME=]PATH",
+    help="A registered name, a manifest or a dataset's folder. Repeatable.  [default: the "
+    "protocol's registered datasets, else the simulated demo set]",
+)
+out_option = click.option(
+    "--out", default="results", metavar="DIR", show_default=True, help="Where scores are stored."
+)
 device_option = click.option(
     "--device", default="auto", metavar="auto|cpu|cuda[:N]", show_default=True
 )
 polarity_option = single(
     "--higher-means", type=POLARITY, help="[default: the file format's own, if it has one]"
 )
-reading_options = _together(
+column_options = together(
     click.option(
         "--column",
         "columns",
@@ -89,9 +99,12 @@ reading_options = _together(
         metavar="LABEL=MEANING",
         help="What a label means, as in 1=attack or 1=bonafide. Repeatable.",
     ),
+)
+reading_options = together(
+    column_options,
     single("--level", metavar="video|frame", help="[default: video, given a video column]"),
 )
-figure_options = _together(
+figure_options = together(
     click.option("--by", multiple=True, metavar="COLUMN", help="Break rates down. Repeatable."),
     click.option(
         "--resamples", default=1000, show_default=True, help="Of the bootstrap; 0 for none."

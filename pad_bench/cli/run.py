@@ -5,51 +5,66 @@ from typing import Any
 import click
 
 from pad_bench.api import UserError
-from pad_bench.cli.options import device_option, format_option, plugin_option, set_option, single
+from pad_bench.cli.options import (
+    data_option,
+    format_option,
+    out_option,
+    pairs,
+    plugin_option,
+    set_option,
+    single,
+)
 
 
-def _seeds(_: click.Context, __: click.Parameter, text: str) -> list[int]:
+def _seeds(_: click.Context, __: click.Parameter, text: str | None) -> list[int] | None:
     try:
-        return [int(seed) for seed in text.replace(",", " ").split()]
+        return None if text is None else [int(seed) for seed in text.replace(",", " ").split()]
     except ValueError:
         raise UserError(f"--seeds {text} is not a list of numbers, such as 0,1,2.") from None
 
 
 @click.command()
-@single("--detector", required=True, metavar="NAME", help="See `padbench list`.")
-@single("--protocol", required=True, metavar="NAME|FILE", help="A listed name, or a TOML file.")
-@click.option(
-    "--data",
-    multiple=True,
-    metavar="NAME|[NAME=]PATH",
-    help="A registered name, a manifest or a dataset's folder. Repeatable.  [default: the "
-    "protocol's registered datasets, else the simulated demo set]",
-)
+@single("--detector", metavar="NAME", help="See `padbench list`.")
+@single("--protocol", metavar="NAME|FILE", help="A listed name, or a TOML file.")
+@single("--suite", metavar="NAME|FILE", help="Run a grid of detectors and protocols instead.")
+@data_option
 @click.option(
     "--preset", metavar="quick|paper", help="[default: paper for your data on a GPU, else quick]"
 )
 @set_option
 @click.option(
-    "--seeds",
-    default="0",
-    callback=_seeds,
-    metavar="0,1,2",
-    help="Train once per seed and average.  [default: 0]",
+    "--seeds", callback=_seeds, metavar="0,1,2", help="Train once per seed.  [default: 0]"
 )
 @click.option("--fold", "folds", multiple=True, metavar="NAME", help="Only this fold. Repeatable.")
-@device_option
+@click.option("--equalise", is_flag=True, help="Test both classes at one resolution and encoding.")
 @click.option(
-    "--out",
-    default="results",
-    metavar="DIR",
+    "--device",
+    default="auto",
+    metavar="auto|cpu|cuda[:N]|all",
     show_default=True,
-    help="Where scores and records are stored.",
+    help="Several, as in cuda:0,cuda:1, each run a job at a time. all is every GPU.",
 )
+@click.option("--shard", metavar="I/N", help="Run only the Ith of N shares of the jobs, from 1.")
+@click.option("--slurm", is_flag=True, help="Submit the jobs as a Slurm array, and wait for them.")
+@click.option("--partition", metavar="NAME", help="For Slurm.")
+@click.option("--time", metavar="HH:MM:SS", help="For Slurm, per job.  [default: 4:00:00]")
+@click.option("--gpus", metavar="[TYPE:]N", help="For Slurm, per job.  [default: 1]")
+@click.option(
+    "--sbatch",
+    multiple=True,
+    callback=pairs,
+    metavar="KEY=VALUE",
+    help="As in mem=32G. Repeatable.",
+)
+@out_option
 @click.option("--dry-run", is_flag=True, help="Check the folds and list the jobs; train nothing.")
 @plugin_option
 @format_option
-def run(format: str, **request: Any) -> None:
-    """Train and score a detector on each fold of a protocol."""
+def run(format: str, slurm: bool, **request: Any) -> None:
+    """Train and score a detector on each fold of a protocol, or a whole suite."""
     from pad_bench.commands.run import report
 
-    click.echo(report(**request).render(format))
+    cluster = {name: request.pop(name) for name in ("partition", "time", "gpus", "sbatch")}
+    for name in (name for name, value in cluster.items() if value and not slurm):
+        raise UserError(f"--{name} is for a cluster. Add --slurm, or drop it.")
+    click.echo(report(**request, slurm=cluster if slurm else None).render(format))

@@ -20,7 +20,7 @@ from pad_bench.report.comparison_page import comparison_page
 from pad_bench.report.formats import Report, to_csv
 from pad_bench.report.notes import warnings
 from pad_bench.scores.layouts import Declared
-from pad_bench.storage import atomically
+from pad_bench.storage import write_text
 
 
 def report(
@@ -62,8 +62,7 @@ def report(
 
     comparison = compare_systems(systems[0], systems[1], metrics, by, plan, tolerated)
     if flips_file:
-        with atomically(flips_file) as partial:
-            partial.write_text(to_csv(comparison.flips), encoding="utf-8")
+        write_text(flips_file, to_csv(comparison.flips))
     for system, column in zip(systems, ("value_a", "value_b"), strict=True):
         for warning in warnings(system, comparison.rows, column):
             note(warning)

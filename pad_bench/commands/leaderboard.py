@@ -12,25 +12,44 @@ from pad_bench.commands import rows_of
 from pad_bench.commands.arguments import several
 from pad_bench.console import note
 from pad_bench.registry import Registry
-from pad_bench.report.board_page import board_page, board_rows
+from pad_bench.report.board_page import board_page
+from pad_bench.report.board_rows import board_rows
 from pad_bench.report.formats import Report
+from pad_bench.report.published import references
 from pad_bench.results.runs import find_runs
 
 
 def report(
-    results: str | Path | Sequence[str | Path] = "results", *, plugins: Sequence[str | Path] = ()
+    results: str | Path | Sequence[str | Path] = "results",
+    *,
+    html: str | Path | None = None,
+    plugins: Sequence[str | Path] = (),
 ) -> Report:
     """Rank the stored runs of each protocol and dataset: one row per figure."""
     folders = [Path(folder).expanduser() for folder in several(results) or ["results"]]
+    site = None if html is None else Path(html).expanduser()
+    return boards_report(folders, Registry(several(plugins)), site)
+
+
+def boards_report(folders: Sequence[Path], registry: Registry, site: Path | None = None) -> Report:
+    if site:
+        from pad_bench.report.site import check_site_folder, write_site  # loads matplotlib
+
+        check_site_folder(site)
     runs, unreadable = find_runs(folders)
     if not runs:
         raise UserError(f"No record can be read. {unreadable[0]}.")
-    boards = make_boards(runs, load_metrics(Registry(several(plugins))))
-    page = [part for board in boards for part in board_page(board)]
-    for line in unreadable:
-        note(f"Left out {line}.")
-        page.append(f"Left out {line}.")
-    return Report(pd.concat(map(board_rows, boards), ignore_index=True), page)
+    boards = [(b, references(b, registry)) for b in make_boards(runs, load_metrics(registry))]
+    notes = [f"Left out {line}." for line in unreadable]
+    for line in notes:
+        note(line)
+    if site:
+        write_site(boards, notes, site)
+        note(f"Wrote {site / 'index.html'}")
+    page = [part for board in boards for part in board_page(*board)]
+    return Report(
+        pd.concat([board_rows(*board) for board in boards], ignore_index=True), [*page, *notes]
+    )
 
 
 leaderboard = rows_of(report)

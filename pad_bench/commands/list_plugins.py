@@ -14,18 +14,19 @@ from pad_bench.console import wrap
 from pad_bench.data.locations import read_locations
 from pad_bench.registry import Registry
 from pad_bench.report.formats import Page, Report, Table
+from pad_bench.runner.suite import bundled_suites, find_suite
 
 
 def report(kind: str | None = None, *, plugins: Sequence[str | Path] = ()) -> Report:
-    """The registered detectors, protocols, datasets and metrics, or one kind."""
+    """The registered detectors, protocols, datasets, metrics and suites, or one kind."""
     registry = Registry(several(plugins))
     catalogues = registry.catalogues
-    if kind is not None and kind not in catalogues:
-        raise unknown("kind", kind, catalogues)
+    if kind not in (None, *catalogues, "suites"):
+        raise unknown("kind", str(kind), [*catalogues, "suites"])
     known = read_locations() if kind in (None, "datasets") else {}
     rows: list[tuple[Any, ...]] = []
     page: Page = []
-    for catalogue in [catalogues[kind]] if kind else catalogues.values():
+    for catalogue in (c for name, c in catalogues.items() if kind in (None, name)):
         described = [(spec, plugin, _state(spec, known)) for spec, plugin in catalogue.entries]
         rows += [(catalogue.kind, s.name, s.summary, by, *state) for s, by, state in described]
         if catalogue is registry.datasets:
@@ -38,6 +39,10 @@ def report(kind: str | None = None, *, plugins: Sequence[str | Path] = ()) -> Re
             width = max(20, 76 - max(map(len, catalogue.names)))
             lines = [[spec.name, wrap(spec.summary, width)] for spec, _, _ in described]
             page.append(Table([catalogue.kind, "summary"], [lines], text_columns=2))
+    if kind in (None, "suites"):
+        suites = {name: find_suite(name)[0].summary for name in bundled_suites()}
+        rows += [("suite", name, summary, None, None, None) for name, summary in suites.items()]
+        page.append(Table(["suite", "summary"], [list(map(list, suites.items()))], text_columns=2))
     if registry.broken:
         rows += [
             ("broken", name, cause, plugin, None, None) for name, plugin, cause in registry.broken

@@ -1,6 +1,6 @@
 """The crop cache: each sample's face crops as one lossless file, keyed by content and recipe."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import astuple
 from functools import partial
 from pathlib import Path
@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from pad_bench.api import Box, Crop, Pixels, Sample
+from pad_bench.api import Box, Crop, Sample
 from pad_bench.console import note, some
 from pad_bench.data.cache import entry_file, require_room
 from pad_bench.data.cropping import Cropped, crop_sample, square_of
@@ -53,20 +53,26 @@ def equalised_crops(
     samples: Sequence[Sample], crops: Mapping[str, Path], crop: Crop, frames: int, to: Equalising
 ) -> dict[str, Path]:
     """The faces in `crops` again, equalised. They are stored small, and resized when read."""
-    side = round(to.face * crop.scale)
 
     def make(sample: Sample) -> Entries:
         found = []
-        entries = np.load(crops[sample.id], mmap_mode="r")
-        for (number, image), entry in zip(sample_frames(sample.path, frames), entries, strict=True):
-            box = Box(*entry["box"].tolist()) if entry["has_face"] else None
+        for number, image, box in located_frames(sample, crops[sample.id], frames):
             square = square_of(sample, image, box, crop.scale)
-            found.append(Cropped(number, box, square and to.apply(square, side)))
-        return _entries(found, side)
+            found.append(Cropped(number, box, square and to.apply(square, crop.scale)))
+        return _entries(found, to.side(crop.scale))
 
     readable = [sample for sample in samples if sample.id in crops]
     files = {s.id: _file([crops[s.id].name, astuple(to)]) for s in readable}
     return _cached(f"Equalising faces to {to.face} pixels", readable, files, make)
+
+
+def located_frames(
+    sample: Sample, crops: Path, frames: int
+) -> Iterator[tuple[int, Image.Image, Box | None]]:
+    """A cached sample's frames, decoded again, each with its face's box."""
+    entries = np.load(crops, mmap_mode="r")
+    for (number, image), entry in zip(sample_frames(sample.path, frames), entries, strict=True):
+        yield number, image, Box(*entry["box"].tolist()) if entry["has_face"] else None
 
 
 def _files(
@@ -122,42 +128,6 @@ def usable(samples: Sequence[Sample], files: Mapping[str, Path]) -> set[str]:
             "manifest can give a face box inside the frame, or mark ready crops with cropped=yes."
         )
     return found
-
-
-class CachedFrames:
-    """The `Frames` of some cached samples. A sample without a file has none."""
-
-    def __init__(self, samples: Sequence[Sample], files: Mapping[str, Path], crop: Crop) -> None:
-        self._files = {index: files[s.id] for index, s in enumerate(samples) if s.id in files}
-        self._crop, self._stored_side = crop, crop.size
-        self.faceless: list[tuple[int, int]] = []
-        """The sample and frame number of each frame that shows no face."""
-        places = []
-        for sample, file in self._files.items():
-            entries = np.load(file, mmap_mode="r")
-            self._stored_side = entries["pixels"].shape[1]
-            for row, (number, has_face) in enumerate(entries[["number", "has_face"]].tolist()):
-                if has_face:
-                    places.append((sample, number, entries.offset + row * entries.itemsize))
-                else:
-                    self.faceless.append((sample, number))
-        self.sample, self.number, self._offset = np.array(places, np.intp).reshape(-1, 3).T
-        self.is_attack = np.array([s.is_attack for s in samples], bool)[self.sample]
-
-    def __len__(self) -> int:
-        return len(self.sample)
-
-    def read(self, indices: NDArray[np.intp]) -> Pixels:
-        images = np.empty((len(indices), self._stored_side, self._stored_side, 3), np.uint8)
-        for image, index in zip(images, indices, strict=True):
-            path = self._files[self.sample[index]]
-            with path.open("rb") as file:
-                file.seek(self._offset[index])
-                if file.readinto(image.data) != image.nbytes:
-                    raise OSError(f"The cached crop {path} is cut short. Delete it.")
-        if self._stored_side != self._crop.size:
-            return np.array([resize(Image.fromarray(image), self._crop) for image in images])
-        return images
 
 
 def _entries(found: list[Cropped], side: int) -> Entries:

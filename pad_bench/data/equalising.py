@@ -1,6 +1,5 @@
 """Brings the two classes of a test set to one face resolution and encoding."""
 
-import io
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,6 +8,7 @@ import numpy as np
 from PIL import Image
 
 from pad_bench.api import Sample
+from pad_bench.data.encoding import through_jpeg
 
 LEAST_FACE, STEP = 32, 8
 
@@ -19,13 +19,23 @@ class Equalising:
     """The longer side of every face box, in pixels."""
     quality: int
 
-    def apply(self, square: Image.Image, side: int) -> Image.Image:
+    def apply(self, square: Image.Image, scale: float) -> Image.Image:
         """Resample a crop from its own pixels in one step, and pass it through JPEG."""
-        file = io.BytesIO()
-        square.resize((side, side), Image.Resampling.LANCZOS).save(
-            file, "JPEG", quality=self.quality
-        )
-        return Image.open(file)
+        small = square.resize((self.side(scale),) * 2, Image.Resampling.LANCZOS)
+        return through_jpeg(small, quality=self.quality)
+
+    def side(self, scale: float) -> int:
+        return round(self.face * scale)
+
+
+def face_sizes(samples: Sequence[Sample], crops: Mapping[str, Path]) -> dict[str, float]:
+    """The longer side of the face box in pixels, by id, of the samples that have a face."""
+    sizes = {}
+    for sample in (sample for sample in samples if sample.id in crops):
+        entries = np.load(crops[sample.id], mmap_mode="r")
+        if len(boxes := entries["box"][entries["has_face"]]):
+            sizes[sample.id] = float(np.median(boxes[:, 2:].max(axis=1)))
+    return sizes
 
 
 def common_face(samples: Sequence[Sample], crops: Mapping[str, Path], share: float) -> int:
@@ -33,11 +43,7 @@ def common_face(samples: Sequence[Sample], crops: Mapping[str, Path], share: flo
 
     It must lie well below that size, where the smaller class's own resampling has left no trace.
     """
-    sizes: dict[bool, list[float]] = {}
-    for sample in samples:
-        if sample.id in crops:
-            entries = np.load(crops[sample.id], mmap_mode="r")
-            if len(boxes := entries["box"][entries["has_face"]]):
-                sizes.setdefault(sample.is_attack, []).append(np.median(boxes[:, 2:].max(axis=1)))
-    smaller = min(np.percentile(faces, 5) for faces in sizes.values())
+    sizes = face_sizes(samples, crops)
+    classes = ([sizes[s.id] for s in samples if s.id in sizes and s.is_attack == c] for c in (0, 1))
+    smaller = min(np.percentile(faces, 5) for faces in classes if faces)
     return max(LEAST_FACE, int(share * smaller) // STEP * STEP)

@@ -13,11 +13,15 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
+def threads() -> int:
+    return min(os.cpu_count() or 1, MAX_THREADS)
+
+
 def map_threads(what: str, work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
     """The results in order, with progress shown as `what`."""
     results: list[Result] = []
     if items:
-        with progress() as show, ThreadPool(min(os.cpu_count() or 1, MAX_THREADS)) as pool:
+        with progress() as show, ThreadPool(threads()) as pool:
             show(what, 0, len(items))
             for result in pool.imap(work, items):
                 results.append(result)

@@ -31,6 +31,14 @@ def count_frames(path: Path) -> int:
     return count
 
 
+def codec_and_rate(path: Path) -> tuple[str, float | None]:
+    with _open(path) as container:
+        stream = container.streams.video[0]
+        return stream.codec_context.name, float(
+            stream.average_rate
+        ) if stream.average_rate else None
+
+
 def decode(path: Path) -> Generator[Decoded | Callable[[], Decoded], None, None]:
     """Every frame in order, with None in the place of a damaged one.
 

@@ -1,71 +1,25 @@
-"""Lays out a leaderboard for people, and as tidy rows."""
+"""Lays out a leaderboard for people."""
 
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import Any, NamedTuple
 
-import numpy as np
 import pandas as pd
 
 from pad_bench.analysis.board import Board
-from pad_bench.analysis.entry import Entry, Summary, by_attack
+from pad_bench.analysis.entry import Entry, Summary, by_attack, costs
 from pad_bench.analysis.rules import PROTOCOL_RULES
-from pad_bench.console import wrap
+from pad_bench.console import some, wrap
 from pad_bench.report.cells import Sheet
 from pad_bench.report.formats import Page, Table
 from pad_bench.report.notes import SIMULATED
+from pad_bench.report.published import Reference
+from pad_bench.report.treated_tables import artefacts, robustness_tables
 
 LABEL_WIDTH = 18
 RANKS = (
     "A rank is 1 plus the number of detectors that are significantly better (paired, with Holm's "
     "correction), so equal ranks are not told apart."
 )
-
-
-class Costs(NamedTuple):
-    parameters: int | None
-    training_seconds: float | None
-    """The mean of a job."""
-    frames_per_second: float | None
-    device: str
-
-
-def costs(entry: Entry) -> Costs:
-    records = [result.record for result in entry.run.results]
-    frames = sum(record.scored_frames or 0 for record in records)
-    seconds = sum(record.seconds.get("score", 0) for record in records)
-    fits = [record.seconds.get("fit", 0) for record in records]
-    return Costs(
-        records[0].parameters,
-        None if entry.run.recipe.learning == "frozen" else float(np.mean(fits)),
-        frames / seconds if frames and seconds else None,
-        " and ".join(sorted({record.device for record in records})),
-    )
-
-
-def board_rows(board: Board) -> pd.DataFrame:
-    """Each entry's figures. One without any has a headline row with no value."""
-    tables = []
-    for entry in board.entries:
-        recipe, summary = entry.run.recipe, entry.summary
-        about: dict[str, Any] = {
-            "detector": recipe.detector,
-            "preset": recipe.preset,
-            "protocol": recipe.protocol.name,
-            "dataset": recipe.dataset,
-            "simulated": recipe.simulated,
-            "label": entry.label,
-            "run": recipe.run_key[:12],
-            "rank": entry.rank,
-            "set_apart": entry.set_apart or None,
-            "non_responses": summary and summary.non_responses,
-            **costs(entry)._asdict(),
-        }
-        empty = {"fold": "mean", "test_set": "test", "attack": recipe.protocol.headline.attack}
-        empty |= {"metric": "headline"}
-        rows = summary.rows if summary else pd.DataFrame([empty]).assign(value=np.nan)
-        tables.append(rows.assign(**about, low=rows.get("low"), high=rows.get("high")))
-    return pd.concat(tables, ignore_index=True).astype({"rank": "Int64", "parameters": "Int64"})
 
 
 def title(board: Board) -> str:
@@ -79,12 +33,12 @@ def new_sheet(board: Board) -> Sheet:
     )
 
 
-def board_page(board: Board) -> Page:
-    sheet, ranked = new_sheet(board), board.ranked
+def board_page(board: Board, references: list[Reference]) -> Page:
+    sheet = new_sheet(board)
     page: Page = ["\n".join([title(board), *[SIMULATED] * board.recipe.simulated])]
-    if ranked:
-        figures = [[str(e.rank), _label(e), *figure_cells(e, sheet)] for e in ranked]
-        facts = [[_label(e), *fact_cells(e, sheet)] for e in ranked]
+    if listed := board.listed:
+        figures = [[rank_cell(board, e), _label(e), *figure_cells(e, sheet)] for e in listed]
+        facts = [[_label(e), *fact_cells(e, sheet)] for e in listed]
         page += [
             caption(board, sheet),
             Table(["rank", "detector", *figure_header(board, sheet)], [figures], text_columns=2),
@@ -93,7 +47,30 @@ def board_page(board: Board) -> Page:
     if apart := [entry for entry in board.entries if entry.set_apart]:
         lines = [[_label(e), wrap(e.set_apart, 44), figure_cells(e, sheet)[0]] for e in apart]
         page.append(Table(["set apart", "reason", "headline"], [lines], text_columns=2))
-    return [*page, *filter(None, ["\n".join([*sheet.legend(), *footnotes(board)])])]
+    page += filter(None, ["\n".join([*sheet.legend(), *footnotes(board)])])
+    stressed = robustness_tables(board.robustness, sheet) if board.robustness else []
+    return [*page, *reference_tables(references), *stressed]
+
+
+def reference_tables(references: list[Reference]) -> Page:
+    lines = [
+        [
+            wrap(row.method + " (DRAFT)" * row.draft, LABEL_WIDTH),
+            wrap("; ".join(filter(None, [row.source, row.note])), 46),
+            f"{row.metric.upper()} {row.value:.2f}",
+        ]
+        for row in references
+    ]
+    rules = "; ".join(dict.fromkeys(row.rule for row in references))
+    caption = (
+        f"Published figures in %, unranked. Their threshold: {rules}. That is optimistic, so "
+        "compare them with the oracle or as-is column."
+    )
+    return [caption, Table(["published", "source", "figure"], [lines], 2)] if lines else []
+
+
+def rank_cell(board: Board, entry: Entry) -> str:
+    return "floor" if entry is board.floor else str(entry.rank)
 
 
 def caption(board: Board, sheet: Sheet) -> str:
@@ -162,8 +139,18 @@ def footnotes(board: Board) -> Iterator[str]:
     for entry in ranked:
         devices[costs(entry).device].append(entry.label)
     most, *others = sorted(devices, key=lambda device: -len(devices[device]))
-    yield f"Size is in parameters, and fit is the time of one training. Timed on {most}."
+    yield f"Size is in parameters, and fit is the time of one training. Timed on: {most}."
     yield from (f"Timed on {device}: {'; '.join(devices[device])}." for device in others)
+    if board.floor:
+        beaten = [entry.label for entry in ranked if entry.beats_floor]
+        yield (
+            "The floor is the best cue that is not the attack, chosen on the dev set. "
+            f"Significantly better than it: {some(beaten, 20, '; ') or 'none'}."
+        )
+    for entry in ranked:
+        if entry.summary and (names := artefacts(entry.summary.control)):
+            attacks = some(names, 5, "; ")
+            yield f"{entry.label}: a control with no attack reproduces its result on {attacks}."
     yield from dict.fromkeys(t for r in ranked[0].run.results for t in r.record.recipe.known_leaks)
     for entry in ranked:
         for text in dict.fromkeys(w for r in entry.run.results for w in r.record.warnings):

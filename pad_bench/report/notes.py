@@ -90,7 +90,7 @@ def warnings(system: System, rows: pd.DataFrame, column: str = "value") -> Itera
     """What must reach stderr whatever the format, as a script could miss it in the rows."""
     whole = rows[(rows["metric"] == "auc") & (rows["attack"] == "all") & (rows["group"] == "")]
     below = whole[(whole[column] < 0.5) & (whole["fold"] != "mean")]
-    inverted = below["test_set" if system.tests_each_attack else "fold"].tolist()
+    inverted = below["test_set" if system.headline_set == "mean" else "fold"].unique().tolist()
     for record in system.records:
         job = f"{record.recipe.fold}, seed {record.recipe.seed}"
         yield from (f"Warning in {job}: {text}" for text in record.warnings)
@@ -113,5 +113,4 @@ def warnings(system: System, rows: pd.DataFrame, column: str = "value") -> Itera
 
 
 def _job(system: System, trial: Trial) -> str:
-    name = trial.test_set if system.tests_each_attack else trial.fold
-    return f"{name}, seed {trial.seed}" if system.recipes else trial.test.source
+    return f"{system.name_of(trial)}, seed {trial.seed}" if system.recipes else trial.test.source

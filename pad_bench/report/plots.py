@@ -2,11 +2,9 @@
 
 import math
 from collections.abc import Callable
-from itertools import cycle, product
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import matplotlib
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -17,22 +15,11 @@ from pad_bench.analysis.measuring import fixed_threshold
 from pad_bench.analysis.rules import in_polarity
 from pad_bench.analysis.system import System, Trial
 from pad_bench.api import Scores
-from pad_bench.storage import atomically
+from pad_bench.report.drawing import det_axes, legend, looks, save, styled
 
-STYLE: Any = {
-    "text.parse_math": False,  # a species may have a $ in its name
-    "svg.fonttype": "none",
-    "svg.hashsalt": "padbench",
-    "font.size": 9,
-    "lines.linewidth": 1.2,
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-}
-UNDATED = {".svg": {"Date": None}, ".pdf": {"CreationDate": None}, ".png": {}}
 POINTS = 1000
 LARGEST = 1e300
 """An axis any longer overflows."""
-DET_TICKS = np.array([0.01, 0.1, 1, 2, 5, 10, 20, 40, 60, 80, 95])
 
 
 class Panel(NamedTuple):
@@ -56,26 +43,23 @@ def write_plot(kind: str, system: System, file: Path) -> None:
     names = sorted(
         {name for trial in trials for name in trial.test.rows["species"].dropna().unique()}
     )
-    looks = cycle(product(["-", "--", ":", "-."], range(10)))
-    styles = {n: {"ls": ls, "color": f"C{c}"} for n, (ls, c) in zip(names, looks, strict=False)}
+    styles = looks(names)
     columns = math.ceil(math.sqrt(len(trials)))
     rows = math.ceil(len(trials) / columns)
-    with matplotlib.rc_context(STYLE):
+    with styled():
         figure = Figure((4.6 * columns + 2, 4.4 * rows + 0.3), layout="constrained")
         for place, trial in enumerate(trials, start=1):
             axes = figure.add_subplot(rows, columns, place)
             PLOTS[kind](axes, _panel(system, trial, styles))
-            name = trial.test_set if system.tests_each_attack else trial.fold
+            name = system.name_of(trial)
             axes.set_title(f"{name}, seed {trial.seed}" if system.recipes else "")
-        # Not `get_legend_handles_labels`, which drops a name that starts with an underscore.
-        named = {a.get_gid(): a for axes in figure.axes for a in axes.get_children() if a.get_gid()}
-        figure.legend(named.values(), map(str, named), loc="outside right center", frameon=False)
+        named = {a.get_gid(): a for axes in figure.axes for a in axes.get_children()}
+        legend(figure, {name: artist for name, artist in named.items() if name})
         for artist in (a for axes in figure.axes for a in axes.get_children()):
             artist.set_gid(None)
         data = f" on {system.recipes[0].dataset}" if system.recipes else ""
         figure.suptitle(system.name + data + " (SIMULATED DATA)" * system.simulated)
-        with atomically(file) as partial:
-            figure.savefig(partial, dpi=150, metadata=UNDATED[file.suffix.lower()])
+        save(figure, file)
 
 
 def _panel(system: System, trial: Trial, styles: dict[str, dict[str, Any]]) -> Panel:
@@ -122,16 +106,8 @@ def _curves(axes: Axes, panel: Panel, place: Callable[[Scores, Scores], Any]) ->
 
 
 def _det(axes: Axes, panel: Panel) -> None:
-    # Deviates have no 0%, so lower rates are drawn on the axis, which starts below one error.
-    one_error = 100 / max(len(panel.bona_fide), len(panel.pooled), 99)
-    ticks = DET_TICKS[max(0, int(np.searchsorted(DET_TICKS, one_error)) - 1) :]
-    limits = ndtri(np.array([ticks[0], 98]) / 100)
+    limits = det_axes(axes, max(len(panel.bona_fide), len(panel.pooled)), panel.apcer)
     _curves(axes, panel, lambda *rates: [np.clip(ndtri(rate), *limits) for rate in rates])
-    axes.plot(limits, limits, color="0.75", lw=0.8, zorder=1)
-    for axis in (axes.xaxis, axes.yaxis):
-        axis.set_ticks(ndtri(ticks / 100), [f"≤{ticks[0]:g}", *(f"{tick:g}" for tick in ticks[1:])])
-    limits += [-0.03, 0.03]
-    axes.set(xlim=limits, ylim=limits, xlabel=f"{panel.apcer} (%)", ylabel="BPCER (%)")
 
 
 def _roc(axes: Axes, panel: Panel) -> None:

@@ -12,6 +12,7 @@ from pad_bench.report.formats import Page, Table, terminal_table
 from pad_bench.report.method_tables import method_tables
 from pad_bench.report.scores_page import group_table
 from pad_bench.report.set_table import set_tables
+from pad_bench.splits.protocol import AS_DISTRIBUTED
 
 WIDTH = 80
 ORACLE = "Oracle ACER, which papers print, picks it on the test scores and is optimistic."
@@ -44,7 +45,11 @@ def run_page(system: System, rows: pd.DataFrame) -> Page:
             f"Fold {fold}, by group:",
             group_table(sheet, fold, "mean" if each_attack else "all"),
         ]
-    page.append("\n".join([*_headline(system, sheet), *sheet.legend()]))
+    page.append(
+        "\n".join(
+            [*_headline(system, sheet), *_as_distributed(system, sheet, rows), *sheet.legend()]
+        )
+    )
     method = [
         notes.threshold_origin(system),
         *[ORACLE] * (not each_attack and system.headline.metric != "hter"),
@@ -141,3 +146,13 @@ def _headline(system: System, sheet: Sheet) -> Iterator[str]:
     if domains and (unseen := sheet.row("mean", MEAN_UNSEEN, headline.metric)):
         without = f"Without the {domains.train_category} attacks"
         yield f"{without}: {sheet.value(unseen)}% ({sheet.interval(unseen)})."
+
+
+def _as_distributed(system: System, sheet: Sheet, rows: pd.DataFrame) -> Iterator[str]:
+    if system.recipes[0].protocol.equalise and not system.tests_each_attack:
+        as_is = rows[rows["test_set"] == system.headline_set + AS_DISTRIBUTED]
+        row = Sheet(as_is, 1, morphs=False).row(
+            "mean", system.headline.attack, system.headline.metric
+        )
+        figure = f" As distributed: {sheet.value(row)}% ({sheet.interval(row)})." * bool(row)
+        yield f"Both classes were brought to one face resolution and encoding.{figure}"

@@ -1,5 +1,6 @@
 """The run record."""
 
+import json
 from datetime import datetime
 from pathlib import PureWindowsPath
 from typing import Any, Literal
@@ -37,21 +38,21 @@ class Recipe(BaseModel, frozen=True):
     untested: list[str]
     """Unseen species that could not be tested on unseen subjects."""
     seed: int
+    role: Literal["detector", "entered", "floor"] = "detector"
+    """Scores may also be another system's, or those of a cue that is not the attack."""
+    files: dict[str, str] = {}
+    """The names of the user's own `plugin` and `protocol` files."""
     known_leaks: list[str] = []
     """The overlaps of an official split that its protocol tolerates."""
 
     @property
     def changes(self) -> str:
-        """The changed options, for a title. A file goes by its name alone."""
-        values = {name: str(self.options[name]) for name in self.changed_options}
-        return "".join(
-            f", {name}={PureWindowsPath(value).name or value}" for name, value in values.items()
-        )
+        """The changed options, for a title."""
+        return "".join(f", {n}={shown_value(self.options.get(n))}" for n in self.changed_options)
 
     @property
     def rules(self) -> str:
-        """Equal for equal protocols, which the stored digest is only within one release."""
-        return digest(self.protocol.model_dump(mode="json", exclude=DESCRIPTIVE))
+        return rules_of(self.protocol)
 
 
 class ScoredSet(BaseModel, frozen=True):
@@ -87,3 +88,15 @@ class Record(BaseModel, frozen=True):
 
     def with_recipe(self, **changes: object) -> "Record":
         return self.model_copy(update={"recipe": self.recipe.model_copy(update=changes)})
+
+
+def rules_of(protocol: Protocol) -> str:
+    """Equal for equal protocols, which the stored digest is only within one release."""
+    return digest(protocol.model_dump(mode="json", exclude=DESCRIPTIVE))
+
+
+def shown_value(value: object) -> str:
+    """An option as --set takes it. A file goes by its name alone, as its folder may be private."""
+    if isinstance(value, str):
+        return PureWindowsPath(value).name if PureWindowsPath(value).root else value
+    return json.dumps(value)

@@ -1,31 +1,63 @@
-"""Describes a plan without running it."""
+"""Describes plans without running them."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
 
 import pandas as pd
+from rich.filesize import decimal
 
-from pad_bench.report.formats import Report, Table
+from pad_bench.data.cache import free_bytes
+from pad_bench.data.crops import bytes_to_prepare
+from pad_bench.report.formats import Page, Report, Table
 from pad_bench.report.notes import heading
+from pad_bench.runner.benchmark import Job
 from pad_bench.runner.plan import Plan
+from pad_bench.runner.views import samples_to_crop
 from pad_bench.splits.fold import species_of
 
 SETS = ("train", "dev", "test")
 
 
-def dry_run_report(plan: Plan) -> Report:
+def dry_run_report(plans: Sequence[Plan]) -> Report:
     """One row per job: whether it is done, its samples by class and its species."""
-    rows, lines = [], []
-    for job in plan.jobs:
-        recipe, fold = job.recipe, job.fold
-        names = ("detector", "preset", "dataset", "simulated", "fold", "seed")
-        row = {name: getattr(recipe, name) for name in names}
-        row |= {"protocol": recipe.protocol.name, "status": "done" if job.done else "to do"}
-        lines.append([fold.name, row["status"], str(recipe.seed)])
-        for name, samples in zip(SETS, (fold.train, fold.dev, fold.tested), strict=True):
-            attacks = sum(sample.is_attack for sample in samples)
-            row[f"{name}_bona_fide"] = len(samples) - attacks
-            row[f"{name}_attacks"] = attacks
-            row[f"{name}_species"] = species_of(samples)
-            lines[-1].append(f"{len(samples) - attacks}/{attacks} ({len(species_of(samples))})")
-        rows.append(row | {"result": str(job.folder)})
-    title = heading([job.recipe for job in plan.jobs])
-    table = Table(["fold", "status", "seed", *SETS], [lines], text_columns=2)
-    return Report(pd.DataFrame(rows), [title, "Samples as bona fide / attack (species):", table])
+    rows: list[dict[str, Any]] = []
+    page: Page = []
+    disk: dict[object, int] = defaultdict(int)
+    for plan in plans:
+        benchmark, crop = plan.benchmark, plan.options.crop()
+        samples = samples_to_crop(plan, [job for job in plan.jobs if not job.done])
+        needed = bytes_to_prepare(samples, benchmark.contents, crop, benchmark.protocol.frames)
+        shared = benchmark.data_digest, crop, benchmark.protocol.frames
+        disk[shared] = max(disk[shared], needed)
+        own = [_row(job) | {"crop_bytes": needed} for job in plan.jobs]
+        table = Table(["fold", "status", "seed", *SETS], [list(map(_line, own))], text_columns=2)
+        page += [heading([job.recipe for job in plan.jobs]), table]
+        rows += own
+    todo = sum(row["status"] == "to do" for row in rows)
+    page.append(
+        f"Samples are bona fide / attack (species). {todo} of {len(rows)} jobs are to do. Their "
+        f"crops need about {decimal(sum(disk.values()))} more of the cache, which has "
+        f"{decimal(free_bytes())} free; features and models come on top."
+    )
+    return Report(pd.DataFrame(rows), page)
+
+
+def _row(job: Job) -> dict[str, Any]:
+    recipe, fold = job.recipe, job.fold
+    names = ("detector", "preset", "dataset", "simulated", "fold", "seed")
+    row = {name: getattr(recipe, name) for name in names}
+    row |= {"protocol": recipe.protocol.name, "status": "done" if job.done else "to do"}
+    for name, samples in zip(SETS, (fold.train, fold.dev, fold.tested), strict=True):
+        attacks = sum(sample.is_attack for sample in samples)
+        row[f"{name}_bona_fide"] = len(samples) - attacks
+        row[f"{name}_attacks"] = attacks
+        row[f"{name}_species"] = species_of(samples)
+    return row | {"result": str(job.folder)}
+
+
+def _line(row: dict[str, Any]) -> list[str]:
+    sizes = (
+        f"{row[n + '_bona_fide']}/{row[n + '_attacks']} ({len(row[n + '_species'])})" for n in SETS
+    )
+    return [row["fold"], row["status"], str(row["seed"]), *sizes]

@@ -1,6 +1,8 @@
 """Resolves what the user named: the protocol, the detector and its options."""
 
+import json
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -11,17 +13,18 @@ from pad_bench.api import DetectorSpec, Options, UserError
 from pad_bench.api.errors import invalid, unknown
 from pad_bench.loading import load_code
 from pad_bench.registry import Registry
-from pad_bench.splits.protocol import Protocol, read_protocol
+from pad_bench.splits.protocol import EQUALISED, Equalise, Protocol, read_protocol
 
 
-def find_protocol(registry: Registry, name: str | Path) -> Protocol:
-    """A registered protocol, or a TOML file."""
+def find_protocol(registry: Registry, name: str | Path, *, equalise: bool = False) -> Protocol:
+    """A registered protocol, or a TOML file. Equalised, it has a name and a board of its own."""
     file = Path(name).expanduser()
     if file.suffix.lower() != ".toml":
         file = registry.protocols[str(name)].file
-    elif not file.is_file():
-        raise UserError(f"The protocol file {file} does not exist. Check the path.")
     protocol = read_protocol(file)
+    if equalise and not protocol.equalise:
+        changes = {"name": protocol.name + EQUALISED, "equalise": Equalise()}
+        protocol = protocol.model_copy(update=changes)
     headline = registry.metrics[protocol.headline.metric]
     if headline.optimistic:
         raise UserError(f"{file}: {headline.name} is tuned on test scores and cannot rank.")
@@ -49,7 +52,14 @@ def make_options(kind: type[Options], preset: str, changes: Mapping[str, object]
     for name in changes:
         if name not in kind.model_fields:
             raise unknown("option", name, kind.model_fields)
+    values = {**kind.presets[preset], **changes}
     try:
-        return kind.model_validate({**kind.presets[preset], **changes})
+        return kind.model_validate(values)
     except ValidationError as error:
+        # Text that an option does not take may be a list or null, as JSON writes them.
+        with suppress(ValueError, LookupError, TypeError):
+            refused = {str(fault["loc"][0]) for fault in error.errors()}
+            return kind.model_validate(
+                values | {name: json.loads(values[name]) for name in refused}
+            )
         raise invalid("option", error) from error

@@ -24,18 +24,24 @@ class View(BaseModel, frozen=True):
     """The size that faces are equalised to."""
 
 
+class Origin(BaseModel, frozen=True):
+    """Where a model's data and code lay. It is kept beside the model, as results name no place."""
+
+    data: list[str] = []
+    plugins: list[Path] = []
+
+
 class Order(BaseModel, frozen=True):
     """All that a worker needs to run one job."""
 
     recipe: Recipe
     code: str
-    device: str
+    origin: Origin
     train: list[Sample]
     dev: list[Sample]
     views: list[View]
     """The first is untreated, and has the training crops."""
     features: Path
-    checkpoints: Path
     models: Path
     result: Path
 
@@ -47,3 +53,7 @@ class Event(BaseModel, frozen=True):
     mistake: str | None = None
     """The message of a UserError."""
     failure: str | None = None
+
+    @property
+    def cause(self) -> str | None:
+        return self.mistake or self.failure

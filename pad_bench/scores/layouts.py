@@ -32,6 +32,12 @@ class Declared:
     """The column of each role, by name or by number from 1."""
     labels: Mapping[str, str] = field(default_factory=dict)
     """What each of the file's labels means."""
+    ids_repeat: bool = False
+    """As they do where a file has several folds."""
+
+
+STORED = Declared("attack", columns={"label": "label"})
+"""A result's own score files."""
 
 
 @dataclass(frozen=True)

@@ -76,7 +76,7 @@ def read_scores(source: str | Path, declared: Declared, texts: Collection[str] =
     rows = reader.finish(negate=higher_means != "attack")
     morphs = reader.morphs == {True}
     scores = ScoreFile(str(source), layout, higher_means, morphs, reader.simulated, rows)
-    if "id" in rows and not layout.ids_repeat:
+    if "id" in rows and not (layout.ids_repeat or declared.ids_repeat):
         _refuse_duplicates(scores)
     return scores
 

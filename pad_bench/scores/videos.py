@@ -66,3 +66,8 @@ def _means(scores: Scores, firsts: NDArray[np.intp]) -> Scores:
         except OverflowError:
             means[video] = math.fsum(frames / counts[video])
     return means
+
+
+def mean_score(frames: Scores) -> float:
+    """One video's score. NaN if no frame has any."""
+    return float(_means(frames.copy(), np.zeros(1, np.intp))[0]) if len(frames) else math.nan

@@ -2,7 +2,7 @@
 
 import tomllib
 from pathlib import Path, PurePosixPath
-from typing import Literal, Self
+from typing import Literal, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
@@ -12,12 +12,15 @@ from pad_bench.data.words import RESERVED
 
 AS_DISTRIBUTED = "/as-distributed"
 """Ends the name of an equalised test set's untreated twin."""
+EQUALISED = "+equalised"
+"""Ends the name of a protocol that `--equalise` was added to."""
 DESCRIPTIVE = {
     *("summary", "demo", "benchmark", "benchmark_only"),
     *("known_overlaps", "known_shared_subjects"),
 }
 """The keys that change no figure."""
 
+Model = TypeVar("Model", bound=BaseModel)
 Selection = dict[str, list[str]]
 
 
@@ -70,8 +73,8 @@ class Headline(_Table):
 class Equalise(_Table):
     """Brings each test set's faces to `share` of its smaller class's size, and through JPEG."""
 
-    share: float = Field(gt=0, le=1)
-    quality: int = Field(ge=1, le=100)
+    share: float = Field(default=0.5, gt=0, le=1)
+    quality: int = Field(default=75, ge=1, le=100)
 
 
 class Protocol(_Table):
@@ -96,6 +99,11 @@ class Protocol(_Table):
     known_overlaps: dict[str, list[tuple[str, str]]] = {}
     known_shared_subjects: list[str] = []
 
+    @property
+    def headline_set(self) -> str:
+        """Where a fold has several test sets, their mean ranks."""
+        return "mean" if self.tests == "each-attack" or self.lists else "test"
+
     def declares(self, datasets: list[str], one: Sample, other: Sample) -> bool:
         """Whether an official split is known to separate these two copies of one file."""
         stems = {PurePosixPath(sample.id).stem.lower() for sample in (one, other)}
@@ -114,15 +122,19 @@ class Protocol(_Table):
             raise ValueError("lists need a headline of attack 'all', and no set named all or mean")
         if self.benchmark_only and not self.benchmark:
             raise ValueError("benchmark_only needs a benchmark")
-        if self.equalise and self.tests != "each-attack":
-            raise ValueError("equalise needs tests = 'each-attack'")
         return self
 
 
 def read_protocol(file: Path) -> Protocol:
+    return read_toml(Path(file), Protocol, "protocol")
+
+
+def read_toml(file: Path, model: type[Model], what: str) -> Model:
+    if not file.is_file():
+        raise UserError(f"The {what} file {file} does not exist. Check the path.")
     try:
-        return Protocol.model_validate(tomllib.loads(file.read_text(encoding="utf-8-sig")))
+        return model.model_validate(tomllib.loads(file.read_text(encoding="utf-8-sig")))
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
         raise UserError(f"{file} is not valid TOML in UTF-8: {error}.") from error
     except ValidationError as error:
-        raise invalid(f"protocol {file}", error) from error
+        raise invalid(f"{what} {file}", error) from error

@@ -1,5 +1,6 @@
 """Picks the checks for what a name stands for."""
 
+import os
 import subprocess
 import sys
 from collections.abc import Iterator, Mapping, Sequence
@@ -14,7 +15,7 @@ from pad_bench.api.errors import unknown
 from pad_bench.loading import load_code
 from pad_bench.registry import Registry
 from pad_bench.runner.inputs import find_protocol, load_detector, make_options
-from pad_bench.runner.launcher import child_environment
+from pad_bench.runner.process import child_environment
 from pad_bench.runner.sources import find_data
 from pad_bench.testing.detectors import Trial
 from pad_bench.testing.faces import drawn_faces, own_faces
@@ -68,7 +69,9 @@ def _registration(plugin: str) -> str:
     if Path(plugin).is_file():
         return "A single file loads only when it is named, so it may import anything."
     command = [sys.executable, "-P", "-c", REGISTER, plugin]
-    said = subprocess.run(command, capture_output=True, env=child_environment(), check=True).stdout
+    said = subprocess.run(
+        command, capture_output=True, env=os.environ | child_environment(), check=True
+    ).stdout
     if heavy := said.decode().strip().split("\0")[1:]:
         raise Fault(
             f"Registering {plugin} imports {' and '.join(heavy)}, which slows every padbench "

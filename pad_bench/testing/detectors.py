@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from pad_bench.api import Context, Detector, DetectorSpec, Options, Scores
 from pad_bench.data.features import FeatureFolder
-from pad_bench.runner.worker import checked_scores
+from pad_bench.runner.scoring import checked_scores
 from pad_bench.testing.faces import Faces
 from pad_bench.testing.findings import Fault, Finding, Unclear, findings
 

@@ -8,8 +8,9 @@ from numpy.typing import NDArray
 from scipy.ndimage import gaussian_filter
 
 from pad_bench.api import Crop, Dataset, Pixels, Sample
+from pad_bench.data.cached_frames import CachedFrames
 from pad_bench.data.contents import content_digests
-from pad_bench.data.crops import CachedFrames, prepare_crops
+from pad_bench.data.crops import prepare_crops
 from pad_bench.data.faces import resize, square_around
 from pad_bench.simulation.drawing import drawn_sitters
 from pad_bench.splits.partition import partition

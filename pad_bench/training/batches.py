@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 
 from pad_bench.api import Context, Frames
-from pad_bench.training.device import as_images
+from pad_bench.training.device import as_images, pinned, use_device
 
 
 def balanced_batches(
@@ -29,12 +30,13 @@ def balanced_batches(
         return np.array([next(stream) for stream in streams for _ in range(per_class)])
 
     def read() -> torch.Tensor:
-        pixels = torch.from_numpy(frames.read(draw()))
-        return pixels if context.device == "cpu" else pixels.pin_memory()
+        return pinned(torch.from_numpy(frames.read(draw())), context.device)
 
     for _ in range(skip):
         draw()
-    with ThreadPoolExecutor(1) as reader:
+    # A new thread starts on the first GPU, and pinning there would claim some of its memory.
+    start = None if context.device == "cpu" else partial(use_device, context.device)
+    with ThreadPoolExecutor(1, initializer=start) as reader:
         upcoming = reader.submit(read)
         while True:
             pixels, upcoming = upcoming.result(), reader.submit(read)

@@ -13,7 +13,7 @@ from safetensors.torch import save_file
 from torch import Generator, Tensor, nn
 
 from pad_bench.api import Context
-from pad_bench.storage import atomically
+from pad_bench.storage import atomically, remove_partials
 
 
 class Checkpoint:
@@ -50,7 +50,8 @@ class Checkpoint:
             for part, named in parts.items()
             for name, tensor in named.items()
         }
-        with atomically(self._file) as partial:
+        remove_partials(self._file)
+        with atomically(self._file, durable=True) as partial:
             save_file(tensors, partial, {"step": str(step), "scaler": json.dumps(scaler)})
 
     def _restore(self) -> None:

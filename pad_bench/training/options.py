@@ -35,6 +35,7 @@ class TrainingOptions(CropOptions):
     frames_per_class: int = Field(32, ge=1, le=4096)
     learning_rate: float = Field(1e-4, gt=0)
     weight_decay: float = Field(0.05, ge=0)
+    compile: bool = False
 
     presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {
         "paper": {},

@@ -1,5 +1,6 @@
 """A detector from a torch module and a loss."""
 
+import gc
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -12,10 +13,11 @@ from pad_bench.api import Context, Frames, Options, Pixels, Scores
 from pad_bench.training import augment, loop
 from pad_bench.training.batches import balanced_batches
 from pad_bench.training.checkpoint import Checkpoint
-from pad_bench.training.device import as_images, autocast
+from pad_bench.training.device import as_images, autocast, pinned
 from pad_bench.training.options import TrainingOptions
 
 WEIGHTS = "weights.safetensors"
+GPU_PART = 128
 
 
 class TorchDetector:
@@ -55,9 +57,32 @@ class TorchDetector:
 
     def fit(self, train: Frames, dev: Frames, context: Context) -> None:
         """Train for a fixed number of steps and keep the last, so `dev` is not needed."""
+        for recompute in (False, True):
+            try:
+                return self._train(train, context, recompute)
+            except torch.OutOfMemoryError as error:
+                if recompute or not self._recomputable():
+                    raise MemoryError(
+                        f"A batch of {self.options.frames_per_class} frames per class does not fit "
+                        f"on {context.device}. It is never shrunk unasked, as that changes the "
+                        "result. Use a larger GPU, or --set frames_per_class."
+                    ) from error
+            del self.network
+            gc.collect()
+            context.note("Activations were recomputed to fit the GPU, which leaves the loss exact.")
+
+    def _recomputable(self) -> list[Any]:
+        """The timm networks in it."""
+        modules = self.network.modules() if hasattr(self, "network") else ()
+        return [module for module in modules if hasattr(module, "pretrained_cfg")]
+
+    def _train(self, train: Frames, context: Context, recompute: bool) -> None:
         options = self.options
         torch.manual_seed(context.seed)
         network = self.network = self.build(True).to(context.device).train()
+        for backbone in self._recomputable() if recompute else ():
+            backbone.set_grad_checkpointing(True)
+        forward = torch.compile(network) if options.compile else network
         optimiser = loop.adamw(network, options.learning_rate, options.weight_decay, (0.9, 0.95))
         rng = torch.Generator().manual_seed(context.seed)
         checkpoint = Checkpoint(context, network, optimiser, [rng])
@@ -68,15 +93,19 @@ class TorchDetector:
 
         def next_loss() -> Tensor:
             views, is_attack = self.views(next(batches), labels, rng)
-            return self.loss(self._outputs(views, context.device), is_attack)
+            return self.loss(_outputs(forward, views, context.device), is_attack)
 
         loop.train(next_loss, optimiser, options.steps, context, checkpoint)
 
     def score(self, images: Pixels, context: Context) -> Scores:
         self.network.to(context.device).eval()
         with torch.inference_mode():
-            batch = as_images(torch.from_numpy(images), context.device)
-            return self.scores(self._outputs(batch, context.device)).double().cpu().numpy()
+            pixels = torch.from_numpy(images)
+            # On a GPU each part is copied while the one before is computed.
+            parts = [pixels] if context.device == "cpu" else pixels.split(GPU_PART)
+            batches = (as_images(pinned(part, context.device), context.device) for part in parts)
+            outputs = (_outputs(self.network, batch, context.device) for batch in batches)
+            return torch.cat(list(map(self.scores, outputs))).double().cpu().numpy()
 
     def save(self, folder: Path) -> None:
         save_model(self.network, str(folder / WEIGHTS))
@@ -88,7 +117,8 @@ class TorchDetector:
         load_model(detector.network, folder / WEIGHTS)
         return detector
 
-    def _outputs(self, images: Tensor, device: str) -> Any:
-        with autocast(device):
-            outputs = self.network(images)
-        return outputs.float() if isinstance(outputs, Tensor) else [o.float() for o in outputs]
+
+def _outputs(network: Any, images: Tensor, device: str) -> Any:
+    with autocast(device):
+        outputs = network(images)
+    return outputs.float() if isinstance(outputs, Tensor) else [o.float() for o in outputs]

@@ -28,6 +28,9 @@ class OnFeatures(ArrayDetector):
     def features(self, images: Pixels, context: Context) -> NDArray[np.float32]:
         raise NotImplementedError
 
+    def embed(self, images: Pixels, context: Context) -> NDArray[np.float64]:
+        return self.standardised(images, context)
+
     def training_set(
         self, train: Frames, context: Context
     ) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:

@@ -47,10 +47,14 @@ class Network(nn.Module):
             return features
         return self._products(features, self.ring_weights())[0]
 
-    def latent(self, rings: Tensor) -> Tensor:
-        """z (n, 1), by way of the three bands of Eq. 3."""
+    def band_values(self, rings: Tensor) -> Tensor:
+        """(n, 3), by Eq. 3."""
         parts = zip(self.bands, rings.split(self.widths, dim=1), strict=True)
-        latent: Tensor = self.encoder(torch.cat([band(part) for band, part in parts], dim=1))
+        return torch.cat([band(part) for band, part in parts], dim=1)
+
+    def latent(self, rings: Tensor) -> Tensor:
+        """z (n, 1)."""
+        latent: Tensor = self.encoder(self.band_values(rings))
         return latent
 
     def loss(self, features: Tensor) -> Tensor:

@@ -1,8 +1,10 @@
 """Eq. 1-2: the residual Fourier map of an image, ring by ring."""
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
 from scipy import fft
+from torch import Tensor
 
 Floats = NDArray[np.float32]
 
@@ -48,6 +50,30 @@ class Spectrum:
         """The azimuthal mean of X."""
         _, means, baseline = self._analyse(grey)
         return means - baseline
+
+    def picture(self, grey: Floats) -> Floats:
+        """X on the whole plane, with zero frequency in the middle."""
+        size = len(grey)
+        half = np.zeros((size, size // 2 + 1), np.float32)
+        half.flat[self._gather[self.mask]] = self.residual(grey)[self.mask]
+        plane = np.pad(half, [(0, 0), (0, size // 2 - 1)])
+        return np.asarray(fft.fftshift(plane + np.roll(plane[::-1, ::-1], 1, (0, 1))))
+
+    def batched(self, greys: Tensor) -> tuple[Tensor, Tensor]:
+        """`residual` and `ring_means` of (n, size, size), on its device."""
+        arrays = self._gather, self.mask, self.block_ring, self.counts, self._design @ self._fit
+        gather, mask, block_ring, counts, fit = (
+            torch.from_numpy(a).to(greys.device) for a in arrays
+        )
+        if self._window is not None:
+            taper = torch.from_numpy(self._window).to(greys.device)
+            greys = (greys - greys.mean((1, 2), keepdim=True)) * taper
+        logs = torch.fft.rfft2(greys).abs().flatten(1)[:, gather].log1p() * mask
+        means = (
+            logs.new_zeros(len(greys), self.rings).index_add(1, block_ring, logs.sum(2)) / counts
+        )
+        baseline = (means.clamp(min=1e-6).double().log() @ fit.T).exp().float()
+        return (logs - baseline[:, block_ring, None]) * mask, means - baseline
 
     def _analyse(self, grey: Floats) -> tuple[Floats, Floats, Floats]:
         if self._window is not None:

@@ -1,0 +1,15 @@
+"""`padbench status`"""
+
+import click
+
+from pad_bench.cli.options import format_option
+
+
+@click.command()
+@click.argument("results", default="results")
+@format_option
+def status(results: str, format: str) -> None:
+    """Show the finished, running and failed jobs of a results folder, with their logs."""
+    from pad_bench.commands.status import report
+
+    click.echo(report(results).render(format))

@@ -1,0 +1,108 @@
+"""`padbench data audit`"""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from pad_bench.api import Dataset, Sample, UserError
+from pad_bench.api.errors import unknown
+from pad_bench.audit.cues import CUES, measure_cues
+from pad_bench.audit.findings import MOST_PER_CLASS, cue_findings, examined, near_duplicates
+from pad_bench.audit.floor import keep_cues, store_known_floor
+from pad_bench.commands import rows_of
+from pad_bench.commands.arguments import several
+from pad_bench.console import note
+from pad_bench.data import words
+from pad_bench.data.contents import content_digests
+from pad_bench.registry import Registry
+from pad_bench.report.audit_page import audit_page
+from pad_bench.report.formats import Page, Report
+from pad_bench.report.notes import SIMULATED
+from pad_bench.results.runs import find_runs
+from pad_bench.results.store import job_folders
+from pad_bench.runner.benchmark import Benchmark, data_digest
+from pad_bench.runner.inputs import find_protocol
+from pad_bench.runner.sources import find_data
+from pad_bench.splits.fold import species_of
+from pad_bench.splits.partition import partition
+from pad_bench.splits.protocol import Protocol, Splitting
+
+WHOLE_FRAME = ("print", "replay", "full-frame", "sharpened")
+"""The simulated attacks that are applied to the background too."""
+
+
+def report(
+    data: str | Path | Sequence[str | Path],
+    *,
+    alters: Sequence[str] = (),
+    protocol: str | Path | None = None,
+    equalise: bool = False,
+    out: str | Path = "results",
+    plugins: Sequence[str | Path] = (),
+) -> Report:
+    """Look for shortcuts in a dataset: one row per cue and attack."""
+    registry, sources = Registry(several(plugins)), several(data)
+    named = [find_protocol(registry, protocol, equalise=equalise)] if protocol else []
+    dataset = find_data(registry, sources)
+    if len({sample.is_attack for sample in dataset.samples}) < 2:
+        raise UserError(f"{dataset.name} has one class only. Name the other's data too.")
+    altered = _altered(dataset, several(alters))
+    contents = content_digests(dataset.samples)
+    cues = measure_cues(dataset.samples, contents, named[0].frames if named else 10)
+
+    parts: dict[str, list[Sample]] = defaultdict(list)
+    readable = set(cues.ids)
+    for sample in (sample for sample in dataset.samples if sample.id in readable):
+        parts[
+            (sample.attribute("dataset") if "+" in dataset.name else None) or dataset.name
+        ].append(sample)
+    parts = {name: examined(members) for name, members in parts.items()}
+    splits = _splits([sample for members in parts.values() for sample in members], contents)
+    duplicates = near_duplicates(splits, cues)
+    tables, page = [], Page()
+    for name, samples in parts.items():
+        found = cue_findings(samples, cues, contents, altered, len(parts)) + duplicates
+        tables.append(pd.DataFrame(found).assign(dataset=name, simulated=dataset.simulated))
+        title = f"Audit of {name}: {len(samples):,} samples, at most {MOST_PER_CLASS:,} of a class"
+        page += ["\n".join([title, *[SIMULATED] * dataset.simulated]), *audit_page(tables[-1])]
+        duplicates = []  # they were sought across all datasets, and are told once
+
+    key = data_digest(dataset.samples, contents)
+    keep_cues(cues, key)
+    out = Path(out).expanduser()
+    for rules in named or _protocols_run(out, key):
+        if store_known_floor(Benchmark(registry, rules, sources), out):
+            note(f"Stored the floor of {rules.name} in {out}.")
+    rows = pd.concat(tables, ignore_index=True).assign(detector=None, fold="all", test_set="all")
+    return Report(rows, page)
+
+
+def _altered(dataset: Dataset, given: Sequence[str]) -> set[tuple[str, str]]:
+    pairs = {(name, "background") for name in WHOLE_FRAME if dataset.simulated}
+    for pair in given:
+        species, _, cue = map(words.folded, pair.rpartition("="))
+        if cue not in CUES:
+            raise unknown("cue", cue, CUES)
+        if species not in species_of(dataset.samples):
+            raise unknown("species", species, species_of(dataset.samples))
+        pairs.add((species, cue))
+    return pairs
+
+
+def _splits(samples: list[Sample], contents: Mapping[str, str]) -> dict[str, list[Sample]]:
+    """The dataset's own, or those that `holdout` would make."""
+    if any(sample.split for sample in samples):
+        return {name: [s for s in samples if s.split == name] for name in ("train", "dev", "test")}
+    parts = partition(sorted(samples, key=lambda sample: sample.id), contents, Splitting())
+    return {"train": parts.train, "dev": parts.dev, "test": parts.test}
+
+
+def _protocols_run(out: Path, key: str) -> list[Protocol]:
+    """Those that the results have for this data."""
+    recipes = (run.recipe for run in (find_runs([out])[0] if job_folders(out) else ()))
+    return list({r.rules: r.protocol for r in recipes if r.data_digest == key}.values())
+
+
+audit_data = rows_of(report)

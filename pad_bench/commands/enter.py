@@ -1,0 +1,121 @@
+"""`padbench enter`"""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from pad_bench.analysis.metric_set import load_metrics
+from pad_bench.api import Sample, UserError
+from pad_bench.commands import rows_of
+from pad_bench.commands.arguments import several
+from pad_bench.commands.run import figures_report
+from pad_bench.console import some
+from pad_bench.data import words
+from pad_bench.registry import Registry
+from pad_bench.report.formats import Report
+from pad_bench.results.writing import FrameScores, Scored, write_result
+from pad_bench.runner.benchmark import Benchmark, Job
+from pad_bench.runner.inputs import find_protocol
+from pad_bench.scores.layouts import Declared
+from pad_bench.scores.reading import read_scores
+from pad_bench.scores.writing import text
+from pad_bench.storage import digest
+
+UNCHECKED = "Entered scores: padbench did not see how they were made, or what was trained on."
+
+
+def report(
+    name: str,
+    scores: str | Path,
+    *,
+    protocol: str | Path,
+    data: str | Path | Sequence[str | Path] = (),
+    higher_means: str | None = None,
+    columns: Mapping[str, str | int] | None = None,
+    labels: Mapping[str, str] | None = None,
+    out: str | Path = "results",
+    plugins: Sequence[str | Path] = (),
+) -> Report:
+    """Store another system's scores as a run, once they match the protocol's sample list."""
+    registry = Registry(several(plugins))
+    rules = find_protocol(registry, protocol)
+    if not name.strip() or not name.isprintable() or name in registry.detectors.names:
+        raise UserError(f"{name!r} cannot name the row. Use a line of text that names no detector.")
+    if rules.equalise:
+        raise UserError(
+            f"{rules.name} ranks on images that padbench equalises, which a score file has not "
+            "seen. Run the system as a plugin or with --detector onnx, or use `padbench evaluate`."
+        )
+    declared = Declared(higher_means, columns or {}, labels or {}, ids_repeat=True)
+    rows = read_scores(scores, declared, ["id", "video", "fold"]).rows
+    rows["sample"] = text(rows, "video" if "video" in rows else "id").str.replace("\\", "/")
+    benchmark = Benchmark(registry, rules, several(data))
+    _check_samples(scores, rows, {sample.id: sample for sample in benchmark.dataset.samples})
+    by_fold = {
+        fold.name: _fold_scores(scores, rows, fold.name, fold.dev + fold.tested)
+        for fold in benchmark.folds
+    }
+    jobs: list[Job] = benchmark.jobs(
+        Path(out).expanduser(),
+        digest(
+            {
+                fold: {n: list(map(repr, s.values())) for n, s in of.items()}
+                for fold, of in by_fold.items()
+            }
+        ),
+        detector=name,
+        learning="frozen",
+        role="entered",
+        source_digest="",
+        preset="entered",
+        changed_options=[],
+        options={},
+    )
+    for job in (job for job in jobs if not job.done):
+        scored = Scored(job.fold.tests, by_fold[job.fold.name])
+        write_result(job.folder, job.recipe, job.fold.dev, [scored], warnings=[UNCHECKED])
+    return figures_report(jobs, load_metrics(registry))
+
+
+def _check_samples(file: str | Path, rows: pd.DataFrame, samples: Mapping[str, Sample]) -> None:
+    for name, line, is_attack in zip(
+        rows["sample"], rows["line"], rows["species"].notna(), strict=True
+    ):
+        if name not in samples:
+            raise UserError(
+                f"{file}, line {line}: the data has no sample {name!r}. The column id, or video "
+                f"for frames, must be as `padbench samples` lists it, as in {next(iter(samples))}."
+            )
+        if samples[name].is_attack != is_attack:
+            raise UserError(
+                f"{file}, line {line}: {name} has the other label in the data. Correct it."
+            )
+
+
+def _fold_scores(
+    file: str | Path, rows: pd.DataFrame, fold: str, needed: list[Sample]
+) -> FrameScores:
+    """A row without a fold serves all folds."""
+    rows = rows[text(rows, "fold").isin(["", words.folded(fold)])]
+    given: FrameScores = defaultdict(dict)
+    for name, line, score in zip(rows["sample"], rows["line"], rows["score"], strict=True):
+        if given[name] and "video" not in rows and repr(given[name][0]) != repr(score):
+            raise UserError(
+                f"{file}, line {line}: {name} has a second score in the fold {fold!r}. Add a fold "
+                "column, or if the rows are frames, call that column 'video'."
+            )
+        given[name][len(given[name]) * ("video" in rows)] = score
+    if absent := [sample.id for sample in needed if sample.id not in given]:
+        raise UserError(
+            f"{file} lacks {len(absent):,} dev and test samples of the fold {fold!r}: "
+            f"{some(absent)}. List each, with an empty score where there is none."
+        )
+    scores = {sample.id: given[sample.id] for sample in needed}
+    if all(pd.isna(score) for frames in scores.values() for score in frames.values()):
+        raise UserError(f"{file} has no score for the fold {fold!r}. Fill in its score column.")
+    return scores
+
+
+enter = rows_of(report)

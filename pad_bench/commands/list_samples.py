@@ -1,0 +1,44 @@
+"""`padbench samples`"""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from pad_bench.commands import rows_of
+from pad_bench.commands.arguments import several
+from pad_bench.registry import Registry
+from pad_bench.report.formats import Report, Table
+from pad_bench.runner.benchmark import Benchmark
+from pad_bench.runner.inputs import find_protocol
+
+
+def report(
+    protocol: str | Path,
+    *,
+    data: str | Path | Sequence[str | Path] = (),
+    plugins: Sequence[str | Path] = (),
+) -> Report:
+    """A protocol's sample list: one row for each sample of each fold."""
+    registry = Registry(several(plugins))
+    benchmark = Benchmark(registry, find_protocol(registry, protocol), several(data))
+    rows = [
+        (
+            fold.name,
+            part,
+            s.id,
+            str(s.path.absolute()),
+            "attack" if s.is_attack else "bonafide",
+            s.species or "",
+        )
+        for fold in benchmark.folds
+        for part, samples in {"train": fold.train, "dev": fold.dev, "test": fold.tested}.items()
+        for s in samples
+    ]
+    columns = ["fold", "set", "id", "path", "label", "attack"]
+    simulated = "yes" if benchmark.dataset.simulated else "no"
+    table = Table(columns, [list(map(list, rows))], text_columns=len(columns))
+    return Report(pd.DataFrame(rows, columns=columns).assign(simulated=simulated), [table])
+
+
+list_samples = rows_of(report)

@@ -1,0 +1,85 @@
+"""`padbench robustness`"""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from pad_bench.analysis.figures import Bootstrap
+from pad_bench.analysis.metric_set import load_metrics
+from pad_bench.analysis.system import Request, from_results
+from pad_bench.analysis.treated import robustness_rows
+from pad_bench.api import UserError
+from pad_bench.audit.robustness import store_robustness
+from pad_bench.commands import rows_of
+from pad_bench.commands.arguments import output_file, several
+from pad_bench.console import note
+from pad_bench.report.board_plots import write_robustness
+from pad_bench.report.cells import Sheet
+from pad_bench.report.formats import Page, Report
+from pad_bench.report.notes import SIMULATED
+from pad_bench.report.treated_tables import robustness_tables
+from pad_bench.results.store import job_folders, read_result
+from pad_bench.runner.trained import TrainedRun
+
+
+def report(
+    results: str | Path = "results",
+    *,
+    plot: str | Path | None = None,
+    data: Sequence[str | Path] = (),
+    options: Mapping[str, object] | None = None,
+    device: str = "auto",
+    plugins: Sequence[str | Path] = (),
+) -> Report:
+    """Score each run in a folder under graded changes: one row per run and change."""
+    folder = Path(results).expanduser()
+    file = plot and output_file(plot, [".svg", ".png", ".pdf"], ())
+    recipes = {
+        job.parent if job != folder else job: read_result(job).record.recipe
+        for job in job_folders(folder)
+    }
+    runs = {place: recipe for place, recipe in recipes.items() if recipe.role == "detector"}
+    if not runs:
+        raise UserError(f"{folder} holds no detector's run. Give the --out of `padbench run`.")
+    if file and len({(r.protocol.name, r.dataset) for r in runs.values()}) > 1:
+        raise UserError("--plot draws one board. Give its folder, as in results/PROTOCOL/DATASET.")
+
+    boards: dict[str, dict[str, pd.DataFrame]] = defaultdict(dict)
+    for place, recipe in runs.items():
+        try:
+            trained = TrainedRun(
+                place, data=several(data), plugins=several(plugins), options=options, device=device
+            )
+            for result in trained.results:
+                store_robustness(trained, result)
+        except UserError as error:
+            if len(runs) == 1:
+                raise
+            note(f"Skipped {place}. {error}")
+            continue
+        system = from_results(trained.results, Request())
+        board = boards[
+            f"{recipe.protocol.name} on {recipe.dataset}" + f"\n{SIMULATED}" * recipe.simulated
+        ]
+        label = recipe.detector + recipe.changes
+        label += f" ({recipe.run_key[:6]})" * (label in board)
+        rows = robustness_rows(system, trained.results, load_metrics(trained.registry), Bootstrap())
+        board[label] = rows.assign(label=label)
+    if not boards:
+        raise UserError(f"None of the runs in {folder} can be scored again, for the causes above.")
+
+    sheet = Sheet(pd.DataFrame(), 1, morphs=False)
+    page: Page = [
+        part for title, b in boards.items() for part in (title, *robustness_tables(b, sheet))
+    ]
+    rows = pd.concat(
+        [rows for board in boards.values() for rows in board.values()], ignore_index=True
+    )
+    if file:
+        write_robustness(next(iter(boards.values())), sheet.title(rows["metric"].iloc[0]), file)
+    return Report(rows, [*page, *sheet.legend()])
+
+
+robustness = rows_of(report)

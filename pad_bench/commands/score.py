@@ -1,0 +1,75 @@
+"""`padbench score`"""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from pad_bench.analysis.measuring import fixed_threshold
+from pad_bench.analysis.system import Request, from_results
+from pad_bench.api import Sample, UserError
+from pad_bench.commands import rows_of
+from pad_bench.commands.arguments import several
+from pad_bench.data.cached_frames import CachedFrames
+from pad_bench.data.contents import content_digests
+from pad_bench.data.crops import prepare_crops
+from pad_bench.report.formats import Page, Report, Table
+from pad_bench.report.notes import threshold_origin
+from pad_bench.runner.scoring import score_frames
+from pad_bench.runner.trained import TrainedRun
+from pad_bench.scores.videos import mean_score
+
+SIMULATED = "It was trained on SIMULATED DATA, so its decisions say nothing of real attacks."
+
+
+def report(
+    run: str | Path,
+    files: str | Path | Sequence[str | Path],
+    *,
+    folds: Sequence[str] = (),
+    cropped: bool = False,
+    options: Mapping[str, object] | None = None,
+    device: str = "auto",
+    plugins: Sequence[str | Path] = (),
+) -> Report:
+    """Apply a run's models to new images and videos: one row per file and fold."""
+    paths = {str(file): Path(file).expanduser() for file in several(files)}
+    for name in (name for name, path in paths.items() if not (name and path.exists())):
+        raise UserError(f"{name!r} does not exist. Give an image, a video or a folder of frames.")
+    samples = [
+        Sample(name, path, face="whole" if cropped else "detect") for name, path in paths.items()
+    ]
+    trained = TrainedRun(run, plugins=several(plugins), options=options, device=device)
+    recipe, contents, rows = trained.recipe, content_digests(samples), []
+    page: Page = [f"Detector {recipe.detector}{recipe.changes}, trained on {recipe.dataset}"]
+    for result in trained.first_seed(several(folds)):
+        system, job = from_results([result], Request()), result.record.recipe
+        # New files are not equalised, so neither is the dev set that gives their threshold.
+        untreated = next(t for t in system.trials if not result.record.test_sets[t.test_set].face)
+        threshold = fixed_threshold(system, untreated)
+        with trained.model(result) as model:
+            crop = model.options.crop()
+            crops = prepare_crops(samples, contents, crop, recipe.protocol.frames)
+            frames = CachedFrames(samples, crops, crop)
+            scores = score_frames(model.detector, samples, frames, model.context, "Scoring")
+        lines = []
+        for sample in samples:
+            values = np.array([value for _, value in sorted(scores[sample.id].items())])
+            value, scored = mean_score(values), int(np.sum(~np.isnan(values)))
+            decision = "attack" if value >= threshold else "bona fide"
+            if not scored:
+                decision = "no response" if sample.id in crops else "unreadable"
+            about = {"detector": recipe.detector, "simulated": recipe.simulated, "fold": job.fold}
+            found = {"decision": decision, "score": value, "threshold": threshold, "frames": scored}
+            rows.append(about | {"seed": job.seed, "file": sample.id} | found)
+            lines.append([sample.id, decision, f"{value:.4g}" if scored else "-", str(scored)])
+        page += [
+            f"Fold {job.fold}, seed {job.seed}: an attack from {threshold:.4g} up.",
+            Table(["file", "decision", "score", "frames"], [lines], text_columns=2),
+        ]
+    notes = [threshold_origin(system), *[SIMULATED] * recipe.simulated]
+    return Report(pd.DataFrame(rows), [*page, "\n".join(notes)])
+
+
+score = rows_of(report)

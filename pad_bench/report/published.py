@@ -1,0 +1,53 @@
+"""Figures from papers, which stand beside a board on the real datasets and never rank."""
+
+from pathlib import Path
+from statistics import mean
+
+from pydantic import BaseModel
+
+from pad_bench.analysis.board import Board
+from pad_bench.registry import Registry
+from pad_bench.results.record import rules_of
+from pad_bench.splits.protocol import AS_DISTRIBUTED, read_protocol, read_toml
+
+
+class Reference(BaseModel, frozen=True, extra="forbid"):
+    method: str
+    source: str
+    metric: str
+    value: float | None = None
+    """In percent."""
+    sets: dict[str, float] = {}
+    """In the place of `value`: by test set, to be averaged over those of a board."""
+    rule: str = ""
+    draft: bool = False
+    note: str = ""
+
+
+class _File(BaseModel, frozen=True, extra="forbid"):
+    datasets: list[str]
+    rule: str
+    rows: list[Reference]
+
+
+def references(board: Board, registry: Registry) -> list[Reference]:
+    """From `published/NAME.toml` beside the registered protocol's file, best first."""
+    recipe = board.recipe
+    if recipe.simulated or recipe.protocol.name not in registry.protocols.names:
+        return []
+    own = Path(registry.protocols[recipe.protocol.name].file)
+    file = own.parent / "published" / own.name
+    if not file.is_file() or rules_of(read_protocol(own)) != recipe.rules:
+        return []
+    published, datasets = read_toml(file, _File, "published"), set(recipe.dataset.split("+"))
+    sets = [n for n in board.entries[0].run.results[0].record.test_sets if AS_DISTRIBUTED not in n]
+    found = []
+    for row in published.rows:
+        value = row.value if datasets == set(published.datasets) else None
+        if datasets >= set(published.datasets) and row.sets.keys() >= set(sets):
+            value = mean(row.sets[name] for name in sets)
+        if value is not None:
+            found.append(
+                row.model_copy(update={"value": value, "rule": row.rule or published.rule})
+            )
+    return sorted(found, key=lambda row: (row.value or 0, row.method))

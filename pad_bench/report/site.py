@@ -1,0 +1,204 @@
+"""The leaderboards as a static site. It shows no face, and asks no other host for anything."""
+
+import re
+import shlex
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import pandas as pd
+
+from pad_bench.analysis.board import Board
+from pad_bench.analysis.entry import Entry, by_attack, costs
+from pad_bench.api import UserError
+from pad_bench.report import board_page as text
+from pad_bench.report.board_plots import write_det, write_robustness
+from pad_bench.report.cells import Sheet
+from pad_bench.report.formats import Page, Table
+from pad_bench.report.notes import SIMULATED
+from pad_bench.report.published import Reference
+from pad_bench.report.treated_tables import control_table, robustness_tables
+from pad_bench.results.record import shown_value
+from pad_bench.splits.protocol import EQUALISED
+from pad_bench.storage import digest, slug, write_text
+
+FILES = Path(__file__).with_name("site_files")
+MARK = '<meta name="generator" content="padbench">'
+GENERATED = re.compile(r"(run|det|robustness)-[0-9a-f]{12}\.(html|svg)")
+SHADES = 10
+
+
+def check_site_folder(folder: Path) -> None:
+    index = folder / "index.html"
+    if folder.is_file() or (index.exists() and MARK.encode() not in index.read_bytes()):
+        raise UserError(
+            f"{folder} holds something that the site would replace. Use another folder."
+        )
+
+
+def write_site(
+    boards: Sequence[tuple[Board, list[Reference]]], notes: list[str], folder: Path
+) -> None:
+    """The folder's other files stay, except the pages and plots of runs that are gone."""
+    templates = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(FILES),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    templates.globals["simulated_notice"] = SIMULATED
+    stale = {file.name for file in folder.glob("*-*.*") if GENERATED.fullmatch(file.name)}
+    views = [_board(board, references, folder) for board, references in boards]
+    for (board, _), view in zip(boards, views, strict=True):
+        stale -= {view["det"], view["robustness_plot"]}
+        for entry in board.entries:
+            page = templates.get_template("run.html").render(_run(board, entry), board=view)
+            write_text(folder / _link(entry), page)
+            stale.discard(_link(entry))
+    for name in ("padbench.css", "padbench.js"):
+        write_text(folder / name, (FILES / name).read_text(encoding="utf-8"))
+    write_text(
+        folder / "index.html",
+        templates.get_template("index.html").render(boards=views, notes=notes),
+    )
+    for name in stale:
+        (folder / name).unlink()
+
+
+def _link(entry: Entry) -> str:
+    return f"run-{digest(entry.run.recipe.run_key)[:12]}.html"
+
+
+def _board(board: Board, references: list[Reference], folder: Path) -> dict[str, Any]:
+    sheet, title = text.new_sheet(board), text.title(board)
+    name, stressed = digest(title)[:12], board.robustness
+    rows = [
+        {
+            "rank": text.rank_cell(board, e),
+            "label": e.label,
+            "link": _link(e),
+            "floor": e is board.floor,
+        }
+        | {"cells": text.figure_cells(e, sheet) + text.fact_cells(e, sheet) + [costs(e).device]}
+        for e in board.listed
+    ]
+    view = {
+        "id": f"{slug(title)}-{name[:6]}",
+        "title": title,
+        "simulated": board.recipe.simulated,
+        "caption": text.caption(board, sheet),
+        "header": [*text.figure_header(board, sheet), *text.FACTS, "device"],
+        "rows": rows,
+        "apart": [
+            (e.label, _link(e), e.set_apart, text.figure_cells(e, sheet)[0])
+            for e in board.entries
+            if e.set_apart
+        ],
+        "published": text.reference_tables(references),
+        "heat": _heat_map(board, sheet),
+        "det": f"det-{name}.svg" if board.ranked else None,
+        "robustness": robustness_tables(stressed, sheet, len(stressed)) if stressed else [],
+        "robustness_plot": f"robustness-{name}.svg" if stressed else None,
+    }
+    if board.ranked:
+        write_det(board, folder / f"det-{name}.svg")
+    if stressed:
+        metric = sheet.title(next(iter(stressed.values()))["metric"].iloc[0])
+        write_robustness(stressed, metric, folder / f"robustness-{name}.svg")
+    return view | {"footnotes": [*sheet.legend(), *text.footnotes(board)]}
+
+
+def _heat_map(board: Board, sheet: Sheet) -> dict[str, Any] | None:
+    metric = board.recipe.protocol.headline.metric
+    columns = {e.label: by_attack(e.summary, metric) for e in board.listed if e.summary}
+    if not columns:
+        return None
+    table = pd.DataFrame(columns).T
+    falls = any(entry.summary and entry.summary.resampled[0] < 0 for entry in board.listed)
+
+    def cell(value: float) -> tuple[str, int]:
+        """Chance, at 50%, has the darkest shade."""
+        error = 0 if pd.isna(value) else 1 - value if falls else value
+        return sheet.percent(value), max(0, min(SHADES - 1, int(2 * SHADES * error)))
+
+    rows = [(label, list(map(cell, values))) for label, values in table.iterrows()]
+    return {"metric": sheet.title(metric), "attacks": list(table.columns), "rows": rows}
+
+
+def _run(board: Board, entry: Entry) -> dict[str, Any]:
+    recipe, sheet = entry.run.recipe, text.new_sheet(board)
+    records = [result.record for result in entry.run.results]
+    facts = {
+        "detector": recipe.detector,
+        "learning": recipe.learning,
+        "preset": recipe.preset,
+        "protocol": f"{recipe.protocol.name}, version {recipe.protocol.version}",
+        "dataset": recipe.dataset,
+        "seeds": ", ".join(map(str, _seeds(entry))),
+        "device": costs(entry).device,
+        "libraries": ", ".join(f"{name} {number}" for name, number in records[0].versions.items()),
+        "run key": recipe.run_key[:16],
+        "source digest": recipe.source_digest[:16],
+        "data digest": recipe.data_digest[:16],
+    }
+    said = (line for r in records for line in (*r.recipe.known_leaks, *r.warnings, *r.notes))
+    return {
+        "label": entry.label,
+        "set_apart": entry.set_apart,
+        "rank": entry.rank,
+        "figures": _figures(board, entry, sheet),
+        "said": list(dict.fromkeys(said)),
+        "command": _command(entry),
+        "facts": facts,
+        "options": {name: shown_value(value) for name, value in recipe.options.items()},
+    }
+
+
+def _figures(board: Board, entry: Entry, sheet: Sheet) -> Page:
+    if entry.summary is None:
+        return []
+    rows, metric = entry.summary.rows, board.recipe.protocol.headline.metric
+    one_fold = len(entry.run.recipe.all_folds) == 1
+    rows = rows[(rows["metric"] == metric) & ((rows["fold"] == "mean") | (not one_fold))]
+    places = [name for name in ("fold", "test_set") if rows[name].nunique() > 1] + ["attack"]
+    lines = [
+        [*(row[name] for name in places), sheet.value(row), sheet.interval(row)]
+        for row in rows.to_dict("records")
+    ]
+    header = [*(name.replace("_", " ") for name in places), sheet.title(metric), "95% interval"]
+    control = entry.summary.control
+    return [
+        text.caption(board, sheet),
+        Table(text.figure_header(board, sheet), [[text.figure_cells(entry, sheet)]], 0),
+        Table(header, [lines], len(places)),
+        *(control_table(control, sheet) if len(control) else []),
+        *sheet.legend(),
+    ]
+
+
+def _seeds(entry: Entry) -> list[int]:
+    return sorted({result.record.recipe.seed for result in entry.run.results})
+
+
+def _command(entry: Entry) -> str:
+    """Data and files go by their names, as results do not say where they lie."""
+    recipe = entry.run.recipe
+    protocol = recipe.files.get("protocol") or recipe.protocol.name.removesuffix(EQUALISED)
+    start = {
+        "detector": ["run", "--detector", recipe.detector],
+        "entered": ["enter", recipe.detector, "SCORES.csv"],
+        "floor": ["data", "audit", *recipe.dataset.split("+")],
+    }
+    words = ["padbench", *start[recipe.role], "--protocol", protocol]
+    words += ["--equalise"] * recipe.protocol.name.endswith(EQUALISED)
+    if recipe.role != "floor":
+        words += [word for name in recipe.dataset.split("+") for word in ("--data", name)]
+    if recipe.role == "detector":
+        words += ["--plugin", recipe.files["plugin"]] if "plugin" in recipe.files else []
+        words += ["--preset", recipe.preset, "--seeds", ",".join(map(str, _seeds(entry)))]
+        for name in recipe.changed_options:
+            words += ["--set", f"{name}={shown_value(recipe.options[name])}"]
+    return shlex.join(words)

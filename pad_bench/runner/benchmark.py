@@ -1,0 +1,124 @@
+"""A protocol on some data: its checked folds, and the jobs that anything run on it consists of."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from pad_bench.api import Sample, UserError
+from pad_bench.api.errors import unknown
+from pad_bench.console import note
+from pad_bench.data import crops
+from pad_bench.data.contents import content_digests
+from pad_bench.registry import Registry
+from pad_bench.results.record import FORMAT, Recipe
+from pad_bench.results.store import result_folder
+from pad_bench.runner.sources import absolute, default_sources, find_data
+from pad_bench.splits.checks import check_classes, check_leaks
+from pad_bench.splits.fold import Fold
+from pad_bench.splits.folds import make_folds
+from pad_bench.splits.protocol import Protocol
+from pad_bench.storage import digest
+
+MAX_SEED = 2**32 - 1
+
+
+@dataclass(frozen=True)
+class Job:
+    recipe: Recipe
+    fold: Fold
+    folder: Path
+
+    @property
+    def done(self) -> bool:
+        return self.folder.exists()
+
+
+class Benchmark:
+    """Without `data`, the protocol's registered datasets or its demo. Nothing is decoded."""
+
+    def __init__(self, registry: Registry, protocol: Protocol, data: Sequence[str | Path]) -> None:
+        sources = list(data) or default_sources(protocol)
+        self.on_demo = sources in (["demo"], [protocol.demo]) and not protocol.benchmark_only
+        if self.on_demo:
+            sources = [protocol.demo]
+            note("Using the simulated demo set. For real data, give --data a manifest or folder.")
+        self.protocol, self.sources = protocol, [absolute(registry, source) for source in sources]
+        self.dataset = find_data(registry, sources, protocol)
+        for text in self.dataset.notes:
+            note(text)
+        self.contents = content_digests(self.dataset.samples)
+        self.folds = make_folds(protocol, self.dataset, self.contents)
+        samples = self.dataset.samples
+        if anonymous := sum(not sample.subjects for sample in samples):
+            note(
+                f"{anonymous:,} of {len(samples):,} samples name no subject, so their people may "
+                "be in both training and test."
+            )
+        if not all(fold.dev_by_subject for fold in self.folds):
+            note("Too few separate subjects to carve dev by subject: it shares some with train.")
+
+    @cached_property
+    def data_digest(self) -> str:
+        return data_digest(self.dataset.samples, self.contents)
+
+    def jobs(
+        self,
+        out: Path,
+        identity: object,
+        folds: Sequence[str] = (),
+        seeds: Sequence[int] = (0,),
+        **detector: Any,
+    ) -> list[Job]:
+        """`detector` has the recipe's fields on it, and `identity` all else that sets it apart."""
+        if not seeds or not all(isinstance(seed, int) and 0 <= seed <= MAX_SEED for seed in seeds):
+            raise UserError(f"Seeds must be whole numbers from 0 to {MAX_SEED}, not {list(seeds)}.")
+        shared: dict[str, Any] = {
+            "protocol_digest": digest(self.protocol.model_dump(mode="json")),
+            "dataset": self.dataset.name,
+            "data_digest": self.data_digest,
+            "simulated": self.dataset.simulated,
+        }
+        own = [detector[field] for field in ("detector", "learning", "source_digest")]
+        run_key = digest([FORMAT, crops.VERSION, shared, self._members, own, identity])
+        jobs = []
+        for fold in self._select(folds):
+            known_leaks = check_leaks(fold, self.protocol, self.dataset.name, self.contents)
+            check_classes(fold, self.protocol, detector["learning"])
+            for seed in dict.fromkeys(seeds):
+                recipe = Recipe(
+                    **shared | detector,
+                    key=digest([run_key, fold.name, seed]),
+                    run_key=run_key,
+                    protocol=self.protocol,
+                    incomplete=self.dataset.incomplete,
+                    fold=fold.name,
+                    all_folds=[fold.name for fold in self.folds],
+                    untested=list(fold.untested),
+                    seed=seed,
+                    known_leaks=known_leaks,
+                )
+                jobs.append(Job(recipe, fold, result_folder(out, recipe)))
+        return jobs
+
+    @cached_property
+    def _members(self) -> list[str]:
+        parts = (part for f in self.folds for part in (f.train, f.dev, *f.tests.values()))
+        return [digest([sample.id for sample in part]) for part in parts]
+
+    def _select(self, names: Sequence[str]) -> list[Fold]:
+        wanted = {name.lower(): name for name in names}
+        for name in wanted.keys() - {fold.name.lower() for fold in self.folds}:
+            raise unknown("fold", wanted[name], [fold.name for fold in self.folds])
+        return [fold for fold in self.folds if not wanted or fold.name.lower() in wanted]
+
+
+def data_digest(samples: Sequence[Sample], contents: Mapping[str, str]) -> str:
+    """Covers what is known of each sample, but not where the dataset lies or its row order."""
+
+    def facts(s: Sample) -> list[object]:
+        known = [s.id, contents[s.id], s.species, s.subjects, s.split, {**s.attributes}, s.face]
+        return [*known, s.face_frame] if s.face_frame else [*known]
+
+    return digest(sorted(digest(facts(sample)) for sample in samples))

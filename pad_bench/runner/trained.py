@@ -1,0 +1,128 @@
+"""A stored job's model, loaded again, and the data that it was tested on."""
+
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, redirect_stdout
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from pydantic import ValidationError
+
+from pad_bench.api import Context, Detector, Options, Sample, UserError
+from pad_bench.api.errors import unknown
+from pad_bench.console import note, progress
+from pad_bench.data.contents import content_digests
+from pad_bench.data.crops import prepare_crops
+from pad_bench.data.features import FeatureFolder
+from pad_bench.registry import Registry
+from pad_bench.results.store import Result, read_run
+from pad_bench.runner.benchmark import data_digest
+from pad_bench.runner.code_digest import detector_digest
+from pad_bench.runner.inputs import load_detector, make_options
+from pad_bench.runner.order import Origin
+from pad_bench.runner.sources import find_data
+from pad_bench.scores.layouts import STORED
+from pad_bench.scores.reading import read_scores
+from pad_bench.storage import models_folder
+
+
+@dataclass(frozen=True)
+class Model:
+    detector: Detector
+    options: Options
+    context: Context
+
+
+class TrainedRun:
+    """`data` and `plugins` are for what has moved since the training."""
+
+    def __init__(
+        self,
+        run: str | Path,
+        *,
+        data: Sequence[str | Path] = (),
+        plugins: Sequence[str | Path] = (),
+        options: Mapping[str, object] | None = None,
+        device: str = "auto",
+    ) -> None:
+        self.results = read_run(Path(run).expanduser())
+        self.recipe = self.results[0].record.recipe
+        if self.recipe.role != "detector":
+            raise UserError(f"{run} holds scores that no detector here has made. Give a run.")
+        beside = self._folder(self.results[0]).with_name(f"{self.results[0].record.model}.json")
+        origin = Origin.model_validate_json(beside.read_bytes()) if beside.exists() else Origin()
+        self.registry = Registry(plugins or [file for file in origin.plugins if file.exists()])
+        self._sources = data or origin.data or self.recipe.dataset.split("+")
+        self._changes, self._device = options or {}, device
+        if (file := self.recipe.files.get("plugin")) and not self.registry.files:
+            raise UserError(f"{self.recipe.detector} came from {file}. Give that with --plugin.")
+        spec = self.registry.detectors[self.recipe.detector]
+        self._code = load_detector(spec)
+        if detector_digest(spec.code) != self.recipe.source_digest:
+            note(f"The code of {spec.name} has changed since its training, so scores may too.")
+
+    def first_seed(self, folds: Sequence[str] = ()) -> list[Result]:
+        """One job for each of these folds, or for all."""
+        jobs = {r.record.recipe.fold.lower(): r for r in reversed(self.results)}
+        for name in (name for name in folds if name.lower() not in jobs):
+            raise unknown("fold", name, jobs)
+        return [jobs[name.lower()] for name in folds] or list(reversed(jobs.values()))
+
+    @contextmanager
+    def model(self, result: Result) -> Iterator[Model]:
+        from pad_bench.training.device import pick_device  # loads torch
+
+        with (
+            TemporaryDirectory() as name,
+            progress(passing=True) as show,
+            redirect_stdout(sys.stderr),
+        ):
+            folder, options = Path(name), self._options(Path(name))
+            # A cache of its own, as no other job will see these images.
+            places = folder, FeatureFolder(folder / "features")
+            seed, device = result.record.recipe.seed, pick_device(self._device)
+            context = Context(seed, device, show, *places, lambda _: None, note)
+            yield Model(self._code.load(self._folder(result), options), options, context)
+
+    def samples(self, result: Result, file: str) -> list[Sample]:
+        """Those of one of a job's score files."""
+        rows = read_scores(result.folder / file, STORED, ["video"]).rows
+        return [self._data[0][name] for name in rows["text:video"].unique()]
+
+    def crops(self, samples: Sequence[Sample]) -> dict[str, Path]:
+        with TemporaryDirectory() as name:
+            crop = self._options(Path(name)).crop()
+        return prepare_crops(samples, self._data[1], crop, self.recipe.protocol.frames)
+
+    @cached_property
+    def _data(self) -> tuple[dict[str, Sample], dict[str, str]]:
+        dataset = find_data(self.registry, self._sources, self.recipe.protocol)
+        contents = content_digests(dataset.samples)
+        if data_digest(dataset.samples, contents) != self.recipe.data_digest:
+            raise UserError(
+                f"{dataset.name} is not the {self.recipe.dataset} that this run was tested on, or "
+                "has changed since. Give that with --data, or run the detector again."
+            )
+        return {sample.id: sample for sample in dataset.samples}, contents
+
+    def _options(self, folder: Path) -> Options:
+        """A file that only the training needed may be gone. An empty one then stands in for it."""
+        kind, values = self._code.options_class, dict(self.recipe.options)
+        try:
+            kind.model_validate(values)
+        except ValidationError as error:
+            for name in (str(e["loc"][0]) for e in error.errors() if e["type"] == "path_not_file"):
+                values[name] = folder / Path(values[name]).name
+                values[name].touch()
+        return make_options(kind, "paper", values | dict(self._changes))
+
+    def _folder(self, result: Result) -> Path:
+        folder = models_folder() / Path(result.record.model).name
+        if not (result.record.model and folder.is_dir()):
+            raise UserError(
+                f"The model {result.record.model} is not in {models_folder()}. Copy it from the "
+                "machine that trained it, or point PADBENCH_MODELS at it."
+            )
+        return folder
