@@ -1,6 +1,10 @@
 """Generated pictures, clips and datasets, and a way to call the command."""
 
 import json
+import os
+import subprocess
+import sys
+import time
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +13,7 @@ import pytest
 from click.testing import CliRunner
 from PIL import Image
 
+import pad_bench
 from pad_bench.api import Context
 from pad_bench.cli import main
 from pad_bench.data.cached_frames import CachedFrames
@@ -17,12 +22,17 @@ from pad_bench.data.crops import prepare_crops
 from pad_bench.data.features import FeatureFolder
 from pad_bench.registry import Registry
 from pad_bench.runner.plan import Wish, make_plans
+from pad_bench.runner.process import child_environment
 
 SHARED = Path(__file__).parents[2] / "shared"
 needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="needs the reference data")
 
 # Each species' category and grey level. Bona fide samples are at 100.
 SPECIES = {"print": ("2d", 160), "replay": ("2d", 100), "mask": ("3d", 200)}
+STOPPABLE = [
+    *("run", "--plugin", Path(__file__).with_name("stoppable.py"), "--detector", "stoppable"),
+    *("--set", "size=32", "--set", "steps=9", "--device", "cpu"),
+]
 TINY_TACL = {
     "backbone": "test_vit",
     "pretrained": False,
@@ -80,11 +90,11 @@ def write_dataset(folder, subjects=10):
     return folder
 
 
-def write_clip(path, frames, codec="libx264", rotation=0, mirror=False):
+def write_clip(path, frames, codec="libx264", rotation=0, mirror=False, rate=25):
     av = pytest.importorskip("av")
     path.parent.mkdir(parents=True, exist_ok=True)
     with av.open(str(path), "w") as container:
-        stream = container.add_stream(codec, rate=25)
+        stream = container.add_stream(codec, rate=rate)
         stream.height, stream.width = frames[0].shape[:2]
         stream.pix_fmt = {"mjpeg": "yuvj420p", "prores": "yuv422p10le"}.get(codec, "yuv420p")
         if rotation or mirror:
@@ -189,3 +199,49 @@ def damage(clip, packet):
     content = bytearray(clip.read_bytes())
     content[start : start + size] = b"\xfe" * size
     clip.write_bytes(content)
+
+
+def enter(name, gap, data="data", protocol="holdout", out="results", seed=0):
+    """A run of a system whose attacks score `gap` standard deviations above its bona fides."""
+    rows = pad_bench.list_samples(protocol, data=data).drop_duplicates("id").drop(columns="fold")
+    noise = np.random.default_rng(seed).normal(size=len(rows))
+    rows["score"] = noise + gap * (rows["label"] == "attack")
+    return pad_bench.enter(name, save(rows), protocol=protocol, data=data, out=out)
+
+
+def write_listing(folder, subjects=40, species=("print", "replay")):
+    """A manifest of empty files, for what decodes nothing."""
+    folder = Path(folder)
+    folder.mkdir()
+    rows = [
+        (f"{subject}-{index}-{take}.png", "attack" if name else "bonafide", name, subject)
+        for subject in range(subjects)
+        for index, name in enumerate(["", *species])
+        for take in range(2)
+    ]
+    for name, *_ in rows:
+        (folder / name).touch()
+    table = pd.DataFrame(rows, columns=["path", "label", "attack", "subject"])
+    table.to_csv(folder / "manifest.csv", index=False)
+    return folder
+
+
+def start(*arguments, wrapper=(), **settings):
+    """The command as a process of its own, which finds the plugins that the tests do."""
+    # A shell's background jobs, which the tests may be, ignore SIGINT.
+    code = "from signal import *; signal(SIGINT, default_int_handler)\n"
+    command = [*wrapper, sys.executable, "-c", code + "from pad_bench.cli import main; main()"]
+    settings["env"] = settings.get("env", os.environ) | child_environment()
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    return subprocess.Popen([*command, *map(str, arguments)], **pipes, **settings)
+
+
+def wait_for(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
+def stored_scores(results="results"):
+    return [file.read_text() for file in sorted(Path(results).glob("*/*/*/[!.]*/*.csv"))]

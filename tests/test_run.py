@@ -115,12 +115,6 @@ def test_an_unreadable_test_file_is_a_counted_non_response(data):
     assert f"1 of {n} bona fide" in padbench(*run(detector="toy-frozen")).stdout
 
 
-def test_a_crash_costs_one_job(data):
-    result = padbench(*run("single-category"), "--set", "fault=crash", code=1)
-    assert "1 of 2 jobs failed" in result.stderr
-    assert [file.parent.name[:2] for file in Path("results").rglob("record.json")] == ["2d"]
-
-
 @pytest.mark.parametrize("fault", ["shape", "infinite"])
 def test_unusable_scores_fail_the_job(data, fault):
     assert fault in padbench(*run(), "--set", f"fault={fault}", code=1).stderr

@@ -12,6 +12,9 @@ import pad_bench
 from harness import InMemory
 from helpers import context, json_rows, padbench
 from literal import literal_residual
+from pad_bench.data.features import FeatureFolder
+from pad_bench.testing.faces import Faces
+from padbench_plugins.srl_mad import features
 from padbench_plugins.srl_mad.detector import SrlMad
 from padbench_plugins.srl_mad.network import Network
 from padbench_plugins.srl_mad.options import SrlMadOptions
@@ -154,3 +157,24 @@ def test_neither_training_attacks_nor_test_labels_change_a_score(data):
     for name in manifest["path"][is_attack & ~is_test]:
         Image.open(data / name).rotate(45).save(data / name)
     assert scores("after") == before
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("change", [{}, {"projection": "mean", "window": "hann"}])
+def test_the_batched_path_of_a_gpu_gives_the_cpus_scores(change, device, monkeypatch):
+    pixels = (
+        np.random.default_rng(0).integers(256, size=(30, 96, 96, 3))
+        * np.linspace(0.2, 1, 30)[:, None, None, None]
+    )
+    faces = Faces(pixels.astype(np.uint8), np.zeros(30, int))
+
+    def scores(device):
+        detector = SrlMad(SrlMadOptions(size=64, steps=20, **change))
+        detector.fit(faces, faces, context(device))
+        return detector.score(faces.pixels, context(device))
+
+    singly = scores("cpu")
+    monkeypatch.setattr(features, "is_batched", lambda device: True)
+    monkeypatch.setattr(features, "room", lambda device: 10**9)
+    monkeypatch.delattr(FeatureFolder, "keep")
+    np.testing.assert_allclose(scores(device), singly, atol=0.02)

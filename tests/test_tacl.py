@@ -12,6 +12,7 @@ from helpers import TINY_TACL, cached, context, refusal
 from literal import literal_loss
 from pad_bench.api import UserError
 from pad_bench.data.manifest import read_manifest
+from pad_bench.testing.faces import Faces
 from padbench_plugins.tacl.detector import Tacl, two_views
 from padbench_plugins.tacl.losses import arcface_loss, contrastive_loss
 from padbench_plugins.tacl.network import Network
@@ -148,3 +149,59 @@ def test_weights_come_from_a_file():
 def test_a_backbone_must_be_a_vision_transformer(name):
     with pytest.raises(UserError, match="not one of timm's vision transformers"):
         Network(options(backbone=name), pretrained=False)
+
+
+def noise_faces():
+    pixels = np.random.default_rng(0).integers(256, size=(8, 32, 32, 3), dtype=np.uint8)
+    return Faces(pixels, np.arange(8) // 4)
+
+
+def test_no_part_of_a_step_reads_a_value_back():
+    """The meta device has no values, so anything that would make a GPU's host wait raises."""
+    detector = Tacl(options())
+    detector.network = detector.build(False).to("meta")
+    batch = torch.empty(8, 3, 32, 32, device="meta"), torch.empty(8, device="meta")
+    views, labels = detector.views(*batch, torch.Generator())
+    detector.loss(detector.network(views), labels).backward()
+    assert detector.network.head.weight.grad.is_meta
+
+
+def test_a_small_gpu_recomputes_activations_and_never_shrinks_the_batch(monkeypatch):
+    def scores(said):
+        detector = Tacl(options())
+        detector.fit(noise_faces(), None, context(said=said))
+        return detector.score(noise_faces().pixels, context())
+
+    roomy, said, forward = scores([]), [], Network.forward
+
+    def cramped(network, images):
+        if network.training and not network.vit.grad_checkpointing:
+            raise torch.OutOfMemoryError
+        return forward(network, images)
+
+    monkeypatch.setattr(Network, "forward", cramped)
+    np.testing.assert_allclose(scores(said), roomy, atol=1e-6)
+    assert "recomputed" in said[0]
+    monkeypatch.setattr("timm.models.VisionTransformer.set_grad_checkpointing", lambda *_: None)
+    with pytest.raises(MemoryError, match="never shrunk"):
+        scores([])
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
+def test_a_gpu_scores_as_the_cpu_does():
+    detector, pixels = Tacl(options()), np.tile(noise_faces().pixels, (40, 1, 1, 1))
+    detector.fit(noise_faces(), None, context("cuda:0"))
+    on_gpu = detector.score(pixels, context("cuda:0"))
+    np.testing.assert_allclose(on_gpu, detector.score(pixels, context()), atol=0.02)
+
+
+def test_the_maps_of_explain_lie_where_the_image_differs():
+    detector = Tacl(options(size=64))
+    detector.network = detector.build(False)
+    images = np.full((2, 64, 64, 3), 128, np.uint8)
+    images[1, :16, 48:] = 255
+    cam, tokens = detector.explain(images, context())
+    detector.network.head.weight.neg_()
+    opposite = detector.explain(images, context())[0]
+    assert ((cam.values > 0) != (opposite.values > 0)).all()
+    assert np.unravel_index(np.abs(np.diff(tokens.values, axis=0)).argmax(), (4, 4)) == (0, 3)

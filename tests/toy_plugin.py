@@ -27,9 +27,17 @@ def threshold(on):
     return on.threshold / 255
 
 
+FAULTS = {
+    "crash": os.abort,
+    "raise": lambda: {}["absent"],
+    "memory": lambda: np.empty(2**60, np.uint8),
+    "disk": lambda: Path("/dev/full").write_text("weights"),
+}
+
+
 class BrightnessOptions(Options):
     noise: float = 0
-    fault: Literal["none", "crash", "shape", "infinite"] = "none"
+    fault: Literal["none", "crash", "shape", "infinite", "raise", "memory", "disk"] = "none"
 
     def crop(self):
         return Crop(16)
@@ -47,8 +55,8 @@ class Brightness:
         for name, frames in {"train": train, "dev": dev}.items():
             levels = frames.read(np.arange(len(frames))).mean((1, 2, 3))
             self.seen[name] = {"attacks": int(frames.is_attack.sum()), "brightest": levels.max()}
-        if self.options.fault == "crash" and self.seen["train"]["brightest"] > 180:
-            os.abort()
+        if self.seen["train"]["brightest"] > 180:  # only where masks train
+            FAULTS.get(self.options.fault, lambda: None)()
 
     def score(self, images, context):
         levels = images.mean((1, 2, 3))

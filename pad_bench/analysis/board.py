@@ -63,7 +63,9 @@ def _entry(run: Run, metrics: dict[str, Metric]) -> Entry:
     recipe = run.recipe
     entry = Entry(run, recipe.detector + recipe.changes, run.fault)
     if _is_floor(entry):  # its notes name the cue of each fold
-        entry.label = some(sorted({cue for result in run.results for cue in result.record.notes}))
+        entry.label = (
+            some(sorted({cue for result in run.results for cue in result.record.notes})) + " alone"
+        )
     if not run.fault:
         try:
             entry.summary = summarise(run, metrics, Bootstrap())
@@ -105,9 +107,15 @@ def _board(entries: list[Entry]) -> Board:
             for (entry, _), beats in zip(ranked, better_than(floor, figures, units), strict=True):
                 entry.beats_floor = beats
 
-    def place(entry: Entry) -> tuple[bool, float, str]:
-        value = entry.summary.resampled[0] if entry.summary and not entry.set_apart else 0
-        return bool(entry.set_apart), value, entry.label
+    figure = {id(entry): summary.resampled[0] for entry, summary in listed}
+
+    def place(entry: Entry) -> tuple[float, float, str]:
+        """The floor goes before the first rank that has a worse figure."""
+        worse = (
+            e.rank for e, _ in ranked if e.rank and figure[id(e)] > figure.get(id(entry), np.inf)
+        )
+        rank = entry.rank or min(worse, default=len(entries) + 1 + bool(entry.set_apart))
+        return rank, figure.get(id(entry), 0), entry.label
 
     return Board(sorted(entries, key=place))
 

@@ -71,7 +71,7 @@ def _best(
         [s for s in part if s.id in place] for part in (examined(fold.train), fold.dev, fold.tested)
     )
     labels, is_attack = (np.array([s.is_attack for s in part], bool) for part in (train, dev))
-    best, top, scores = "no cue", 0.5, np.zeros(len(dev + test))
+    best, top, scores = "chance", 0.5, np.zeros(len(dev + test))
     if len(set(labels)) == len(set(is_attack)) == 2:
         for cue in (cue for cue in cues if varies(rows(train, cue))):
             found = forest(rows(train, cue), labels).predict_proba(rows(dev + test, cue))[:, 1]

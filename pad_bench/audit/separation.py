@@ -15,7 +15,7 @@ from pad_bench.audit.cues import Features
 from pad_bench.metrics.intervals import TAIL
 from pad_bench.storage import digest
 
-PAIRS = list(combinations(range(5), 2))
+PAIRS: list[tuple[int, ...]] = list(combinations(range(5), 2))
 """People fall into five groups, and each model is tested on two: a morph shows two people."""
 
 
@@ -38,7 +38,8 @@ def held_out_scores(
     group = {name: index % 5 for index, name in enumerate(names)}
     groups = [{group[name] for name in shown} for shown in people]
     # By the first person, so that their bona fide samples and attacks meet one model.
-    pairs = [[pair for pair in PAIRS if own <= set(pair)] for own in groups]
+    tests = PAIRS if max(map(len, groups)) > 1 else [(0, 1), (2, 3), (4,)]
+    pairs = [[pair for pair in tests if own <= set(pair)] for own in groups]
     tested = [
         fit[int(digest(shown[0])[:8], 16) % len(fit)]
         for fit, shown in zip(pairs, people, strict=True)

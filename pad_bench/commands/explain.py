@@ -103,12 +103,14 @@ def _figures(trained: TrainedRun, result: Result, model: Model) -> Iterator[tupl
     scores = scores.dropna(subset="score").drop_duplicates("video").sort_values("score")
     live = scores["species"].isna()
     worst = pd.concat([scores[live][::-1][:COLUMNS], scores[~live][: 2 * COLUMNS]])
-    captions = {
-        f"{tested[name].species or BONA_FIDE}: {value:.3g}\n{name[-22:]}": [tested[name]]
-        for name, value in zip(worst["text:video"], worst["score"], strict=True)
-    }
-    images, places = faces(captions)
-    yield "Worst scored", faces_figure(images, list(places))
+    values = dict(zip(worst["text:video"], worst["score"], strict=True))
+    images, places = faces({name: [tested[name]] for name in values})
+    captions = [
+        f"{tested[name].species or BONA_FIDE}\nscore {values[name]:.3g}\n"
+        + (name if len(name) <= 20 else f"…{name[-19:]}")
+        for name in places
+    ]
+    yield "Worst scored", faces_figure(images, captions)
 
     if isinstance(detector, Embeds):
         dev = _by_class(trained.samples(result, sets[0].dev), TO_EMBED)

@@ -28,6 +28,7 @@ from pad_bench.runner.local import run_locally
 from pad_bench.runner.plan import Plan, Wish, make_plans
 from pad_bench.runner.slurm import Slurm
 from pad_bench.runner.suite import find_suite, wishes_of
+from pad_bench.training import pick_devices
 
 
 def report(
@@ -109,8 +110,6 @@ def _launcher(device: str, slurm: Mapping[str, Any] | None) -> tuple[bool, Launc
         if device not in ("auto", "cpu", "cuda"):
             raise UserError("Slurm chooses each job's GPU. Use --device auto or cpu with --slurm.")
         return device == "cpu", Slurm("cpu" if device == "cpu" else "cuda", **slurm)
-    from pad_bench.training.device import pick_devices  # loads torch
-
     devices = pick_devices(device)
     return devices[0] == "cpu", partial(run_locally, devices)
 

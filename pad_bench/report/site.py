@@ -82,7 +82,7 @@ def _board(board: Board, references: list[Reference], folder: Path) -> dict[str,
             "link": _link(e),
             "floor": e is board.floor,
         }
-        | {"cells": text.figure_cells(e, sheet) + text.fact_cells(e, sheet) + [costs(e).device]}
+        | {"cells": text.figure_cells(e, sheet) + text.fact_cells(e, sheet)}
         for e in board.listed
     ]
     view = {
@@ -90,7 +90,7 @@ def _board(board: Board, references: list[Reference], folder: Path) -> dict[str,
         "title": title,
         "simulated": board.recipe.simulated,
         "caption": text.caption(board, sheet),
-        "header": [*text.figure_header(board, sheet), *text.FACTS, "device"],
+        "header": [*text.figure_header(board, sheet), *text.FACTS],
         "rows": rows,
         "apart": [
             (e.label, _link(e), e.set_apart, text.figure_cells(e, sheet)[0])

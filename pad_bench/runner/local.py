@@ -44,6 +44,8 @@ class _Queue:
                 task = next((t for t in self._waiting if not t.workspace.running), self._waiting[0])
                 self._waiting = [other for other in self._waiting if other is not task]
                 prefix = f"[{self._total - len(self._waiting)}/{self._total}] {task.name}: "
+                if task.workspace.running:
+                    note(f"{prefix}waiting for another command that is running it.")
                 worker = self._start(task, device)
             if worker:
                 self._follow(task, worker, prefix)

@@ -31,10 +31,6 @@ def main(folder: str, result: str, device: str) -> None:
     def progress(what: str, done: int, total: int) -> None:
         send(Event(progress=(what, done, total)))
 
-    if workspace.running:
-        progress("waiting for another command", 0, 1)
-        with workspace.lock:
-            progress("waiting for another command", 1, 1)
     with workspace.lock:
         try:
             if not Path(result).exists():

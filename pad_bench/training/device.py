@@ -26,16 +26,6 @@ def pick_device(name: str) -> str:
     return f"cuda:{index}"
 
 
-def pick_devices(names: str) -> list[str]:
-    """One for each worker: `all` GPUs, or a list with commas."""
-    if names == "all":
-        return [f"cuda:{index}" for index in range(torch.cuda.device_count())] or ["cpu"]
-    devices = [pick_device(name.strip()) for name in names.lower().split(",")]
-    if "cpu" in devices and set(devices) != {"cpu"}:
-        raise UserError("A run is either on CPUs or on GPUs, as their scores differ. Choose one.")
-    return devices
-
-
 def use_device(name: str) -> str:
     """Make a GPU this process's own, so that nothing lands on the first one."""
     device = pick_device(name)

@@ -1,0 +1,76 @@
+from pathlib import Path
+
+import pytest
+
+import pad_bench
+from helpers import json_rows, padbench, refusal
+from pad_bench.registry import Registry
+from pad_bench.runner.inputs import find_protocol, load_detector, make_options
+from pad_bench.runner.suite import bundled_suites, find_suite, wishes_of
+
+SUITE = """
+data = "../data"
+protocols = "holdout"
+
+[[runs]]
+detectors = ["toy-supervised"]
+options = [{}, { noise = 200 }]
+seeds = [0, 1]
+
+[[runs]]
+detectors = ["toy-frozen", "toy-supervised"]
+"""
+
+
+def write_suite(text=SUITE):
+    Path("suites").mkdir(exist_ok=True)
+    Path("suites/mine.toml").write_text(text)
+    return ["run", "--suite", "suites/mine.toml"]
+
+
+def test_shards_share_a_suites_jobs_and_their_results_merge(data):
+    run = write_suite()
+    jobs = [Path(row["result"]).name for row in json_rows(*run, "--dry-run")]
+    shards = [json_rows(*run, "--shard", f"{index}/2", "--out", index) for index in (1, 2)]
+    assert sorted(Path(row["result"]).name for rows in shards for row in rows) == sorted(set(jobs))
+    assert [[row["status"] for row in rows] for rows in shards] == [["done"] * 3, ["done"] * 2]
+    board = pad_bench.leaderboard(["1", "2"]).query("metric == 'headline' and fold == 'mean'")
+    seeds = {"toy-supervised": 2, "toy-supervised, noise=200.0": 2, "toy-frozen": 1}
+    assert board.set_index("label")["seeds"].to_dict() == seeds
+    assert "rank" in padbench(*run, "--detector", "toy-frozen", "--out", 1).stdout
+    assert json_rows(*run, "--shard", "9/9") == []
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (SUITE.replace('data = "../data"', ""), "without data"),
+        (SUITE.replace("../data", "siw-mv2"), "siw-mv2 is not registered"),
+        (SUITE.replace("../data", "data"), "data is not registered"),
+        (SUITE.replace("noise", "nois"), "Did you mean 'noise'"),
+        (SUITE.replace("seeds", "seed"), "runs.0.seed"),
+        (SUITE.replace("toy-frozen", "absent"), "Unknown detector"),
+    ],
+)
+def test_a_fault_anywhere_in_a_suite_stops_it_before_any_job(data, text, cause):
+    assert cause in refusal(*write_suite(text))
+    assert not Path("results").exists()
+
+
+def test_a_suites_data_can_be_placed_for_one_command(data):
+    run = write_suite(SUITE.replace("../data", "ours"))
+    assert {row["dataset"] for row in json_rows(*run, "--data", "ours=data", "--dry-run")} == {
+        "ours"
+    }
+    assert "Did you mean 'ours'" in refusal(*run, "--data", "our=data")
+
+
+@pytest.mark.parametrize("name", bundled_suites())
+def test_a_bundled_suite_names_what_exists_and_a_papers_needs_real_data(name):
+    registry = Registry()
+    for wish in wishes_of(*find_suite(name), registry, {}):
+        kind = load_detector(registry.detectors[wish.detector]).options_class
+        make_options(kind, wish.preset, wish.options)
+        data = [source.removesuffix("=") for source in wish.data]
+        protocol = find_protocol(registry, wish.protocol)
+        assert data == (protocol.benchmark if "table" in name else [protocol.demo])
