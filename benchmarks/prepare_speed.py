@@ -7,6 +7,7 @@ clip's length. The clips show a drifting portrait: from PORTRAITS if given, else
 import argparse
 import os
 import time
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -89,7 +90,9 @@ def main():
             )
         for count in (150, 1500):
             clip = write_clip(Path(folder, f"long-{count}.mp4"), portraits[0], "libx264", count)
-            print(f"{count} frames: {peak_memory(prepare, [clip]) / 1e9:.2f} GB at the peak")
+            # With a box, as MTCNN's own peak varies more from run to run than decoding takes.
+            peak = peak_memory(prepare, [replace(clip, face=Box(700, 300, 500, 500))])
+            print(f"{count} frames: {peak / 1e9:.2f} GB at the peak")
 
 
 if __name__ == "__main__":

@@ -14,7 +14,7 @@ from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 from statistics import median
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, mkdtemp
 
 import numpy as np
 import torch
@@ -89,9 +89,9 @@ def train_plainly(options, frames, job, mixed):
         job.progress("training", step + 1, options.steps)
 
 
-def seconds_per_step(train, options, frames, device, folder):
+def seconds_per_step(train, options, frames, device, parent):
     """Between reports of progress, which follow a wait for the device. The first warms up."""
-    clock = {}
+    clock, folder = {}, Path(mkdtemp(dir=parent))
     job = context(device, folder, progress=lambda _, n, __: clock.update({n: time.perf_counter()}))
     train(options, frames, job)
     steps = sorted(clock.keys() - {0})
@@ -119,13 +119,13 @@ def compare_training(options, frames, device, folder, rounds, compiled):
             seconds[name] += seconds_per_step(
                 train, short if "plain" in name else options, frames, device, folder
             )
-        except torch.OutOfMemoryError:
-            print(f"{name:18} does not fit")
+        except Exception as error:  # as when it does not fit or compile; the others still count
+            print(f"{name:18} failed: {str(error)[:200]}", flush=True)
         if on_gpu:
             memory[name] = f"{torch.cuda.max_memory_reserved(device) / 1e9:6.1f} GB"
     steps = {name: median(values) for name, values in seconds.items() if values}
     for name, step in steps.items():
-        rate, share = 4 * options.frames_per_class / step, steps["bare backbone"] / step
+        rate, share = 4 * options.frames_per_class / step, steps.get("bare backbone", np.nan) / step
         whole = f"{4000 * step / 60:6.1f} min for 4,000 steps" * on_gpu
         print(f"{name:18}{rate:8.1f} images/s {share:5.0%} of bare {memory[name]}{whole}")
 

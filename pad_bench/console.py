@@ -5,7 +5,7 @@ import textwrap
 import threading
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import timedelta
 
@@ -18,7 +18,8 @@ SECONDS_BETWEEN_LINES = 15
 
 
 def note(text: str) -> None:
-    print(wrap(text), file=sys.stderr, flush=True)
+    with suppress(OSError):  # a closed pipe or terminal must not stop the work, or its stopping
+        print(wrap(text), file=sys.stderr, flush=True)
 
 
 def wrap(text: str, width: int = 80) -> str:

@@ -3,6 +3,7 @@
 import sys
 import traceback
 from contextlib import redirect_stdout
+from importlib import import_module
 from importlib.machinery import PathFinder
 from importlib.util import find_spec
 from operator import attrgetter
@@ -16,6 +17,8 @@ from pad_bench.storage import digest, file_digest
 
 BREAKS = (Exception, SystemExit)
 """How a plugin's code may end."""
+_paths_of: dict[Path, list[str]] = {}
+"""What each plugin file has added to `sys.path`. Only the last used file's entries are on it."""
 
 
 def load_code(spec: DatasetSpec | DetectorSpec | MetricSpec) -> Any:
@@ -30,9 +33,11 @@ def load_code(spec: DatasetSpec | DetectorSpec | MetricSpec) -> Any:
 
 
 def resolve(code: str) -> Any:
-    """`module:Name`, or `FILE.py:Name`."""
-    file = file_of(code)
-    return attrgetter(code.rpartition(":")[2])(load_file(file)) if file else resolve_name(code)
+    """`module:Name`; or from a plugin file, `FILE.py:Name` or `FILE.py:module Name`."""
+    if not (file := file_of(code)):
+        return resolve_name(code)
+    loaded, name = load_file(file), code.rpartition(":")[2].rpartition(" ")[2]
+    return attrgetter(name)(import_module(module_of(code)) if module_of(code) else loaded)
 
 
 def file_of(code: str) -> Path | None:
@@ -40,11 +45,19 @@ def file_of(code: str) -> Path | None:
     return file if file.is_absolute() else None
 
 
+def module_of(code: str) -> str:
+    """Empty for code in a plugin file itself."""
+    before, _, after = code.rpartition(":")
+    return after.rpartition(" ")[0] if file_of(code) else before
+
+
 def load_file(file: Path) -> ModuleType:
     """Run a file as a module, once for each content. It can import the modules beside it."""
     # Not under its own name, which may be a library's, nor from bytecode, which may be stale.
     name = f"padbench_file_{digest([str(file), file_digest(file)])[:12]}"
+    _switch_to(file)
     if name not in sys.modules:
+        before = shared_paths()
         if str(file.parent) not in sys.path:
             sys.path.append(str(file.parent))
         module = sys.modules[name] = ModuleType(name)
@@ -54,7 +67,33 @@ def load_file(file: Path) -> ModuleType:
         except BaseException:
             del sys.modules[name]
             raise
+        finally:
+            _paths_of[file] = [entry for entry in sys.path if entry not in before]
     return sys.modules[name]
+
+
+def shared_paths() -> list[str]:
+    """`sys.path` without what plugin files have added."""
+    own = {entry for entries in _paths_of.values() for entry in entries}
+    return [entry for entry in sys.path if entry not in own]
+
+
+def _switch_to(file: Path | None) -> None:
+    """Two plugin files may each have a helper called `model`, and neither may get the other's."""
+    wanted = _paths_of.get(file, []) if file else []
+    for entry in set(sys.path) - {*shared_paths(), *wanted}:
+        sys.path[:] = [other for other in sys.path if other != entry]
+        folder = Path(entry).resolve()
+        tops = {path.stem for path in folder.glob("*")} & sys.modules.keys()
+        own = {top for top in tops if _folder_of(sys.modules[top]) == folder}
+        for name in [name for name in sys.modules if name.partition(".")[0] in own]:
+            del sys.modules[name]
+    sys.path += [entry for entry in wanted if entry not in sys.path]
+
+
+def _folder_of(module: ModuleType) -> Path:
+    place = next(iter(getattr(module, "__path__", ())), None) or getattr(module, "__file__", None)
+    return Path(place or "/").resolve().parent
 
 
 def module_exists(module: str) -> bool:

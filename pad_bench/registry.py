@@ -1,10 +1,11 @@
 """Finds what the installed plugins, and those in single files, register."""
 
 import sys
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import redirect_stdout
 from dataclasses import replace
-from importlib.metadata import entry_points
+from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
@@ -39,12 +40,14 @@ class Catalogue(Generic[Spec]):
         self.kind = kind
         self.entries: list[tuple[Spec, str]] = []
         """Each spec with the plugin that it came from."""
+        self.bundled: set[str] = set()
 
     def __getitem__(self, name: str) -> Spec:
         return self.entry(name)[0]
 
     def __iter__(self) -> Iterator[Spec]:
-        return (self[name] for name in self.names)
+        """Of those that share a name only padbench's own, which its tables rely on."""
+        return (s for s, by in self.entries if self.names.count(s.name) == 1 or by in self.bundled)
 
     def entry(self, name: str) -> tuple[Spec, str]:
         found = [(spec, plugin) for spec, plugin in self.entries if spec.name == name]
@@ -80,16 +83,27 @@ class Registry:
             try:
                 with redirect_stdout(sys.stderr):
                     self._add(specs_of(entry.load()), entry.value)
+                for catalogue in self.catalogues.values() if _is_bundled(entry) else ():
+                    catalogue.bundled.add(entry.value)
             except BREAKS as error:
                 self.broken.append((entry.name, entry.value, cause_of(error)))
                 note(f"Skipped the broken plugin {entry.value}. {cause_of(error)}.")
         self.files = list(dict.fromkeys(Path(file).expanduser().resolve() for file in files))
         for file in self.files:
             self._add(_specs_in(file), str(file))
+        for catalogue in self.catalogues.values():
+            for name in (name for name, count in Counter(catalogue.names).items() if count > 1):
+                plugins = " and ".join(by for spec, by in catalogue.entries if spec.name == name)
+                self.broken.append((name, plugins, f"Both register the {catalogue.kind} {name!r}"))
+                note(f"{plugins} both register the {catalogue.kind} {name!r}. Rename one.")
 
     def _add(self, specs: list[tuple[str, Any]], plugin: str) -> None:
         for kind, spec in specs:
             self.catalogues[kind].entries.append((spec, plugin))
+
+
+def _is_bundled(entry: EntryPoint) -> bool:
+    return bool(entry.dist and entry.dist.name == "padbench")
 
 
 def specs_of(plugin: object, file: Path | None = None) -> list[tuple[str, Any]]:
@@ -133,7 +147,7 @@ def _located(spec: Any, plugin: Any, file: Path | None) -> Any:
         return replace(spec, code=f"{file}:{name}")
     if not module_exists(module):
         raise ModuleNotFoundError(f"{spec.name!r} names the module {module!r}, which is absent")
-    return spec
+    return replace(spec, code=f"{file}:{module} {name}") if file else spec
 
 
 def _specs_in(file: Path) -> list[tuple[str, Any]]:

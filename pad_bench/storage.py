@@ -63,6 +63,14 @@ def atomically(target: Path, *, durable: bool = False) -> Iterator[Path]:
         _remove(partial)
 
 
+def is_stored(file: Path) -> bool:
+    """A power cut can leave a file empty that was not written as `durable`."""
+    try:
+        return file.stat().st_size > 0
+    except FileNotFoundError:
+        return False
+
+
 def write_text(target: Path, text: str) -> None:
     with atomically(target) as partial:
         partial.write_text(text, encoding="utf-8", newline="")

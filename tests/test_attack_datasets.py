@@ -12,7 +12,7 @@ from PIL import Image
 
 import pad_bench
 from helpers import SHARED, cached, classes, damage, folds_of, needs_shared, refusal, write_clip
-from pad_bench.api import Crop
+from pad_bench.api import Crop, UserError
 from pad_bench.registry import Registry
 from pad_bench.runner.sources import load_source
 from pad_bench.simulation.drawing import drawn_portraits
@@ -219,6 +219,7 @@ def celeba(labels):
     return root
 
 
+@pytest.mark.slow
 def test_celeba_spoof_trusts_its_labels_and_not_its_folders():
     labels = {
         "Data/train/" + name.rpartition("/")[2].replace("_", "/"): kind
@@ -275,3 +276,28 @@ def test_a_slice_of_real_clips_goes_through_decoding_and_mtcnn(name, codecs):
     upright, inverted = (np.abs(crops - crops[0, ::way]).mean((1, 2, 3)) for way in (1, -1))
     assert (upright < 0.75 * inverted).all()
     assert pad_bench.check_data("copy").query("check == 'unreadable'")["status"].tolist() == ["ok"]
+
+
+def test_empty_and_cropped_twins_nearer_the_top_do_not_hide_the_release():
+    tree("copy/raw/OULU-NPU", lines("oulu-npu/files.txt")[:10])
+    tree("copy", ["Dev_files/frames.txt", "cropped/Dev_files/1_1_21_1.avi"])
+    assert {sample.path.parts[1] for sample in load("copy").samples} == {"raw"}
+
+
+def test_celeba_spoofs_three_shared_people_are_declared_and_no_others():
+    def copy(*tested):
+        people = {"train": [1, 2, 3, 4, 5028], "test": tested}
+        names = {
+            split: {f"Data/{split}/{n}/live/00000{kind}.jpg": kind for n in ids for kind in (0, 1)}
+            for split, ids in people.items()
+        }
+        shutil.rmtree("CelebA_Spoof_", ignore_errors=True)
+        root = celeba(names["train"] | names["test"])
+        for split, labels in names.items():
+            table = {name: [kind] * 44 for name, kind in labels.items()}
+            (root / f"metas/intra_test/{split}_label.json").write_text(json.dumps(table))
+        return root
+
+    assert len(folds_of("holdout", copy(9, 5028))[0].tested) == 4
+    with pytest.raises(UserError, match="celeba-spoof-4"):
+        folds_of("holdout", copy(9, 4))

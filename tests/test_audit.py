@@ -10,7 +10,7 @@ from PIL import Image
 from scipy.stats import mannwhitneyu, norm
 
 import pad_bench
-from helpers import json_rows, padbench, write_clip
+from helpers import json_rows, padbench, refusal, write_clip
 from pad_bench.audit.separation import auc, auc_interval
 
 
@@ -34,9 +34,9 @@ def write_scenes(plant=None, seed=0, subjects=40, side=64):
             x, y = (
                 side * (rng.uniform(0.46, 0.54, 2) + 0.14 * (planted == "face-position")) - face / 2
             ).astype(int)
-            pixels[y : y + face, x : x + face] = rng.normal(
-                skin + 70 * bool(species), 9, (face, face, 1)
-            )
+            looks = rng.normal(skin + 70 * bool(species), 15, (6, 6)).astype(np.float32)
+            looks = Image.fromarray(looks).resize((face, face))
+            pixels[y : y + face, x : x + face] = np.asarray(looks)[..., None]
             image, scale = Image.fromarray(pixels.clip(0, 255).astype(np.uint8)), 1
             name = f"{subject}-{species}{'.png' if planted == 'format' else '.jpg'}"
             if planted == "image-size":
@@ -81,6 +81,7 @@ def test_the_audit_names_a_planted_shortcut_and_no_other(cue):
     assert all((row["low"] > 0.6) == (row["verdict"] == "shortcut") for row in rows if row["low"])
 
 
+@pytest.mark.slow
 def test_clean_sets_raise_no_flag():
     audits = (pad_bench.audit_data(write_scenes(seed=seed, subjects=20)) for seed in range(20))
     assert sum(not flagged(rows.to_dict("records")) for rows in audits) >= 19
@@ -184,3 +185,35 @@ def test_robustness_changes_both_classes_and_keeps_the_threshold(data):
     assert len(list(Path("site").glob("robustness-*.svg"))) == 1
     next(Path("results").rglob("dim-60*.csv")).write_text("")
     assert "robustness scores have been changed" in pad_bench.leaderboard()["set_apart"].item()
+
+
+def test_classes_in_separate_datasets_are_audited_against_each_other():
+    data = write_scenes("background")
+    rows = pd.read_csv(data / "manifest.csv")
+    for name, part in rows.groupby("label"):
+        part.to_csv(data / f"{name}.csv", index=False)
+    found = json_rows("data", "audit", data / "bonafide.csv", data / "attack.csv")
+    assert flagged(found) == {("background", "print")}
+
+
+def test_a_fixed_backdrop_makes_no_duplicates():
+    data = write_scenes(subjects=8)
+    backdrop = np.random.default_rng(0).integers(2, size=(16, 16)).repeat(4, 0).repeat(4, 1) * 255
+    for file in data.glob("*.jpg"):
+        face = Image.open(file).crop((20, 20, 44, 44))
+        scene = Image.fromarray(backdrop.astype(np.uint8)).convert("RGB")
+        scene.paste(face, (20, 20))
+        scene.save(file, quality=95)
+    assert not flagged(json_rows("data", "audit", data))
+
+
+def test_one_stray_file_does_not_turn_the_control_off():
+    data = write_textures(lambda image: image)
+    tested = pad_bench.list_samples("holdout", data=data).query(
+        "set == 'test' and label == 'attack'"
+    )
+    for file in set(data.glob("*[13579].jpg")) - {data / tested["id"].iloc[0]}:
+        Image.open(file).save(file, quality=5)
+    pad_bench.run("sharpness", "holdout", data=data)
+    assert control_auc()["reproduced"].item() > 0.5
+    assert "trained model's own" in refusal("control", "results", "--set", "size=96")

@@ -13,6 +13,7 @@ from pad_bench.api import UserError
 from pad_bench.runner.inputs import make_options
 from pad_bench.testing.faces import Faces
 from padbench_plugins.baselines import frozen, lbp, self_blend, sharpness
+from padbench_plugins.baselines.classifier import Classifier
 from padbench_plugins.baselines.onnx_model import OnnxModel, OnnxOptions
 from padbench_plugins.baselines.pixel_wise import PixelWise, PixelWiseOptions
 
@@ -46,6 +47,7 @@ def test_the_mixture_scores_as_scikit_learn_does():
     assert np.ptp(detector.score(IMAGES, context()) - expected) < 1e-6
 
 
+@pytest.mark.slow
 def test_frozen_features_are_computed_once_for_all_folds_seeds_and_both_detectors(data):
     def stored():
         return {file: file.stat().st_mtime_ns for file in Path("cache/features").rglob("*.npy")}
@@ -138,3 +140,28 @@ def test_onnx_weights_in_a_second_file_enter_the_key(data):
     onnx_model(WEIGHTS, external="elsewhere.bin")
     with pytest.raises(UserError, match="external_data=FILE"):
         onnx_scores(attack_output=0)
+
+
+def test_onnx_keeps_confident_probabilities_apart(monkeypatch):
+    onnx_model(WEIGHTS[:, :2])
+    gaps = np.linspace(-60, 60, len(IMAGES))
+    shares = softmax(np.stack([0 * gaps, gaps], 1), 1).astype(np.float32).astype(float)
+    monkeypatch.setattr(OnnxModel, "_run", lambda *_: shares)
+    assert onnx_scores(attack_output=1, values="probabilities") == pytest.approx(gaps, abs=1e-4)
+
+
+def test_recomputing_leaves_batch_normalisation_as_it_would_be():
+    def trained(recompute):
+        values = {"backbone": "test_resnet", "pretrained": False, "steps": 3, "frames_per_class": 2}
+        detector = Classifier(Classifier.options_class(**values, size=32))
+        detector._train(Faces(IMAGES, np.arange(21) % 2), context(), recompute)
+        return detector.network.state_dict()
+
+    torch.testing.assert_close(trained(True), trained(False))
+
+
+def test_logits_are_not_rounded_to_half_precision(monkeypatch):
+    monkeypatch.setattr("pad_bench.training.device.precision", lambda device: torch.bfloat16)
+    untrained = Classifier(Classifier.options_class(backbone="test_resnet", pretrained=False))
+    scores = torch.from_numpy(untrained.score(IMAGES, context()))
+    assert (scores != scores.bfloat16()).all()

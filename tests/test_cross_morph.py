@@ -11,6 +11,7 @@ from scipy.interpolate import LinearNDInterpolator
 from scipy.ndimage import gaussian_filter, map_coordinates
 
 from helpers import SHARED, figure, json_rows, needs_shared, padbench, refusal, save
+from pad_bench.registry import Registry
 from pad_bench.simulation.drawing import drawn_sitters
 from pad_bench.simulation.landmarks import read_landmarks
 from pad_bench.simulation.morphing import morphs, warp
@@ -78,6 +79,8 @@ def test_each_method_is_a_test_set_and_a_missing_dataset_marks_the_mean(data):
             part = part.assign(split="test")
         save(part, f"data/{name}.csv")
     arguments = run(*(f"data/{name}.csv" for name in parts), detector="toy-one-class")
+    rules = Registry().protocols["cross-morph"].file.read_text().replace("smdd", "smdd-manifest")
+    arguments[arguments.index("cross-morph")] = save(rules, "protocol.toml")
     rows = [row for row in json_rows(*arguments) if row["fold"] == "cross-morph"]
     sets = ["one/mask", "one/print", "one/replay", "two/print", "two/replay"]
     for twin in ("", "/as-distributed"):

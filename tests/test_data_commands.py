@@ -146,6 +146,10 @@ def face(x, side, y=500, confidence=1):
         ([[face(850, 230, 200), face(500, 200)]] * 3, [1, 1, 1]),
         # One face crosses the frame and comes closer.
         ([[face(200 + 120 * step, 200 + 40 * step)] for step in range(5)], [0] * 5),
+        # One sways by its own width, beside a smaller face that keeps still.
+        ([[face(400 + 200 * (step % 2), 180), face(900, 140)] for step in range(6)], [0] * 6),
+        # The holder's face is half as large again, above the photo.
+        ([[face(500, 300, 200), face(500, 200, 530)]] * 3, [1, 1, 1]),
         ([[], []], [None, None]),
     ],
 )

@@ -97,3 +97,12 @@ def test_both_of_table_6s_averages(data):
     acer = rows.query("fold == 'mean' and metric == 'acer'").set_index("attack")["value"]
     assert acer["mean"] == pytest.approx(acer[["print", "replay", "mask"]].mean())
     assert acer["mean-unseen"] == acer["mask"] != acer["mean"]
+
+
+def test_a_dev_split_that_one_source_has_holds_for_its_people_in_the_others(data):
+    rows = pd.read_csv(data / "manifest.csv")
+    rows["domain"] = np.where(rows["subject"] >= 8, "c", np.resize(["a", "b"], len(rows)))
+    rows["split"] = np.where((rows["domain"] == "a") & (rows["subject"] < 2), "dev", "train")
+    rows.to_csv(data / "manifest.csv", index=False)
+    jobs = pad_bench.run("toy-frozen", "leave-one-domain-out", data=data, folds="c", dry_run=True)
+    assert jobs[["train_bona_fide", "dev_bona_fide"]].values.tolist() == [[12, 4]]

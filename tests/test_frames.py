@@ -9,7 +9,7 @@ from PIL import Image
 from helpers import cached, damage, write_clip
 from pad_bench.api import Crop, Sample
 from pad_bench.data import contents, images
-from pad_bench.data.frames import sample_frames
+from pad_bench.data.frames import fault_of, sample_frames
 from pad_bench.data.images import Unreadable
 
 # Four greys in a 2 x 2 layout that no turn or mirror maps to itself.
@@ -139,3 +139,10 @@ def test_a_video_of_huge_frames_is_refused_before_any_is_decoded(monkeypatch):
     monkeypatch.delattr("pad_bench.data.video.decode")
     with pytest.raises(Unreadable, match="64 x 48 is over the limit"):
         frames(clip)
+
+
+def test_a_video_that_is_cut_short_is_a_fault():
+    clip = write_clip(Path("clip.avi"), ramp(50), "mjpeg")
+    assert fault_of(clip) is None
+    clip.write_bytes(clip.read_bytes()[: clip.stat().st_size // 2])
+    assert "of 50 frames" in fault_of(clip)

@@ -11,6 +11,8 @@ from scipy.stats import ttest_rel
 
 import pad_bench
 from helpers import SHARED, enter, needs_shared, padbench, refusal, save, write_listing
+from pad_bench.analysis.figure import Figure
+from pad_bench.analysis.figures import Bootstrap, over_seeds
 from pad_bench.metrics.ranking import holm, ranks
 from pad_bench.storage import file_digest
 
@@ -27,9 +29,9 @@ def headlines(*results):
 
 def resampled(errors, rng):
     """Each system's mean error over subjects, then that of 1,000 shared resamples."""
-    count = errors.shape[1]
+    count = errors.shape[-1]
     draws = np.vstack([np.ones(count), rng.multinomial(count, [1 / count] * count, 1000)])
-    return errors @ draws.T / count
+    return (errors @ draws.T / count).reshape(len(errors), -1, 1001)
 
 
 def test_holm_steps_down_and_stops_at_the_first_failure():
@@ -51,6 +53,31 @@ def test_noise_seldom_decides_a_rank_among_ten_equal_systems():
     boards = [ranks(resampled(rng.binomial(5, 0.2, (10, 50)) / 5, rng), 50) for _ in range(200)]
     assert np.mean([max(board) > 1 for board in boards]) <= 0.06
     assert ranks(resampled(np.array([[0.0] * 4, [1.0] * 4]), rng), 4) == [1, 1]
+
+
+def test_training_noise_seldom_decides_a_rank_or_an_interval():
+    rng, parted, held = np.random.default_rng(0), [], []
+    for _ in range(300):
+        errors = rng.normal(0.3, 0.05, (2, 3, 1)) + rng.normal(0, 0.1, (2, 3, 100))
+        systems = resampled(errors, rng)
+        parted.append(ranks(systems, 100) != [1, 1])
+        seeds = {
+            seed: {"key": Figure(values, 100, {"under_resolved": False})}
+            for seed, values in enumerate(systems[0])
+        }
+        low, high, _ = over_seeds(seeds, Bootstrap())["key"].interval()
+        held.append(low <= 0.3 <= high)
+    assert np.mean(parted) <= 0.06
+    assert np.mean(held) >= 0.93
+
+
+def test_declining_bona_fides_shows_in_every_figure(listing):
+    rows = pad_bench.list_samples("holdout", data="data")
+    is_attack = rows["label"] == "attack"
+    rows["score"] = is_attack.where(is_attack | (rows.index % 2 == 0)).astype(float)
+    pad_bench.enter("shy", save(rows[["id", "score"]]), protocol="holdout", data="data")
+    board = pad_bench.leaderboard()
+    assert board["value"].tolist() == pytest.approx([0.25] * len(board))
 
 
 def test_folders_merge_into_one_board_with_the_runs_own_figures(listing):
@@ -88,7 +115,7 @@ def test_what_cannot_be_compared_is_set_apart_with_the_reason(listing):
     for name, version, more in [
         ("old", 1, ""),
         ("other-rules", 2, "frames = 3"),
-        *((n, 2, "") for n in "abcdef"),
+        *((n, 2, "") for n in "abcdefg"),
     ]:
         enter(name, 2, protocol=save(rules.format(version, more), "p.toml"))
     shutil.rmtree(job("c"))
@@ -97,7 +124,9 @@ def test_what_cannot_be_compared_is_set_apart_with_the_reason(listing):
         old = file_digest(file)
         pd.read_csv(file, dtype=str)[1:].to_csv(file, index=False)
     record = job("e") / "record.json"
-    record.write_text(record.read_text().replace(old, file_digest(file)))
+    record.write_text(record.read_text().replace(old, file_digest(file)).replace("seal", "x"))
+    record = job("g") / "record.json"
+    record.write_text(record.read_text().replace('"dev": "dev.csv"', '"dev": "test.csv"'))
     (job("f") / "record.json").write_text('{"format": 99}')
     (listing / "0-0-0.png").write_text("changed")
     enter("other-data", 2, protocol="p.toml")
@@ -112,6 +141,7 @@ def test_what_cannot_be_compared_is_set_apart_with_the_reason(listing):
         "d": "test.csv has been changed",
         "e": "other samples or labels",
         "f": "incomplete",
+        "g": "record.json has been changed",
     }
     for name, reason in reasons.items():
         assert reason in board["set_apart"][name]
@@ -133,6 +163,8 @@ def test_check_fails_once_a_committed_table_is_stale(listing):
         (lambda rows: rows.replace({"id": {rows["id"][0]: "x.png"}}), "has no sample 'x.png'"),
         (lambda rows: rows.assign(label="bonafide", attack=""), "the other label"),
         (lambda rows: pd.concat([rows, rows[-1:].assign(score=9)]), "a second score"),
+        (lambda rows: rows.assign(score=rows["score"].mask(rows["set"] == "dev")), "no dev bona"),
+        (lambda rows: rows.assign(score=rows["score"].mask(rows["label"] == "attack")), "attack"),
     ],
 )
 def test_an_entered_file_must_match_the_sample_list(listing, change, cause):

@@ -13,6 +13,7 @@ import pad_bench
 from helpers import STOPPABLE, padbench, start, stored_scores, wait_for, write_dataset
 from pad_bench.results.store import job_folders
 
+pytestmark = pytest.mark.slow
 RUN = [*STOPPABLE, "--protocol", "holdout", "--data", "data"]
 
 
@@ -48,6 +49,7 @@ def steps_of_the_next_run():
 def test_an_interrupted_command_saves_a_checkpoint(data, unbroken, stop):
     command, _ = paused_at("step-4")
     assert status() == ["running"]
+    command.stderr.close()  # as when Ctrl-C ends a `tee` too
     command.send_signal(stop)
     assert (command.wait(), status()) == (130, ["stopped"])
     assert steps_of_the_next_run()[0] == "step-4"
@@ -127,6 +129,7 @@ def test_a_failure_costs_one_job_and_is_named(data, fault, cause):
     assert jobs["status"].to_dict() == {"2d": "finished", "3d": "failed"}
     assert cause in jobs["cause"]["3d"]
     assert Path(jobs["log"]["3d"]).exists()
+    assert pad_bench.status(clear=True)["status"].tolist() == status() == ["finished"]
 
 
 def test_a_diverged_training_is_a_failure(data):
@@ -157,3 +160,22 @@ def test_a_really_full_disk_loses_nothing(data, full):
     assert ("Set PADBENCH_CACHE" if full == "cache" else "No space left on device") in said
     assert "Traceback" not in said
     assert printed.endswith(padbench(*run, "--format", "csv", "--out", "elsewhere").stdout)
+
+
+def test_files_that_a_power_cut_left_empty_are_made_again(data):
+    run = [
+        "run",
+        "--detector",
+        "lbp-svm",
+        "--protocol",
+        "holdout",
+        "--data",
+        data,
+        "--device",
+        "cpu",
+    ]
+    padbench(*run)
+    for part in ("crops", "features"):
+        next(Path("cache", part).rglob("*.npy")).write_text("")
+    padbench(*run, "--out", "again")
+    assert stored_scores("again") == stored_scores()

@@ -30,9 +30,9 @@ def test_json_is_exact_and_has_no_nan():
 
 def test_progress_off_a_terminal_is_a_few_plain_lines(capsys, monkeypatch):
     monkeypatch.setattr(console.time, "monotonic", iter(range(0, 500, 10)).__next__)
-    with console.progress("job: ") as show:
+    with console.progress() as show:
         for done in range(5):
-            show("training", done, 4)
+            show("job: training", done, 4)
     assert capsys.readouterr().err.splitlines() == [
         "job: training: 2/4, 0:00:20 left",
         "job: training: 4/4, done in 0:00:40",
@@ -43,7 +43,7 @@ def test_progress_on_a_terminal_is_a_bar(monkeypatch):
     terminal = io.StringIO()
     terminal.isatty = lambda: True
     monkeypatch.setattr(sys, "stderr", terminal)
-    with console.progress("[1/2] ") as show:
-        show("training", 2, 4)
+    with console.progress() as show:
+        show("[1/2] training", 2, 4)
     assert "[1/2] training" in terminal.getvalue()
     assert "━" in terminal.getvalue()

@@ -4,6 +4,7 @@ import sys
 import tomllib
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 import pad_bench
@@ -106,3 +107,64 @@ def test_a_new_package_overwrites_nothing(name, cause):
     Path("full/work").mkdir(parents=True)
     assert cause in refusal("plugin", "new", name)
     assert [path.name for path in Path().rglob("*")] == ["full", "work"]
+
+
+def test_two_files_each_get_their_own_helper_of_one_name(data):
+    for name, sign in {"a": 1, "b": -1}.items():
+        Path(name, "repo").mkdir(parents=True)
+        Path(name, "repo/my_sign.py").write_text(f"SIGN = {sign}")
+        source = SINGLE_FILE.format(code='f"{__name__}:Mine"').replace('"mine"', repr(name))
+        reach = "import sys\nsys.path.insert(0, __file__[:-6] + 'repo')\nimport my_sign"
+        Path(name, "det.py").write_text(reach + source)
+    suite = "detectors = ['a', 'b']\nprotocols = 'holdout'\ndata = 'data'\n"
+    Path("two.toml").write_text(suite + "plugins = ['a/det.py', 'b/det.py']")
+    pad_bench.run(suite="two.toml", device="cpu")
+    signs = [
+        pd.read_csv(file)["score"].gt(0).all() for file in sorted(Path("results").rglob("test.csv"))
+    ]
+    assert signs == [True, False]
+    Path("b/repo/my_sign.py").write_text("SIGN = 22")
+    assert pad_bench.run(suite="two.toml", dry_run=True)["status"].tolist() == ["done", "to do"]
+
+
+def test_a_helper_that_a_library_would_hide_is_refused(data):
+    Path("pooch.py").write_text("SIGN = 1")
+    Path("mine.py").write_text(SINGLE_FILE.format(code="'mine:Mine'").replace("my_sign", "pooch"))
+    with pytest.raises(UserError, match="another module of that name"):
+        auc(data, "mine.py")
+
+
+WITH_FILES = """
+from pathlib import Path
+
+class Files(Options):
+    first: Path = "first.txt"
+    others: list[Path] = ["other.txt"]
+    tags: set[str] = {"a", "b", "c", "d"}
+
+Mine.options_class = Files
+Mine.parameter_count = lambda self: 7
+"""
+
+
+@pytest.mark.parametrize("edited", ["first.txt", "other.txt"])
+def test_each_file_that_the_options_name_is_in_the_key(data, edited):
+    file = write_plugin()
+    for name, text in {
+        file: Path(file).read_text() + WITH_FILES,
+        "first.txt": "",
+        "other.txt": "",
+    }.items():
+        Path(name).write_text(text)
+    auc(data, file)
+    assert pad_bench.leaderboard()["parameters"][0] == 7
+    Path(edited).write_text("new")
+    assert (
+        pad_bench.run("mine", "holdout", data=data, plugins=file, dry_run=True)["status"][0]
+        == "to do"
+    )
+
+    meddling = f"\nMine.save = lambda *_: Path({edited!r}).write_text('newer')"
+    Path(file).write_text(Path(file).read_text() + meddling)
+    with pytest.raises(UserError, match="an option names changed"):
+        auc(data, file)

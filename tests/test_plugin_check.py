@@ -37,7 +37,7 @@ BUNDLED = {
     "probe": RANDOM | {"backbone": "test_vit"},
     "feature-gmm": RANDOM | {"backbone": "test_vit"},
     "sharpness": {"size": 64},
-    "onnx": {"model": "model.onnx", "size": 16, "attack_output": 1},
+    "onnx": {"model": "model.onnx", "size": 16, "attack_output": 1, "values": "logits"},
     "tacl": TINY_TACL | {"steps": 30},
     "srl-mad": {"size": 64},
 }

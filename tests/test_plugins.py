@@ -95,3 +95,12 @@ def test_imports_point_one_way():
                 package, layer, *_ = f"{node.module}.{node.names[0].name}".split(".")
                 assert not package.startswith("padbench_"), file
                 assert package != "pad_bench" or layer in allowed, (file, layer)
+
+
+def test_a_name_that_is_taken_twice_stops_only_what_asks_for_it(tmp_path, monkeypatch):
+    add_plugin(
+        "rival", hook("metrics", "MetricSpec('auc', '', 'json:dumps')"), tmp_path, monkeypatch
+    )
+    result = padbench("evaluate", save(random_scores()), "--threshold", 1, "--resamples", 0)
+    assert "both register the metric 'auc'" in " ".join(result.stderr.split())
+    assert "ACER" in result.stdout

@@ -54,7 +54,7 @@ def test_a_set_is_deterministic_split_by_subject_and_encoded_alike():
 def test_a_run_without_data_uses_the_demo_and_says_so(monkeypatch):
     monkeypatch.setattr(demo.Demo, "subjects", 4)
     run = ["run", "--detector", "toy-frozen", "--protocol", "holdout"]
-    assert "pass --data" in padbench(*run).stderr
+    assert "give --data" in padbench(*run).stderr
     for format in ("table", "markdown", "latex"):
         assert "SIMULATED DATA" in padbench(*run, "--format", format).stdout
     assert {(row["simulated"], row["preset"]) for row in json_rows(*run)} == {(True, "quick")}

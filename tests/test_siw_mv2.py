@@ -58,7 +58,7 @@ def release():
     for index, name in enumerate((LISTING / "videos.txt").read_text().split()):
         path = Path("siw/SiW-Mv2/SiW-Mv2", name + [".mov", ".mp4", ".avi", ".MOV"][index % 4])
         write(path, twins.get(path.stem, path.stem))
-    shutil.copytree(LISTING / "pro_3_text", "siw/pro_3_text")
+    shutil.copytree(LISTING / "pro_3_text", "siw/pro_3_text", copy_function=shutil.copyfile)
     return "siw"
 
 
@@ -189,3 +189,20 @@ def test_a_changed_or_missing_download_is_refused_with_a_remedy(small, server):
 def test_lists_beside_the_data_come_first(small, server):
     server.rename(small / "pro_3_text")
     assert len(SiwMv2().load(small).samples) == 4
+
+
+@needs_shared
+def test_edited_lists_and_further_videos_never_pass_for_the_release(release):
+    write(Path(release, "SiW-Mv2/SiW-Mv2/Spoof/Replay/Replay_500.mov"), "mine")
+    lists = Path(release, "pro_3_text")
+    for file in lists.iterdir():
+        write(file, "\r\n".join(file.read_text().split()[::-1]))
+    dataset = SiwMv2().load(Path(release))
+    assert (len(dataset.samples), len(dataset.unlisted), dataset.incomplete) == (1700, 1, None)
+    write(lists / "test_A_pretrain.txt", "Live_1")
+    with pytest.raises(UserError, match="not SiW-Mv2's official list"):
+        jobs("siw-mv2-3", release)
+    (lists / "trainlist_live.txt").write_text(
+        (lists / "trainlist_live.txt").read_text() + " Live_0"
+    )
+    assert "not the official trainlist_live.txt" in SiwMv2().load(Path(release)).incomplete

@@ -74,3 +74,11 @@ def test_a_bundled_suite_names_what_exists_and_a_papers_needs_real_data(name):
         data = [source.removesuffix("=") for source in wish.data]
         protocol = find_protocol(registry, wish.protocol)
         assert data == (protocol.benchmark if "table" in name else [protocol.demo])
+
+
+def test_a_failed_job_leaves_the_others_their_board(data):
+    result = padbench(
+        *write_suite(SUITE.replace("noise = 200", "fault = 'raise'").replace("0, 1", "0")), code=1
+    )
+    assert "1 of 3 jobs failed" in result.stderr
+    assert "toy-frozen" in result.stdout

@@ -114,6 +114,7 @@ def test_it_learns_and_its_saved_scores_ignore_batch_and_device(data, device, tm
 
 
 @pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.slow
 def test_the_seed_decides_the_scores(data, device):
     def scores(out, seeds):
         pad_bench.run(

@@ -39,9 +39,10 @@ def test_score_decides_at_the_dev_threshold_for_stills_and_videos(data):
 def test_a_stored_tacl_repeats_its_scores_and_is_explained_apart_from_results(data):
     torch.manual_seed(0)
     save_model(create_vit("test_vit", 160, pretrained=False), "start.safetensors")
-    options = TINY_TACL | {"pretrained": True, "weights": "start.safetensors"}
+    options = TINY_TACL | {"pretrained": True, "weights": Path("start.safetensors").absolute()}
     pad_bench.run("tacl", "single-category", data=data, options=options, folds="2d")
     Path("start.safetensors").unlink()
+    assert str(Path.cwd()) not in next(Path("results").rglob("record.json")).read_text()
     stored = pd.read_csv(next(Path("results").rglob("test.csv")))
     scored = pad_bench.score("results", [data / name for name in stored["video"]], cropped=True)
     assert scored["score"].tolist() == pytest.approx(stored["score"].tolist(), abs=0.01)

@@ -73,7 +73,7 @@ def _entry(run: Run, metrics: dict[str, Metric]) -> Entry:
             entry.set_apart = f"edited: {error}"
         except UserError as error:
             entry.set_apart = str(error).replace(str(run.results[0].folder.parent), "")
-    if entry.summary and np.isnan(entry.summary.resampled[0]):
+    if entry.summary and np.isnan(entry.summary.signed):
         entry.set_apart = "its headline is undefined"
     if recipe.incomplete and not entry.set_apart:
         entry.set_apart = f"incomplete data: {recipe.incomplete}"
@@ -100,14 +100,14 @@ def _board(entries: list[Entry]) -> Board:
     _keep_most(entries, "other samples or labels", lambda e: e.summary and e.summary.samples)
     listed = [(entry, entry.summary) for entry in entries if entry.summary and not entry.set_apart]
     if ranked := [(entry, summary) for entry, summary in listed if not _is_floor(entry)]:
-        figures, units = np.array([summary.resampled for _, summary in ranked]), ranked[0][1].units
+        figures, units = [summary.resampled for _, summary in ranked], ranked[0][1].units
         for (entry, _), rank in zip(ranked, ranks(figures, units), strict=True):
             entry.rank = rank
         for floor in (summary.resampled for entry, summary in listed if _is_floor(entry)):
             for (entry, _), beats in zip(ranked, better_than(floor, figures, units), strict=True):
                 entry.beats_floor = beats
 
-    figure = {id(entry): summary.resampled[0] for entry, summary in listed}
+    figure = {id(entry): summary.signed for entry, summary in listed}
 
     def place(entry: Entry) -> tuple[float, float, str]:
         """The floor goes before the first rank that has a worse figure."""

@@ -1,6 +1,6 @@
 """What a leaderboard says of one run."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -43,7 +43,8 @@ class Summary:
     headline: Key
     oracle: Key | None
     resampled: Values
-    """The headline and its resamples, signed so that lower is better."""
+    """For each seed the headline and its resamples, signed so that lower is better."""
+    higher_is_better: bool
     units: int
     samples: str
     """A digest of who is tested in each set, with their labels."""
@@ -54,6 +55,10 @@ class Summary:
     largest_class: int
     robustness: pd.DataFrame
     control: pd.DataFrame
+
+    @property
+    def signed(self) -> float:
+        return float(self.resampled[:, 0].mean())
 
     def row(self, key: Key | None) -> dict[Any, Any] | None:
         if key is None:
@@ -88,7 +93,8 @@ def summarise(run: Run, metrics: dict[str, Metric], plan: Bootstrap) -> Summary:
     name = system.headline.metric
     if name not in metrics:
         raise UserError(f"its headline metric {name!r} is not installed")
-    used = {n: metrics[n] for n in (name, ORACLES.get(name, name)) if n in metrics}
+    falls = metrics[name].spec.higher_is_better
+    used = {n: _at_a_gate(metrics[n]) for n in (name, ORACLES.get(name, name)) if n in metrics}
     (seeds,) = measure([system], used, (), plan)
     figures = over_seeds(seeds, plan)
     headline = Key("mean", system.headline_set, "", system.headline.attack, "headline")
@@ -100,7 +106,8 @@ def summarise(run: Run, metrics: dict[str, Metric], plan: Bootstrap) -> Summary:
         tidy(system, figures),
         headline,
         oracle,
-        figures[headline].values * (-1 if metrics[name].spec.higher_is_better else 1),
+        np.array([of_seed[headline].values for of_seed in seeds.values()]) * (-1 if falls else 1),
+        falls,
         len(Population(tests)),
         _samples(system),
         float(np.mean(np.concatenate([rows["score"].isna() for rows in tests]))),
@@ -112,12 +119,22 @@ def summarise(run: Run, metrics: dict[str, Metric], plan: Bootstrap) -> Summary:
     )
 
 
+def _at_a_gate(metric: Metric) -> Metric:
+    """All of a board's figures count a non-response as its headline does: as a rejection."""
+    if metric.spec.counts_non_responses:
+        return metric
+    return Metric(
+        metric.spec, lambda on: metric.function(replace(on, test=on.test.rejecting_non_responses()))
+    )
+
+
 def by_attack(summary: Summary, metric: str) -> "pd.Series[float]":
     """A metric for each attack, as the mean over the folds that test it."""
     rows = summary.rows
     rows = rows[(rows["fold"] == "mean") & (rows["metric"] == metric)]
+    rows = rows[~rows["test_set"].str.endswith(AS_DISTRIBUTED)]
     if summary.headline[1:4] == ("mean", "", "mean"):  # each attack is a test set
-        rows = rows[(rows["attack"] == "all") & ~rows["test_set"].str.endswith(AS_DISTRIBUTED)]
+        rows = rows[rows["attack"] == "all"]
         return rows.set_index("test_set")["value"].dropna().sort_index()
     rows = rows[~rows["attack"].isin(RESERVED)]
     return rows.groupby("attack")["value"].mean().dropna()

@@ -44,16 +44,16 @@ class Figure:
         return Interval(low, high, weak or few)
 
 
-def mean_of(members: list[Figure], weights: Any = 1) -> Figure:
+def mean_of(members: list[Figure]) -> Figure:
     """Of those members that have a value. A mean has no counts or threshold of its own."""
     if len(members) == 1:
         return members[0]
 
     def mean(rows: list[Values]) -> Values:
         values = np.array(rows)
-        counted = weights * ~np.isnan(values)
+        counted = ~np.isnan(values)
         with np.errstate(invalid="ignore"):
-            return np.asarray(np.nansum(values * counted, axis=0) / counted.sum(0))
+            return np.asarray(np.nansum(values, axis=0) / counted.sum(0))
 
     facts = {
         "threshold_from": members[0].facts.get("threshold_from"),

@@ -18,6 +18,7 @@ from pad_bench.analysis.units import Population, unit_name
 from pad_bench.api import UserError
 from pad_bench.console import progress
 from pad_bench.data.words import MEAN_UNSEEN
+from pad_bench.metrics import Values
 from pad_bench.metrics.intervals import floor_of_worst
 from pad_bench.metrics.resampling import DEV, SEEDS, TEST, draw
 from pad_bench.splits.protocol import AS_DISTRIBUTED
@@ -128,16 +129,29 @@ def _over_sets(key: Key) -> Key:
     return key._replace(test_set="mean" + AS_DISTRIBUTED * key.test_set.endswith(AS_DISTRIBUTED))
 
 
-def over_seeds(seeds: dict[int, Figures], plan: Bootstrap) -> Figures:
-    """The mean over training seeds, which are resampled too."""
-    weights = draw(SEEDS, len(seeds), range(1 + plan.resamples), plan.seed)[:, :-1].T
+def over_seeds(seeds: dict[int, Figures], plan: Bootstrap, side: int = 0) -> Figures:
+    """The mean over training seeds. Each `side` of a comparison has training noise of its own.
+
+    A few seeds resample to too little spread, so their noise is drawn from Student's t instead.
+    """
+    count, rng = len(seeds), np.random.default_rng([plan.seed, SEEDS, side])
+    noise = np.append(0, rng.standard_t(max(count - 1, 1), plan.resamples)) / math.sqrt(count)
     pairs = (pair for _, figures in sorted(seeds.items()) for pair in figures.items())
     averaged = {}
     for key, members in _gather(pairs, lambda key: key).items():
-        figure = mean_of(members, weights)
-        spread = np.std([m.values[0] for m in members], ddof=1) if len(members) > 1 else math.nan
+        figure, spread = mean_of(members), math.nan
+        if len(members) > 1:
+            spread = float(np.std([member.values[0] for member in members], ddof=1))
+            figure.values = _shifted(figure.values, spread * noise)
+            figure.floor = None if figure.floor is None else _shifted(figure.floor, spread * noise)
         averaged[key] = replace(figure, facts=figure.facts | {"seed_sd": spread})
     return averaged
+
+
+def _shifted(values: Values, shifts: Values) -> Values:
+    """A fraction stays one."""
+    shifted = values + np.nan_to_num(shifts)
+    return shifted.clip(0, 1) if 0 <= values[0] <= 1 else shifted
 
 
 def _gather(

@@ -20,14 +20,17 @@ LEAST_AUC = 0.55
 def treated_systems(
     system: System, results: Sequence[Result], kind: Kind
 ) -> Iterator[tuple[str, System]]:
-    """The system as it is, and then under each treatment. None unless each job has them."""
-    indexes = [index for result in results if (index := read_treated(result, kind))]
-    if len(indexes) < len(results) or len({index.settings for index in indexes}) > 1:
-        return
+    """The system as it is, and then under each treatment: of the seeds that have them."""
     jobs = {
         (result.record.recipe.fold, result.record.recipe.seed): (result.folder / kind, index)
-        for result, index in zip(results, indexes, strict=True)
+        for result in results
+        if (index := read_treated(result, kind))
     }
+    whole = [t for t in system.trials if all((fold, t.seed) in jobs for fold in system.folds)]
+    indexes = [jobs[trial.fold, trial.seed][1] for trial in whole]
+    if len({index.settings for index in indexes}) != 1:
+        return
+    system = replace(system, trials=whole)
     yield UNTREATED, system
     for treatment in indexes[0].files:
         trials = []

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from typing import Any
 
 from pydantic import ValidationError
 
@@ -12,6 +13,9 @@ class UserError(Exception):
 
 class JobsFailed(Exception):
     """At least one job did not finish. The others' results are stored."""
+
+    report: Any = None
+    """For a suite, the leaderboard of what did finish."""
 
 
 def unknown(kind: str, name: str, valid: Iterable[str]) -> UserError:

@@ -1,6 +1,5 @@
 """The no-attack control: bona fide samples that only went the way of an attack set's files."""
 
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -29,7 +28,8 @@ class History:
     """What a species' files have been through, next to the bona fide ones."""
 
     scale: float
-    encodings: tuple[Encoding, ...]
+    encodings: Mapping[str, Encoding]
+    """For each bona fide sample, that of an attack."""
     through: int | None
 
     def apply(self, sample: Sample, image: Image.Image, box: Box) -> tuple[Image.Image, Box]:
@@ -39,18 +39,17 @@ class History:
                 _scaled(image, self.through / max(image.size)), Image.Resampling.BICUBIC
             )
         image = image.resize(size, Image.Resampling.BICUBIC)
-        # A sample whose own encoding is one of the attacks' is left in it, as a camera's would be.
-        own = encoding_of(sample.path)
-        if self.scale != 1 or self.through or own not in self.encodings:
-            drawn = self.encodings[int(digest(sample.id)[:8], 16) % len(self.encodings)]
-            image = (own if own in self.encodings else drawn).apply(image)
+        # Encoding again would only add to a loss that is already as great as the attack's.
+        encoding = self.encodings[sample.id]
+        if self.scale != 1 or self.through or encoding.loss > encoding_of(sample.path).loss:
+            image = encoding.apply(image)
         return image, Box(*(self.scale * length for length in box))
 
     def describe(self) -> str:
         steps = [f"through {self.through} pixels"] * bool(self.through)
         steps += [f"resampled to {self.scale:.0%}"] * (self.scale != 1)
         formats = sorted(
-            {e.format + " (not repeated)" * _is_lossy_otherwise(e) for e in self.encodings}
+            {e.format + " (not repeated)" * _is_lossy_otherwise(e) for e in self.encodings.values()}
         )
         return ", ".join([*steps, f"encoded as {' or '.join(formats)}"])
 
@@ -76,16 +75,17 @@ def _histories(
 ) -> dict[str, History]:
     sizes = face_sizes(samples, crops)
     found = [sample for sample in samples if sample.id in sizes]
-    usual = np.median([sizes[sample.id] for sample in found if not sample.is_attack])
+    live = sorted((s for s in found if not s.is_attack), key=lambda s: encoding_of(s.path).loss)
+    usual = np.median([sizes[sample.id] for sample in live])
     histories = {}
     for species in species_of(found):
         attacks = [sample for sample in found if sample.species == species]
         scale = float(np.median([sizes[sample.id] for sample in attacks]) / usual)
-        counts = Counter(encoding_of(sample.path) for sample in attacks)
-        common = (
-            e for e, count in counts.items() for _ in range(round(100 * count / len(attacks)))
-        )
-        encodings = tuple(common) or tuple(counts)
+        # Matched by rank, so that equal mixes of encodings change nothing.
+        theirs = sorted((encoding_of(sample.path) for sample in attacks), key=lambda e: e.loss)
+        encodings = {
+            s.id: theirs[int((i + 0.5) * len(theirs) / len(live))] for i, s in enumerate(live)
+        }
         histories[species] = History(1 if abs(scale - 1) < SAME_SIZE else scale, encodings, through)
     return histories
 

@@ -9,14 +9,16 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from pad_bench.api import Crop, Sample
+from pad_bench.api import Crop, Sample, UserError
 from pad_bench.data.crops import prepare_crops
 from pad_bench.data.encoding import Encoding, encoding_of
 from pad_bench.data.frames import sample_frames
 from pad_bench.data.parallel import map_threads
 
-FILE_CUES = ("image-size", "format", "jpeg-tables", "frame-rate")
-CUES = (*FILE_CUES, "face-size", "face-position", "background")
+CUES = (
+    *("image-size", "format", "jpeg-tables", "frame-rate"),
+    *("face-size", "face-position", "background"),
+)
 GRID, THUMBNAIL = 16, 32
 HEAD, NECK = 0.62, 0.36
 """The head's radii and half the neck's width, in sides of the face box."""
@@ -32,6 +34,7 @@ class Cues:
     """By cue, one row for each id. A row is NaN where the cue does not apply."""
     has_face: NDArray[np.bool_]
     thumbnails: NDArray[np.uint8]
+    boxes: NDArray[np.float64]
 
 
 class _Look(NamedTuple):
@@ -47,6 +50,8 @@ class _Look(NamedTuple):
 def measure_cues(samples: Sequence[Sample], contents: Mapping[str, str], frames: int) -> Cues:
     crops = prepare_crops(samples, contents, Crop(32), frames)
     readable = [sample for sample in samples if sample.id in crops]
+    if not readable:
+        raise UserError("No file can be read. `padbench data check` gives the causes.")
     looks = map_threads("Measuring cues", lambda s: _look(s, crops[s.id]), readable)
     encodings, boxes = [look.encoding for look in looks], np.array([look.box for look in looks])
     sizes = np.array([look.size for look in looks]).reshape(-1, 2)
@@ -66,6 +71,7 @@ def measure_cues(samples: Sequence[Sample], contents: Mapping[str, str], frames:
         {cue: np.array(features[cue], np.float32) for cue in CUES},
         np.array([look.has_face for look in looks]),
         np.array([look.thumbnail for look in looks]),
+        boxes,
     )
 
 

@@ -18,9 +18,8 @@ LEAST_AUC = 0.6
 LEAST_GAP = 0.05
 """In the rate of finding a face."""
 MOST_PER_CLASS = 3000
-ALIKE = 0.97
-"""The correlation of two thumbnails' gradients from which they are near-duplicates."""
-Verdict = Literal["shortcut", "part of the attack", "clear", "not measured"]
+SUSPECT_AUC = 0.8
+Verdict = Literal["shortcut", "part of the attack", "inconclusive", "clear", "not measured"]
 
 
 class Finding(NamedTuple):
@@ -79,7 +78,8 @@ def cue_findings(
     for (cue, name), (value, units) in measured.items():
         low, high = auc_interval(value, units, len(measured) * datasets)
         verdict: Verdict = "part of the attack" if (name, cue) in altered else "shortcut"
-        verdict = verdict if low > LEAST_AUC else "clear"
+        if low <= LEAST_AUC:
+            verdict = "inconclusive" if value >= SUSPECT_AUC else "clear"
         found[cue, name] = Finding(cue, str(name), "auc", verdict, value, low, high)
     faces = _face_finding(names, species, firsts, cues.has_face[rows], datasets)
     return [*(found[cue, name] for cue in CUES for name in names[1:]), *faces]
@@ -106,27 +106,3 @@ def _face_finding(
             verdict: Verdict = "shortcut" if rare and abs(rate - usual) >= LEAST_GAP else "clear"
             detail = f"{rate:.0%} against {usual:.0%} of the bona fide samples"
             yield Finding("face-finding", str(name), "faces-found", verdict, rate, detail=detail)
-
-
-def near_duplicates(sets: Mapping[str, Sequence[Sample]], cues: Cues) -> list[Finding]:
-    """Each sample whose frame is all but that of one in an earlier set."""
-    place = {name: index for index, name in enumerate(cues.ids)}
-
-    def gradients(samples: Sequence[Sample]) -> np.ndarray:
-        greys = cues.thumbnails[[place[sample.id] for sample in samples]].astype(np.float32)
-        rows = np.hstack([np.diff(greys, axis=axis).reshape(len(greys), -1) for axis in (1, 2)])
-        return np.asarray(rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1))
-
-    earlier: list[tuple[str, Sample]] = []
-    found, clear = [], Finding("near-duplicates", "all", "similarity", "clear")
-    for name, samples in sets.items():
-        known = gradients([sample for _, sample in earlier]).T if earlier else None
-        for start in range(0, len(samples), 1000) if known is not None else ():
-            batch = samples[start : start + 1000]
-            for sample, alike in zip(batch, gradients(batch) @ known, strict=True):
-                if (value := min(float(alike.max()), 1)) >= ALIKE:
-                    where, twin = earlier[alike.argmax()]
-                    pair = f"{sample.id} in {name} and {twin.id} in {where}"
-                    found.append(clear._replace(verdict="shortcut", value=value, detail=pair))
-        earlier += [(name, sample) for sample in samples]
-    return found or [clear]

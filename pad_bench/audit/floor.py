@@ -7,7 +7,7 @@ import numpy as np
 
 from pad_bench.api import Sample
 from pad_bench.audit import cues as measuring
-from pad_bench.audit.cues import CUES, FILE_CUES, Cues, Features
+from pad_bench.audit.cues import CUES, Cues, Features
 from pad_bench.audit.findings import examined
 from pad_bench.audit.separation import auc, forest, varies
 from pad_bench.data.cache import entry_file
@@ -50,9 +50,9 @@ def store_known_floor(benchmark: Benchmark, out: Path) -> list[Path]:
         fold = job.fold
         cue, scores = _best(fold, table, place, CUES)
         views = [Scored(fold.tests, scores)]
-        if benchmark.protocol.equalise:  # which takes the files' own cues away
+        if benchmark.protocol.equalise:  # which hides the size, but not an earlier compression
             as_is = {name + AS_DISTRIBUTED: samples for name, samples in fold.tests.items()}
-            cue, equalised = _best(fold, table, place, [c for c in CUES if c not in FILE_CUES])
+            cue, equalised = _best(fold, table, place, [c for c in CUES if c != "image-size"])
             views = [Scored(as_is, scores), Scored(fold.tests, equalised)]
         write_result(job.folder, job.recipe, fold.dev, views, notes=[cue])
     return [job.folder for job in jobs]

@@ -1,5 +1,6 @@
 """The `padbench` command. Each subcommand imports its code when it runs, so help is instant."""
 
+from contextlib import suppress
 from typing import Any
 
 import click
@@ -27,7 +28,8 @@ class _Padbench(click.Group):
         except BrokenPipeError:
             raise  # click ends quietly
         except KeyboardInterrupt:
-            click.echo("Interrupted.", err=True)
+            with suppress(OSError):
+                click.echo("Interrupted.", err=True)
             ctx.exit(130)
         except (UserError, JobsFailed, OSError) as error:
             click.echo(f"Error: {error}", err=True)

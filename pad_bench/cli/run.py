@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from pad_bench.api import UserError
+from pad_bench.api import JobsFailed, UserError
 from pad_bench.cli.options import (
     data_option,
     format_option,
@@ -67,4 +67,9 @@ def run(format: str, slurm: bool, **request: Any) -> None:
     cluster = {name: request.pop(name) for name in ("partition", "time", "gpus", "sbatch")}
     for name in (name for name, value in cluster.items() if value and not slurm):
         raise UserError(f"--{name} is for a cluster. Add --slurm, or drop it.")
-    click.echo(report(**request, slurm=cluster if slurm else None).render(format))
+    try:
+        click.echo(report(**request, slurm=cluster if slurm else None).render(format))
+    except JobsFailed as failure:
+        if failure.report:
+            click.echo(failure.report.render(format))
+        raise

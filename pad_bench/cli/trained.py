@@ -7,13 +7,21 @@ import click
 from pad_bench.cli.options import (
     device_option,
     format_option,
+    pairs,
     plugin_option,
-    set_option,
     single,
     together,
 )
 
-model_options = together(set_option, device_option, plugin_option, format_option)
+moved_file_option = click.option(
+    "--set",
+    "options",
+    multiple=True,
+    callback=pairs,
+    metavar="KEY=FILE",
+    help="An option's file has moved.",
+)
+model_options = together(moved_file_option, device_option, plugin_option, format_option)
 fold_option = click.option(
     "--fold", "folds", multiple=True, metavar="NAME", help="Only this fold. Repeatable."
 )

@@ -9,7 +9,8 @@ import pandas as pd
 from pad_bench.api import Dataset, Sample, UserError
 from pad_bench.api.errors import unknown
 from pad_bench.audit.cues import CUES, measure_cues
-from pad_bench.audit.findings import MOST_PER_CLASS, cue_findings, examined, near_duplicates
+from pad_bench.audit.duplicates import near_duplicates
+from pad_bench.audit.findings import MOST_PER_CLASS, cue_findings, examined
 from pad_bench.audit.floor import keep_cues, store_known_floor
 from pad_bench.commands import rows_of
 from pad_bench.commands.arguments import several
@@ -24,10 +25,10 @@ from pad_bench.results.runs import find_runs
 from pad_bench.results.store import job_folders
 from pad_bench.runner.benchmark import Benchmark, data_digest
 from pad_bench.runner.inputs import find_protocol
-from pad_bench.runner.sources import find_data
+from pad_bench.runner.sources import find_data, load_source
 from pad_bench.splits.fold import species_of
 from pad_bench.splits.partition import partition
-from pad_bench.splits.protocol import Protocol, Splitting
+from pad_bench.splits.protocol import Splitting
 
 WHOLE_FRAME = ("print", "replay", "full-frame", "sharpened")
 """The simulated attacks that are applied to the background too."""
@@ -48,39 +49,58 @@ def report(
     dataset = find_data(registry, sources)
     if len({sample.is_attack for sample in dataset.samples}) < 2:
         raise UserError(f"{dataset.name} has one class only. Name the other's data too.")
-    altered = _altered(dataset, several(alters))
+    declared, out = _declared(dataset, several(alters)), Path(out).expanduser()
+    benchmarks = [Benchmark(registry, rules, sources, protocol or "") for rules in named]
     contents = content_digests(dataset.samples)
     cues = measure_cues(dataset.samples, contents, named[0].frames if named else 10)
 
-    parts: dict[str, list[Sample]] = defaultdict(list)
-    readable = set(cues.ids)
-    for sample in (sample for sample in dataset.samples if sample.id in readable):
-        parts[
-            (sample.attribute("dataset") if "+" in dataset.name else None) or dataset.name
-        ].append(sample)
-    parts = {name: examined(members) for name, members in parts.items()}
-    splits = _splits([sample for members in parts.values() for sample in members], contents)
-    duplicates = near_duplicates(splits, cues)
+    folds = [
+        {"train": f.train, "dev": f.dev, "test": f.tested} for b in benchmarks for f in b.folds
+    ]
+    duplicates = near_duplicates(folds or [_splits(dataset.samples, contents)], cues)
+    parts, simulated = _parts(dataset, set(cues.ids)), _simulated(registry, sources, dataset)
     tables, page = [], Page()
     for name, samples in parts.items():
+        altered = declared | {(kind, "background") for kind in WHOLE_FRAME if name in simulated}
         found = cue_findings(samples, cues, contents, altered, len(parts)) + duplicates
-        tables.append(pd.DataFrame(found).assign(dataset=name, simulated=dataset.simulated))
+        tables.append(pd.DataFrame(found).assign(dataset=name, simulated=name in simulated))
         title = f"Audit of {name}: {len(samples):,} samples, at most {MOST_PER_CLASS:,} of a class"
-        page += ["\n".join([title, *[SIMULATED] * dataset.simulated]), *audit_page(tables[-1])]
+        page += ["\n".join([title, *[SIMULATED] * (name in simulated)]), *audit_page(tables[-1])]
         duplicates = []  # they were sought across all datasets, and are told once
 
     key = data_digest(dataset.samples, contents)
     keep_cues(cues, key)
-    out = Path(out).expanduser()
-    for rules in named or _protocols_run(out, key):
-        if store_known_floor(Benchmark(registry, rules, sources), out):
-            note(f"Stored the floor of {rules.name} in {out}.")
+    for benchmark in benchmarks or _benchmarks_run(registry, sources, out, key):
+        if store_known_floor(benchmark, out):
+            note(f"Stored the floor of {benchmark.protocol.name} in {out}.")
     rows = pd.concat(tables, ignore_index=True).assign(detector=None, fold="all", test_set="all")
     return Report(rows, page)
 
 
-def _altered(dataset: Dataset, given: Sequence[str]) -> set[tuple[str, str]]:
-    pairs = {(name, "background") for name in WHOLE_FRAME if dataset.simulated}
+def _parts(dataset: Dataset, readable: set[str]) -> dict[str, list[Sample]]:
+    """Each dataset's attacks, with its own bona fide samples or else with all the others'."""
+    parts = defaultdict(list)
+    for sample in (sample for sample in dataset.samples if sample.id in readable):
+        parts[("+" in dataset.name and sample.attribute("dataset")) or dataset.name].append(sample)
+    live = [sample for members in parts.values() for sample in members if not sample.is_attack]
+    found = {
+        name: examined(members + live * all(sample.is_attack for sample in members))
+        for name, members in parts.items()
+        if species_of(members)
+    }
+    if not (found and live):
+        raise UserError(f"No file of one class of {dataset.name} can be read. Check the data.")
+    return found
+
+
+def _simulated(registry: Registry, sources: list[str | Path], dataset: Dataset) -> set[str]:
+    if not (dataset.simulated and "+" in dataset.name):
+        return {dataset.name} if dataset.simulated else set()
+    return {d.name for source in sources for d in load_source(registry, source) if d.simulated}
+
+
+def _declared(dataset: Dataset, given: Sequence[str]) -> set[tuple[str, str]]:
+    pairs = set()
     for pair in given:
         species, _, cue = map(words.folded, pair.rpartition("="))
         if cue not in CUES:
@@ -91,7 +111,7 @@ def _altered(dataset: Dataset, given: Sequence[str]) -> set[tuple[str, str]]:
     return pairs
 
 
-def _splits(samples: list[Sample], contents: Mapping[str, str]) -> dict[str, list[Sample]]:
+def _splits(samples: Sequence[Sample], contents: Mapping[str, str]) -> dict[str, list[Sample]]:
     """The dataset's own, or those that `holdout` would make."""
     if any(sample.split for sample in samples):
         return {name: [s for s in samples if s.split == name] for name in ("train", "dev", "test")}
@@ -99,10 +119,16 @@ def _splits(samples: list[Sample], contents: Mapping[str, str]) -> dict[str, lis
     return {"train": parts.train, "dev": parts.dev, "test": parts.test}
 
 
-def _protocols_run(out: Path, key: str) -> list[Protocol]:
+def _benchmarks_run(
+    registry: Registry, sources: list[str | Path], out: Path, key: str
+) -> list[Benchmark]:
     """Those that the results have for this data."""
-    recipes = (run.recipe for run in (find_runs([out])[0] if job_folders(out) else ()))
-    return list({r.rules: r.protocol for r in recipes if r.data_digest == key}.values())
+    runs = find_runs([out])[0] if job_folders(out) else []
+    recipes = {run.recipe.rules: run.recipe for run in runs if run.recipe.data_digest == key}
+    return [
+        Benchmark(registry, r.protocol, sources, r.files.get("protocol", ""))
+        for r in recipes.values()
+    ]
 
 
 audit_data = rows_of(report)

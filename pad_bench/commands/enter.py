@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import pandas as pd
@@ -15,13 +16,15 @@ from pad_bench.console import some
 from pad_bench.data import words
 from pad_bench.registry import Registry
 from pad_bench.report.formats import Report
+from pad_bench.results.store import Damaged, read_record
 from pad_bench.results.writing import FrameScores, Scored, write_result
 from pad_bench.runner.benchmark import Benchmark, Job
 from pad_bench.runner.inputs import find_protocol
 from pad_bench.scores.layouts import Declared
 from pad_bench.scores.reading import read_scores
 from pad_bench.scores.writing import text
-from pad_bench.storage import digest
+from pad_bench.splits.fold import Fold
+from pad_bench.storage import digest, slug
 
 UNCHECKED = "Entered scores: padbench did not see how they were made, or what was trained on."
 
@@ -48,15 +51,13 @@ def report(
             f"{rules.name} ranks on images that padbench equalises, which a score file has not "
             "seen. Run the system as a plugin or with --detector onnx, or use `padbench evaluate`."
         )
-    declared = Declared(higher_means, columns or {}, labels or {}, ids_repeat=True)
-    rows = read_scores(scores, declared, ["id", "video", "fold"]).rows
+    declared = Declared(higher_means, columns or {}, labels or {}, listed=True)
+    read = read_scores(scores, declared, ["id", "video", "fold"])
+    rows = read.rows.assign(labelled="label" in read.layout.columns)
     rows["sample"] = text(rows, "video" if "video" in rows else "id").str.replace("\\", "/")
-    benchmark = Benchmark(registry, rules, several(data))
+    benchmark = Benchmark(registry, rules, several(data), protocol)
     _check_samples(scores, rows, {sample.id: sample for sample in benchmark.dataset.samples})
-    by_fold = {
-        fold.name: _fold_scores(scores, rows, fold.name, fold.dev + fold.tested)
-        for fold in benchmark.folds
-    }
+    by_fold = {fold.name: _fold_scores(scores, rows, fold) for fold in benchmark.folds}
     jobs: list[Job] = benchmark.jobs(
         Path(out).expanduser(),
         digest(
@@ -73,6 +74,18 @@ def report(
         changed_options=[],
         options={},
     )
+    run = jobs[0].folder.parent
+    for other in set(run.parent.glob(f"{slug(name)}-*/*")) - set(run.glob("*")):
+        with suppress(Damaged):
+            earlier, now = read_record(other).recipe, jobs[0].recipe
+            if (earlier.detector, earlier.rules, earlier.data_digest) == (
+                name,
+                now.rules,
+                now.data_digest,
+            ):
+                raise UserError(
+                    f"{name} has other scores here. Use a new name, or delete {other.parent}"
+                )
     for job in (job for job in jobs if not job.done):
         scored = Scored(job.fold.tests, by_fold[job.fold.name])
         write_result(job.folder, job.recipe, job.fold.dev, [scored], warnings=[UNCHECKED])
@@ -88,16 +101,15 @@ def _check_samples(file: str | Path, rows: pd.DataFrame, samples: Mapping[str, S
                 f"{file}, line {line}: the data has no sample {name!r}. The column id, or video "
                 f"for frames, must be as `padbench samples` lists it, as in {next(iter(samples))}."
             )
-        if samples[name].is_attack != is_attack:
+        if samples[name].is_attack != is_attack and rows["labelled"].iloc[0]:
             raise UserError(
                 f"{file}, line {line}: {name} has the other label in the data. Correct it."
             )
 
 
-def _fold_scores(
-    file: str | Path, rows: pd.DataFrame, fold: str, needed: list[Sample]
-) -> FrameScores:
+def _fold_scores(file: str | Path, rows: pd.DataFrame, whole: Fold) -> FrameScores:
     """A row without a fold serves all folds."""
+    fold, needed = whole.name, whole.dev + whole.tested
     rows = rows[text(rows, "fold").isin(["", words.folded(fold)])]
     given: FrameScores = defaultdict(dict)
     for name, line, score in zip(rows["sample"], rows["line"], rows["score"], strict=True):
@@ -113,8 +125,11 @@ def _fold_scores(
             f"{some(absent)}. List each, with an empty score where there is none."
         )
     scores = {sample.id: given[sample.id] for sample in needed}
-    if all(pd.isna(score) for frames in scores.values() for score in frames.values()):
-        raise UserError(f"{file} has no score for the fold {fold!r}. Fill in its score column.")
+    for part, samples in {"dev": whole.dev, **whole.tests}.items():
+        scored = {s.is_attack for s in samples if pd.notna([*scores[s.id].values()]).any()}
+        for is_attack in sorted({sample.is_attack for sample in samples} - scored):
+            kind = "attack" if is_attack else "bona fide sample"
+            raise UserError(f"{file} scores no {part} {kind} of the fold {fold!r}. Fill those in.")
     return scores
 
 

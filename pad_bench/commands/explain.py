@@ -26,7 +26,7 @@ from pad_bench.report.explanations import (
     tsne_figure,
 )
 from pad_bench.report.formats import Report, Table
-from pad_bench.results.store import Result
+from pad_bench.results.store import Result, job_folders
 from pad_bench.runner.trained import Model, TrainedRun
 from pad_bench.storage import digest, slug, write_text
 
@@ -50,8 +50,10 @@ def report(
         run, data=several(data), plugins=several(plugins), options=options, device=device
     )
     recipe, rows, out = trained.recipe, [], Path(out).expanduser()
-    places = trained.results[0].folder.resolve().parents
-    if any(out.resolve().is_relative_to(p) for p in places[:4] if not Path.cwd().is_relative_to(p)):
+    above = trained.results[0].folder.resolve().parents[:4]
+    # The results folder may be one that the user keeps other things in.
+    only_results = [p for p in above if all(map(job_folders, p.glob("[!.]*/")))]
+    if any(map(out.resolve().is_relative_to, only_results)):
         raise UserError(
             f"These pictures show faces, and {out} is among the results. Use another --out."
         )

@@ -10,7 +10,7 @@ from typing import Any
 from pad_bench.analysis.figures import Bootstrap, figure_rows
 from pad_bench.analysis.metric_set import Metric, load_metrics
 from pad_bench.analysis.system import Request, from_results
-from pad_bench.api import UserError
+from pad_bench.api import JobsFailed, UserError
 from pad_bench.audit.floor import store_known_floor
 from pad_bench.commands import rows_of
 from pad_bench.commands.arguments import several
@@ -68,16 +68,27 @@ def report(
     metrics, (on_cpu, launch) = load_metrics(registry), _launcher(device, slurm)
     out = Path(out).expanduser()
     plans = _shard(make_plans(registry, wishes, on_cpu, out), *part)
-    if not dry_run:
-        execute(plans, launch)
-    if dry_run or shard:
+    if dry_run:
         return dry_run_report(plans)
+    try:
+        execute(plans, launch)
+    except JobsFailed as failure:
+        if suite and not shard and any(job.done for plan in plans for job in plan.jobs):
+            failure.report = _boards(plans, registry, out)
+        raise
+    if shard:
+        return dry_run_report(plans)
+    if suite:
+        return _boards(plans, registry, out)
+    store_known_floor(plans[0].benchmark, out)
+    return figures_report(plans[0].jobs, metrics)
+
+
+def _boards(plans: list[Plan], registry: Registry, out: Path) -> Report:
     benchmarks = dict.fromkeys(plan.benchmark for plan in plans)
     floors = [folder for benchmark in benchmarks for folder in store_known_floor(benchmark, out)]
-    if suite:
-        note(f"Scores and records are in {out}")
-        return boards_report([job.folder for p in plans for job in p.jobs] + floors, registry)
-    return figures_report(plans[0].jobs, metrics)
+    note(f"Scores and records are in {out}")
+    return boards_report([j.folder for p in plans for j in p.jobs if j.done] + floors, registry)
 
 
 def _from_suite(

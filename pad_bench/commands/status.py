@@ -18,8 +18,11 @@ from pad_bench.runner.workspace import Workspace
 STATES = ("finished", "running", "waiting", "stopped", "failed", "damaged")
 
 
-def report(results: str | Path = "results") -> Report:
-    """How the jobs of a results folder stand: one row per job."""
+def report(results: str | Path = "results", *, clear: bool = False) -> Report:
+    """How the jobs of a results folder stand: one row per job.
+
+    `clear` deletes the logs and checkpoints of those that have failed or stopped.
+    """
     folder = Path(results).expanduser()
     rows = [_stored(place) for place in job_folders(folder)]
     unfinished = [pair for pair in Workspace.below(folder) if not pair[1].result.exists()]
@@ -27,8 +30,11 @@ def report(results: str | Path = "results") -> Report:
     for workspace, ticket in unfinished:
         log = str(workspace.log) if workspace.log.exists() else None
         row = _about(ticket.recipe, ticket.result) | _state(workspace, queued or set())
-        rows.append(row | {"log": log})
-    if not rows:
+        if clear and row["status"] in ("failed", "stopped"):
+            workspace.remove()
+        else:
+            rows.append(row | {"log": log})
+    if not (rows or unfinished):
         raise UserError(f"{folder} has no jobs. Give the --out of `padbench run`.")
 
     runs: dict[str, Counter[str]] = defaultdict(Counter)

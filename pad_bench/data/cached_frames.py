@@ -35,6 +35,8 @@ class CachedFrames:
         return len(self.sample)
 
     def read(self, indices: NDArray[np.intp]) -> Pixels:
+        if np.asarray(indices).dtype == bool:
+            indices = np.flatnonzero(indices)
         images = np.empty((len(indices), self._stored_side, self._stored_side, 3), np.uint8)
         for image, index in zip(images, indices, strict=True):
             path = self._files[self.sample[index]]

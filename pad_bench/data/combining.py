@@ -20,7 +20,8 @@ def combine(datasets: Sequence[Dataset], benchmark: Sequence[str] = ()) -> Datas
     lenders = {name for dataset in datasets for name in dataset.bona_fide_from}
     parts = [d for d in completed if d.name not in lenders or _attacks(d)]
     gaps = [f"{d.name}: {d.incomplete}" for d in completed if d.incomplete]
-    if by_name.keys() & benchmark and (absent := [n for n in benchmark if n not in by_name]):
+    absent = [name for name in benchmark if name.lower() not in map(str.lower, by_name)]
+    if 0 < len(absent) < len(benchmark):
         gaps.append(f"without {some(absent)}")
     if len(completed) == 1:
         own = [gap.removeprefix(f"{parts[0].name}: ") for gap in gaps]

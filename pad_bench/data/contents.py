@@ -30,12 +30,18 @@ def content_digests(samples: Sequence[Sample]) -> dict[str, str]:
                 found[sample.id] = row[0]
             else:
                 unread.append((sample, stamp if changed < settled else None))
-        digests = map_threads("Reading files", _digest, [sample for sample, _ in unread])
-        with memo:
-            for (sample, kept_stamp), value in zip(unread, digests, strict=True):
-                found[sample.id] = value
-                if kept_stamp:
-                    memo.execute("REPLACE INTO digests VALUES (?, ?)", [kept_stamp, value])
+        fresh: list[tuple[str, str]] = []
+
+        def read(item: tuple[Sample, str | None]) -> None:
+            found[item[0].id] = value = _digest(item[0])
+            if item[1]:
+                fresh.append((item[1], value))
+
+        try:
+            map_threads("Reading files", read, unread)
+        finally:  # an interrupted command keeps what it has read
+            with memo:
+                memo.executemany("REPLACE INTO digests VALUES (?, ?)", fresh[:])
     return found
 
 

@@ -18,7 +18,7 @@ from pad_bench.data.faces import resize
 from pad_bench.data.frames import sample_frames
 from pad_bench.data.images import IMAGE_SUFFIXES, Unreadable
 from pad_bench.data.parallel import map_threads
-from pad_bench.storage import atomically, digest
+from pad_bench.storage import atomically, digest, is_stored
 
 VERSION = 2
 """Raise it with any change to decoding, face finding or cropping that alters the pixels."""
@@ -87,7 +87,7 @@ def _file(key: object) -> Path:
 
 
 def _missing(samples: Sequence[Sample], files: Mapping[str, Path]) -> list[Sample]:
-    return list({files[s.id]: s for s in samples if not files[s.id].exists()}.values())
+    return list({files[s.id]: s for s in samples if not is_stored(files[s.id])}.values())
 
 
 def _bytes_for(samples: Sequence[Sample], side: int, frames: int) -> int:
@@ -115,7 +115,7 @@ def _cached(
         note(fault)
     if len(faults) > MOST_FILES_NAMED:
         note(f"{len(faults) - MOST_FILES_NAMED:,} more files cannot be read.")
-    return {name: file for name, file in files.items() if file.exists()}
+    return {name: file for name, file in files.items() if is_stored(file)}
 
 
 def usable(samples: Sequence[Sample], files: Mapping[str, Path]) -> set[str]:

@@ -16,6 +16,11 @@ class Encoding(NamedTuple):
     subsampling: int = -1
     frame_rate: float | None = None
 
+    @property
+    def loss(self) -> int:
+        """How coarse a JPEG is. 0 for any other format."""
+        return sum(self.tables[0]) if self.tables else 0
+
     def apply(self, image: Image.Image) -> Image.Image:
         """Only JPEG can be repeated. Any other format leaves the picture as it is."""
         if not self.tables:

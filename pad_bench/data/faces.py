@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
-from scipy.sparse import csr_array
 
 from pad_bench.api import Box, Crop
 
@@ -85,6 +84,8 @@ def resize(image: Image.Image, crop: Crop) -> Image.Image:
 
 def _coverage(old: int, new: int) -> Any:
     """How much of each new pixel each old one covers. Pillow's box filter takes whole ones only."""
+    from scipy.sparse import csr_array  # most workers resize nothing
+
     edges = np.union1d(np.arange(old + 1) * new, np.arange(new + 1) * old)
     shares = (np.diff(edges) / old).astype(np.float32)
     return csr_array((shares, (edges[:-1] // old, edges[:-1] // new)))

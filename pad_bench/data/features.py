@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pad_bench.api import Pixels
-from pad_bench.storage import atomically
+from pad_bench.storage import atomically, is_stored
 
 
 class FeatureFolder:
@@ -22,7 +22,7 @@ class FeatureFolder:
         self, recipe: str, images: Pixels, compute: Callable[[Pixels], NDArray[Any]]
     ) -> NDArray[Any]:
         files = [self._file(f"{_key(recipe, image)}.npy") for image in images]
-        if missing := [index for index, file in enumerate(files) if not file.exists()]:
+        if missing := [index for index, file in enumerate(files) if not is_stored(file)]:
             for index, row in zip(missing, compute(images[missing]), strict=True):
                 with atomically(files[index]) as partial:
                     np.save(partial, row, allow_pickle=False)
@@ -30,7 +30,7 @@ class FeatureFolder:
 
     def keep(self, recipe: str, image: Pixels, compute: Callable[[Pixels], NDArray[Any]]) -> str:
         key = _key(recipe, image)
-        if not self._file(key).exists():
+        if not is_stored(self._file(key)):
             with atomically(self._file(key)) as partial:
                 compute(image).tofile(partial)
         return key

@@ -43,12 +43,18 @@ def sample_frames(path: Path, count: int) -> Iterator[Frame]:
 
 
 def fault_of(path: Path) -> str | None:
-    """Why a sample gives no frame, if it gives none."""
+    """Why a sample gives no frame or is cut short, if either is so."""
     try:
         next(sample_frames(path, 1))
     except Unreadable as error:
         return str(error)
-    return None
+    if path.is_dir() or path.suffix.lower() in IMAGE_SUFFIXES:
+        return None
+    from pad_bench.data import video
+
+    # Sound files too may lack a few of the frames that they declare.
+    found, declared = video.count_frames(path), video.declared_frames(path)
+    return f"it ends after {found} of {declared} frames" if found < 0.8 * declared - 5 else None
 
 
 def parts(total: int, count: int) -> list[range]:
@@ -90,4 +96,4 @@ def _from_video(path: Path, count: int) -> Iterator[Frame]:
             if best:
                 yield best[0], video.upright(best[1])
     if damaged:
-        note(f"Skipped {damaged} damaged frame{'s' * (damaged > 1)} in {path}.")
+        note(f"Passed over {damaged} damaged frame{'s' * (damaged > 1)} in {path}.")

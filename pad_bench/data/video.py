@@ -31,6 +31,12 @@ def count_frames(path: Path) -> int:
     return count
 
 
+def declared_frames(path: Path) -> int:
+    """0 if the container does not say."""
+    with _open(path) as container:
+        return container.streams.video[0].frames
+
+
 def codec_and_rate(path: Path) -> tuple[str, float | None]:
     with _open(path) as container:
         stream = container.streams.video[0]

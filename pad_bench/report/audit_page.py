@@ -50,7 +50,9 @@ def audit_page(rows: pd.DataFrame) -> Page:
             "number of tests, is above 60.",
             Table(["\nattack", *(ADVICE[cue][0] for cue in cues)], [lines]),
         ]
-    verdicts = [line for cue in ADVICE for line in _verdict(cue, rows[rows["cue"] == cue])]
+    verdicts = [
+        line for cue in rows["cue"].unique() for line in _verdict(cue, rows[rows["cue"] == cue])
+    ]
     return [*page, "\n".join(verdicts)]
 
 
@@ -75,7 +77,7 @@ def _verdict(cue: str, rows: pd.DataFrame) -> Iterator[str]:
         return
     if (rows["verdict"] == "not measured").all():
         yield f"{cue}: not measured, as it does not apply to both classes."
-    elif (unsure := rows[(rows["metric"] == "auc") & (rows["value"] >= 0.8)]).empty:
+    elif (unsure := rows[rows["verdict"] == "inconclusive"]).empty:
         yield f"{cue}: clear."
     else:
         yield f"{cue}: high in {some(unsure['attack'].tolist())}, but on too few people to flag."

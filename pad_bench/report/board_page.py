@@ -136,11 +136,13 @@ def footnotes(board: Board) -> Iterator[str]:
             "papers print, picks it on the test scores."
         )
     devices = defaultdict(list)
-    for entry in ranked:
+    for entry in (entry for entry in ranked if entry.run.recipe.role == "detector"):
         devices[costs(entry).device].append(entry.label)
-    most, *others = sorted(devices, key=lambda device: -len(devices[device]))
-    yield f"Size is in parameters, and fit is the time of one training. Timed on: {most}."
-    yield from (f"Timed on {device}: {'; '.join(devices[device])}." for device in others)
+    for place, device in enumerate(sorted(devices, key=lambda device: -len(devices[device]))):
+        first = f"Size is in parameters, and fit is the time of one training. Timed on {device}."
+        yield f"Timed on {device}: {'; '.join(devices[device])}." if place else first
+    if any(entry.summary and entry.summary.non_responses for entry in ranked):
+        yield "A sample with no score counts as rejected in every figure."
     if board.floor:
         beaten = [entry.label for entry in ranked if entry.beats_floor]
         yield (
@@ -165,7 +167,7 @@ def _worst(summary: Summary, metric: str, sheet: Sheet) -> str:
     values = by_attack(summary, metric)
     if values.empty:
         return "-"
-    worst = str(values.idxmin() if summary.resampled[0] < 0 else values.idxmax())
+    worst = str(values.idxmin() if summary.higher_is_better else values.idxmax())
     return f"{worst} {sheet.percent(values[worst])}"
 
 

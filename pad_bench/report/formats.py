@@ -82,7 +82,9 @@ def _markdown_cell(text: str) -> str:
 
 
 def _markdown_text(text: str) -> str:
-    return "\n\n".join(map(_markdown_cell, text.splitlines()))
+    # A name at the start of a line must not open a list.
+    lines = map(_markdown_cell, text.splitlines())
+    return "\n\n".join(re.sub(r"^(\d*)([-+.)=])", r"\1\\\2", line) for line in lines)
 
 
 def _markdown_table(table: Table) -> str:

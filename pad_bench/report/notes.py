@@ -90,6 +90,7 @@ def warnings(system: System, rows: pd.DataFrame, column: str = "value") -> Itera
     """What must reach stderr whatever the format, as a script could miss it in the rows."""
     whole = rows[(rows["metric"] == "auc") & (rows["attack"] == "all") & (rows["group"] == "")]
     below = whole[(whole[column] < 0.5) & (whole["fold"] != "mean")]
+    below = below[~below["test_set"].isin(["mean", f"mean{AS_DISTRIBUTED}"])]
     inverted = below["test_set" if system.headline_set == "mean" else "fold"].unique().tolist()
     for record in system.records:
         job = f"{record.recipe.fold}, seed {record.recipe.seed}"

@@ -117,7 +117,7 @@ def _heat_map(board: Board, sheet: Sheet) -> dict[str, Any] | None:
     if not columns:
         return None
     table = pd.DataFrame(columns).T
-    falls = any(entry.summary and entry.summary.resampled[0] < 0 for entry in board.listed)
+    falls = any(entry.summary and entry.summary.higher_is_better for entry in board.listed)
 
     def cell(value: float) -> tuple[str, int]:
         """Chance, at 50%, has the darkest shade."""

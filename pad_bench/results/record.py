@@ -85,6 +85,8 @@ class Record(BaseModel, frozen=True):
     test_sets: dict[str, ScoredSet]
     checksums: dict[str, str]
     """Each score file's SHA-256."""
+    seal: str | None = None
+    """A digest of all the other keys, as they are written."""
 
     def with_recipe(self, **changes: object) -> "Record":
         return self.model_copy(update={"recipe": self.recipe.model_copy(update=changes)})

@@ -55,10 +55,20 @@ def read_record(folder: Path) -> Record:
     return record
 
 
+def seal_of(fields: dict[str, object]) -> str:
+    return digest({name: value for name, value in fields.items() if name != "seal"})
+
+
 def check_result(result: Result) -> None:
     record, recipe = result.record, result.record.recipe
     key = digest([recipe.run_key, recipe.fold, recipe.seed])
-    if recipe.key != key or recipe.fold not in recipe.all_folds or not record.test_sets:
+    sealed = record.seal in (None, seal_of(json.loads((result.folder / RECORD).read_bytes())))
+    if (
+        not sealed
+        or recipe.key != key
+        or recipe.fold not in recipe.all_folds
+        or not record.test_sets
+    ):
         raise Damaged(f"{RECORD} has been changed")
     for name in sorted({name for s in record.test_sets.values() for name in (s.test, s.dev)}):
         if not (result.folder / name).is_file():
@@ -85,6 +95,7 @@ def read_result(folder: Path) -> Result:
 def read_run(folder: Path) -> list[Result]:
     """The one run in or below a folder: each of its folds, with the seeds that all have."""
     results = list(map(read_result, job_folders(folder)))
+    results = [result for result in results if result.record.recipe.role != "floor"] or results
     runs = {result.record.recipe.run_key: str(result.folder.parent) for result in results}
     if len(runs) != 1:
         found = f"{len(runs)} runs. Give one of: {some(list(runs.values()), 10)}" if runs else ""

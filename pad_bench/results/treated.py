@@ -10,7 +10,7 @@ from pydantic import BaseModel, ValidationError
 from pad_bench.api import Sample
 from pad_bench.results.store import Damaged, Result
 from pad_bench.results.writing import FrameScores
-from pad_bench.scores.writing import write_scores
+from pad_bench.scores.stored import write_scores
 from pad_bench.storage import atomically, file_digest, slug
 
 Kind = Literal["robustness", "control"]

@@ -1,5 +1,6 @@
 """Stores a job's result, whole or not at all."""
 
+import json
 import platform
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -10,8 +11,8 @@ from typing import Any, NamedTuple
 
 from pad_bench.api import Sample
 from pad_bench.results.record import Recipe, Record, ScoredSet
-from pad_bench.results.store import RECORD
-from pad_bench.scores.writing import write_scores
+from pad_bench.results.store import RECORD, seal_of
+from pad_bench.scores.stored import write_scores
 from pad_bench.storage import atomically, file_digest, slug
 
 LIBRARIES = (
@@ -57,6 +58,7 @@ def write_result(
             test_sets=dict(sorted(test_sets.items())),
             checksums={file.name: file_digest(file) for file in sorted(folder.iterdir())},
         )
+        record = record.model_copy(update={"seal": seal_of(json.loads(record.model_dump_json()))})
         (folder / RECORD).write_text(record.model_dump_json(indent=2) + "\n", "utf-8", newline="\n")
 
 

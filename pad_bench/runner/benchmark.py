@@ -38,7 +38,16 @@ class Job:
 class Benchmark:
     """Without `data`, the protocol's registered datasets or its demo. Nothing is decoded."""
 
-    def __init__(self, registry: Registry, protocol: Protocol, data: Sequence[str | Path]) -> None:
+    def __init__(
+        self,
+        registry: Registry,
+        protocol: Protocol,
+        data: Sequence[str | Path],
+        named: str | Path = "",
+    ) -> None:
+        """`named` is the protocol as the user named it."""
+        is_file = Path(named).suffix.lower() == ".toml"
+        self._files = {"protocol": Path(named).name} if is_file else {}
         sources = list(data) or default_sources(protocol)
         self.on_demo = sources in (["demo"], [protocol.demo]) and not protocol.benchmark_only
         if self.on_demo:
@@ -80,6 +89,7 @@ class Benchmark:
             "data_digest": self.data_digest,
             "simulated": self.dataset.simulated,
         }
+        detector["files"] = detector.get("files", {}) | self._files
         own = [detector[field] for field in ("detector", "learning", "source_digest")]
         run_key = digest([FORMAT, crops.VERSION, shared, self._members, own, identity])
         jobs = []

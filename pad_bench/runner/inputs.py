@@ -63,3 +63,9 @@ def make_options(kind: type[Options], preset: str, changes: Mapping[str, object]
                 values | {name: json.loads(values[name]) for name in refused}
             )
         raise invalid("option", error) from error
+
+
+def path_options(kind: type[Options]) -> set[str]:
+    """Those that name one file or folder."""
+    types = {name: repr(field.annotation) for name, field in kind.model_fields.items()}
+    return {name for name, text in types.items() if "Path" in text and "list[" not in text}

@@ -1,20 +1,21 @@
 """What a worker does: fit, save, score, and store the result."""
 
 import math
+import shutil
 import sys
 import time
 import uuid
 from contextlib import suppress
 from typing import Any
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationError
 
 from pad_bench.api import Context, Detector, Options, Progress, UserError
 from pad_bench.data.cached_frames import CachedFrames
 from pad_bench.data.features import FeatureFolder
 from pad_bench.loading import resolve
 from pad_bench.results.writing import Scored, write_result
-from pad_bench.runner.code_digest import detector_digest
+from pad_bench.runner.code_digest import detector_digest, options_digest
 from pad_bench.runner.order import Order, shown
 from pad_bench.runner.scoring import score_frames
 from pad_bench.runner.workspace import Workspace
@@ -22,6 +23,7 @@ from pad_bench.storage import atomically, remove_partials, write_text
 from pad_bench.training import cpu_name
 
 SECONDS_BETWEEN_CLOCKINGS = 10
+FIT = "fit.json"
 
 
 class Fit(BaseModel):
@@ -42,7 +44,8 @@ def run_job(order: Order, workspace: Workspace, device: str, progress: Progress)
         from pad_bench.training.device import use_device
 
         device = use_device(device)
-    options = code.options_class.model_validate(recipe.options)
+    options = code.options_class.model_validate(order.origin.options)
+    _check_files(order, options, workspace)
     detector, fit = _fitted(order, code, options, workspace, device, progress)
 
     started = time.perf_counter()
@@ -64,6 +67,7 @@ def run_job(order: Order, workspace: Workspace, device: str, progress: Progress)
     train = shown(order.train, recipe.learning)
     used = {train[i].id for i in CachedFrames(train, order.views[0].crops, options.crop()).sample}
     attacks = sum(sample.is_attack for sample in train if sample.id in used)
+    _check_files(order, options, workspace)
     remove_partials(order.result)
     write_result(
         order.result,
@@ -73,7 +77,7 @@ def run_job(order: Order, workspace: Workspace, device: str, progress: Progress)
         device=_describe(device),
         seconds=seconds,
         scored_frames=count,
-        parameters=getattr(detector, "parameter_count", None),
+        parameters=_parameters(detector),
         trained_on={"bonafide": len(used) - attacks, "attack": attacks},
         left_out=[sample.id for sample in train if sample.id not in used],
         model=fit.model,
@@ -82,11 +86,26 @@ def run_job(order: Order, workspace: Workspace, device: str, progress: Progress)
     )
 
 
+def _check_files(order: Order, options: Options, workspace: Workspace) -> None:
+    if options_digest(options) != order.options_digest:
+        (workspace.folder / FIT).unlink(missing_ok=True)
+        shutil.rmtree(workspace.checkpoints, ignore_errors=True)
+        raise UserError("A file that an option names changed during the run. Run it again.")
+
+
+def _parameters(detector: Detector) -> int | None:
+    """A slip in this optional member must not cost the training."""
+    with suppress(Exception):
+        count = getattr(detector, "parameter_count")  # noqa: B009
+        return int(count() if callable(count) else count)
+    return None
+
+
 def _fitted(
     order: Order, code: Any, options: Options, workspace: Workspace, device: str, show: Progress
 ) -> tuple[Detector, Fit]:
-    file, fit = workspace.folder / "fit.json", Fit()
-    with suppress(FileNotFoundError):
+    file, fit = workspace.folder / FIT, Fit()
+    with suppress(FileNotFoundError, ValidationError):
         fit = Fit.model_validate_json(file.read_bytes())
     if fit.model and (order.models / fit.model).is_dir():
         return code.load(order.models / fit.model, options), fit

@@ -29,12 +29,15 @@ class Task:
 
     def place_order(self) -> None:
         job, plan = self.job, self.plan
+        options = plan.options.model_dump(mode="json")
+        options |= {n: str(v.absolute()) for n, v in plan.options if isinstance(v, Path)}
         order = Order(
             recipe=_with_losses(job, self.views[0])
             if plan.benchmark.dataset.expected
             else job.recipe,
             code=plan.detector.code,
-            origin=Origin(data=plan.benchmark.sources, plugins=plan.plugins),
+            options_digest=plan.options_digest,
+            origin=Origin(data=plan.benchmark.sources, plugins=plan.plugins, options=options),
             train=job.fold.train,
             dev=job.fold.dev,
             views=self.views,
@@ -74,8 +77,12 @@ def execute(plans: Sequence[Plan], launch: Launcher) -> None:
             name = f"{run}{recipe.fold}, seed {recipe.seed}"
             tasks.append(Task(name, plan, job, views[job.fold.name], Workspace.of(job.folder)))
             tasks[-1].workspace.enlist(recipe, job.folder)
-    if tasks:
-        launch(tasks)
+    try:
+        if tasks:
+            launch(tasks)
+    finally:  # what never started leaves nothing to show or to go on from
+        for task in (task for task in tasks if not task.workspace.order.exists()):
+            task.workspace.remove()
     _raise_failures(tasks)
 
 
@@ -84,12 +91,16 @@ def _raise_failures(tasks: list[Task]) -> None:
         task.workspace.remove()
     failed = [(task, task.failure or Event()) for task in tasks if not task.job.done]
     mistakes = dict.fromkeys(failure.mistake for _, failure in failed)
-    if failed and None not in mistakes:
+    if len(failed) == len(tasks) > 0 and None not in mistakes:
         raise UserError("\n".join(map(str, mistakes)))
     if failed:
         lines = [
             f"{task.name}: {(failure.cause or 'it did not finish').rstrip('.')}. "
-            f"The log is {task.workspace.log}"
+            + (
+                f"The log is {task.workspace.log}"
+                if task.workspace.log.exists()
+                else "Not started."
+            )
             for task, failure in failed
         ]
         raise JobsFailed("\n".join([f"{len(failed)} of {len(tasks)} jobs failed.", *lines]))

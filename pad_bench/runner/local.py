@@ -33,6 +33,7 @@ class _Queue:
         self._waiting, self._total = list(tasks), len(tasks)
         self._environment, self._show = environment, show
         self._workers: list[WorkerProcess] = []
+        self._mistakes: set[tuple[int, str]] = set()
         self._lock = threading.Lock()
 
     def serve(self, device: str) -> None:
@@ -66,9 +67,12 @@ class _Queue:
         task.failure = worker.follow(lambda what, *counts: self._show(prefix + what, *counts))
         with self._lock:
             self._workers.remove(worker)
-            if task.failure and task.failure.mistake:  # its run's other jobs would repeat it
-                for other in (other for other in self._waiting if other.plan is task.plan):
-                    other.failure = task.failure
+            if task.failure and task.failure.mistake:
+                # A mistake that comes twice is the run's own, and its other jobs would repeat it.
+                mistake = id(task.plan), task.failure.mistake
+                for other in self._waiting if mistake in self._mistakes else ():
+                    other.failure = task.failure if other.plan is task.plan else other.failure
+                self._mistakes.add(mistake)
 
     def stop(self) -> None:
         with self._lock:

@@ -1,6 +1,7 @@
 """What the launcher and a worker tell each other, as JSON."""
 
 from pathlib import Path
+from typing import Any
 
 from pydantic import BaseModel
 
@@ -25,10 +26,11 @@ class View(BaseModel, frozen=True):
 
 
 class Origin(BaseModel, frozen=True):
-    """Where a model's data and code lay. It is kept beside the model, as results name no place."""
+    """Where a model's data, code and files lay. Kept beside it, as results name no place."""
 
     data: list[str] = []
     plugins: list[Path] = []
+    options: dict[str, Any] = {}
 
 
 class Order(BaseModel, frozen=True):
@@ -36,6 +38,7 @@ class Order(BaseModel, frozen=True):
 
     recipe: Recipe
     code: str
+    options_digest: str
     origin: Origin
     train: list[Sample]
     dev: list[Sample]

@@ -9,9 +9,8 @@ from pad_bench.console import note
 from pad_bench.loading import file_of
 from pad_bench.registry import Registry
 from pad_bench.runner.benchmark import Benchmark, Job
-from pad_bench.runner.code_digest import detector_digest
+from pad_bench.runner.code_digest import detector_digest, options_digest
 from pad_bench.runner.inputs import find_protocol, load_detector, make_options
-from pad_bench.storage import file_digest
 
 
 @dataclass(frozen=True)
@@ -32,6 +31,7 @@ class Wish:
 class Plan:
     detector: DetectorSpec
     options: Options
+    options_digest: str
     benchmark: Benchmark
     jobs: list[Job]
     plugins: list[Path]
@@ -48,7 +48,7 @@ def make_plans(registry: Registry, wishes: Sequence[Wish], on_cpu: bool, out: Pa
         make_options(kind, wish.preset or "quick", wish.options)  # fail before the data is read
         place = wish.protocol, wish.equalise, *wish.data
         if place not in benchmarks:
-            benchmarks[place] = Benchmark(registry, protocol, wish.data)
+            benchmarks[place] = Benchmark(registry, protocol, wish.data, wish.protocol)
         plan = _plan(registry, wish, benchmarks[place], on_cpu, out)
         same = plans.setdefault(plan.jobs[0].recipe.run_key, plan)
         keys = {job.recipe.key for job in same.jobs}
@@ -64,12 +64,13 @@ def _plan(registry: Registry, wish: Wish, benchmark: Benchmark, on_cpu: bool, ou
     kind = load_detector(spec).options_class
     chosen = make_options(kind, preset, wish.options)
     unchanged = {name: f.default for name, f in kind.model_fields.items()} | kind.presets[preset]
-    values = chosen.model_dump(mode="json")
-    contents = {name: _content(value) for name, value in chosen if isinstance(value, Path)}
-    own_files = {"plugin": file_of(spec.code), "protocol": Path(wish.protocol)}
+    values = chosen.model_dump(mode="json", warnings=False)
+    as_run = make_options(kind, preset, values)  # by way of JSON, as a worker gets them
+    identity = options_digest(as_run)
+    plugin = file_of(spec.code)
     jobs = benchmark.jobs(
         out,
-        [values | contents, on_cpu],
+        [identity, on_cpu],
         wish.folds,
         wish.seeds,
         detector=spec.name,
@@ -77,15 +78,14 @@ def _plan(registry: Registry, wish: Wish, benchmark: Benchmark, on_cpu: bool, ou
         source_digest=detector_digest(spec.code),
         preset=preset,
         changed_options=[name for name, value in chosen if value != unchanged[name]],
-        options=values,
-        files={role: file.name for role, file in own_files.items() if file and file.is_file()},
+        options=values | {name: _names(value) for name, value in as_run if _names(value)},
+        files={"plugin": plugin.name} if plugin else {},
     )
-    return Plan(spec, chosen, benchmark, jobs, registry.files)
+    return Plan(spec, as_run, identity, benchmark, jobs, registry.files)
 
 
-def _content(path: Path) -> object:
-    """A file, or a folder such as a model's."""
-    if path.is_dir():
-        files = sorted(file for file in path.rglob("*") if file.is_file())
-        return [(file.relative_to(path).as_posix(), file_digest(file)) for file in files]
-    return file_digest(path) if path.is_file() else str(path)
+def _names(value: object) -> object:
+    """Files by their names alone, since results get published and folders may be private."""
+    if isinstance(value, list | tuple) and value and all(isinstance(v, Path) for v in value):
+        return list(map(_names, value))
+    return value.name if isinstance(value, Path) else None

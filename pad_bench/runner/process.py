@@ -5,16 +5,18 @@ import signal
 import subprocess
 import sys
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from pad_bench.api import Progress
+from pad_bench.loading import shared_paths
 from pad_bench.runner.order import Event
 from pad_bench.runner.workspace import Workspace
 
 
 def child_environment() -> dict[str, str]:
     """A child process must find the very plugins that this one found."""
-    return {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))}
+    return {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, shared_paths()))}
 
 
 class WorkerProcess:
@@ -44,6 +46,8 @@ class WorkerProcess:
                 event = Event.model_validate_json(line)
                 if event.progress:
                     show(*event.progress)
+        with suppress(OSError, AttributeError):  # the processes that a plugin has left behind
+            os.killpg(process.pid, signal.SIGKILL)
         if self._result.exists():
             return None
         if not event.cause:

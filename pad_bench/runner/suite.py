@@ -10,7 +10,7 @@ from pydantic import BaseModel, BeforeValidator, Field
 from pad_bench.api import UserError
 from pad_bench.api.errors import unknown
 from pad_bench.registry import Registry
-from pad_bench.runner.inputs import load_detector
+from pad_bench.runner.inputs import load_detector, path_options
 from pad_bench.runner.plan import Wish
 from pad_bench.splits.protocol import read_toml
 
@@ -70,8 +70,7 @@ def wishes_of(
             raise UserError(f"{file} has a run without {key}. Name them, as a suite assumes none.")
         data = [_source(name, file.parent, registry, places) for name in grid.data]
         for detector, protocol, options in product(grid.detectors, grid.protocols, grid.options):
-            fields = load_detector(registry.detectors[detector]).options_class.model_fields
-            paths = {name for name, field in fields.items() if "Path" in repr(field.annotation)}
+            paths = path_options(load_detector(registry.detectors[detector]).options_class)
             placed = {k: _beside(file.parent, v) if k in paths else v for k, v in options.items()}
             rules = (
                 _beside(file.parent, protocol) if protocol.lower().endswith(".toml") else protocol
@@ -83,7 +82,8 @@ def _source(source: str, folder: Path, registry: Registry, places: Mapping[str, 
     if source in places:
         return f"{source}={places[source]}"
     name, _, path = source.rpartition("=")
-    if name or (source not in registry.datasets.names and _beside(folder, path).exists()):
+    is_path = "/" in path or _beside(folder, path).exists()
+    if name or (is_path and source not in registry.datasets.names):
         return f"{name}{'=' * bool(name)}{_beside(folder, path)}"
     built_in = source in registry.datasets.names and registry.datasets[source].built_in
     return source if built_in else f"{source}="  # never a path in the working folder

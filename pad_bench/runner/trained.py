@@ -20,7 +20,7 @@ from pad_bench.registry import Registry
 from pad_bench.results.store import Result, read_run
 from pad_bench.runner.benchmark import data_digest
 from pad_bench.runner.code_digest import detector_digest
-from pad_bench.runner.inputs import load_detector, make_options
+from pad_bench.runner.inputs import load_detector, make_options, path_options
 from pad_bench.runner.order import Origin
 from pad_bench.runner.sources import find_data
 from pad_bench.scores.layouts import STORED
@@ -55,11 +55,16 @@ class TrainedRun:
         origin = Origin.model_validate_json(beside.read_bytes()) if beside.exists() else Origin()
         self.registry = Registry(plugins or [file for file in origin.plugins if file.exists()])
         self._sources = data or origin.data or self.recipe.dataset.split("+")
+        self._stored = origin.options or self.recipe.options
         self._changes, self._device = options or {}, device
         if (file := self.recipe.files.get("plugin")) and not self.registry.files:
             raise UserError(f"{self.recipe.detector} came from {file}. Give that with --plugin.")
         spec = self.registry.detectors[self.recipe.detector]
         self._code = load_detector(spec)
+        for name in {*self._changes} - path_options(self._code.options_class):
+            raise UserError(
+                f"{name} is the trained model's own. --set only says where a file is now."
+            )
         if detector_digest(spec.code) != self.recipe.source_digest:
             note(f"The code of {spec.name} has changed since its training, so scores may too.")
 
@@ -109,7 +114,7 @@ class TrainedRun:
 
     def _options(self, folder: Path) -> Options:
         """A file that only the training needed may be gone. An empty one then stands in for it."""
-        kind, values = self._code.options_class, dict(self.recipe.options)
+        kind, values = self._code.options_class, dict(self._stored)
         try:
             kind.model_validate(values)
         except ValidationError as error:

@@ -20,7 +20,10 @@ from pad_bench.runner.workspace import Workspace
 def main(folder: str, result: str, device: str) -> None:
     events = os.dup(sys.stdout.fileno())
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
-    if hasattr(signal, "SIGUSR2"):  # Slurm's warning of a time limit is for the parent
+    if os.name == "posix":
+        # A plugin's own processes must not hold the pipe open, or the launcher would wait for them.
+        os.register_at_fork(after_in_child=lambda: os.dup2(sys.stderr.fileno(), events))
+        # Slurm's warning of a time limit is for the parent.
         signal.signal(signal.SIGUSR2, signal.SIG_IGN)
     workspace = Workspace(Path(folder))
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationError
 
 from pad_bench.results.record import Recipe
 from pad_bench.runner.order import Event, Order
@@ -36,7 +36,7 @@ class Workspace:
     def below(cls, results: Path) -> Iterator[tuple["Workspace", Ticket]]:
         """Those whose result is to lie in this folder."""
         for file in sorted(cache_folder().glob("jobs/*/ticket.json")):
-            with suppress(FileNotFoundError):  # it has just finished
+            with suppress(FileNotFoundError, ValidationError):  # just finished, or cut short
                 ticket = Ticket.model_validate_json(file.read_bytes())
                 if ticket.result.is_relative_to(results.resolve()):
                     yield cls(file.parent), ticket
@@ -45,6 +45,7 @@ class Workspace:
         write_text(self._ticket, Ticket(recipe=recipe, result=result.resolve()).model_dump_json())
 
     def place(self, order: Order) -> None:
+        self.enlist(order.recipe, order.result)
         write_text(self.order, order.model_dump_json())
         self.set_outcome(None)
 
@@ -59,7 +60,7 @@ class Workspace:
     @property
     def outcome(self) -> Event | None:
         """Why it failed last time."""
-        with suppress(FileNotFoundError):
+        with suppress(FileNotFoundError, ValidationError):
             return Event.model_validate_json(self._outcome.read_bytes())
         return None
 

@@ -32,8 +32,8 @@ class Declared:
     """The column of each role, by name or by number from 1."""
     labels: Mapping[str, str] = field(default_factory=dict)
     """What each of the file's labels means."""
-    ids_repeat: bool = False
-    """As they do where a file has several folds."""
+    listed: bool = False
+    """Its samples are known from a list, so it needs no labels, and each fold may repeat an id."""
 
 
 STORED = Declared("attack", columns={"label": "label"})
@@ -81,7 +81,9 @@ def find_layout(source: str, declared: Declared) -> Layout:
         required = [named.get(role, role) for role in ("label", "score")]
         header = table.find_header(file, required, SYNONYMS)
     except NoHeader as error:
-        return _bob_four_columns(file, error)
+        if not declared.listed or "label" in named:
+            return _bob_four_columns(file, error)
+        header = table.find_header(file, [named.get("id", "id"), required[1]], SYNONYMS)
     ours = required == ["label", "score"] and not declared.labels
     return Layout(
         "padbench CSV" if ours else "CSV",

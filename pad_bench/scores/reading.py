@@ -76,7 +76,7 @@ def read_scores(source: str | Path, declared: Declared, texts: Collection[str] =
     rows = reader.finish(negate=higher_means != "attack")
     morphs = reader.morphs == {True}
     scores = ScoreFile(str(source), layout, higher_means, morphs, reader.simulated, rows)
-    if "id" in rows and not (layout.ids_repeat or declared.ids_repeat):
+    if "id" in rows and not (layout.ids_repeat or declared.listed):
         _refuse_duplicates(scores)
     return scores
 
@@ -166,6 +166,8 @@ class _Reader:
         return list(map(converted.__getitem__, cells))
 
     def _species_code(self, kind: tuple[str, str]) -> int:
+        if "label" not in self.layout.columns:
+            return -1
         label = re.sub(r"^\+|(?<=\d)[.,]0+$", "", kind[0])  # +1 and 1.0 are the label 1
         attack = words.name(restore(kind[1]))
         name = words.species(label, attack, self.layout.is_attack, DECLARE_LABELS)

@@ -1,43 +1,12 @@
-"""Writes score files: a job's own, and any other as padbench's or bob's CSV."""
-
-import csv
-import math
-from collections.abc import Mapping, Sequence
-from pathlib import Path
+"""Turns any score file into padbench's or bob's CSV."""
 
 import numpy as np
 import pandas as pd
 
-from pad_bench.api import Sample
-from pad_bench.data.cells import protect
 from pad_bench.scores.reading import ScoreFile
 
-COLUMNS = ("id", "video", "label", "attack", "subject", "subject2", "simulated", "score")
 TEXTS = ("id", "video", "subject", "subject2", "simulated")
 """What a conversion keeps beside the label, the attack and the score."""
-
-
-def write_scores(
-    file: Path,
-    samples: Sequence[Sample],
-    frames: Mapping[str, Mapping[int, float]],
-    *,
-    simulated: bool,
-) -> None:
-    """`frames` has each sample's scores by frame number. A sample with none gets one empty row."""
-    attributes = sorted({name for sample in samples for name in sample.attributes})
-    header = [f"{name}_attribute" if name in COLUMNS else protect(name) for name in attributes]
-    with file.open("w", encoding="utf-8", newline="") as out:
-        writer = csv.writer(out, lineterminator="\n")
-        writer.writerow([*COLUMNS, *header])
-        for sample in samples:
-            label = "attack" if sample.is_attack else "bonafide"
-            facts = [sample.id, label, sample.species or "", *(*sample.subjects, "", "")[:2]]
-            facts.append("yes" if simulated else "no")
-            extra = [protect(sample.attributes.get(name, "")) for name in attributes]
-            for number, score in sorted((frames.get(sample.id) or {0: math.nan}).items()):
-                texts = map(protect, [f"{sample.id}#{number}", *facts])
-                writer.writerow([*texts, "" if math.isnan(score) else repr(score), *extra])
 
 
 def text(rows: pd.DataFrame, name: str) -> "pd.Series[str]":

@@ -18,7 +18,6 @@ def check_leaks(
     Returns a line for each kind of overlap that the protocol declares and the fold has.
     """
     datasets = dataset.split("+")
-    tolerated = tuple(f"{name}-" for name in datasets if name in protocol.known_shared_subjects)
     known_twins, known_subjects = set(), set()
     sets = {"train": fold.train, "dev": fold.dev, "test": fold.tested}
     for (one, first), (other, second) in combinations(sets.items(), 2):
@@ -33,7 +32,7 @@ def check_leaks(
         if protocol.subject_disjoint and (fold.dev_by_subject or other == "test"):
             shown_in = {subject: sample.id for sample in first for subject in sample.subjects}
             shared = {name: s.id for s in second for name in s.subjects if name in shown_in}
-            known_subjects |= {name for name in shared if name.startswith(tolerated)}
+            known_subjects |= {name for name in shared if protocol.shares(datasets, name)}
             if names := sorted(shared.keys() - known_subjects):
                 raise UserError(
                     f"{leak} the subjects {some(names)}, as in {shown_in[names[0]]} and "

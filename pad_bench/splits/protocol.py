@@ -104,11 +104,19 @@ class Protocol(_Table):
         """Where a fold has several test sets, their mean ranks."""
         return "mean" if self.tests == "each-attack" or self.lists else "test"
 
+    def shares(self, datasets: list[str], subject: str) -> bool:
+        """Whether an official split is known to have this person on both sides."""
+        names = self.known_shared_subjects
+        own = (name for name in datasets if subject.startswith(f"{name}-"))
+        return any(name in names or subject in names for name in own)
+
     def declares(self, datasets: list[str], one: Sample, other: Sample) -> bool:
         """Whether an official split is known to separate these two copies of one file."""
         stems = {PurePosixPath(sample.id).stem.lower() for sample in (one, other)}
         pairs = (pair for name in datasets for pair in self.known_overlaps.get(name, []))
-        return any(stems == set(map(str.lower, pair)) for pair in pairs)
+        people = {*one.subjects, *other.subjects}
+        of_shared_people = bool(people) and all(self.shares(datasets, name) for name in people)
+        return of_shared_people or any(stems == set(map(str.lower, pair)) for pair in pairs)
 
     @model_validator(mode="after")
     def _fit_together(self) -> Self:

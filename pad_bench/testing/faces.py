@@ -41,7 +41,7 @@ class Faces:
         return len(self.pixels)
 
     def read(self, indices: NDArray[np.intp]) -> Pixels:
-        return self.pixels[indices].copy()
+        return self.pixels[list(indices)]
 
     def only(self, kept: NDArray[np.bool_]) -> "Faces":
         return Faces(self.pixels[kept], self.kind[kept])

@@ -55,12 +55,13 @@ def autocast(device: str) -> torch.autocast:
 @contextmanager
 def tensor_cores() -> Iterator[None]:
     """Let CUDA multiply float32 matrices as TF32: 11-bit factors, float32 sums."""
-    before = torch.backends.cuda.matmul.fp32_precision
-    torch.backends.cuda.matmul.fp32_precision = "tf32"
+    # Not `fp32_precision`, after which the older getter that torch.compile calls raises.
+    before = torch.backends.cuda.matmul.allow_tf32
+    torch.backends.cuda.matmul.allow_tf32 = True
     try:
         yield
     finally:
-        torch.backends.cuda.matmul.fp32_precision = before
+        torch.backends.cuda.matmul.allow_tf32 = before
 
 
 def pinned(pixels: torch.Tensor, device: str) -> torch.Tensor:

@@ -1,6 +1,8 @@
 """A detector from a torch module and a loss."""
 
 import gc
+from contextlib import AbstractContextManager, nullcontext
+from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -27,10 +29,17 @@ class TorchDetector:
     """
 
     options_class: ClassVar[type[Options]] = TrainingOptions
-    network: Any
+    scores_in_mixed_precision: ClassVar[bool] = False
+    """Only for a module whose outputs are features: half-precision logits would tie."""
 
     def __init__(self, options: Any) -> None:
         self.options = options
+
+    @cached_property
+    def network(self) -> Any:
+        """`fit` and `load` set it. A frozen detector's is as it is built."""
+        torch.manual_seed(0)
+        return self.build(True)
 
     def build(self, pretrained: bool) -> nn.Module:
         """A module that takes (n, 3, size, size) in 0..1, and returns a tensor or a tuple of them.
@@ -73,7 +82,7 @@ class TorchDetector:
 
     def _recomputable(self) -> list[Any]:
         """The timm networks in it."""
-        modules = self.network.modules() if hasattr(self, "network") else ()
+        modules = self.network.modules() if "network" in vars(self) else ()
         return [module for module in modules if hasattr(module, "pretrained_cfg")]
 
     def _train(self, train: Frames, context: Context, recompute: bool) -> None:
@@ -90,10 +99,20 @@ class TorchDetector:
         per_class = options.frames_per_class
         batches = balanced_batches(train, per_class, context, classes, skip=checkpoint.step)
         labels = torch.tensor(classes, device=context.device).float().repeat_interleave(per_class)
+        kept: list[tuple[Tensor, Tensor]] = []
 
         def next_loss() -> Tensor:
             views, is_attack = self.views(next(batches), labels, rng)
-            return self.loss(_outputs(forward, views, context.device), is_attack)
+            outputs = _outputs(forward, views, autocast(context.device))
+            kept[:] = [(buffer, buffer.clone()) for buffer in network.buffers() if recompute]
+            return self.loss(outputs, is_attack)
+
+        def undo_recomputing(*_: object) -> None:
+            """Batch normalisation would count each batch twice."""
+            for buffer, before in kept:
+                buffer.copy_(before)
+
+        optimiser.register_step_pre_hook(undo_recomputing)
 
         loop.train(next_loss, optimiser, options.steps, context, checkpoint)
 
@@ -104,7 +123,10 @@ class TorchDetector:
             # On a GPU each part is copied while the one before is computed.
             parts = [pixels] if context.device == "cpu" else pixels.split(GPU_PART)
             batches = (as_images(pinned(part, context.device), context.device) for part in parts)
-            outputs = (_outputs(self.network, batch, context.device) for batch in batches)
+            precision = (
+                autocast(context.device) if self.scores_in_mixed_precision else nullcontext()
+            )
+            outputs = (_outputs(self.network, batch, precision) for batch in batches)
             return torch.cat(list(map(self.scores, outputs))).double().cpu().numpy()
 
     def save(self, folder: Path) -> None:
@@ -114,11 +136,13 @@ class TorchDetector:
     def load(cls, folder: Path, options: Any) -> Self:
         detector = cls(options)
         detector.network = detector.build(False)
+        if any(map(nn.parameter.is_lazy, detector.network.parameters())):
+            detector.network.eval()(torch.zeros(1, 3, *[options.crop().size] * 2))
         load_model(detector.network, folder / WEIGHTS)
         return detector
 
 
-def _outputs(network: Any, images: Tensor, device: str) -> Any:
-    with autocast(device):
+def _outputs(network: Any, images: Tensor, precision: AbstractContextManager[Any]) -> Any:
+    with precision:
         outputs = network(images)
     return outputs.float() if isinstance(outputs, Tensor) else [o.float() for o in outputs]

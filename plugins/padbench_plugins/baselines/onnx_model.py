@@ -90,15 +90,16 @@ class OnnxModel:
             raise UserError(
                 f"{options.model} gives values 0 to {values.shape[1] - 1}, not {column}."
             )
-        if values.shape[1] > 2 and options.values is None:
+        if values.shape[1] > 1 and options.values is None:
             raise UserError(
                 f"{options.model} gives {values.shape[1]} values for an image. Say what they are "
                 "with --set values=logits or --set values=probabilities."
             )
         scores = values[:, column]
-        if values.shape[1] > 1 and options.values != "probabilities":
-            # The log odds. Two probabilities keep their order under it too.
-            scores = scores - logsumexp(np.delete(values, column, axis=1), axis=1)
+        if values.shape[1] > 1:  # the log odds, which keep confident answers apart at both ends
+            if options.values == "probabilities":
+                values = np.log(values.clip(np.finfo(float).tiny))
+            scores = values[:, column] - logsumexp(np.delete(values, column, axis=1), axis=1)
         return scores if options.bona_fide_output is None else -scores
 
     def save(self, folder: Path) -> None:

@@ -65,9 +65,12 @@ def _repack(copy: Copy, folders: dict[Split, Path]) -> Dataset:
 
 
 def _releases(path: Path) -> dict[Split, Path]:
-    found = first_of_each(path, lambda folder: folder.name.lower().endswith("_release"))
-    folders = {s: found[f"{s}_release"] for s in SUBJECTS if f"{s}_release" in found}
-    return {s: f for s, f in folders.items() if any(v.stem.upper() in CLIPS for v in videos_in(f))}
+    def holds_clips(folder: Path) -> bool:
+        videos = videos_in(folder) if folder.name.lower().endswith("_release") else ()
+        return any(video.stem.upper() in CLIPS for video in videos)
+
+    found = first_of_each(path, holds_clips)
+    return {split: found[f"{split}_release"] for split in SUBJECTS if f"{split}_release" in found}
 
 
 def _repacks(path: Path) -> dict[Split, Path]:

@@ -39,6 +39,8 @@ class CelebaSpoof:
         copy = Copy("celeba-spoof", root, path, "Data/ and the labels in metas/intra_test/")
         assert root is not None
         labels = {n: (split, kind) for split in IMAGES for n, kind in _labels(root, split)}
+        if not labels:
+            raise UserError(f"{root / 'metas/intra_test'} lacks train_label.json. Unpack it there.")
         attributes = {kind: {"category": category} for kind, (_, category) in ATTACKS.items()}
         with progress(passing=True) as show:
             for file in files_in(root / "Data", IMAGE_SUFFIXES, 4):

@@ -16,13 +16,18 @@ VIDEO_SUFFIXES = {".avi", ".m4v", ".mkv", ".mov", ".mp4"}
 
 def folders_below(path: Path) -> Iterator[Path]:
     """The folder and those below it, nearest first, and originals before users' cropped copies."""
-    level = [path] if path.is_dir() else []
+    level, cropped = [path] if path.is_dir() else [], []
     for depth in range(SEARCH_DEPTH + 1):
-        yield from sorted(level, key=lambda folder: ("crop" in str(folder).lower(), folder))
+        for folder in sorted(level):
+            if "crop" in folder.relative_to(path).as_posix().lower():
+                cropped.append(folder)
+            else:
+                yield folder
         families = map(subfolders, level) if depth < SEARCH_DEPTH else ()
         level = [
             c for family in families if len(family) <= MOST_FOLDERS or not depth for c in family
         ]
+    yield from cropped
 
 
 def subfolders(folder: Path) -> list[Path]:

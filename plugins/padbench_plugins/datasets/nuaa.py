@@ -40,4 +40,6 @@ class Nuaa:
 
 
 def _folders(path: Path) -> dict[str, Path]:
-    return first_of_each(path, lambda folder: folder.name.lower() in FOLDERS)
+    return first_of_each(
+        path, lambda f: f.name.lower() in FOLDERS and any(files_in(f, IMAGE_SUFFIXES))
+    )

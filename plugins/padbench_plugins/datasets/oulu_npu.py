@@ -23,8 +23,7 @@ NAME = re.compile(r"([1-6])_([1-3])_(\d\d)_([1-5])")
 
 class OuluNpu:
     def recognises(self, path: Path) -> bool:
-        folders = _folders(path)
-        return any(NAME.fullmatch(file.stem) for folder in folders for file in videos_in(folder))
+        return bool(_folders(path))
 
     def load(self, path: Path) -> Dataset:
         copy = Copy("oulu-npu", self.recognises(path), path, "Train_files/ and Test_files/")
@@ -54,4 +53,8 @@ class OuluNpu:
 
 
 def _folders(path: Path) -> list[Path]:
-    return list(first_of_each(path, lambda folder: folder.name.lower() in FOLDERS).values())
+    def holds_videos(folder: Path) -> bool:
+        videos = videos_in(folder) if folder.name.lower() in FOLDERS else ()
+        return any(NAME.fullmatch(file.stem) for file in videos)
+
+    return list(first_of_each(path, holds_videos).values())

@@ -4,10 +4,11 @@ import re
 from collections import Counter
 from pathlib import Path
 
-from pad_bench.api import Count, Dataset, Sample, Split
+from pad_bench.api import Count, Dataset, Sample, Split, UserError
+from pad_bench.console import some
 from padbench_plugins.datasets.folders import find_folder, subfolders, videos_in
 from padbench_plugins.datasets.release import Copy
-from padbench_plugins.datasets.siw_mv2_lists import Lists
+from padbench_plugins.datasets.siw_mv2_lists import PROTOCOL_I, URL, Lists
 
 # By the whole prefix of the file name, as `Paper` is also a part of two others. The numbers are
 # the videos in Protocol I's train and test lists, and in neither.
@@ -35,6 +36,7 @@ EXPECTED = [
     for species, _, *numbers in KINDS.values()
     if numbers[index]
 ]
+IN_NEITHER_LIST = {"mask_trans_60", *(f"partial_funnyeye_{n}" for n in range(161, 180))}
 NAME = re.compile(rf"({'|'.join(KINDS)})_\d+")
 
 
@@ -51,7 +53,9 @@ class SiwMv2:
         for folder in (f for f in subfolders(root) if f.name.lower() in ("live", "spoof")):
             for file in videos_in(folder):
                 stem = file.stem.lower()
-                if not (match := NAME.fullmatch(stem)):
+                if not (match := NAME.fullmatch(stem)) or not (
+                    stem in splits or stem in IN_NEITHER_LIST
+                ):
                     copy.unlisted.append(file.as_posix())
                     continue
                 species, category, *_ = KINDS[match[1]]
@@ -60,6 +64,8 @@ class SiwMv2:
                 copy.add(Sample(name, file, species, (), splits.get(stem), attributes), stem)
 
         def listed(name: str) -> set[str]:
+            if not lists.is_official(name):
+                raise UserError(f"{name} is not SiW-Mv2's official list. Copy it from {URL}")
             return {copy.samples[stem].id for stem in lists.stems(name) if stem in copy.samples}
 
         found, videos = len(copy.samples), sum(count.number for count in EXPECTED)
@@ -69,6 +75,8 @@ class SiwMv2:
             f"ones are absent and {unlisted} are in no list (11 and 20 in the official release)."
         )
         short = f"{found:,} of {videos:,} videos" if found < videos else None
+        if edited := [name for name in PROTOCOL_I if not lists.is_official(name)]:
+            short = "; ".join(filter(None, [short, f"not the official {some(edited)}"]))
         return copy.dataset(EXPECTED, splits, notes=[note], lists=listed, incomplete=short)
 
 

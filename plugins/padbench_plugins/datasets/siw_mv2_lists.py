@@ -6,7 +6,7 @@ import pooch
 
 from pad_bench.api import Split, UserError
 from pad_bench.api.errors import unknown
-from pad_bench.storage import cache_folder
+from pad_bench.storage import cache_folder, digest
 
 FOLDER = "pro_3_text"
 COMMIT = "8667dbcd316b38141729c057adf7517fe0602608"
@@ -31,6 +31,23 @@ CHECKSUMS = {
     "test_D_age.txt": "75559ae86b56fb195b27818aa4c7a2a5ba8888f7fb2c9601619be8d6f8e4e6b6",
     "test_E_ill.txt": "63bc4b4c81659f670f8edc8a72e58ec2ed74c2d894e6835d2828434089d60db3",
 }
+# Of each list's set of names, which a copy keeps however it was saved.
+CONTENTS = {
+    "trainlist_live.txt": "ff8a429e",
+    "trainlist_all.txt": "4aff96ab",
+    "testlist_live.txt": "75752274",
+    "testlist_all.txt": "cccb3848",
+    "train_A_pretrain.txt": "26fb8db8",
+    "train_B_spoof.txt": "9bd828eb",
+    "train_C_race.txt": "2a61dc06",
+    "train_D_age.txt": "6b7131af",
+    "train_E_ill.txt": "1337aab1",
+    "test_A_pretrain.txt": "ef7727cd",
+    "test_B_spoof.txt": "3df377bc",
+    "test_C_race.txt": "3dc19fb1",
+    "test_D_age.txt": "d4a9b7f4",
+    "test_E_ill.txt": "9fada215",
+}
 
 
 class Lists:
@@ -49,6 +66,9 @@ class Lists:
                 if splits.setdefault(stem, split) != split:
                     raise UserError(f"{name} tests {stem}, a training video. Copy it from {URL}")
         return splits
+
+    def is_official(self, name: str) -> bool:
+        return digest(sorted(set(self.stems(name))))[:8] == CONTENTS[name]
 
     def stems(self, name: str) -> list[str]:
         if name not in CHECKSUMS:

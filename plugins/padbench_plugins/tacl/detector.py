@@ -18,6 +18,7 @@ from padbench_plugins.tacl.options import TaclOptions
 
 class Tacl(TorchDetector):
     options_class = TaclOptions
+    scores_in_mixed_precision = True
     options: TaclOptions
     network: Network
 
