@@ -78,9 +78,9 @@ def shared_paths() -> list[str]:
     return [entry for entry in sys.path if entry not in own]
 
 
-def _switch_to(file: Path | None) -> None:
+def _switch_to(file: Path) -> None:
     """Two plugin files may each have a helper called `model`, and neither may get the other's."""
-    wanted = _paths_of.get(file, []) if file else []
+    wanted = _paths_of.get(file, [])
     for entry in set(sys.path) - {*shared_paths(), *wanted}:
         sys.path[:] = [other for other in sys.path if other != entry]
         folder = Path(entry).resolve()

@@ -12,8 +12,9 @@ from pad_bench.audit.findings import Finding
 from pad_bench.data.frames import sample_frames
 from pad_bench.storage import digest
 
-FRAMES_ALIKE, FACES_ALIKE = 0.97, 0.8
-"""The correlation of two thumbnails' gradients. A fixed backdrop alone makes frames alike."""
+FRAMES_ALIKE, FACES_ALIKE = 0.97, 0.985
+"""The correlation of two thumbnails' gradients. A fixed backdrop alone makes frames alike.
+The faces of re-encoded copies reach 0.99, and those of drawn look-alikes 0.98."""
 MOST_PER_SET, BATCH, FACE = 30_000, 1000, 12
 
 

@@ -12,6 +12,7 @@ import pandas as pd
 from pad_bench.analysis.board import Board
 from pad_bench.analysis.entry import Entry, by_attack, costs
 from pad_bench.api import UserError
+from pad_bench.data.words import RESERVED
 from pad_bench.report import board_page as text
 from pad_bench.report.board_plots import write_det, write_robustness
 from pad_bench.report.cells import Sheet
@@ -164,6 +165,8 @@ def _figures(board: Board, entry: Entry, sheet: Sheet) -> Page:
     one_fold = len(entry.run.recipe.all_folds) == 1
     rows = rows[(rows["metric"] == metric) & ((rows["fold"] == "mean") | (not one_fold))]
     places = [name for name in ("fold", "test_set") if rows[name].nunique() > 1] + ["attack"]
+    if board.recipe.protocol.tests == "each-attack":  # each set has just one
+        rows, places = rows[rows["attack"].isin(RESERVED)], ["test_set"]
     lines = [
         [*(row[name] for name in places), sheet.value(row), sheet.interval(row)]
         for row in rows.to_dict("records")

@@ -31,19 +31,17 @@ class Task:
         job, plan = self.job, self.plan
         options = plan.options.model_dump(mode="json")
         options |= {n: str(v.absolute()) for n, v in plan.options if isinstance(v, Path)}
+        sharers = [plan.detector.feature_cache or plan.detector.name, job.recipe.source_digest]
+        is_published = bool(plan.benchmark.dataset.expected)
         order = Order(
-            recipe=_with_losses(job, self.views[0])
-            if plan.benchmark.dataset.expected
-            else job.recipe,
+            recipe=_with_losses(job, self.views[0]) if is_published else job.recipe,
             code=plan.detector.code,
             options_digest=plan.options_digest,
             origin=Origin(data=plan.benchmark.sources, plugins=plan.plugins, options=options),
             train=job.fold.train,
             dev=job.fold.dev,
             views=self.views,
-            features=feature_folder(
-                plan.detector.feature_cache or plan.detector.name, job.recipe.source_digest
-            ),
+            features=cache_folder().absolute() / "features" / digest(sharers)[:16],
             models=models_folder().absolute(),
             result=job.folder.absolute(),
         )
@@ -52,10 +50,6 @@ class Task:
 
 Launcher = Callable[[list[Task]], None]
 """Runs the tasks, and sets the `failure` of those that fail."""
-
-
-def feature_folder(sharers: str, source_digest: str) -> Path:
-    return cache_folder().absolute() / "features" / digest([sharers, source_digest])[:16]
 
 
 def execute(plans: Sequence[Plan], launch: Launcher) -> None:
@@ -94,15 +88,11 @@ def _raise_failures(tasks: list[Task]) -> None:
     if len(failed) == len(tasks) > 0 and None not in mistakes:
         raise UserError("\n".join(map(str, mistakes)))
     if failed:
-        lines = [
-            f"{task.name}: {(failure.cause or 'it did not finish').rstrip('.')}. "
-            + (
-                f"The log is {task.workspace.log}"
-                if task.workspace.log.exists()
-                else "Not started."
-            )
-            for task, failure in failed
-        ]
+        lines = []
+        for task, failure in failed:
+            log, cause = task.workspace.log, failure.cause or "it did not finish"
+            where = f"The log is {log}" if log.exists() else "Not started."
+            lines.append(f"{task.name}: {cause.rstrip('.')}. {where}")
         raise JobsFailed("\n".join([f"{len(failed)} of {len(tasks)} jobs failed.", *lines]))
 
 

@@ -56,7 +56,9 @@ class _Queue:
             return None
         try:
             task.place_order()
-            worker = WorkerProcess(task.workspace, task.job.folder, device, self._environment)
+            worker = WorkerProcess(
+                task.workspace, task.job.folder, device, self._environment, own_group=True
+            )
         except OSError as error:
             task.failure = Event(failure=f"it could not start: {error}")
             return None

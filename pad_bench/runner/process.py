@@ -21,8 +21,15 @@ def child_environment() -> dict[str, str]:
 
 class WorkerProcess:
     def __init__(
-        self, workspace: Workspace, result: Path, device: str, environment: Mapping[str, str]
+        self,
+        workspace: Workspace,
+        result: Path,
+        device: str,
+        environment: Mapping[str, str],
+        *,
+        own_group: bool,
     ) -> None:
+        """In a process group of its own, it gets a terminal's Ctrl-C only by way of `stop`."""
         self._workspace, self._result, self._stopped = workspace, result, False
         command = [sys.executable, "-P", "-m", "pad_bench.runner.worker"]
         workspace.folder.mkdir(parents=True, exist_ok=True)
@@ -33,7 +40,7 @@ class WorkerProcess:
                 stdout=subprocess.PIPE,
                 stderr=log,
                 env={**os.environ, **environment},
-                process_group=0,  # Ctrl-C reaches it once, by way of `stop`
+                process_group=0 if own_group else None,
             )
 
     def follow(self, show: Progress) -> Event | None:

@@ -94,7 +94,10 @@ class _ArrayTask:
         self._worker: WorkerProcess | None = None
 
     def __call__(self, place: tuple[Path, Path]) -> None:
-        self._worker = WorkerProcess(Workspace(place[0]), place[1], *self._settings)
+        # In the same group, where Slurm finds it however it tracks processes.
+        self._worker = WorkerProcess(
+            Workspace(place[0]), place[1], *self._settings, own_group=False
+        )
         if failure := self._worker.follow(lambda *_: None):
             raise RuntimeError(failure.cause)
 
