@@ -12,9 +12,9 @@ from pad_bench.audit.findings import Finding
 from pad_bench.data.frames import sample_frames
 from pad_bench.storage import digest
 
-FRAMES_ALIKE, FACES_ALIKE = 0.97, 0.985
-"""The correlation of two thumbnails' gradients. A fixed backdrop alone makes frames alike.
-The faces of re-encoded copies reach 0.99, and those of drawn look-alikes 0.98."""
+FRAMES_ALIKE, FACES_ALIKE, ONE_ALIKE = 0.97, 0.9, 0.985
+"""Correlations of thumbnails' gradients. Both must be alike, as a fixed backdrop alone makes frames
+so. One must be more than that: drawn look-alikes reach 0.98, and re-encoded copies 0.99."""
 MOST_PER_SET, BATCH, FACE = 30_000, 1000, 12
 
 
@@ -36,9 +36,10 @@ def near_duplicates(folds: Iterable[Mapping[str, Sequence[Sample]]], cues: Cues)
                 batch = samples[start : start + BATCH]
                 for sample, alike in zip(batch, frames(batch) @ known, strict=True):
                     (where, twin), value = earlier[alike.argmax()], min(float(alike.max()), 1)
-                    if value >= FRAMES_ALIKE and _one_face(
-                        sample, twin, cues.boxes[place[twin.id]]
-                    ):
+                    if value < FRAMES_ALIKE:
+                        continue
+                    faces = _in_the_face(sample, twin, cues.boxes[place[twin.id]])
+                    if faces >= FACES_ALIKE and max(value, faces) >= ONE_ALIKE:
                         pair = f"{sample.id} in {name} and {twin.id} in {where}"
                         finding = clear._replace(verdict="shortcut", value=value, detail=pair)
                         found[frozenset([sample.id, twin.id])] = finding
@@ -46,10 +47,10 @@ def near_duplicates(folds: Iterable[Mapping[str, Sequence[Sample]]], cues: Cues)
     return list(found.values()) or [clear]
 
 
-def _one_face(one: Sample, other: Sample, box: NDArray[np.float64]) -> bool:
-    """Whether the two frames are alike in the middle of this box too."""
+def _in_the_face(one: Sample, other: Sample, box: NDArray[np.float64]) -> float:
+    """How alike the two frames are in the middle of this box. A ready crop has none."""
     if np.isnan(box).any():
-        return True
+        box = np.array([0.5, 0.5, 1, 1])
     corners = np.concatenate([box[:2] - box[2:] / 3, box[:2] + box[2:] / 3]).clip(0, 1)
     faces = []
     for sample in (one, other):
@@ -57,7 +58,7 @@ def _one_face(one: Sample, other: Sample, box: NDArray[np.float64]) -> bool:
         part = tuple(corners * np.tile(grey.size, 2))
         faces.append(grey.resize((FACE, FACE), Image.Resampling.BICUBIC, part))
     first, second = _gradients(np.array(faces))
-    return bool(first @ second >= FACES_ALIKE)
+    return float(first @ second)
 
 
 def _gradients(greys: NDArray[np.uint8]) -> NDArray[np.float32]:
