@@ -4,6 +4,7 @@ import re
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
+from tempfile import mkdtemp
 
 import numpy as np
 
@@ -11,8 +12,10 @@ from pad_bench.api import Context
 from pad_bench.data.features import FeatureFolder
 
 
-def context(device, folder=Path(), seed=0, progress=lambda *_: None, say=lambda _: None):
-    return Context(seed, device, progress, folder, FeatureFolder(folder / "features"), say, say)
+def context(device, folder, seed=0, progress=lambda *_: None, say=lambda _: None):
+    """With checkpoints of its own, or one training would go on from another's."""
+    places = Path(mkdtemp(dir=folder)), FeatureFolder(folder / "features")
+    return Context(seed, device, progress, *places, say, say)
 
 
 class InMemory:

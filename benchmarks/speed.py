@@ -14,7 +14,7 @@ from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 from statistics import median
-from tempfile import TemporaryDirectory, mkdtemp
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import torch
@@ -89,9 +89,9 @@ def train_plainly(options, frames, job, mixed):
         job.progress("training", step + 1, options.steps)
 
 
-def seconds_per_step(train, options, frames, device, parent):
+def seconds_per_step(train, options, frames, device, folder):
     """Between reports of progress, which follow a wait for the device. The first warms up."""
-    clock, folder = {}, Path(mkdtemp(dir=parent))
+    clock = {}
     job = context(device, folder, progress=lambda _, n, __: clock.update({n: time.perf_counter()}))
     train(options, frames, job)
     steps = sorted(clock.keys() - {0})

@@ -149,6 +149,8 @@ def footnotes(board: Board) -> Iterator[str]:
             "The floor is the best cue that is not the attack, chosen on the dev set. "
             f"Significantly better than it: {some(beaten, 20, '; ') or 'none'}."
         )
+    else:
+        yield "There is no floor row. `padbench data audit` adds one."
     for entry in ranked:
         if entry.summary and (names := artefacts(entry.summary.control)):
             attacks = some(names, 5, "; ")
