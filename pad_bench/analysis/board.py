@@ -61,7 +61,7 @@ def make_boards(runs: Sequence[Run], metrics: dict[str, Metric]) -> list[Board]:
 
 def _entry(run: Run, metrics: dict[str, Metric]) -> Entry:
     recipe = run.recipe
-    entry = Entry(run, recipe.detector + recipe.changes, run.fault)
+    entry = Entry(run, recipe.label, run.fault)
     if _is_floor(entry):  # its notes name the cue of each fold
         entry.label = (
             some(sorted({cue for result in run.results for cue in result.record.notes})) + " alone"

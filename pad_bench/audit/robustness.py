@@ -15,6 +15,7 @@ from pad_bench.results.store import Result
 from pad_bench.results.treated import is_current, write_treated
 from pad_bench.results.writing import FrameScores
 from pad_bench.runner.trained import TrainedRun
+from pad_bench.splits.fold import distinct
 from pad_bench.splits.protocol import AS_DISTRIBUTED
 from pad_bench.storage import digest, source_digest
 
@@ -86,7 +87,7 @@ def store_robustness(trained: TrainedRun, result: Result) -> None:
                     yield name, change(square, grade, max(box.width, box.height), seed)
 
         for face, tests in by_face.items():
-            samples = list({s.id: s for part in tests.values() for s in part}.values())
+            samples = distinct(*tests.values())
             scores = rescore(trained, result, model, samples, face, copies, len(CHANGES))
             sets |= {(c, name): (part, scores[c]) for c in CHANGES for name, part in tests.items()}
     write_treated(result, "robustness", settings, sets)

@@ -53,10 +53,11 @@ def report(
         )
     declared = Declared(higher_means, columns or {}, labels or {}, listed=True)
     read = read_scores(scores, declared, ["id", "video", "fold"])
-    rows = read.rows.assign(labelled="label" in read.layout.columns)
+    rows = read.rows
     rows["sample"] = text(rows, "video" if "video" in rows else "id").str.replace("\\", "/")
     benchmark = Benchmark(registry, rules, several(data), protocol)
-    _check_samples(scores, rows, {sample.id: sample for sample in benchmark.dataset.samples})
+    samples = {sample.id: sample for sample in benchmark.dataset.samples}
+    _check_samples(scores, rows, samples, labelled="label" in read.layout.columns)
     by_fold = {fold.name: _fold_scores(scores, rows, fold) for fold in benchmark.folds}
     jobs: list[Job] = benchmark.jobs(
         Path(out).expanduser(),
@@ -92,7 +93,9 @@ def report(
     return figures_report(jobs, load_metrics(registry))
 
 
-def _check_samples(file: str | Path, rows: pd.DataFrame, samples: Mapping[str, Sample]) -> None:
+def _check_samples(
+    file: str | Path, rows: pd.DataFrame, samples: Mapping[str, Sample], *, labelled: bool
+) -> None:
     for name, line, is_attack in zip(
         rows["sample"], rows["line"], rows["species"].notna(), strict=True
     ):
@@ -101,7 +104,7 @@ def _check_samples(file: str | Path, rows: pd.DataFrame, samples: Mapping[str, S
                 f"{file}, line {line}: the data has no sample {name!r}. The column id, or video "
                 f"for frames, must be as `padbench samples` lists it, as in {next(iter(samples))}."
             )
-        if samples[name].is_attack != is_attack and rows["labelled"].iloc[0]:
+        if labelled and samples[name].is_attack != is_attack:
             raise UserError(
                 f"{file}, line {line}: {name} has the other label in the data. Correct it."
             )

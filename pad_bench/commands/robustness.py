@@ -63,7 +63,7 @@ def report(
         board = boards[
             f"{recipe.protocol.name} on {recipe.dataset}" + f"\n{SIMULATED}" * recipe.simulated
         ]
-        label = recipe.detector + recipe.changes
+        label = recipe.label
         label += f" ({recipe.run_key[:6]})" * (label in board)
         rows = robustness_rows(system, trained.results, load_metrics(trained.registry), Bootstrap())
         board[label] = rows.assign(label=label)

@@ -42,7 +42,7 @@ def report(
     ]
     trained = TrainedRun(run, plugins=several(plugins), options=options, device=device)
     recipe, contents, rows = trained.recipe, content_digests(samples), []
-    page: Page = [f"Detector {recipe.detector}{recipe.changes}, trained on {recipe.dataset}"]
+    page: Page = [f"Detector {recipe.label}, trained on {recipe.dataset}"]
     for result in trained.first_seed(several(folds)):
         system, job = from_results([result], Request()), result.record.recipe
         # New files are not equalised, so neither is the dev set that gives their threshold.

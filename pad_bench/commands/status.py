@@ -64,7 +64,7 @@ def report(results: str | Path = "results", *, clear: bool = False) -> Report:
 
 
 def _about(recipe: Recipe, result: Path) -> dict[str, Any]:
-    protocol, label = recipe.protocol.name, recipe.detector + recipe.changes
+    protocol, label = recipe.protocol.name, recipe.label
     return {
         **{name: getattr(recipe, name) for name in ("detector", "dataset", "fold", "seed")},
         "protocol": protocol,

@@ -39,8 +39,9 @@ def prepare_crops(
         return _entries(found, crop.size)
 
     files = _files(samples, contents, crop, frames)
-    require_room(_bytes_for(_missing(samples, files), crop.size, frames))
-    return _cached("Cropping faces", samples, files, make)
+    missing = _missing(samples, files)
+    require_room(_bytes_for(missing, crop.size, frames))
+    return _cached("Cropping faces", missing, files, make)
 
 
 def bytes_to_prepare(
@@ -63,7 +64,7 @@ def equalised_crops(
 
     readable = [sample for sample in samples if sample.id in crops]
     files = {s.id: _file([crops[s.id].name, astuple(to)]) for s in readable}
-    return _cached(f"Equalising faces to {to.face} pixels", readable, files, make)
+    return _cached(f"Equalising faces to {to.face} pixels", _missing(readable, files), files, make)
 
 
 def located_frames(
@@ -97,7 +98,7 @@ def _bytes_for(samples: Sequence[Sample], side: int, frames: int) -> int:
 
 def _cached(
     what: str,
-    samples: Sequence[Sample],
+    missing: Sequence[Sample],
     files: Mapping[str, Path],
     make: Callable[[Sample], Entries],
 ) -> dict[str, Path]:
@@ -110,7 +111,7 @@ def _cached(
             np.save(file, entries)
         return None
 
-    faults = list(filter(None, map_threads(what, prepare, _missing(samples, files))))
+    faults = list(filter(None, map_threads(what, prepare, missing)))
     for fault in faults[:MOST_FILES_NAMED]:
         note(fault)
     if len(faults) > MOST_FILES_NAMED:

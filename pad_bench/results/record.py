@@ -51,6 +51,11 @@ class Recipe(BaseModel, frozen=True):
         return "".join(f", {n}={shown_value(self.options.get(n))}" for n in self.changed_options)
 
     @property
+    def label(self) -> str:
+        """The detector and its changed options."""
+        return self.detector + self.changes
+
+    @property
     def rules(self) -> str:
         return rules_of(self.protocol)
 

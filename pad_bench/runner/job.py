@@ -19,6 +19,7 @@ from pad_bench.runner.code_digest import detector_digest, options_digest
 from pad_bench.runner.order import Order, shown
 from pad_bench.runner.scoring import score_frames
 from pad_bench.runner.workspace import Workspace
+from pad_bench.splits.fold import distinct
 from pad_bench.storage import atomically, remove_partials, write_text
 from pad_bench.training import cpu_name
 
@@ -51,10 +52,7 @@ def run_job(order: Order, workspace: Workspace, device: str, progress: Progress)
     started = time.perf_counter()
     context, views, count = _context(order, workspace, device, progress, fit), [], 0
     for view in order.views:
-        # A sample is scored once in each view, however many sets have it.
-        samples = list(
-            {s.id: s for part in (order.dev, *view.tests.values()) for s in part}.values()
-        )
+        samples = distinct(order.dev, *view.tests.values())
         frames = CachedFrames(samples, view.crops, options.crop())
         what = f"scoring at {view.face} pixels" if view.face else "scoring"
         scores = score_frames(detector, samples, frames, context, what)

@@ -67,7 +67,7 @@ def execute(plans: Sequence[Plan], launch: Launcher) -> None:
         views = prepare_views(plan, jobs)
         for job in jobs:
             recipe = job.recipe
-            run = f"{recipe.detector}{recipe.changes}, " * (len(plans) > 1)
+            run = f"{recipe.label}, " * (len(plans) > 1)
             name = f"{run}{recipe.fold}, seed {recipe.seed}"
             tasks.append(Task(name, plan, job, views[job.fold.name], Workspace.of(job.folder)))
             tasks[-1].workspace.enlist(recipe, job.folder)

@@ -1,7 +1,6 @@
 """Prepares the crops that jobs need: as the samples are, and equalised where the protocol says."""
 
 from collections import defaultdict
-from collections.abc import Iterable
 from pathlib import Path
 
 from pad_bench.api import Sample
@@ -12,7 +11,7 @@ from pad_bench.runner.benchmark import Job
 from pad_bench.runner.order import View, shown
 from pad_bench.runner.plan import Plan
 from pad_bench.splits.checks import check_classes
-from pad_bench.splits.fold import Fold
+from pad_bench.splits.fold import Fold, distinct
 from pad_bench.splits.protocol import AS_DISTRIBUTED, Protocol
 
 
@@ -31,7 +30,7 @@ def prepare_views(plan: Plan, jobs: list[Job]) -> dict[str, list[View]]:
 
 def samples_to_crop(plan: Plan, jobs: list[Job]) -> list[Sample]:
     learning = plan.detector.learning
-    return _distinct(s for f in _folds(jobs) for s in shown(f.train, learning) + f.dev + f.tested)
+    return distinct(*(shown(f.train, learning) + f.dev + f.tested for f in _folds(jobs)))
 
 
 def _folds(jobs: list[Job]) -> list[Fold]:
@@ -46,12 +45,8 @@ def _views(plan: Plan, protocol: Protocol, fold: Fold, crops: dict[str, Path]) -
     for name, samples in fold.tests.items():
         by_face[common_face(samples, crops, protocol.equalise.share)][name] = samples
     for face, tests in by_face.items():
-        samples = _distinct(s for part in (fold.dev, *tests.values()) for s in part)
+        samples = distinct(fold.dev, *tests.values())
         to = Equalising(face, protocol.equalise.quality)
         treated = equalised_crops(samples, crops, plan.options.crop(), protocol.frames, to)
         views.append(View(tests=tests, crops=treated, face=face))
     return views
-
-
-def _distinct(samples: Iterable[Sample]) -> list[Sample]:
-    return list({sample.id: sample for sample in samples}.values())
