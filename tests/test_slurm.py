@@ -5,6 +5,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from filelock import FileLock
 
 import pad_bench
 from helpers import STOPPABLE, padbench, refusal, start, stored_scores, wait_for
@@ -15,6 +16,13 @@ on_slurm = pytest.mark.skipif(
     "PADBENCH_TEST_SLURM" not in os.environ, reason="needs .ci/with-slurm"
 )
 SLURM = ["--slurm", "--device", "cpu", "--partition", "test", "--time", "0:10:00"]
+
+
+@pytest.fixture(autouse=True)
+def alone_in_the_queue(tmp_path_factory):
+    """pytest's workers share the one node, and would see and pre-empt each other's jobs."""
+    with FileLock(tmp_path_factory.getbasetemp().parent / "slurm.lock"):
+        yield
 
 
 def test_time_limits_read_as_sbatch_reads_them():

@@ -109,7 +109,10 @@ class Noisy(TorchDetector):
 
 
 @pytest.mark.parametrize("stop", ["signal", "crash"])
-def test_a_stopped_training_goes_on_to_the_very_same_scores(stop, monkeypatch):
+def test_a_stopped_training_goes_on_to_the_very_same_scores(stop, monkeypatch, request):
+    # A shell's background jobs, which the tests may be, ignore SIGINT.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
     pixels = np.random.default_rng(0).integers(256, size=(14, 32, 32, 3), dtype=np.uint8)
     faces, steps = Faces(pixels, np.arange(14) // 7), []
 
