@@ -20,7 +20,7 @@ def four_folds(folder):
     lines = ["path,label,attack,category,subject"]
     for subject in range(200):
         for species, category in KINDS.items():
-            (folder / f"{subject}{species}.jpg").touch()
+            (folder / f"{subject}{species}.jpg").touch()  # no file is opened
             label = "attack" if species else "bonafide"
             lines.append(f"{subject}{species}.jpg,{label},{species},{category},{subject}")
     (folder / "manifest.csv").write_text("\n".join(lines))

@@ -21,8 +21,9 @@ from torchvision.ops import box_convert, box_iou
 from harness import peak_memory
 from pad_bench.api import Box, Crop, Sample
 from pad_bench.data.contents import content_digests
-from pad_bench.data.crops import prepare_crops
+from pad_bench.data.crops import CropCache
 from pad_bench.data.faces import find_face, resize, square_around
+from pad_bench.data.preprocessing import Preprocessing
 from pad_bench.simulation.drawing import drawn_portraits
 
 CODECS = {"libx264": (".mp4", "yuv420p"), "mjpeg": (".avi", "yuvj420p")}
@@ -45,8 +46,9 @@ def write_clip(file, portrait, codec, count):
 
 
 def prepare(samples):
-    files = prepare_crops(samples, content_digests(samples), Crop(), 10)
-    return [np.load(files[sample.id]) for sample in samples]
+    crops = CropCache(Preprocessing(Crop(), 10), content_digests(samples))
+    crops.prepare(samples)
+    return [{frame.number: frame.box for frame in crops.index(sample)} for sample in samples]
 
 
 def plainly(sample, numbers, mtcnn):
@@ -78,11 +80,10 @@ def main():
             start = time.perf_counter()
             ours = prepare(clips)
             middle = time.perf_counter()
-            plain = [
-                b for c, e in zip(clips, ours, strict=True) for b in plainly(c, e["number"], mtcnn)
-            ]
+            plain = [b for c, e in zip(clips, ours, strict=True) for b in plainly(c, e, mtcnn)]
             fast, slow = middle - start, time.perf_counter() - middle
-            boxes = box_convert(torch.tensor(np.concatenate(ours)["box"].tolist()), "xywh", "xyxy")
+            found = [box for by_frame in ours for box in by_frame.values()]
+            boxes = box_convert(torch.tensor(found), "xywh", "xyxy")
             overlap = box_iou(boxes, torch.tensor(np.array(plain))).diagonal().median()
             print(
                 f"{codec}: {fast / len(clips):.2f} s a clip against {slow / len(clips):.2f} s, "

@@ -15,8 +15,11 @@ from scipy.stats import mannwhitneyu
 
 from pad_bench.api import Crop, Sample
 from pad_bench.data.cached_frames import CachedFrames
-from pad_bench.data.crops import equalised_crops, prepare_crops
-from pad_bench.data.equalising import Equalising, common_face
+from pad_bench.data.contents import content_digests
+from pad_bench.data.crops import CropCache
+from pad_bench.data.equalising import Equalising
+from pad_bench.data.preprocessing import Preprocessing
+from pad_bench.data.resolution import common_face
 from pad_bench.registry import Registry
 from pad_bench.runner.inputs import find_protocol
 
@@ -29,7 +32,8 @@ SAVED = {
 
 
 def auc(samples, crops):
-    frames, blur = CachedFrames(samples, crops, CROP), []
+    crops.prepare(samples)
+    frames, blur = CachedFrames(samples, crops), []
     for index in range(len(frames)):
         grey = frames.read([index])[0].mean(2)
         logs = np.log1p(
@@ -53,11 +57,13 @@ def main():
                 file = Path(folder, f"{quality}-{photo.name}")
                 Image.open(photo).resize((520, 520), resampling).save(file, quality=quality)
                 samples.append(Sample(file.name, file, "small"))
-            crops = prepare_crops(samples, {s.id: s.id for s in samples}, CROP, 1)
+            contents = content_digests(samples)
+            crops = CropCache(Preprocessing(CROP, 1), contents)
             found = {"as distributed": auc(samples, crops)}
             for share in (1, 0.75, rule.share):
-                to = Equalising(common_face(samples, crops, share), rule.quality)
-                found[f"share {share}"] = auc(samples, equalised_crops(samples, crops, CROP, 1, to))
+                to = Equalising(common_face([samples], crops, share), rule.quality)
+                equalised = CropCache(Preprocessing(CROP, 1, to), contents)
+                found[f"share {share}"] = auc(samples, equalised)
             print(f"{name}:", ", ".join(f"{key} {value:.2f}" for key, value in found.items()))
 
 

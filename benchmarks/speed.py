@@ -26,7 +26,9 @@ from harness import context
 from literal import literal_loss
 from pad_bench.api import Sample
 from pad_bench.data.cached_frames import CachedFrames
-from pad_bench.data.crops import prepare_crops
+from pad_bench.data.contents import content_digests
+from pad_bench.data.crops import CropCache
+from pad_bench.data.preprocessing import Preprocessing
 from pad_bench.runner import scoring
 from pad_bench.training import loop
 from pad_bench.training.backbones import create_vit
@@ -45,9 +47,9 @@ def noise_frames(folder, crop, count):
         path = folder / f"{index}.bmp"
         Image.fromarray(rng.integers(0, 256, (crop.size, crop.size, 3), np.uint8)).save(path)
         samples.append(Sample(str(index), path, "print" if index % 2 else None, face="whole"))
-    return samples, CachedFrames(
-        samples, prepare_crops(samples, {s.id: s.id for s in samples}, crop, 1), crop
-    )
+    crops = CropCache(Preprocessing(crop, 1), content_digests(samples))
+    crops.prepare(samples)
+    return samples, CachedFrames(samples, crops)
 
 
 def train_bare(options, frames, job):

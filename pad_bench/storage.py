@@ -12,6 +12,8 @@ from pathlib import Path
 
 import platformdirs
 
+from pad_bench.api import UserError
+
 
 def cache_folder() -> Path:
     """Crops, downloads and the demo set: all that can be made again."""
@@ -63,12 +65,20 @@ def atomically(target: Path, *, durable: bool = False) -> Iterator[Path]:
         _remove(partial)
 
 
-def is_stored(file: Path) -> bool:
-    """A power cut can leave a file empty that was not written as `durable`."""
+@contextmanager
+def writing_to_cache() -> Iterator[None]:
+    """Turn a failed write, as to a full disk, into an error that names the cache."""
     try:
-        return file.stat().st_size > 0
-    except FileNotFoundError:
-        return False
+        yield
+    except OSError as error:
+        raise cache_error(error.strerror or str(error)) from error
+
+
+def cache_error(cause: str) -> UserError:
+    return UserError(
+        f"Cannot write to the cache {cache_folder()}: {cause}. Set PADBENCH_CACHE to another "
+        "disk, or make room with `padbench data cache --clear`."
+    )
 
 
 def write_text(target: Path, text: str) -> None:

@@ -18,8 +18,9 @@ from pad_bench.api import Context
 from pad_bench.cli import main
 from pad_bench.data.cached_frames import CachedFrames
 from pad_bench.data.contents import content_digests
-from pad_bench.data.crops import prepare_crops
+from pad_bench.data.crops import CropCache
 from pad_bench.data.features import FeatureFolder
+from pad_bench.data.preprocessing import Preprocessing
 from pad_bench.registry import Registry
 from pad_bench.runner.plan import Wish, make_plans
 from pad_bench.runner.process import child_environment
@@ -143,9 +144,9 @@ def context(device="cpu", seed=0, said=None):
 
 
 def cached(samples, crop, frames=1):
-    return CachedFrames(
-        samples, prepare_crops(samples, content_digests(samples), crop, frames), crop
-    )
+    crops = CropCache(Preprocessing(crop, frames), content_digests(samples))
+    assert not crops.prepare(samples)
+    return CachedFrames(samples, crops)
 
 
 def add_plugin(name, source, tmp_path, monkeypatch):
@@ -210,7 +211,7 @@ def enter(name, gap, data="data", protocol="holdout", out="results", seed=0):
 
 
 def write_listing(folder, subjects=40, species=("print", "replay")):
-    """A manifest of empty files, for what decodes nothing."""
+    """A manifest of one-pixel files, for what looks at no face."""
     folder = Path(folder)
     folder.mkdir()
     rows = [
@@ -219,8 +220,8 @@ def write_listing(folder, subjects=40, species=("print", "replay")):
         for index, name in enumerate(["", *species])
         for take in range(2)
     ]
-    for name, *_ in rows:
-        (folder / name).touch()
+    for index, (name, *_) in enumerate(rows):
+        Image.new("RGB", (1, 1), index).save(folder / name)
     table = pd.DataFrame(rows, columns=["path", "label", "attack", "subject"])
     table.to_csv(folder / "manifest.csv", index=False)
     return folder

@@ -1,5 +1,7 @@
 """The cross-morph protocol from files to its table, and the morph simulator."""
 
+import json
+import re
 import shutil
 from pathlib import Path
 
@@ -10,6 +12,7 @@ from PIL import Image
 from scipy.interpolate import LinearNDInterpolator
 from scipy.ndimage import gaussian_filter, map_coordinates
 
+import pad_bench
 from helpers import SHARED, figure, json_rows, needs_shared, padbench, refusal, save
 from pad_bench.registry import Registry
 from pad_bench.simulation.drawing import drawn_sitters
@@ -66,6 +69,74 @@ def test_the_same_on_real_portraits_through_mtcnn():
     ranked, as_distributed = no_morph_control(map(Image.open, files), 520)
     assert as_distributed > 0.95
     assert ranked == pytest.approx(0.5, abs=0.12)
+
+
+RECORDER = """
+import numpy as np
+from pad_bench.api import *
+from pad_bench.training.array_detector import ArrayDetector
+
+@hookimpl
+def padbench_detectors():
+    return [DetectorSpec("recorder", "", f"{__name__}:Recorder")]
+
+class Settings(Options):
+    enlarge: str = "always"
+
+    def crop(self):
+        return Crop(200, enlarge=self.enlarge)
+
+def detail(images):
+    return np.abs(np.diff(images.astype(float), axis=1)).mean((1, 2, 3))
+
+class Recorder(ArrayDetector):
+    '''Scores by the fine detail of an image, over that of the images that `fit` saw.'''
+
+    options_class = Settings
+
+    def fit(self, train, dev, context):
+        seen = [frames.read(np.arange(len(frames))) for frames in (train, dev)]
+        self.learned = {"detail": [detail(i).mean() for i in seen], "side": seen[0].shape[1]}
+
+    def score(self, images, context):
+        assert images.shape[1] == self.learned["side"]
+        return detail(images) / np.mean(self.learned["detail"])
+"""
+
+
+@pytest.mark.parametrize(
+    ("enlarge", "sides"),
+    [("always", [200, 200]), ("as-distributed", [200, 48]), ("never", [96, 48])],
+)
+def test_each_figure_has_a_model_whose_images_all_took_one_path(enlarge, sides):
+    rng, lines = np.random.default_rng(0), ["path,label,subject,cropped"]
+    for index in range(40):
+        Image.fromarray(rng.integers(256, size=(96, 96), dtype=np.uint8)).save(f"{index}.png")
+        lines.append(f"{index}.png,{['live', 'morph'][index % 2]},{index // 2},yes")
+    request = {"plugins": save(RECORDER, "recorder.py"), "options": {"enlarge": enlarge}}
+    pad_bench.run("recorder", "cross-morph", data=save("\n".join(lines), "noise.csv"), **request)
+    (file,) = Path("results").rglob("record.json")
+    test_sets = json.loads(file.read_text())["test_sets"]
+    details = []
+    for name, side in zip(["unspecified/as-distributed", "unspecified"], sides, strict=True):
+        with np.load(Path("models", test_sets[name]["model"], "learned.npz")) as learned:
+            details.append(learned["detail"].mean())
+            assert learned["side"] == side
+        test = pd.read_csv(file.with_name(test_sets[name]["test"]))
+        assert test["score"].mean() == pytest.approx(1, abs=0.03)
+    if enlarge != "as-distributed":  # there, the two models have other scales
+        assert details[1] < 0.6 * details[0]
+    again = pad_bench.score("results", test["video"].tolist(), cropped=True)
+    assert again["score"].tolist() == pytest.approx(test["score"].tolist())
+
+
+@pytest.mark.parametrize(("enlarge", "rings"), [(False, [14, 14]), (True, [249, 14])])
+def test_srl_mad_reads_no_frequency_that_its_images_cannot_hold(data, enlarge, rings):
+    """Files of 32 pixels hold under 16 cycles."""
+    options = {"steps": 5, "enlarge": enlarge}
+    pad_bench.run("srl-mad", "cross-morph", data=data, options=options)
+    notes = json.loads(next(Path("results").rglob("record.json")).read_text())["notes"]
+    assert [int(re.search(r"(\d+) rings", note)[1]) for note in notes] == rings
 
 
 def test_each_method_is_a_test_set_and_a_missing_dataset_marks_the_mean(data):

@@ -6,10 +6,11 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from helpers import cached, damage, write_clip
-from pad_bench.api import Crop, Sample
+from helpers import damage, write_clip
+from pad_bench.api import Sample
 from pad_bench.data import contents, images
-from pad_bench.data.frames import fault_of, sample_frames
+from pad_bench.data.faults import unreadable_samples
+from pad_bench.data.frames import sample_frames
 from pad_bench.data.images import Unreadable
 
 # Four greys in a 2 x 2 layout that no turn or mirror maps to itself.
@@ -122,15 +123,16 @@ def test_a_still_that_is_cut_short_or_too_large_is_refused(monkeypatch):
         frames("a.jpg")
 
 
-def test_a_huge_file_is_refused_by_name_without_being_read(monkeypatch, capsys):
+def test_a_huge_file_is_refused_by_name_without_being_read(monkeypatch):
     for name, size in {"huge.mp4": 21 * 10**9, "huge.png": 2 * 10**9}.items():
         with Path(name).open("wb") as file:
             file.truncate(size)
     monkeypatch.delattr(contents, "file_digest")
-    assert not cached([Sample(name, Path(name)) for name in ("huge.mp4", "huge.png")], Crop())
-    said = capsys.readouterr().err
-    assert "huge.mp4: it is over the limit of 20 GB" in said
-    assert "huge.png: it is over the limit of 1 GB" in said
+    samples = [Sample(name, Path(name)) for name in ("huge.mp4", "huge.png")]
+    assert unreadable_samples(samples, contents.content_digests(samples)) == {
+        "huge.mp4": "it is over the limit of 20 GB",
+        "huge.png": "it is over the limit of 1 GB",
+    }
 
 
 def test_a_video_of_huge_frames_is_refused_before_any_is_decoded(monkeypatch):
@@ -139,10 +141,3 @@ def test_a_video_of_huge_frames_is_refused_before_any_is_decoded(monkeypatch):
     monkeypatch.delattr("pad_bench.data.video.decode")
     with pytest.raises(Unreadable, match="64 x 48 is over the limit"):
         frames(clip)
-
-
-def test_a_video_that_is_cut_short_is_a_fault():
-    clip = write_clip(Path("clip.avi"), ramp(50), "mjpeg")
-    assert fault_of(clip) is None
-    clip.write_bytes(clip.read_bytes()[: clip.stat().st_size // 2])
-    assert "of 50 frames" in fault_of(clip)

@@ -7,12 +7,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from PIL import Image
 from scipy.stats import ttest_rel
 
 import pad_bench
 from helpers import SHARED, enter, needs_shared, padbench, refusal, save, write_listing
 from pad_bench.analysis.figure import Figure
 from pad_bench.analysis.figures import Bootstrap, over_seeds
+from pad_bench.data import faults
 from pad_bench.metrics.ranking import holm, ranks
 from pad_bench.storage import file_digest
 
@@ -128,7 +130,7 @@ def test_what_cannot_be_compared_is_set_apart_with_the_reason(listing):
     record = job("g") / "record.json"
     record.write_text(record.read_text().replace('"dev": "dev.csv"', '"dev": "test.csv"'))
     (job("f") / "record.json").write_text('{"format": 99}')
-    (listing / "0-0-0.png").write_text("changed")
+    Image.new("RGB", (2, 2)).save(listing / "0-0-0.png")
     enter("other-data", 2, protocol="p.toml")
 
     board = headlines("results")
@@ -183,7 +185,8 @@ def test_entered_scores_may_differ_by_fold_and_mean_bona_fide(listing):
 
 
 @needs_shared
-def test_published_figures_stand_unranked_beside_the_real_dataset_only():
+def test_published_figures_stand_unranked_beside_the_real_dataset_only(monkeypatch):
+    monkeypatch.setattr(faults, "fault_of", lambda path: None)
     for name in (SHARED / "listings/siw-mv2/videos.txt").read_text().split():
         Path("siw", name).parent.mkdir(parents=True, exist_ok=True)
         Path("siw", f"{name}.mov").touch()

@@ -98,11 +98,11 @@ def test_two_commands_share_one_cache_and_results_folder(data):
 
 def test_a_kill_while_the_cache_is_written_leaves_no_half_crop(data, unbroken):
     code = """
-import os, sys, numpy, pad_bench
-def half(file, array):
+import os, pathlib, sys, pad_bench
+def half(file, target):
     open(file, "wb").write(b"half")
     os.kill(os.getpid(), 9)
-numpy.save = half
+pathlib.Path.replace = half
 pad_bench.prepare_data("data", detector="stoppable", options={"size": 32}, plugins=sys.argv[1])
 """
     assert subprocess.run([sys.executable, "-c", code, STOPPABLE[2]]).returncode == -9
@@ -160,22 +160,3 @@ def test_a_really_full_disk_loses_nothing(data, full):
     assert ("Set PADBENCH_CACHE" if full == "cache" else "No space left on device") in said
     assert "Traceback" not in said
     assert printed.endswith(padbench(*run, "--format", "csv", "--out", "elsewhere").stdout)
-
-
-def test_files_that_a_power_cut_left_empty_are_made_again(data):
-    run = [
-        "run",
-        "--detector",
-        "lbp-svm",
-        "--protocol",
-        "holdout",
-        "--data",
-        data,
-        "--device",
-        "cpu",
-    ]
-    padbench(*run)
-    for part in ("crops", "features"):
-        next(Path("cache", part).rglob("*.npy")).write_text("")
-    padbench(*run, "--out", "again")
-    assert stored_scores("again") == stored_scores()

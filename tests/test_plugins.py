@@ -10,7 +10,18 @@ from helpers import add_plugin, json_rows, padbench, random_scores, refusal, sav
 
 # A layer imports only from those before it.
 LAYERS = [
-    *("api", "storage", "console", "loading", "registry", "metrics", "training", "data", "splits"),
+    *(
+        "api",
+        "storage",
+        "privacy",
+        "console",
+        "loading",
+        "registry",
+        "metrics",
+        "training",
+        "data",
+        "splits",
+    ),
     *(
         "scores",
         "results",

@@ -97,12 +97,14 @@ def test_a_one_class_detector_is_shown_no_attack(data):
     assert figure(rows, fold="holdout", attack="mask", metric="auc")["value"] == 1
 
 
-def test_an_unreadable_test_file_is_a_counted_non_response(data):
+def test_a_test_file_without_a_face_is_a_counted_non_response(data):
     padbench(*run(detector="toy-frozen"))
     assert seen_in_fit() == {}
     test = pd.read_csv(next(Path("results").rglob("test.csv")))
     bona_fide = test[test["label"] == "bonafide"].sort_values("score")["video"].tolist()
-    (data / bona_fide[0]).write_bytes(b"not a picture")
+    manifest = pd.read_csv(data / "manifest.csv", dtype=str)
+    manifest.loc[manifest["path"] == bona_fide[0], "cropped"] = "no"
+    manifest.to_csv(data / "manifest.csv", index=False)
 
     result = padbench(*run(detector="toy-frozen"), "--format", "json")
     assert bona_fide[0] in result.stderr

@@ -13,10 +13,10 @@ from PIL import Image
 import pad_bench
 from helpers import SHARED, classes, figure, folds_of, json_rows, needs_shared, padbench, write_clip
 from pad_bench.api import UserError
+from pad_bench.data import faults
 from pad_bench.registry import Registry
 from pad_bench.runner.sources import load_source
 from pad_bench.simulation.attacks import ATTACKS
-from pad_bench.splits import inspection
 from padbench_plugins.datasets import siw_mv2_lists
 from padbench_plugins.datasets.siw_mv2 import SiwMv2
 
@@ -108,7 +108,7 @@ def test_the_official_protocols(release):
 
 @needs_shared
 def test_the_releases_own_faults_are_reported_as_known(release, monkeypatch):
-    monkeypatch.setattr(inspection, "fault_of", lambda path: None)
+    monkeypatch.setattr(faults, "fault_of", lambda path: None)
     rows = pd.DataFrame(json_rows("data", "check", release))
     found = rows.query("status != 'ok'").groupby(["check", "status"]).size().to_dict()
     assert found == {

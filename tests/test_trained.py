@@ -15,6 +15,7 @@ from helpers import TINY_TACL, refusal, write_clip
 from pad_bench.training.backbones import create_vit
 from padbench_plugins.srl_mad.detector import SrlMad
 from padbench_plugins.srl_mad.network import Network
+from padbench_plugins.srl_mad.spectrum import Spectrum
 from padbench_plugins.tacl.detector import Tacl
 
 
@@ -80,8 +81,8 @@ def test_a_detector_gets_the_pictures_that_it_offers(data, detector, options, ow
 def test_models_keep_the_names_under_which_the_first_release_stored_them():
     tacl = Tacl(Tacl.options_class(**TINY_TACL)).build(False).state_dict()
     assert {name for name in tacl if not name.startswith("vit.")} == {"head.weight", "mean", "std"}
-    detector = SrlMad(SrlMad.options_class(size=32))
+    options = SrlMad.options_class(size=32)
     layers = ["bands.0", "bands.1", "bands.2", "encoder.0", "encoder.2", "decoder.0", "decoder.2"]
     names = {f"{layer}.{part}" for layer in layers for part in ("weight", "bias")}
-    stored = Network(detector.features.spectrum, detector.options).state_dict()
+    stored = Network(Spectrum(32, hann=False), options).state_dict()
     assert set(stored) == names | {"centre", "scale", "kernel", "template"}

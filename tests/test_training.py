@@ -2,6 +2,7 @@ import signal
 import sys
 from dataclasses import replace
 from itertools import islice
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -108,7 +109,7 @@ class Noisy(TorchDetector):
         return nn.Sequential(*layers, nn.Flatten(), nn.Linear(4, 1))
 
 
-@pytest.mark.parametrize("stop", ["signal", "crash"])
+@pytest.mark.parametrize("stop", ["signal", "crash", "zeroed", "cut"])
 def test_a_stopped_training_goes_on_to_the_very_same_scores(stop, monkeypatch, request):
     # A shell's background jobs, which the tests may be, ignore SIGINT.
     before = signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -126,9 +127,13 @@ def test_a_stopped_training_goes_on_to_the_very_same_scores(stop, monkeypatch, r
             signal.raise_signal(signal.SIGINT) if stop == "signal" else sys.exit()
 
     uninterrupted = scores(lambda *_: None)
-    if stop == "crash":
+    if stop != "signal":
         monkeypatch.setattr(loop, "SECONDS_BETWEEN_CHECKPOINTS", 0)
     with pytest.raises(KeyboardInterrupt if stop == "signal" else SystemExit):
         scores(interrupt)
+    (checkpoint,) = Path().glob("*.safetensors")
+    whole = checkpoint.read_bytes()
+    if stop in ("zeroed", "cut"):
+        checkpoint.write_bytes(whole[:-400] + bytes(400 if stop == "zeroed" else 0))
     assert scores(lambda _, done, __: steps.append(done)).tolist() == uninterrupted.tolist()
-    assert steps[0] == (5 if stop == "signal" else 4)
+    assert steps[0] == {"signal": 5, "crash": 4}.get(stop, 0)

@@ -26,6 +26,13 @@ class Crop:
     """The square's side over the longer side of the face box."""
     shrink: Literal["bicubic", "area"] = "bicubic"
     """How a larger square is resized. A smaller one is always enlarged bicubically."""
+    enlarge: Literal["always", "as-distributed", "never"] = "always"
+    """When faces with fewer pixels than `size` are enlarged to it.
+
+    With `never`, `size` is an upper limit, and a model gets the largest crops that its data's
+    small faces fill. All its crops have that one size, in `fit` and in `score`. `as-distributed`
+    is like `never` for equalised images, and like `always` for the others.
+    """
 
 
 class Options(BaseModel):

@@ -10,8 +10,10 @@ from PIL import Image
 from pad_bench.api import Box, Sample
 from pad_bench.audit.rescoring import rescore
 from pad_bench.data.cropping import square_of
+from pad_bench.data.crops import CropCache
 from pad_bench.data.encoding import Encoding, encoding_of
-from pad_bench.data.equalising import face_sizes
+from pad_bench.data.resolution import face_sizes
+from pad_bench.results.record import sets_by_model
 from pad_bench.results.store import Result
 from pad_bench.results.treated import is_current, write_treated
 from pad_bench.results.writing import FrameScores
@@ -60,18 +62,20 @@ def store_control(trained: TrainedRun, result: Result, through: int | None) -> N
         return
     sets = {}
     notes: dict[str, str] = {}
-    with trained.model(result) as model:
-        for name, files in result.record.test_sets.items():
-            samples = trained.samples(result, files.test)
-            histories = _histories(samples, trained.crops(samples), through)
-            live = [sample for sample in samples if not sample.is_attack]
-            sets["control", name] = _score(trained, result, model, live, files.face, histories)
-            notes |= {species: history.describe() for species, history in histories.items()}
+    for test_sets in sets_by_model(result.record):
+        with trained.model(result, next(iter(test_sets.values()))) as model:
+            for name, files in test_sets.items():
+                samples = trained.samples(result, files.test)
+                crops, readable = trained.crops(model, samples)
+                histories = _histories(readable, crops, through)
+                live = [sample for sample in samples if not sample.is_attack]
+                sets["control", name] = _score(trained, result, model, live, histories)
+                notes |= {species: history.describe() for species, history in histories.items()}
     write_treated(result, "control", settings, sets, notes)
 
 
 def _histories(
-    samples: Sequence[Sample], crops: Mapping[str, Path], through: int | None
+    samples: Sequence[Sample], crops: CropCache, through: int | None
 ) -> dict[str, History]:
     sizes = face_sizes(samples, crops)
     found = [sample for sample in samples if sample.id in sizes]
@@ -95,11 +99,10 @@ def _score(
     result: Result,
     model: Model,
     live: Sequence[Sample],
-    face: int | None,
     histories: Mapping[str, History],
 ) -> tuple[list[Sample], FrameScores]:
     """The bona fide samples as they are, and once more as each species."""
-    scale = model.options.crop().scale
+    scale = model.preprocessing.crop.scale
 
     def copies(
         sample: Sample, image: Image.Image, box: Box
@@ -108,7 +111,7 @@ def _score(
         for species, history in histories.items():
             yield species, square_of(sample, *history.apply(sample, image, box), scale)
 
-    scored = rescore(trained, result, model, live, face, copies, 1 + len(histories))
+    scored = rescore(trained, result, model, live, copies, 1 + len(histories))
     samples, scores = list(live), dict(scored[""])
     for species in histories:
         for sample in live:

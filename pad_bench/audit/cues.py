@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -10,10 +9,12 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from pad_bench.api import Crop, Sample, UserError
-from pad_bench.data.crops import prepare_crops
+from pad_bench.data.crops import CropCache
 from pad_bench.data.encoding import Encoding, encoding_of
+from pad_bench.data.faults import note_unreadable
 from pad_bench.data.frames import sample_frames
 from pad_bench.data.parallel import map_threads
+from pad_bench.data.preprocessing import Preprocessing
 
 CUES = (
     *("image-size", "format", "jpeg-tables", "frame-rate"),
@@ -48,11 +49,13 @@ class _Look(NamedTuple):
 
 
 def measure_cues(samples: Sequence[Sample], contents: Mapping[str, str], frames: int) -> Cues:
-    crops = prepare_crops(samples, contents, Crop(32), frames)
-    readable = [sample for sample in samples if sample.id in crops]
+    crops = CropCache(Preprocessing(Crop(32), frames), contents)
+    unreadable = crops.prepare(samples)
+    note_unreadable(samples, unreadable)
+    readable = [sample for sample in samples if sample.id not in unreadable]
     if not readable:
         raise UserError("No file can be read. `padbench data check` gives the causes.")
-    looks = map_threads("Measuring cues", lambda s: _look(s, crops[s.id]), readable)
+    looks = map_threads("Measuring cues", lambda s: _look(s, crops), readable)
     encodings, boxes = [look.encoding for look in looks], np.array([look.box for look in looks])
     sizes = np.array([look.size for look in looks]).reshape(-1, 2)
     formats = sorted({encoding.format for encoding in encodings})
@@ -75,10 +78,9 @@ def measure_cues(samples: Sequence[Sample], contents: Mapping[str, str], frames:
     )
 
 
-def _look(sample: Sample, crops: Path) -> _Look:
+def _look(sample: Sample, crops: CropCache) -> _Look:
     _, image = next(sample_frames(sample.path, 1))
-    entries = np.load(crops, mmap_mode="r")
-    found, box = entries["box"][entries["has_face"]], np.full(4, np.nan)
+    found, box = [frame.box for frame in crops.index(sample) if frame.box], np.full(4, np.nan)
     if len(found) and sample.face != "whole":
         box = np.median(found, axis=0) / np.tile(image.size, 2)
         box[:2] += box[2:] / 2

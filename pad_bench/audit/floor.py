@@ -14,7 +14,6 @@ from pad_bench.data.cache import entry_file
 from pad_bench.results.writing import FrameScores, Scored, write_result
 from pad_bench.runner.benchmark import Benchmark
 from pad_bench.splits.fold import Fold
-from pad_bench.splits.protocol import AS_DISTRIBUTED
 from pad_bench.storage import atomically, digest, source_digest
 
 Table = Mapping[str, Features]
@@ -46,14 +45,13 @@ def store_known_floor(benchmark: Benchmark, out: Path) -> list[Path]:
     with np.load(file) as stored:
         place = {name: index for index, name in enumerate(stored["ids"].tolist())}
         table = {cue: stored[cue] for cue in CUES}
-    for job in (job for job in jobs if not job.done):
+    for job in (benchmark.without_unreadable(job) for job in jobs if not job.done):
         fold = job.fold
         cue, scores = _best(fold, table, place, CUES)
         views = [Scored(fold.tests, scores)]
         if benchmark.protocol.equalise:  # which hides the size, but not an earlier compression
-            as_is = {name + AS_DISTRIBUTED: samples for name, samples in fold.tests.items()}
             cue, equalised = _best(fold, table, place, [c for c in CUES if c != "image-size"])
-            views = [Scored(as_is, scores), Scored(fold.tests, equalised)]
+            views = [Scored(fold.tests, scores, as_distributed=True), Scored(fold.tests, equalised)]
         write_result(job.folder, job.recipe, fold.dev, views, notes=[cue])
     return [job.folder for job in jobs]
 

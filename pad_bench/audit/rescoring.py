@@ -9,9 +9,6 @@ import numpy as np
 from PIL import Image
 
 from pad_bench.api import Box, Pixels, Sample
-from pad_bench.data.crops import located_frames
-from pad_bench.data.equalising import Equalising
-from pad_bench.data.faces import resize
 from pad_bench.data.parallel import threads
 from pad_bench.results.store import Result
 from pad_bench.results.writing import FrameScores
@@ -29,27 +26,24 @@ def rescore(
     result: Result,
     model: Model,
     samples: Sequence[Sample],
-    face: int | None,
     copies: Copies[Name],
     count: int,
 ) -> dict[Name, FrameScores]:
-    """The face keeps the box that it had. Each of `count` copies is then equalised to `face`."""
-    protocol, crop, context = result.record.recipe.protocol, model.options.crop(), model.context
-    to = Equalising(face, protocol.equalise.quality) if face and protocol.equalise else None
-    files = trained.crops(samples)
+    """The face keeps the box that it had. Each of `count` copies takes the model's own path."""
+    preprocessing, context = model.preprocessing, model.context
+    crops, samples = trained.crops(model, samples)
 
     def crops_of(sample: Sample) -> list[tuple[Name, str, int, Pixels]]:
         made = []
-        for number, image, box in located_frames(sample, files[sample.id], protocol.frames):
+        for number, image, box in crops.located_frames(sample):
             for name, square in copies(sample, image, box) if box else ():
                 if square:
-                    equalised = to.apply(square, crop.scale) if to else square
-                    made.append((name, sample.id, number, np.asarray(resize(equalised, crop))))
+                    made.append((name, sample.id, number, preprocessing.apply(square)))
         return made
 
     rng = np.random.default_rng(context.seed)
-    order = [samples[i] for i in rng.permutation(len(samples)) if samples[i].id in files]
-    step = max(1, BYTES_AT_ONCE // (protocol.frames * count * crop.size**2 * 3))
+    order = [samples[i] for i in rng.permutation(len(samples))]
+    step = max(1, BYTES_AT_ONCE // (preprocessing.frames * count * preprocessing.crop.size**2 * 3))
     scores: dict[Name, FrameScores] = defaultdict(lambda: defaultdict(dict))
     what = f"{trained.recipe.detector}, {result.record.recipe.fold}: scoring again"
     with ThreadPool(threads()) as pool:

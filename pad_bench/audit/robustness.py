@@ -1,7 +1,7 @@
 """Graded changes to both classes, as a camera or a messaging app would make them."""
 
-from collections import defaultdict
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +11,7 @@ from pad_bench.api import Box, Sample
 from pad_bench.audit.rescoring import rescore
 from pad_bench.data.cropping import square_of
 from pad_bench.data.encoding import through_jpeg
+from pad_bench.results.record import sets_by_model
 from pad_bench.results.store import Result
 from pad_bench.results.treated import is_current, write_treated
 from pad_bench.results.writing import FrameScores
@@ -67,27 +68,24 @@ def store_robustness(trained: TrainedRun, result: Result) -> None:
     settings = source_digest(Path(__file__))
     if is_current(result, "robustness", settings):
         return
-    by_face: dict[int | None, dict[str, list[Sample]]] = defaultdict(dict)
-    for name, files in result.record.test_sets.items():
-        if not name.endswith(AS_DISTRIBUTED):
-            by_face[files.face][name] = trained.samples(result, files.test)
     sets: dict[tuple[str, str], tuple[list[Sample], FrameScores]] = {}
-    with trained.model(result) as model:
-        scale = model.options.crop().scale
-
-        def copies(
-            sample: Sample, image: Image.Image, box: Box
-        ) -> Iterator[tuple[str, Image.Image]]:
-            square, seed = (
-                square_of(sample, image, box, scale),
-                int(digest([sample.id, box])[:8], 16),
-            )
-            for name, (change, grade) in CHANGES.items():
-                if square:
-                    yield name, change(square, grade, max(box.width, box.height), seed)
-
-        for face, tests in by_face.items():
+    for test_sets in sets_by_model(result.record):
+        first_name, first = next(iter(test_sets.items()))
+        if first_name.endswith(AS_DISTRIBUTED):
+            continue
+        tests = {name: trained.samples(result, files.test) for name, files in test_sets.items()}
+        with trained.model(result, first) as model:
+            copies = partial(_changed_copies, model.preprocessing.crop.scale)
             samples = distinct(*tests.values())
-            scores = rescore(trained, result, model, samples, face, copies, len(CHANGES))
-            sets |= {(c, name): (part, scores[c]) for c in CHANGES for name, part in tests.items()}
+            scores = rescore(trained, result, model, samples, copies, len(CHANGES))
+        sets |= {(c, name): (part, scores[c]) for c in CHANGES for name, part in tests.items()}
     write_treated(result, "robustness", settings, sets)
+
+
+def _changed_copies(
+    scale: float, sample: Sample, image: Image.Image, box: Box
+) -> Iterator[tuple[str, Image.Image]]:
+    seed = int(digest([sample.id, box])[:8], 16)
+    if square := square_of(sample, image, box, scale):
+        for name, (change, grade) in CHANGES.items():
+            yield name, change(square, grade, max(box.width, box.height), seed)

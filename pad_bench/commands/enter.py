@@ -23,6 +23,7 @@ from pad_bench.runner.inputs import find_protocol
 from pad_bench.scores.layouts import Declared
 from pad_bench.scores.reading import read_scores
 from pad_bench.scores.writing import text
+from pad_bench.splits.checks import check_classes
 from pad_bench.splits.fold import Fold
 from pad_bench.storage import digest, slug
 
@@ -58,7 +59,8 @@ def report(
     benchmark = Benchmark(registry, rules, several(data), protocol)
     samples = {sample.id: sample for sample in benchmark.dataset.samples}
     _check_samples(scores, rows, samples, labelled="label" in read.layout.columns)
-    by_fold = {fold.name: _fold_scores(scores, rows, fold) for fold in benchmark.folds}
+    folds = [fold.without(benchmark.unreadable) for fold in benchmark.folds]
+    by_fold = {fold.name: _fold_scores(scores, rows, fold) for fold in folds}
     jobs: list[Job] = benchmark.jobs(
         Path(out).expanduser(),
         digest(
@@ -87,7 +89,8 @@ def report(
                 raise UserError(
                     f"{name} has other scores here. Use a new name, or delete {other.parent}"
                 )
-    for job in (job for job in jobs if not job.done):
+    for job in (benchmark.without_unreadable(job) for job in jobs if not job.done):
+        check_classes(job.fold, rules, "frozen", usable=samples)
         scored = Scored(job.fold.tests, by_fold[job.fold.name])
         write_result(job.folder, job.recipe, job.fold.dev, [scored], warnings=[UNCHECKED])
     return figures_report(jobs, load_metrics(registry))

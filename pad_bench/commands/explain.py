@@ -26,8 +26,9 @@ from pad_bench.report.explanations import (
     tsne_figure,
 )
 from pad_bench.report.formats import Report, Table
+from pad_bench.results.record import ScoredSet
 from pad_bench.results.store import Result, job_folders
-from pad_bench.runner.trained import Model, TrainedRun
+from pad_bench.runner.trained import Model, TrainedRun, main_test_sets
 from pad_bench.storage import digest, slug, write_text
 
 TO_EMBED, TO_EXPLAIN, BATCH = 30, 12, 16
@@ -63,8 +64,9 @@ def report(
             out / f"{slug(recipe.detector)}-{slug(job.fold)}-seed{job.seed}-{slug(job.key)[:8]}"
         )
         write_text(folder / ".gitignore", "# These pictures show faces.\n*\n")
-        with trained.model(result) as model, styled():
-            for title, figure in _figures(trained, result, model):
+        sets = list(main_test_sets(result.record).values())
+        with trained.model(result, sets[0]) as model, styled():
+            for title, figure in _figures(trained, result, sets, model):
                 about = (
                     f"{recipe.detector} on {recipe.dataset}{' (SIMULATED DATA)' * recipe.simulated}"
                 )
@@ -85,8 +87,9 @@ def report(
     return Report(pd.DataFrame(rows), [table])
 
 
-def _figures(trained: TrainedRun, result: Result, model: Model) -> Iterator[tuple[str, Figure]]:
-    sets = [files for files in result.record.test_sets.values() if not files.face]
+def _figures(
+    trained: TrainedRun, result: Result, sets: list[ScoredSet], model: Model
+) -> Iterator[tuple[str, Figure]]:
     tested = {s.id: s for files in sets for s in trained.samples(result, files.test)}
     detector, context = model.detector, model.context
 
@@ -94,10 +97,11 @@ def _figures(trained: TrainedRun, result: Result, model: Model) -> Iterator[tupl
         groups: Mapping[Name, Sequence[Sample]],
     ) -> tuple[Pixels, dict[Name, NDArray[np.intp]]]:
         """One frame of each sample that has any, and each group's places among them."""
-        samples = [sample for group in groups.values() for sample in group]
-        frames = CachedFrames(samples, trained.crops(samples), model.options.crop())
+        group_of = {s.id: index for index, group in enumerate(groups.values()) for s in group}
+        crops, samples = trained.crops(model, [s for group in groups.values() for s in group])
+        frames = CachedFrames(samples, crops)
         shown, firsts, counts = np.unique(frames.sample, return_index=True, return_counts=True)
-        names = np.repeat(np.arange(len(groups)), list(map(len, groups.values())))[shown]
+        names = np.array([group_of[samples[index].id] for index in shown])
         places = {name: np.flatnonzero(names == i) for i, name in enumerate(groups) if i in names}
         return frames.read(firsts + counts // 2), places
 

@@ -11,13 +11,11 @@ from pad_bench.analysis.system import Request, from_results
 from pad_bench.api import Sample, UserError
 from pad_bench.commands import rows_of
 from pad_bench.commands.arguments import several
-from pad_bench.data.cached_frames import CachedFrames
-from pad_bench.data.contents import content_digests
-from pad_bench.data.crops import prepare_crops
+from pad_bench.data.faults import note_unreadable
 from pad_bench.report.formats import Page, Report, Table
 from pad_bench.report.notes import threshold_origin
-from pad_bench.runner.scoring import score_frames
-from pad_bench.runner.trained import TrainedRun
+from pad_bench.runner.new_files import NewFiles
+from pad_bench.runner.trained import TrainedRun, main_test_sets
 from pad_bench.scores.videos import mean_score
 
 SIMULATED = "It was trained on SIMULATED DATA, so its decisions say nothing of real attacks."
@@ -41,33 +39,34 @@ def report(
         Sample(name, path, face="whole" if cropped else "detect") for name, path in paths.items()
     ]
     trained = TrainedRun(run, plugins=several(plugins), options=options, device=device)
-    recipe, contents, rows = trained.recipe, content_digests(samples), []
+    recipe, new_files, rows = trained.recipe, NewFiles(samples), []
     page: Page = [f"Detector {recipe.label}, trained on {recipe.dataset}"]
     for result in trained.first_seed(several(folds)):
         system, job = from_results([result], Request()), result.record.recipe
-        # New files are not equalised, so neither is the dev set that gives their threshold.
-        untreated = next(t for t in system.trials if not result.record.test_sets[t.test_set].face)
-        threshold = fixed_threshold(system, untreated)
-        with trained.model(result) as model:
-            crop = model.options.crop()
-            crops = prepare_crops(samples, contents, crop, recipe.protocol.frames)
-            frames = CachedFrames(samples, crops, crop)
-            scores = score_frames(model.detector, samples, frames, model.context, "Scoring")
+        set_name, scored_set = next(iter(main_test_sets(result.record).items()))
+        trial = next(trial for trial in system.trials if trial.test_set == set_name)
+        threshold = fixed_threshold(system, trial)
+        with trained.model(result, scored_set) as model:
+            scores = new_files.score(model)
         lines = []
         for sample in samples:
-            values = np.array([value for _, value in sorted(scores[sample.id].items())])
+            values = np.array(scores.get(sample.id, []))
             value, scored = mean_score(values), int(np.sum(~np.isnan(values)))
             decision = "attack" if value >= threshold else "bona fide"
             if not scored:
-                decision = "no response" if sample.id in crops else "unreadable"
+                decision = "unreadable" if sample.id in new_files.unreadable else "no response"
             about = {"detector": recipe.detector, "simulated": recipe.simulated, "fold": job.fold}
             found = {"decision": decision, "score": value, "threshold": threshold, "frames": scored}
             rows.append(about | {"seed": job.seed, "file": sample.id} | found)
             lines.append([sample.id, decision, f"{value:.4g}" if scored else "-", str(scored)])
+        caption = f"Fold {job.fold}, seed {job.seed}: an attack from {threshold:.4g} up."
+        if scored_set.face:
+            caption += f" Faces are equalised to {scored_set.face} pixels, as in the ranked figure."
         page += [
-            f"Fold {job.fold}, seed {job.seed}: an attack from {threshold:.4g} up.",
+            caption,
             Table(["file", "decision", "score", "frames"], [lines], text_columns=2),
         ]
+    note_unreadable(samples, new_files.unreadable)
     notes = [threshold_origin(system), *[SIMULATED] * recipe.simulated]
     return Report(pd.DataFrame(rows), [*page, "\n".join(notes)])
 

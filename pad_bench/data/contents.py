@@ -1,47 +1,38 @@
 """Identifies samples by their bytes, so that a copy is recognised and a changed file is noticed."""
 
-import sqlite3
 import time
 from collections.abc import Sequence
-from contextlib import closing
 from pathlib import Path
 
 from pad_bench.api import Sample
+from pad_bench.data.file_facts import recall, remember
 from pad_bench.data.images import frame_files, is_too_large
 from pad_bench.data.parallel import map_threads
-from pad_bench.storage import cache_folder, digest, file_digest
+from pad_bench.storage import digest, file_digest
 
 # A file this fresh could change again without a new time stamp, so its digest is not remembered.
 SETTLED_SECONDS = 2
 
 
-def content_digests(samples: Sequence[Sample]) -> dict[str, str]:
+def content_digests(samples: Sequence[Sample], *, quietly: bool = False) -> dict[str, str]:
     """Each sample's digest, by id. A file is read again only if its size or times have changed."""
-    cache_folder().mkdir(parents=True, exist_ok=True)
-    with closing(sqlite3.connect(cache_folder() / "digests.sqlite", timeout=60)) as memo:
-        memo.execute("CREATE TABLE IF NOT EXISTS digests (stamp TEXT PRIMARY KEY, digest TEXT)")
-        settled = time.time() - SETTLED_SECONDS
-        found: dict[str, str] = {}
-        unread = []
-        for sample in samples:
-            stamp, changed = _stamp(sample.path)
-            row = memo.execute("SELECT digest FROM digests WHERE stamp = ?", [stamp]).fetchone()
-            if row:
-                found[sample.id] = row[0]
-            else:
-                unread.append((sample, stamp if changed < settled else None))
-        fresh: list[tuple[str, str]] = []
+    settled = time.time() - SETTLED_SECONDS
+    stamps = {sample.id: _stamp(sample.path) for sample in samples}
+    known = recall(stamp for stamp, _ in stamps.values())
+    found = {name: known[stamp] for name, (stamp, _) in stamps.items() if stamp in known}
+    fresh: dict[str, str] = {}
 
-        def read(item: tuple[Sample, str | None]) -> None:
-            found[item[0].id] = value = _digest(item[0])
-            if item[1]:
-                fresh.append((item[1], value))
+    def read(sample: Sample) -> None:
+        found[sample.id] = _digest(sample)
+        stamp, changed = stamps[sample.id]
+        if changed < settled:
+            fresh[stamp] = found[sample.id]
 
-        try:
-            map_threads("Reading files", read, unread)
-        finally:  # an interrupted command keeps what it has read
-            with memo:
-                memo.executemany("REPLACE INTO digests VALUES (?, ?)", fresh[:])
+    unread = [sample for sample in samples if sample.id not in found]
+    try:
+        map_threads("Reading files", read, unread, passing=quietly)
+    finally:  # an interrupted command keeps what it has read
+        remember(fresh.copy())
     return found
 
 

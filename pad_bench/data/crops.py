@@ -1,140 +1,145 @@
-"""The crop cache: each sample's face crops as one lossless file, keyed by content and recipe."""
+"""The crop cache: each sample's face crops as one lossless entry, keyed by content and recipe."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import astuple
-from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from PIL import Image
 
-from pad_bench.api import Box, Crop, Sample
-from pad_bench.console import note, some
+from pad_bench.api import Box, Pixels, Sample, UserError
 from pad_bench.data.cache import entry_file, require_room
-from pad_bench.data.cropping import Cropped, crop_sample, square_of
-from pad_bench.data.equalising import Equalising
-from pad_bench.data.faces import resize
+from pad_bench.data.cache_entries import CacheMiss, read_block, write_entry
+from pad_bench.data.contents import content_digests
+from pad_bench.data.cropping import Boxes, crop_sample
 from pad_bench.data.frames import sample_frames
 from pad_bench.data.images import IMAGE_SUFFIXES, Unreadable
 from pad_bench.data.parallel import map_threads
-from pad_bench.storage import atomically, digest, is_stored
+from pad_bench.data.preprocessing import Preprocessing
+from pad_bench.storage import digest
 
 VERSION = 2
 """Raise it with any change to decoding, face finding or cropping that alters the pixels."""
-MOST_FILES_NAMED = 20
-
-Entries = NDArray[np.void]
-"""One for each sampled frame: its `pixels`, `number`, `box` and whether it `has_face`."""
 
 
-def prepare_crops(
-    samples: Sequence[Sample], contents: Mapping[str, str], crop: Crop, frames: int
-) -> dict[str, Path]:
-    """Crop what is not cached yet. Returns each sample's file by id, less the unreadable ones."""
+class FrameInfo(NamedTuple):
+    """What is known of a sampled frame. Its box is None if it shows no face."""
 
-    def make(sample: Sample) -> Entries:
-        memo = entry_file("faces", digest([VERSION, contents[sample.id], frames]), ".json")
-        found = crop_sample(sample, frames, crop.scale, partial(resize, crop=crop), memo)
-        return _entries(found, crop.size)
-
-    files = _files(samples, contents, crop, frames)
-    missing = _missing(samples, files)
-    require_room(_bytes_for(missing, crop.size, frames))
-    return _cached("Cropping faces", missing, files, make)
+    number: int
+    box: Box | None
+    side: int
+    """The side of the square around the face, in the frame's own pixels."""
 
 
-def bytes_to_prepare(
-    samples: Sequence[Sample], contents: Mapping[str, str], crop: Crop, frames: int
-) -> int:
-    return _bytes_for(_missing(samples, _files(samples, contents, crop, frames)), crop.size, frames)
+class CropCache:
+    """The crops of one preprocessing. An entry that is missing or damaged is made again.
+
+    An entry's first block is its index. Each further block is the crop of one frame.
+    """
+
+    def __init__(self, preprocessing: Preprocessing, contents: Mapping[str, str]) -> None:
+        """`contents` has the digest of each sample's bytes, by id."""
+        self.preprocessing, self._contents = preprocessing, contents
+
+    def prepare(self, samples: Sequence[Sample]) -> dict[str, str]:
+        """Crop what is not cached yet. Returns why each unreadable sample is so, by id.
+
+        The other methods take readable samples only.
+        """
+
+        def prepare_one(sample: Sample) -> str | None:
+            try:
+                self._make(sample)
+            except Unreadable as error:
+                return str(error)
+            return None
+
+        missing = self._missing(samples)
+        require_room(self._bytes_for(list(missing.values())))
+        what = "Cropping faces"
+        if equalising := self.preprocessing.equalising:
+            what = f"Equalising faces to {equalising.face} pixels"
+        outcomes = map_threads(what, prepare_one, list(missing.values()))
+        causes = {file: cause for file, cause in zip(missing, outcomes, strict=True) if cause}
+        if not causes:
+            return {}
+        return {s.id: causes[self.file(s)] for s in samples if self.file(s) in causes}
+
+    def bytes_to_prepare(self, samples: Sequence[Sample]) -> int:
+        return self._bytes_for(list(self._missing(samples).values()))
+
+    def index(self, sample: Sample) -> list[FrameInfo]:
+        frames = json.loads(self._block(sample, self.file(sample), 0))
+        return [FrameInfo(number, box and Box(*box), side) for number, box, side in frames]
+
+    def has_face(self, sample: Sample) -> bool:
+        return any(frame.box for frame in self.index(sample))
+
+    def read(self, sample: Sample, file: Path, position: int) -> Pixels:
+        """The crop of the frame at this position in the sample's index. `file` is its entry."""
+        side = self.preprocessing.stored_side
+        stored = np.frombuffer(self._block(sample, file, 1 + position), np.uint8)
+        return self.preprocessing.from_stored(stored.reshape(side, side, 3))
+
+    def located_frames(self, sample: Sample) -> Iterator[tuple[int, Image.Image, Box | None]]:
+        """A sample's frames, decoded again, each with its face's box."""
+        frames = sample_frames(sample.path, self.preprocessing.frames)
+        for (number, image), frame in zip(frames, self.index(sample), strict=True):
+            yield number, image, frame.box
+
+    def file(self, sample: Sample) -> Path:
+        crop, equalising = self.preprocessing.crop, self.preprocessing.equalising
+        resizing = astuple(equalising) if equalising else (crop.size, crop.shrink)
+        key = [self._frames_key(sample), sample.face, sample.face_frame, crop.scale, resizing]
+        return entry_file("crops", digest(key), ".crops")
+
+    def _frames_key(self, sample: Sample) -> list[object]:
+        return [VERSION, self._contents[sample.id], self._frame_count(sample)]
+
+    def _frame_count(self, sample: Sample) -> int:
+        return 1 if sample.path.suffix.lower() in IMAGE_SUFFIXES else self.preprocessing.frames
+
+    def _missing(self, samples: Sequence[Sample]) -> dict[Path, Sample]:
+        """One sample for each entry that is still to make. Copies of a file share their entry."""
+        missing = {}
+        for sample in samples:
+            file = self.file(sample)
+            try:
+                read_block(file)
+            except CacheMiss:
+                missing[file] = sample
+        return missing
+
+    def _bytes_for(self, samples: Sequence[Sample]) -> int:
+        frames = sum(map(self._frame_count, samples))
+        return frames * self.preprocessing.stored_side**2 * 3 + len(samples) * 4096
+
+    def _block(self, sample: Sample, file: Path, position: int) -> bytes:
+        with suppress(CacheMiss):
+            return read_block(file, position)
+        if content_digests([sample], quietly=True)[sample.id] != self._contents[sample.id]:
+            raise UserError(f"{sample.path} changed while it was in use. Run the command again.")
+        return self._make(sample)[position]
+
+    def _make(self, sample: Sample) -> list[bytes]:
+        """Crop the sample and store its entry. The boxes are kept for all other crop sizes."""
+        boxes_file = entry_file("faces", digest(self._frames_key(sample)), ".boxes")
+        known_boxes = _read_boxes(boxes_file) if sample.face == "detect" else None
+        frames = crop_sample(sample, self.preprocessing, known_boxes)
+        if sample.face == "detect" and known_boxes is None:
+            write_entry(boxes_file, [json.dumps({f.number: f.box for f in frames}).encode()])
+        index = json.dumps([(frame.number, frame.box, frame.side) for frame in frames])
+        blocks = [index.encode(), *(f.image.tobytes() if f.image else b"" for f in frames)]
+        write_entry(self.file(sample), blocks)
+        return blocks
 
 
-def equalised_crops(
-    samples: Sequence[Sample], crops: Mapping[str, Path], crop: Crop, frames: int, to: Equalising
-) -> dict[str, Path]:
-    """The faces in `crops` again, equalised. They are stored small, and resized when read."""
-
-    def make(sample: Sample) -> Entries:
-        found = []
-        for number, image, box in located_frames(sample, crops[sample.id], frames):
-            square = square_of(sample, image, box, crop.scale)
-            found.append(Cropped(number, box, square and to.apply(square, crop.scale)))
-        return _entries(found, to.side(crop.scale))
-
-    readable = [sample for sample in samples if sample.id in crops]
-    files = {s.id: _file([crops[s.id].name, astuple(to)]) for s in readable}
-    return _cached(f"Equalising faces to {to.face} pixels", _missing(readable, files), files, make)
-
-
-def located_frames(
-    sample: Sample, crops: Path, frames: int
-) -> Iterator[tuple[int, Image.Image, Box | None]]:
-    """A cached sample's frames, decoded again, each with its face's box."""
-    entries = np.load(crops, mmap_mode="r")
-    for (number, image), entry in zip(sample_frames(sample.path, frames), entries, strict=True):
-        yield number, image, Box(*entry["box"].tolist()) if entry["has_face"] else None
-
-
-def _files(
-    samples: Sequence[Sample], contents: Mapping[str, str], crop: Crop, frames: int
-) -> dict[str, Path]:
-    recipe = astuple(crop), frames
-    return {s.id: _file([contents[s.id], s.face, s.face_frame, recipe]) for s in samples}
-
-
-def _file(key: object) -> Path:
-    return entry_file("crops", digest([VERSION, key]), ".npy")
-
-
-def _missing(samples: Sequence[Sample], files: Mapping[str, Path]) -> list[Sample]:
-    return list({files[s.id]: s for s in samples if not is_stored(files[s.id])}.values())
-
-
-def _bytes_for(samples: Sequence[Sample], side: int, frames: int) -> int:
-    stills = sum(sample.path.suffix.lower() in IMAGE_SUFFIXES for sample in samples)
-    return (stills + (len(samples) - stills) * frames) * side * side * 3 + len(samples) * 4096
-
-
-def _cached(
-    what: str,
-    missing: Sequence[Sample],
-    files: Mapping[str, Path],
-    make: Callable[[Sample], Entries],
-) -> dict[str, Path]:
-    def prepare(sample: Sample) -> str | None:
-        try:
-            entries = make(sample)
-        except Unreadable as error:
-            return f"Cannot read {sample.path}: {error}."
-        with atomically(files[sample.id]) as file:
-            np.save(file, entries)
+def _read_boxes(file: Path) -> Boxes | None:
+    try:
+        boxes = json.loads(read_block(file))
+    except CacheMiss:
         return None
-
-    faults = list(filter(None, map_threads(what, prepare, missing)))
-    for fault in faults[:MOST_FILES_NAMED]:
-        note(fault)
-    if len(faults) > MOST_FILES_NAMED:
-        note(f"{len(faults) - MOST_FILES_NAMED:,} more files cannot be read.")
-    return {name: file for name, file in files.items() if is_stored(file)}
-
-
-def usable(samples: Sequence[Sample], files: Mapping[str, Path]) -> set[str]:
-    """The ids of the samples that gave a crop. Those that show no face are named in a note."""
-    readable = [sample for sample in samples if sample.id in files]
-    found = {s.id for s in readable if np.load(files[s.id], mmap_mode="r")["has_face"].any()}
-    if faceless := [str(sample.path) for sample in readable if sample.id not in found]:
-        note(
-            f"No face in {len(faceless):,} of {len(samples):,} samples: {some(faceless)}. A "
-            "manifest can give a face box inside the frame, or mark ready crops with cropped=yes."
-        )
-    return found
-
-
-def _entries(found: list[Cropped], side: int) -> Entries:
-    """The pixels come first, so that an entry's offset is theirs too."""
-    fields = [("pixels", "u1", (side, side, 3)), ("number", "<i4"), ("box", "<f8", (4,))]
-    entries = np.zeros(len(found), [*fields, ("has_face", "?")])
-    for index, (number, box, face) in enumerate(found):
-        entries[index] = (np.asarray(face), number, box, True) if face else (0, number, 0, False)
-    return entries
+    return {int(number): box and Box(*box) for number, box in boxes.items()}

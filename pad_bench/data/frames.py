@@ -16,6 +16,9 @@ from pad_bench.data.images import (
     read_image,
 )
 
+PARTS_CHECKED = 10
+"""A folder of frames is sound if each of this many parts has a readable one."""
+
 Frame = tuple[int, Image.Image]
 
 
@@ -45,16 +48,25 @@ def sample_frames(path: Path, count: int) -> Iterator[Frame]:
 def fault_of(path: Path) -> str | None:
     """Why a sample gives no frame or is cut short, if either is so."""
     try:
+        if path.is_dir():
+            return _fault_of_folder(path)
         next(sample_frames(path, 1))
     except Unreadable as error:
         return str(error)
-    if path.is_dir() or path.suffix.lower() in IMAGE_SUFFIXES:
+    if path.suffix.lower() in IMAGE_SUFFIXES:
         return None
     from pad_bench.data import video
 
-    # Sound files too may lack a few of the frames that they declare.
-    found, declared = video.count_frames(path), video.declared_frames(path)
-    return f"it ends after {found} of {declared} frames" if found < 0.8 * declared - 5 else None
+    return video.missing_end(path)
+
+
+def _fault_of_folder(folder: Path) -> str | None:
+    """A damaged frame has neighbours to stand in for it, but a long run of them has none."""
+    wanted = min(PARTS_CHECKED, len(frame_files(folder)))
+    found = sum(1 for _ in sample_frames(folder, wanted))
+    if found < wanted:
+        return f"{wanted - found} of its {wanted} parts hold no frame that can be decoded"
+    return None
 
 
 def parts(total: int, count: int) -> list[range]:

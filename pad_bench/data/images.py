@@ -1,5 +1,6 @@
 """Decodes stills and lists folders of them."""
 
+import errno
 import re
 from pathlib import Path
 
@@ -20,6 +21,8 @@ IMAGE_SUFFIXES = {
 }
 MAX_PIXELS = 80_000_000
 MAX_IMAGE_BYTES, MAX_VIDEO_BYTES = 10**9, 20 * 10**9
+_SYSTEM_FAULTS = (errno.EIO, errno.ENOENT, errno.EACCES, errno.ESTALE, errno.EMFILE, errno.ENOMEM)
+"""These say nothing of a file's bytes. They stop the command, so that no result stores them."""
 
 
 class Unreadable(Exception):
@@ -63,6 +66,8 @@ def read_image(path: Path) -> Image.Image:
     except UnidentifiedImageError as error:
         raise Unreadable("it is not an image") from error
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
+        if getattr(error, "errno", None) in _SYSTEM_FAULTS:
+            raise
         raise Unreadable(str(error)) from error
     if image.mode == "F":
         raise Unreadable("floating-point pixels have no fixed range; save it with 8 or 16 bits")

@@ -17,11 +17,13 @@ def threads() -> int:
     return min(os.cpu_count() or 1, MAX_THREADS)
 
 
-def map_threads(what: str, work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
-    """The results in order, with progress shown as `what`."""
+def map_threads(
+    what: str, work: Callable[[Item], Result], items: Sequence[Item], *, passing: bool = False
+) -> list[Result]:
+    """The results in order, with progress shown as `what`. `passing` is as for `progress`."""
     results: list[Result] = []
     if items:
-        with progress() as show, ThreadPool(threads()) as pool:
+        with progress(passing=passing) as show, ThreadPool(threads()) as pool:
             show(what, 0, len(items))
             for result in pool.imap(work, items):
                 results.append(result)

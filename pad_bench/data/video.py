@@ -1,5 +1,6 @@
 """Decodes the frames of a video, past any that are damaged."""
 
+import errno
 from collections.abc import Callable, Generator, Iterator
 from contextlib import suppress
 from functools import partial
@@ -14,6 +15,10 @@ from PIL import Image
 from pad_bench.data.images import Unreadable, check_size
 
 MAX_FRAMES = 1_000_000
+SLACK_FRAMES, SLACK_SHARE = 3, 0.01
+"""A sound video may end this much before the duration that it declares."""
+_DECLARE_DURATION = {"matroska", "mov", "flv", "asf"}
+"""FFmpeg's names for the containers that store a duration. For others it only estimates one."""
 
 Decoded: TypeAlias = av.VideoFrame | None
 
@@ -31,10 +36,34 @@ def count_frames(path: Path) -> int:
     return count
 
 
-def declared_frames(path: Path) -> int:
-    """0 if the container does not say."""
+def missing_end(path: Path) -> str | None:
+    """How much of its declared length a video has, if it is cut short.
+
+    Some containers declare their frames and some only their duration. A sound file may lack
+    frames that it declares, as after an edit, but its packets still reach to its end.
+    """
     with _open(path) as container:
-        return container.streams.video[0].frames
+        stream, formats = container.streams.video[0], container.format.name.split(",")
+        if "avi" in formats and stream.time_base:  # FFmpeg fits an AVI's duration to what is left
+            declared_seconds = float(stream.frames * stream.time_base)
+        elif container.duration and not _DECLARE_DURATION.isdisjoint(formats):
+            declared_seconds = container.duration / av.time_base
+        else:
+            return None
+        frames, reached_seconds = 0, 0.0
+        with suppress(av.FFmpegError):  # a file that breaks off ends here
+            for packet in container.demux():
+                start = packet.dts if packet.pts is None else packet.pts
+                if start is not None and packet.time_base:
+                    end = (start + (packet.duration or 0)) * packet.time_base
+                    reached_seconds = max(reached_seconds, float(end))
+                    frames += packet.stream is stream
+        if 0 < stream.frames <= frames:
+            return None
+        slack_seconds = SLACK_FRAMES / float(stream.average_rate or stream.guessed_rate or 25)
+    if reached_seconds < (1 - SLACK_SHARE) * declared_seconds - slack_seconds:
+        return f"it is cut short, after {reached_seconds:.1f} of {declared_seconds:.1f} seconds"
+    return None
 
 
 def codec_and_rate(path: Path) -> tuple[str, float | None]:
@@ -82,6 +111,8 @@ def _open(path: Path) -> InputContainer:
         # Absolute, so that FFmpeg cannot take a name with a colon for an address.
         container = av.open(str(path.absolute()), metadata_errors="ignore")
     except av.FFmpegError as error:
+        if error.errno in (errno.ENOENT, errno.EACCES):
+            raise  # the bytes are not at fault, so this must not be stored with a result
         raise Unreadable(f"it is not a video: {error.strerror}") from error
     if not container.streams.video or container.streams.video[0].codec_context is None:
         container.close()

@@ -10,7 +10,8 @@ from pydantic import BaseModel
 from pad_bench.splits.protocol import DESCRIPTIVE, Protocol
 from pad_bench.storage import digest
 
-FORMAT = 1
+FORMAT = 2
+"""Records of format 1 open unchanged. docs/results.md says how their figures were defined."""
 
 
 class Recipe(BaseModel, frozen=True):
@@ -67,6 +68,10 @@ class ScoredSet(BaseModel, frozen=True):
     dev: str
     face: int | None = None
     """The size that faces were equalised to, in pixels."""
+    model: str | None = None
+    """The folder of the model that scored it. In format 1, the record's one model scored all."""
+    crop_size: int | None = None
+    """The side of that model's crops. In format 1, it is that of the detector's options."""
 
 
 class Record(BaseModel, frozen=True):
@@ -81,9 +86,11 @@ class Record(BaseModel, frozen=True):
     trained_on: dict[str, int]
     """The number of samples of each class."""
     left_out: list[str]
-    """Training samples that could not be read or showed no face."""
+    """Training samples that showed no face. In format 1, also those that could not be read."""
+    faceless_dev_bona_fides: int = 0
+    """The dev set's bona fide non-responses that are the face finder's, and not the detector's."""
     model: str
-    """The weights' folder, within the models folder."""
+    """The ranked model's folder, within the models folder."""
     notes: list[str]
     warnings: list[str]
     """What the detector said of its fit."""
@@ -107,3 +114,11 @@ def shown_value(value: object) -> str:
     if isinstance(value, str):
         return PureWindowsPath(value).name if PureWindowsPath(value).root else value
     return json.dumps(value)
+
+
+def sets_by_model(record: Record) -> list[dict[str, ScoredSet]]:
+    """The test sets by name, in groups that share their model and their preprocessing."""
+    groups: dict[object, dict[str, ScoredSet]] = {}
+    for name, scored in record.test_sets.items():
+        groups.setdefault((scored.model, scored.face), {})[name] = scored
+    return list(groups.values())

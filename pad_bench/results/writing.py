@@ -13,6 +13,7 @@ from pad_bench.api import Sample
 from pad_bench.results.record import Recipe, Record, ScoredSet
 from pad_bench.results.store import RECORD, seal_of
 from pad_bench.scores.stored import write_scores
+from pad_bench.splits.protocol import AS_DISTRIBUTED
 from pad_bench.storage import atomically, file_digest, slug
 
 LIBRARIES = (
@@ -28,7 +29,11 @@ class Scored(NamedTuple):
 
     tests: Mapping[str, Sequence[Sample]]
     scores: FrameScores
+    as_distributed: bool = False
+    """These are the unranked twins of an equalised protocol's test sets."""
     face: int | None = None
+    model: str | None = None
+    crop_size: int | None = None
 
 
 def write_result(
@@ -43,10 +48,18 @@ def write_result(
             dev_file = f"dev-{view.face}px.csv" if view.face else f"dev{'-equalised' * index}.csv"
             files = {dev_file: dev}
             for name, samples in view.tests.items():
+                if view.as_distributed:
+                    name += AS_DISTRIBUTED
                 file = (
                     "test.csv" if name == "test" else f"test-{len(test_sets) + 1}-{slug(name)}.csv"
                 )
-                test_sets[name] = ScoredSet(test=file, dev=dev_file, face=view.face)
+                test_sets[name] = ScoredSet(
+                    test=file,
+                    dev=dev_file,
+                    face=view.face,
+                    model=view.model,
+                    crop_size=view.crop_size,
+                )
                 files[file] = samples
             for file, samples in files.items():
                 write_scores(folder / file, samples, view.scores, simulated=recipe.simulated)

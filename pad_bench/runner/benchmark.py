@@ -1,23 +1,25 @@
 """A protocol on some data: its checked folds, and the jobs that anything run on it consists of."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from pad_bench.api import Sample, UserError
 from pad_bench.api.errors import unknown
-from pad_bench.console import note
+from pad_bench.console import note, some
 from pad_bench.data import crops
 from pad_bench.data.contents import content_digests
+from pad_bench.data.faults import note_unreadable, unreadable_samples
 from pad_bench.registry import Registry
 from pad_bench.results.record import FORMAT, Recipe
 from pad_bench.results.store import result_folder
 from pad_bench.runner.sources import absolute, default_sources, find_data
 from pad_bench.splits.checks import check_classes, check_leaks
-from pad_bench.splits.fold import Fold
+from pad_bench.splits.fold import Fold, distinct
 from pad_bench.splits.folds import make_folds
+from pad_bench.splits.inspection import mislabelled_copies
 from pad_bench.splits.protocol import Protocol
 from pad_bench.storage import digest
 
@@ -71,6 +73,39 @@ class Benchmark:
     @cached_property
     def data_digest(self) -> str:
         return data_digest(self.dataset.samples, self.contents)
+
+    @cached_property
+    def samples(self) -> list[Sample]:
+        """Those that any fold uses."""
+        return distinct(*(fold.train + fold.dev + fold.tested for fold in self.folds))
+
+    @cached_property
+    def unreadable(self) -> dict[str, str]:
+        """Why each sample that is unreadable or cut short is so, by id. It opens the files."""
+        causes = unreadable_samples(self.samples, self.contents)
+        note_unreadable(self.samples, causes)
+        if causes:
+            note("Those files are left out, so the result will be incomplete and unranked.")
+        return causes
+
+    def without_unreadable(self, job: Job, also: Collection[str] = ()) -> Job:
+        """The job as it is run. A fault of the data's files makes its result incomplete.
+
+        An unreadable file says nothing of a detector, so it is in no set: as a non-response, an
+        unreadable attack would count as caught. `also` has the ids of further such files.
+        """
+        lost = {*self.unreadable, *also}
+        faults = [job.recipe.incomplete] if job.recipe.incomplete else []
+        if lost:
+            faults.append(f"{len(lost):,} of {len(self.samples):,} files cannot be read")
+        if self._mislabelled_copies:
+            faults.append(f"identical files have other labels: {some(self._mislabelled_copies, 2)}")
+        recipe = job.recipe.model_copy(update={"incomplete": "; ".join(faults) or None})
+        return replace(job, recipe=recipe, fold=job.fold.without(lost))
+
+    @cached_property
+    def _mislabelled_copies(self) -> list[str]:
+        return mislabelled_copies(self.samples, self.contents)
 
     def jobs(
         self,

@@ -1,8 +1,9 @@
 """Identifies a detector's source and its options' files, so that no edit goes unseen."""
 
 import ast
+import os
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import cache
 from importlib.metadata import entry_points
 from importlib.util import find_spec
@@ -10,6 +11,7 @@ from pathlib import Path
 
 from pad_bench import training
 from pad_bench.api import Options, UserError
+from pad_bench.data.locations import expanded
 from pad_bench.loading import file_of, module_of, resolve
 from pad_bench.storage import digest, file_digest, source_digest
 
@@ -38,6 +40,29 @@ def detector_digest(code: str) -> str:
 def options_digest(options: Options) -> str:
     """Files count by their content, and not by where they lie."""
     return digest(_plain(options.model_dump()))
+
+
+def option_files(options: Options) -> list[tuple[str, str]]:
+    """The digest of each file or folder that the options name, however deeply, with its option.
+
+    Text counts too if it is the path of a file, since an author may not have declared a `Path`.
+    """
+    dumped = options.model_dump()
+    return [(name, digest(_plain(path))) for name in dumped for path in _paths(dumped[name])]
+
+
+def _paths(value: object) -> Iterator[Path]:
+    if isinstance(value, Path):
+        yield value
+    elif isinstance(value, str) and os.path.isfile(expanded(value)):  # noqa: PTH113 (never raises)
+        yield expanded(value)
+    elif isinstance(value, Mapping):
+        yield from _paths(list(value.values()))
+    elif isinstance(value, set | frozenset):
+        yield from sorted(_paths(list(value)))
+    elif isinstance(value, list | tuple):
+        for item in value:
+            yield from _paths(item)
 
 
 def _plain(value: object) -> object:

@@ -8,12 +8,13 @@ import pandas as pd
 from rich.filesize import decimal
 
 from pad_bench.data.cache import free_bytes
-from pad_bench.data.crops import bytes_to_prepare
+from pad_bench.data.crops import CropCache
+from pad_bench.data.preprocessing import Preprocessing
 from pad_bench.report.formats import Page, Report, Table
 from pad_bench.report.notes import heading
 from pad_bench.runner.benchmark import Job
 from pad_bench.runner.plan import Plan
-from pad_bench.runner.views import samples_to_crop
+from pad_bench.runner.preparing import samples_to_crop
 from pad_bench.splits.fold import species_of
 
 SETS = ("train", "dev", "test")
@@ -27,7 +28,8 @@ def dry_run_report(plans: Sequence[Plan]) -> Report:
     for plan in plans:
         benchmark, crop = plan.benchmark, plan.options.crop()
         samples = samples_to_crop(plan, [job for job in plan.jobs if not job.done])
-        needed = bytes_to_prepare(samples, benchmark.contents, crop, benchmark.protocol.frames)
+        crops = CropCache(Preprocessing(crop, benchmark.protocol.frames), benchmark.contents)
+        needed = crops.bytes_to_prepare(samples)
         shared = benchmark.data_digest, crop, benchmark.protocol.frames
         disk[shared] = max(disk[shared], needed)
         own = [_row(job) | {"crop_bytes": needed} for job in plan.jobs]

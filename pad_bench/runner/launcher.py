@@ -7,12 +7,13 @@ from pathlib import Path
 
 from pad_bench.api import JobsFailed, UserError
 from pad_bench.console import note
-from pad_bench.results.record import Recipe
+from pad_bench.data.preprocessing import Preprocessing
 from pad_bench.runner.benchmark import Job
-from pad_bench.runner.order import Event, Order, Origin, View, shown
+from pad_bench.runner.order import Event, Order, Origin
 from pad_bench.runner.plan import Plan
-from pad_bench.runner.views import prepare_views
+from pad_bench.runner.preparing import prepare_jobs
 from pad_bench.runner.workspace import Workspace
+from pad_bench.splits.fold import distinct
 from pad_bench.storage import cache_folder, digest, models_folder
 
 
@@ -23,7 +24,7 @@ class Task:
     name: str
     plan: Plan
     job: Job
-    views: list[View]
+    preprocessings: list[Preprocessing]
     workspace: Workspace
     failure: Event | None = None
 
@@ -31,17 +32,20 @@ class Task:
         job, plan = self.job, self.plan
         options = plan.options.model_dump(mode="json")
         options |= {n: str(v.absolute()) for n, v in plan.options if isinstance(v, Path)}
-        sharers = [plan.detector.feature_cache or plan.detector.name, job.recipe.source_digest]
-        is_published = bool(plan.benchmark.dataset.expected)
+        sharers = plan.detector.feature_cache or plan.detector.name
+        features = digest([sharers, job.recipe.source_digest, plan.option_files])
+        samples = distinct(job.fold.train, job.fold.dev, job.fold.tested)
         order = Order(
-            recipe=_with_losses(job, self.views[0]) if is_published else job.recipe,
+            recipe=job.recipe,
             code=plan.detector.code,
             options_digest=plan.options_digest,
             origin=Origin(data=plan.benchmark.sources, plugins=plan.plugins, options=options),
             train=job.fold.train,
             dev=job.fold.dev,
-            views=self.views,
-            features=cache_folder().absolute() / "features" / digest(sharers)[:16],
+            tests=job.fold.tests,
+            contents={sample.id: plan.benchmark.contents[sample.id] for sample in samples},
+            preprocessings=self.preprocessings,
+            features=cache_folder().absolute() / "features" / features[:16],
             models=models_folder().absolute(),
             result=job.folder.absolute(),
         )
@@ -64,12 +68,11 @@ def execute(plans: Sequence[Plan], launch: Launcher) -> None:
         _check_writable(models_folder())
     tasks = []
     for plan, jobs in todo:
-        views = prepare_views(plan, jobs)
-        for job in jobs:
+        for job, preprocessings in prepare_jobs(plan, jobs):
             recipe = job.recipe
             run = f"{recipe.label}, " * (len(plans) > 1)
             name = f"{run}{recipe.fold}, seed {recipe.seed}"
-            tasks.append(Task(name, plan, job, views[job.fold.name], Workspace.of(job.folder)))
+            tasks.append(Task(name, plan, job, preprocessings, Workspace.of(job.folder)))
             tasks[-1].workspace.enlist(recipe, job.folder)
     try:
         if tasks:
@@ -103,12 +106,3 @@ def _check_writable(folder: Path) -> None:
         tempfile.TemporaryFile(dir=folder).close()
     except OSError as error:
         raise UserError(f"Cannot write to {folder}: {error.strerror}. Use another.") from error
-
-
-def _with_losses(job: Job, view: View) -> Recipe:
-    """A copy with unreadable files is not the whole benchmark, though their names are there."""
-    needed = shown(job.fold.train, job.recipe.learning) + job.fold.dev + job.fold.tested
-    if not (lost := {sample.id for sample in needed} - view.crops.keys()):
-        return job.recipe
-    gaps = filter(None, [job.recipe.incomplete, f"{len(lost):,} files cannot be read"])
-    return job.recipe.model_copy(update={"incomplete": "; ".join(gaps)})

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
-from pad_bench.api import Progress
+from pad_bench.api import Progress, UserError
 from pad_bench.console import note, progress
 from pad_bench.runner.launcher import Task
 from pad_bench.runner.order import Event
@@ -59,6 +59,9 @@ class _Queue:
             worker = WorkerProcess(
                 task.workspace, task.job.folder, device, self._environment, own_group=True
             )
+        except UserError as error:
+            task.failure = Event(mistake=str(error))
+            return None
         except OSError as error:
             task.failure = Event(failure=f"it could not start: {error}")
             return None

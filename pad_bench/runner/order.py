@@ -6,6 +6,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from pad_bench.api import Sample
+from pad_bench.data.preprocessing import Preprocessing
 from pad_bench.results.record import Recipe
 
 
@@ -13,16 +14,6 @@ def shown(samples: list[Sample], learning: str) -> list[Sample]:
     """The samples that a detector's `fit` may see."""
     classes = {"supervised": (False, True), "one-class": (False,), "frozen": ()}[learning]
     return [sample for sample in samples if sample.is_attack in classes]
-
-
-class View(BaseModel, frozen=True):
-    """Test sets that share their treatment, which the dev set gets too."""
-
-    tests: dict[str, list[Sample]]
-    crops: dict[str, Path]
-    """Each readable sample's file in the crop cache, by id."""
-    face: int | None = None
-    """The size that faces are equalised to."""
 
 
 class Origin(BaseModel, frozen=True):
@@ -42,8 +33,11 @@ class Order(BaseModel, frozen=True):
     origin: Origin
     train: list[Sample]
     dev: list[Sample]
-    views: list[View]
-    """The first is untreated, and has the training crops."""
+    tests: dict[str, list[Sample]]
+    contents: dict[str, str]
+    """The digest of each sample's bytes, by id."""
+    preprocessings: list[Preprocessing]
+    """One model is trained and tested with each. The last one's figures are ranked."""
     features: Path
     models: Path
     result: Path

@@ -7,9 +7,10 @@ from pathlib import Path
 from pad_bench.api import DetectorSpec, Options
 from pad_bench.console import note
 from pad_bench.loading import file_of
+from pad_bench.privacy import files_by_name
 from pad_bench.registry import Registry
 from pad_bench.runner.benchmark import Benchmark, Job
-from pad_bench.runner.code_digest import detector_digest, options_digest
+from pad_bench.runner.code_digest import detector_digest, option_files, options_digest
 from pad_bench.runner.inputs import find_protocol, load_detector, make_options
 
 
@@ -32,6 +33,8 @@ class Plan:
     detector: DetectorSpec
     options: Options
     options_digest: str
+    option_files: list[tuple[str, str]]
+    """The digest of each file or folder that an option names, with that option."""
     benchmark: Benchmark
     jobs: list[Job]
     plugins: list[Path]
@@ -66,11 +69,11 @@ def _plan(registry: Registry, wish: Wish, benchmark: Benchmark, on_cpu: bool, ou
     unchanged = {name: f.default for name, f in kind.model_fields.items()} | kind.presets[preset]
     values = chosen.model_dump(mode="json", warnings=False)
     as_run = make_options(kind, preset, values)  # by way of JSON, as a worker gets them
-    identity = options_digest(as_run)
+    identity, files = options_digest(as_run), option_files(as_run)
     plugin = file_of(spec.code)
     jobs = benchmark.jobs(
         out,
-        [identity, on_cpu],
+        [identity, files, on_cpu],
         wish.folds,
         wish.seeds,
         detector=spec.name,
@@ -78,14 +81,7 @@ def _plan(registry: Registry, wish: Wish, benchmark: Benchmark, on_cpu: bool, ou
         source_digest=detector_digest(spec.code),
         preset=preset,
         changed_options=[name for name, value in chosen if value != unchanged[name]],
-        options=values | {name: _names(value) for name, value in as_run if _names(value)},
+        options=files_by_name(values),
         files={"plugin": plugin.name} if plugin else {},
     )
-    return Plan(spec, as_run, identity, benchmark, jobs, registry.files)
-
-
-def _names(value: object) -> object:
-    """Files by their names alone, since results get published and folders may be private."""
-    if isinstance(value, list | tuple) and value and all(isinstance(v, Path) for v in value):
-        return list(map(_names, value))
-    return value.name if isinstance(value, Path) else None
+    return Plan(spec, as_run, identity, files, benchmark, jobs, registry.files)

@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, redirect_stdout
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -14,9 +14,12 @@ from pad_bench.api import Context, Detector, Options, Sample, UserError
 from pad_bench.api.errors import unknown
 from pad_bench.console import note, progress
 from pad_bench.data.contents import content_digests
-from pad_bench.data.crops import prepare_crops
+from pad_bench.data.crops import CropCache
+from pad_bench.data.equalising import Equalising
 from pad_bench.data.features import FeatureFolder
+from pad_bench.data.preprocessing import Preprocessing
 from pad_bench.registry import Registry
+from pad_bench.results.record import Record, ScoredSet
 from pad_bench.results.store import Result, read_run
 from pad_bench.runner.benchmark import data_digest
 from pad_bench.runner.code_digest import detector_digest
@@ -31,8 +34,19 @@ from pad_bench.storage import models_folder
 @dataclass(frozen=True)
 class Model:
     detector: Detector
-    options: Options
+    preprocessing: Preprocessing
+    """The path that the images of its test sets took."""
     context: Context
+
+
+def main_test_sets(record: Record) -> dict[str, ScoredSet]:
+    """The test sets of the model that stands for a job: the one whose figures are ranked.
+
+    A job of format 1 has one model, which was trained as distributed.
+    """
+    sets = record.test_sets.items()
+    ranked = {name: scored for name, scored in sets if scored.model == record.model}
+    return ranked or {name: scored for name, scored in sets if not scored.face}
 
 
 class TrainedRun:
@@ -51,7 +65,7 @@ class TrainedRun:
         self.recipe = self.results[0].record.recipe
         if self.recipe.role != "detector":
             raise UserError(f"{run} holds scores that no detector here has made. Give a run.")
-        beside = self._folder(self.results[0]).with_name(f"{self.results[0].record.model}.json")
+        beside = self._folder(self.results[0].record.model).with_suffix(".json")
         origin = Origin.model_validate_json(beside.read_bytes()) if beside.exists() else Origin()
         self.registry = Registry(plugins or [file for file in origin.plugins if file.exists()])
         self._sources = data or origin.data or self.recipe.dataset.split("+")
@@ -76,7 +90,8 @@ class TrainedRun:
         return [jobs[name.lower()] for name in folds] or list(reversed(jobs.values()))
 
     @contextmanager
-    def model(self, result: Result) -> Iterator[Model]:
+    def model(self, result: Result, scored: ScoredSet) -> Iterator[Model]:
+        """The model that scored one of a job's test sets."""
         from pad_bench.training.device import pick_device  # loads torch
 
         with (
@@ -89,17 +104,24 @@ class TrainedRun:
             places = folder, FeatureFolder(folder / "features")
             seed, device = result.record.recipe.seed, pick_device(self._device)
             context = Context(seed, device, show, *places, lambda _: None, note)
-            yield Model(self._code.load(self._folder(result), options), options, context)
+            protocol, crop = result.record.recipe.protocol, options.crop()
+            crop = replace(crop, size=scored.crop_size or crop.size)
+            equalising = None
+            if scored.face and protocol.equalise:
+                equalising = Equalising(scored.face, protocol.equalise.quality)
+            detector = self._code.load(self._folder(scored.model or result.record.model), options)
+            yield Model(detector, Preprocessing(crop, protocol.frames, equalising), context)
 
     def samples(self, result: Result, file: str) -> list[Sample]:
         """Those of one of a job's score files."""
         rows = read_scores(result.folder / file, STORED, ["video"]).rows
         return [self._data[0][name] for name in rows["text:video"].unique()]
 
-    def crops(self, samples: Sequence[Sample]) -> dict[str, Path]:
-        with TemporaryDirectory() as name:
-            crop = self._options(Path(name)).crop()
-        return prepare_crops(samples, self._data[1], crop, self.recipe.protocol.frames)
+    def crops(self, model: Model, samples: Sequence[Sample]) -> tuple[CropCache, list[Sample]]:
+        """The model's crops, and those of the samples that can be read."""
+        crops = CropCache(model.preprocessing, self._data[1])
+        unreadable = crops.prepare(samples)
+        return crops, [sample for sample in samples if sample.id not in unreadable]
 
     @cached_property
     def _data(self) -> tuple[dict[str, Sample], dict[str, str]]:
@@ -123,11 +145,11 @@ class TrainedRun:
                 values[name].touch()
         return make_options(kind, "paper", values | dict(self._changes))
 
-    def _folder(self, result: Result) -> Path:
-        folder = models_folder() / Path(result.record.model).name
-        if not (result.record.model and folder.is_dir()):
+    def _folder(self, model: str) -> Path:
+        folder = models_folder() / Path(model).name
+        if not (model and folder.is_dir()):
             raise UserError(
-                f"The model {result.record.model} is not in {models_folder()}. Copy it from the "
-                "machine that trained it, or point PADBENCH_MODELS at it."
+                f"The model {model} is not in {models_folder()}. Copy it from the machine that "
+                "trained it, or point PADBENCH_MODELS at it."
             )
         return folder

@@ -11,7 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from pad_bench.api import UserError
-from pad_bench.loading import cause_of
+from pad_bench.loading import BREAKS, cause_of
 from pad_bench.runner.job import run_job
 from pad_bench.runner.order import Event, Order
 from pad_bench.runner.workspace import Workspace
@@ -39,7 +39,7 @@ def main(folder: str, result: str, device: str) -> None:
             if not Path(result).exists():
                 order = Order.model_validate_json(workspace.order.read_bytes())
                 run_job(order, workspace, device, progress)
-        except Exception as error:
+        except BREAKS as error:
             is_mistake = isinstance(error, UserError)
             event = Event(mistake=str(error)) if is_mistake else Event(failure=cause_of(error))
             workspace.set_outcome(event)

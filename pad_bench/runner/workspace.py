@@ -10,7 +10,7 @@ from pydantic import BaseModel, ValidationError
 
 from pad_bench.results.record import Recipe
 from pad_bench.runner.order import Event, Order
-from pad_bench.storage import cache_folder, digest, write_text
+from pad_bench.storage import cache_folder, digest, write_text, writing_to_cache
 
 
 class Ticket(BaseModel, frozen=True):
@@ -22,7 +22,8 @@ class Workspace:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.order, self.log = folder / "order.json", folder / "log.txt"
-        self.checkpoints = folder / "checkpoints"
+        self.trainings = folder / "trainings"
+        """Holds a folder for each of the job's models, with its state and checkpoints."""
         self.slurm_id = folder / "slurm-id.txt"
         self._ticket, self._outcome = folder / "ticket.json", folder / "outcome.json"
         # Held by the worker, so it ends with it. Outside the folder, which goes when it is done.
@@ -42,11 +43,14 @@ class Workspace:
                     yield cls(file.parent), ticket
 
     def enlist(self, recipe: Recipe, result: Path) -> None:
-        write_text(self._ticket, Ticket(recipe=recipe, result=result.resolve()).model_dump_json())
+        ticket = Ticket(recipe=recipe, result=result.resolve())
+        with writing_to_cache():
+            write_text(self._ticket, ticket.model_dump_json())
 
     def place(self, order: Order) -> None:
         self.enlist(order.recipe, order.result)
-        write_text(self.order, order.model_dump_json())
+        with writing_to_cache():
+            write_text(self.order, order.model_dump_json())
         self.set_outcome(None)
 
     @property

@@ -10,8 +10,10 @@ from scipy.ndimage import gaussian_filter
 from pad_bench.api import Crop, Dataset, Pixels, Sample
 from pad_bench.data.cached_frames import CachedFrames
 from pad_bench.data.contents import content_digests
-from pad_bench.data.crops import prepare_crops
+from pad_bench.data.crops import CropCache
 from pad_bench.data.faces import resize, square_around
+from pad_bench.data.faults import note_unreadable
+from pad_bench.data.preprocessing import Preprocessing
 from pad_bench.simulation.drawing import drawn_sitters
 from pad_bench.splits.partition import partition
 from pad_bench.splits.protocol import Splitting
@@ -70,7 +72,10 @@ def own_faces(dataset: Dataset, crop: Crop) -> tuple[Faces, Faces]:
     def faces(samples: Sequence[Sample], count: int) -> Faces:
         mixed = sorted(samples, key=lambda sample: digest(sample.id))
         few = [s for c in (False, True) for s in [s for s in mixed if s.is_attack == c][:count]]
-        frames = CachedFrames(few, prepare_crops(few, contents, crop, 1), crop)
+        crops = CropCache(Preprocessing(crop, 1), contents)
+        unreadable = crops.prepare(few)
+        note_unreadable(few, unreadable)
+        frames = CachedFrames([sample for sample in few if sample.id not in unreadable], crops)
         return Faces(frames.read(np.arange(len(frames))), frames.is_attack.astype(np.intp))
 
     return faces(parts.train, PER_KIND[0]), faces(parts.dev, 2 * PER_KIND[1])

@@ -3,17 +3,18 @@
 import json
 import signal
 import threading
+import zlib
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 import torch
-from safetensors import safe_open
+from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
 from torch import Generator, Tensor, nn
 
 from pad_bench.api import Context
-from pad_bench.storage import atomically, remove_partials
+from pad_bench.storage import atomically, cache_error, remove_partials, writing_to_cache
 
 
 class Checkpoint:
@@ -50,23 +51,43 @@ class Checkpoint:
             for part, named in parts.items()
             for name, tensor in named.items()
         }
+        metadata = {"step": str(step), "scaler": json.dumps(scaler)}
+        metadata["checksum"] = _checksum(tensors, metadata)
         remove_partials(self._file)
-        with atomically(self._file, durable=True) as partial:
-            save_file(tensors, partial, {"step": str(step), "scaler": json.dumps(scaler)})
+        try:
+            with writing_to_cache(), atomically(self._file, durable=True) as partial:
+                save_file(tensors, partial, metadata)
+        except SafetensorError as error:
+            raise cache_error(str(error)) from error
 
     def _restore(self) -> None:
+        """A damaged checkpoint is passed over, so that the training starts again."""
+        try:
+            with safe_open(self._file, "pt") as file:
+                metadata, keys = file.metadata() or {}, file.keys()
+                tensors = {key: file.get_tensor(key).clone() for key in keys}
+        except SafetensorError:
+            return
+        checksum = metadata.pop("checksum", None)
+        if checksum != _checksum(tensors, metadata):
+            return
+        self.step, self.scaler = int(metadata["step"]), json.loads(metadata["scaler"])
         parts: dict[str, dict[str, Tensor]] = defaultdict(dict)
-        with safe_open(self._file, "pt") as file:
-            self.step = int(file.metadata()["step"])
-            self.scaler = json.loads(file.metadata()["scaler"])
-            for key in file.keys():  # noqa: SIM118 (it is no mapping)
-                part, _, name = key.partition("/")
-                parts[part][name] = file.get_tensor(key).clone()
+        for key, tensor in tensors.items():
+            part, _, name = key.partition("/")
+            parts[part][name] = tensor
         self._network.load_state_dict(parts.pop("network"))
         for index, state in parts.pop("generators").items():
             self._generators[int(index)].set_state(state)
         moments = {int(index): state for index, state in parts.items()}
         self._optimiser.load_state_dict(self._optimiser.state_dict() | {"state": moments})
+
+
+def _checksum(tensors: Mapping[str, Tensor], metadata: Mapping[str, str]) -> str:
+    checksum = zlib.crc32(json.dumps([sorted(tensors), metadata], sort_keys=True).encode())
+    for name in sorted(tensors):
+        checksum = zlib.crc32(tensors[name].reshape(-1).view(torch.uint8).numpy().data, checksum)
+    return str(checksum)
 
 
 @contextmanager

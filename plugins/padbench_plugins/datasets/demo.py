@@ -1,5 +1,6 @@
 """The built-in simulated sets."""
 
+import shutil
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,7 +10,7 @@ from pad_bench.data.manifest import read_manifest
 from pad_bench.simulation.dataset import write_dataset
 from pad_bench.simulation.drawing import drawn_portraits, drawn_sitters
 from pad_bench.simulation.morph_dataset import write_morphs
-from pad_bench.storage import source_digest
+from pad_bench.storage import digest, file_digest, source_digest, writing_to_cache
 
 
 class Demo:
@@ -21,8 +22,13 @@ class Demo:
     def load(self, path: Path) -> Dataset:
         simulator = source_digest(Path(simulation.__file__).parent)
         folder = path / f"{self.subjects}-{simulator[:12]}"
-        if not folder.exists():
-            self.write(folder)
+        checksum = folder.with_suffix(".checksum")
+        # A damaged copy would change the figures, so it is generated again.
+        if not (checksum.exists() and checksum.read_bytes() == _checksum(folder)):
+            shutil.rmtree(folder, ignore_errors=True)
+            with writing_to_cache():
+                self.write(folder)
+                checksum.write_bytes(_checksum(folder))
         return replace(read_manifest(folder), name=self.name)
 
     def write(self, folder: Path) -> None:
@@ -34,3 +40,8 @@ class DemoMorphs(Demo):
 
     def write(self, folder: Path) -> None:
         write_morphs(drawn_sitters(self.subjects), folder, seed=0)
+
+
+def _checksum(folder: Path) -> bytes:
+    files = sorted(file for file in folder.rglob("*") if file.is_file())
+    return digest([(f.relative_to(folder).as_posix(), file_digest(f)) for f in files]).encode()

@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from safetensors import safe_open
 from safetensors.torch import load_model, save_model
 from scipy.ndimage import gaussian_filter
 from torch import Tensor
@@ -13,7 +14,7 @@ from torch import Tensor
 from pad_bench.api import Context, Explanation, Frames, Pixels, Scores
 from pad_bench.training import loop
 from pad_bench.training.checkpoint import Checkpoint
-from padbench_plugins.srl_mad.features import Features, Reader, window
+from padbench_plugins.srl_mad.features import Features, Reader
 from padbench_plugins.srl_mad.network import Network
 from padbench_plugins.srl_mad.options import SrlMadOptions
 from padbench_plugins.srl_mad.spectrum import Floats
@@ -26,11 +27,11 @@ LEAST_SPREAD, LEAST_AGREEMENT = 0.5, 0.9
 
 class SrlMad:
     options_class = SrlMadOptions
+    features: Features
     network: Network
 
     def __init__(self, options: SrlMadOptions) -> None:
         self.options = options
-        self.features = Features(options)
 
     @property
     def parameter_count(self) -> int:
@@ -39,6 +40,8 @@ class SrlMad:
     def fit(self, train: Frames, dev: Frames, context: Context) -> None:
         """Train for a fixed number of steps and keep the last, so `dev` is not needed."""
         options, rng = self.options, np.random.default_rng(context.seed)
+        # The harness does not enlarge small faces, so the crops decide how many rings there are.
+        self.features = Features(options, crop_side=train.read(np.array([0])).shape[1])
         torch.manual_seed(context.seed)
         network = self.network = Network(self.features.spectrum, options).to(context.device)
         count, read = self.features.for_training(train, rng, context)
@@ -60,8 +63,9 @@ class SrlMad:
         self._calibrate(self._rings(read, np.arange(count)))
         agreement = self._probe_sign(train, rng, context.device)
         context.note(
-            f"SRL-MAD (padbench variant), {options.projection} projection: spread ratio "
-            f"{spread:.2f}; blur raises the score of {agreement:.0%} of the probes."
+            f"SRL-MAD (padbench variant), {options.projection} projection of {network.rings} "
+            f"rings: spread ratio {spread:.2f}; blur raises the score of {agreement:.0%} of the "
+            "probes."
         )
         if spread < LEAST_SPREAD:
             context.warn(f"COLLAPSED FIT: the ring descriptor kept {spread:.0%} of its spread.")
@@ -80,7 +84,8 @@ class SrlMad:
     def explain(self, images: Pixels, context: Context) -> list[Explanation]:
         rings = self.network.project(self._features(images, context))
         bands = self.network.band_values(rings).cpu().numpy()
-        maps = [self.features.spectrum.picture(self.features.grey(window(i))) for i in images]
+        greys = (self.features.grey(self.features.window(image)) for image in images)
+        maps = list(map(self.features.spectrum.picture, greys))
         axes = "Ring, in cycles per crop", "Residual log magnitude"
         return [
             Explanation("Residual spectrum", "map", np.array(maps)),
@@ -91,18 +96,22 @@ class SrlMad:
         ]
 
     def save(self, folder: Path) -> None:
-        save_model(self.network, str(folder / WEIGHTS))
+        save_model(self.network, str(folder / WEIGHTS), {"crop_side": str(self.features.crop_side)})
 
     @classmethod
     def load(cls, folder: Path, options: SrlMadOptions) -> Self:
+        with safe_open(folder / WEIGHTS, "pt") as file:
+            # A model of padbench 0.2 names no side, as all its crops had the full size.
+            crop_side = int((file.metadata() or {}).get("crop_side", options.crop().size))
         detector = cls(options)
+        detector.features = Features(options, crop_side)
         detector.network = Network(detector.features.spectrum, options)
         load_model(detector.network, folder / WEIGHTS)
         return detector
 
     def _features(self, images: Pixels, context: Context) -> Tensor:
         self.network.to(context.device)
-        return self.features.of_windows(map(window, images), context.device)
+        return self.features.of_windows(map(self.features.window, images), context.device)
 
     @torch.no_grad()
     def _rings(self, read: Reader, indices: NDArray[np.intp]) -> Tensor:
@@ -126,7 +135,7 @@ class SrlMad:
         """Let blur raise the score, as blending does. Returns the share of probes that rise."""
         changes = []
         for index in rng.permutation(len(train))[:PROBES]:
-            grey = self.features.grey(window(train.read(np.array([index]))[0]))
+            grey = self.features.grey(self.features.window(train.read(np.array([index]))[0]))
             pair = self.features.of_greys([grey, gaussian_filter(grey, 1)], device)
             changes.append(self._latent(pair).diff())
         change = torch.cat(changes)

@@ -21,10 +21,19 @@ Reader = Callable[[NDArray[np.intp]], Tensor]
 
 
 class Features:
-    def __init__(self, options: SrlMadOptions) -> None:
+    """For crops of one side. The spectrum is that of a window in the crop, at its own pixels."""
+
+    def __init__(self, options: SrlMadOptions, crop_side: int) -> None:
         self.options, self._means = options, options.projection == "mean"
-        self.spectrum = Spectrum(options.size, hann=options.window == "hann")
+        self.crop_side = crop_side
+        self._jitter = round(JITTER * crop_side / options.crop().size)
+        self._size = (crop_side - 2 * self._jitter) // 2 * 2
+        self.spectrum = Spectrum(self._size, hann=options.window == "hann")
         self._weights = BT601 * np.float32(options.white / 255)
+
+    def window(self, image: Pixels) -> Pixels:
+        """The middle of a crop, without the margin that is there for jitter."""
+        return self._window_at(image, self._jitter, self._jitter)
 
     def grey(self, image: Pixels) -> Floats:
         return np.asarray(image.astype(np.float32) @ self._weights)
@@ -47,7 +56,7 @@ class Features:
         """They stay on the device if they fit there with ease, and else in the feature cache."""
         device, shape = context.device, self.spectrum.mask.shape
         copies = JITTERED_COPIES if len(train) < self.options.jitter_below else 0
-        count, views = len(train) * (1 + copies), _views(train, copies, rng, context)
+        count, views = len(train) * (1 + copies), self._views(train, copies, rng, context)
         if self._means or (
             is_batched(device) and 2 * count * self.spectrum.mask.size < room(device)
         ):
@@ -78,6 +87,21 @@ class Features:
 
         return count, read
 
+    def _views(
+        self, train: Frames, copies: int, rng: np.random.Generator, context: Context
+    ) -> Iterator[Pixels]:
+        """Each frame's window, and `copies` of it that are shifted and flipped at random."""
+        context.progress("spectra", 0, len(train))
+        for index in range(len(train)):
+            image = train.read(np.array([index]))[0]
+            yield self.window(image)
+            for top, left in rng.integers(2 * self._jitter + 1, size=(copies, 2)):
+                yield self._window_at(image, top, left)[:, :: rng.choice([-1, 1])]
+            context.progress("spectra", index + 1, len(train))
+
+    def _window_at(self, image: Pixels, top: int, left: int) -> Pixels:
+        return image[top : top + self._size, left : left + self._size]
+
 
 def is_batched(device: str) -> bool:
     """On a CPU, batches are slower: they fall out of its cache."""
@@ -87,21 +111,3 @@ def is_batched(device: str) -> bool:
 def room(device: str) -> int:
     """Half of the GPU's free bytes."""
     return torch.cuda.mem_get_info(device)[0] // 2
-
-
-def window(image: Pixels, top: int = JITTER, left: int = JITTER) -> Pixels:
-    size = len(image) - 2 * JITTER
-    return image[top : top + size, left : left + size]
-
-
-def _views(
-    train: Frames, copies: int, rng: np.random.Generator, context: Context
-) -> Iterator[Pixels]:
-    """Each frame, and `copies` of it that are shifted and flipped at random."""
-    context.progress("spectra", 0, len(train))
-    for index in range(len(train)):
-        image = train.read(np.array([index]))[0]
-        yield window(image)
-        for top, left in rng.integers(2 * JITTER + 1, size=(copies, 2)):
-            yield window(image, top, left)[:, :: rng.choice([-1, 1])]
-        context.progress("spectra", index + 1, len(train))

@@ -8,7 +8,7 @@ from pydantic import Field
 from pad_bench.api import Crop, Options
 
 JITTER = 16
-"""Crops have this many more pixels on each side, so that jitter needs no resampling."""
+"""A full-size crop has this many more pixels on each side, so that jitter needs no resampling."""
 
 
 class SrlMadOptions(Options):
@@ -17,6 +17,9 @@ class SrlMadOptions(Options):
     window: Literal["none", "hann"] = "none"
 
     size: int = Field(500, ge=32, le=2048, multiple_of=2)
+    """The largest window whose spectrum is taken. Smaller faces get a smaller one."""
+    enlarge: bool = False
+    """Enlarge smaller faces to `size`, as the paper does. Equalised faces are never enlarged."""
     # 1.15 times the box from hairline to chin, which is 1.045 times MTCNN's on the London set.
     crop_scale: float = Field(1.2, gt=0, le=4)
     white: float = Field(255, gt=0)
@@ -34,4 +37,5 @@ class SrlMadOptions(Options):
 
     def crop(self) -> Crop:
         size = self.size + 2 * JITTER
-        return Crop(size, self.crop_scale * size / self.size, shrink="area")
+        enlarge: Literal["as-distributed", "never"] = "as-distributed" if self.enlarge else "never"
+        return Crop(size, self.crop_scale * size / self.size, "area", enlarge)

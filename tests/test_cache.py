@@ -1,0 +1,190 @@
+"""The cache never changes a figure: not when it is damaged, cleared, full or out of date."""
+
+import json
+import sqlite3
+import stat
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image
+
+import pad_bench
+from helpers import TINY_TACL, refusal, save, stored_scores
+from pad_bench.api import Sample
+from pad_bench.data import contents, crops, features
+from pad_bench.data.cache_entries import CacheMiss, read_block, write_entry
+from padbench_plugins.datasets import demo
+
+DAMAGES = {
+    "zeroed": lambda old: old[: len(old) // 2] + bytes(64) + old[len(old) // 2 + 64 :],
+    "cut": lambda old: old[: len(old) // 2],
+    "empty": lambda old: b"",
+}
+WITH_FEATURES = """
+from pathlib import Path
+import numpy as np
+import pad_bench
+from pad_bench.api import *
+from pad_bench.training.array_detector import ArrayDetector
+
+@hookimpl
+def padbench_detectors():
+    return [DetectorSpec("mine", "", f"{__name__}:Mine")]
+
+class Settings(Options):
+    gain: Path = Path("gain.txt")
+    gain_as_text: str = ""
+    clears: bool = False
+
+class Mine(ArrayDetector):
+    options_class = Settings
+
+    def compute(self, images):
+        gain = Path(self.options.gain_as_text or self.options.gain).read_text()
+        return float(gain) * images.mean(axis=(-3, -2))
+
+    def fit(self, train, dev, context):
+        images = train.read(np.arange(len(train)))
+        keys = [context.features.keep("one", image, self.compute) for image in images]
+        if self.options.clears and not Path("cleared").exists():
+            Path("cleared").touch()
+            pad_bench.data_cache(clear=True)
+        kept = np.empty((len(keys), 3))
+        context.features.read(keys, kept)
+        self.learned = {"mean": kept.mean()}
+
+    def score(self, images, context):
+        return context.features.rows("all", images, self.compute).mean(1) - self.learned["mean"]
+"""
+
+
+def run(out, **options):
+    pad_bench.run("mine", "holdout", data="data", plugins="mine.py", options=options, out=out)
+    return pd.read_csv(next(Path(out).rglob("test.csv")))["score"].tolist()
+
+
+@pytest.fixture
+def plugin(data):
+    save(WITH_FEATURES, "mine.py")
+    save("1", "gain.txt")
+
+
+@given(st.lists(st.binary(max_size=40), min_size=1, max_size=4), st.data())
+def test_a_block_is_read_as_it_was_written_or_not_at_all(blocks, draw):
+    file = Path("entry")
+    write_entry(file, blocks)
+    assert [read_block(file, position) for position in range(len(blocks))] == blocks
+    whole = file.read_bytes()
+    start = draw.draw(st.integers(0, len(whole)))
+    patch = draw.draw(st.binary(max_size=30) | st.just(bytes(30)))
+    file.write_bytes(whole[:start] + patch + whole[start + len(patch) :] * draw.draw(st.booleans()))
+    for position, block in enumerate(blocks):
+        try:
+            assert read_block(file, position) == block
+        except CacheMiss:
+            assert file.read_bytes() != whole
+
+
+@pytest.mark.parametrize("damage", DAMAGES)
+def test_damaged_entries_are_made_again(plugin, damage):
+    before = run("before")
+    files = [file for file in Path("cache").rglob("*") if file.is_file()]
+    assert {"crops", "features", "digests.sqlite"} <= {file.parts[1] for file in files}
+    for file in files:
+        file.write_bytes(DAMAGES[damage](file.read_bytes()))
+    assert run("after") == before
+
+
+def test_a_wrong_digest_in_the_database_is_not_believed(data, monkeypatch):
+    monkeypatch.setattr(contents, "SETTLED_SECONDS", -1)
+    samples = [Sample(file.name, file) for file in data.glob("*.png")]
+    right = contents.content_digests(samples)
+    with sqlite3.connect("cache/digests.sqlite") as database:
+        assert database.execute("UPDATE facts SET fact = ?", ["0" * 64]).rowcount == len(samples)
+    assert contents.content_digests(samples) == right
+    Path("cache/digests.sqlite").write_bytes(b"\xff" * 5000)
+    assert contents.content_digests(samples) == right
+
+
+def test_clearing_the_cache_while_faces_are_cropped_loses_no_sample(data, monkeypatch):
+    pad_bench.run("toy-supervised", "holdout", data=data, out="undisturbed")
+    pad_bench.data_cache(clear=True)
+    crop_sample = crops.crop_sample
+
+    def clearing(*arguments):
+        pad_bench.data_cache(clear=True)
+        return crop_sample(*arguments)
+
+    monkeypatch.setattr(crops, "crop_sample", clearing)
+    rows = pad_bench.run("toy-supervised", "holdout", data=data)
+    assert not rows["incomplete"].any()
+    assert json.loads(next(Path("results").rglob("record.json")).read_text())["left_out"] == []
+    assert stored_scores() == stored_scores("undisturbed")
+
+
+def test_clearing_the_cache_during_a_fit_changes_no_score(plugin):
+    assert run("cleared-once", clears=True) == run("undisturbed")
+    assert Path("cleared").exists()
+
+
+@pytest.mark.parametrize("options", [{}, {"gain_as_text": "other.txt"}])
+def test_features_follow_the_file_that_an_option_names(plugin, options):
+    file = save("1", options.get("gain_as_text", "gain.txt"))
+    before = run("before", **options)
+    save("2", file)
+    assert run("after", **options) == pytest.approx([2 * score for score in before])
+
+
+def test_a_cached_feature_counts_the_time_that_it_took_to_compute(monkeypatch):
+    now = [0.0]
+    monkeypatch.setattr(time, "perf_counter", lambda: now[0])
+
+    def compute(images):
+        now[0] += 3 * (len(images) if images.ndim == 4 else 1)
+        return images
+
+    images = np.arange(5, dtype=np.uint8).reshape(5, 1, 1, 1)
+    for _ in ("cold", "warm"):
+        cache, started = features.FeatureFolder(Path("features")), now[0]
+        cache.rows("recipe", images, compute)
+        cache.keep("recipe", images[0], compute)
+        assert now[0] - started + cache.saved_seconds == 18
+    assert now[0] == 18
+
+
+def test_a_damaged_demo_set_is_generated_again(monkeypatch):
+    monkeypatch.setattr(demo.Demo, "subjects", 3)
+    file = demo.Demo().load(Path("demo")).samples[0].path
+    whole = file.read_bytes()
+    file.write_bytes(DAMAGES["zeroed"](whole))
+    demo.Demo().load(Path("demo"))
+    assert file.read_bytes() == whole
+
+
+def test_a_disk_that_fills_while_cropping_gets_a_clear_error(data, monkeypatch):
+    def full(*_):
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr(Path, "replace", full)
+    message = refusal("run", "--detector", "toy-frozen", "--protocol", "holdout", "--data", data)
+    assert "No space left on device. Set PADBENCH_CACHE" in message
+
+
+def test_scoring_new_files_keeps_nothing(data):
+    pad_bench.run("lbp-svm", "holdout", data=data)
+    Image.effect_noise((50, 50), 30).save("new.png")
+    before = {file: file.stat().st_mtime_ns for file in Path().rglob("*")}
+    assert pad_bench.score("results", "new.png", cropped=True)["frames"].item() == 1
+    assert {file: file.stat().st_mtime_ns for file in Path().rglob("*")} == before
+
+
+def test_a_saved_model_has_the_usual_permissions(data):
+    pad_bench.run("tacl", "holdout", data=data, options=TINY_TACL)
+    (weights,) = Path("models").rglob("*.safetensors")
+    usual = Path(save("", "usual.txt")).stat().st_mode
+    assert stat.S_IMODE(weights.stat().st_mode) == stat.S_IMODE(usual)
