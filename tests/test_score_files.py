@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 import pad_bench
 from helpers import by_metric, random_scores, refusal, save
 from pad_bench.api import UserError
+from pad_bench.data import words
 from pad_bench.scores import reading
 from pad_bench.scores.layouts import Declared
 from pad_bench.scores.reading import read_scores
@@ -19,7 +20,7 @@ from pad_bench.scores.videos import by_video
 
 CLEAN = """id,label,attack,subject,score
 a,bonafide,,007,0.25
-b,attack,print,7,1.5
+b,attack,print,8,1.5
 c,attack,replay,007,
 """
 SEMICOLONS = CLEAN.replace(",", ";").replace(".", ",")
@@ -39,7 +40,7 @@ def test_the_clean_file():
     rows = read(CLEAN)
     np.testing.assert_array_equal(rows["score"], [0.25, 1.5, math.nan])
     assert rows["species"].tolist()[1:] == ["print", "replay"]
-    assert rows["text:subject"].tolist() == ["007", "7", "007"]
+    assert rows["text:subject"].tolist() == ["007", "8", "007"]
     assert rows["subject"][0] == rows["subject"][2] != rows["subject"][1]
 
 
@@ -149,9 +150,9 @@ def test_a_fault_is_named(text, options, message):
     assert message in refusal("evaluate", save(text), *options)
 
 
-@pytest.mark.parametrize("limit", ["MAX_ROWS", "MAX_SPECIES"])
-def test_limits(limit, monkeypatch):
-    monkeypatch.setattr(reading, limit, 1)
+@pytest.mark.parametrize(("module", "limit"), [(reading, "MAX_ROWS"), (words, "MAX_SPECIES")])
+def test_limits(module, limit, monkeypatch):
+    monkeypatch.setattr(module, limit, 1)
     with pytest.raises(UserError, match="limit"):
         read(CLEAN)
 

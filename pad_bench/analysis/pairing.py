@@ -8,6 +8,7 @@ import pandas as pd
 from pad_bench.analysis.system import System, Trial
 from pad_bench.api import UserError
 from pad_bench.console import note, some
+from pad_bench.data.words import LINKED_TO, name_key
 from pad_bench.scores.reading import ScoreFile, row_keys
 from pad_bench.scores.writing import sample_names
 
@@ -70,7 +71,9 @@ def _numbered(scores: ScoreFile) -> ScoreFile:
 def _with_subjects(a: ScoreFile, b: ScoreFile) -> ScoreFile:
     if {"id", "video"}.isdisjoint(a.rows) and {"id", "video"}.isdisjoint(b.rows):
         note("Neither file has ids, so their rows pair up by position.")
-    subjects = _matched(a, b).filter([n for n in ("subject", "subject2") if n not in a.rows])
+    subjects = _matched(a, b).filter(
+        [n for n in ("subject", "subject2", LINKED_TO) if n not in a.rows]
+    )
     return replace(a, rows=a.rows.join(subjects))
 
 
@@ -95,7 +98,10 @@ def _matched(a: ScoreFile, b: ScoreFile) -> pd.DataFrame:
                 "with an empty score where there is none."
             )
     matched = b.rows.iloc[keys_b.get_indexer(keys_a)].reset_index(drop=True)
-    species_a, species_b = (rows["species"].astype(object).fillna("") for rows in (a.rows, matched))
+    species_a, species_b = (
+        rows["species"].map(name_key, na_action="ignore").astype(object).fillna("")
+        for rows in (a.rows, matched)
+    )
     if (differs := species_a != species_b).any():
         row = int(differs.argmax())
         raise UserError(

@@ -10,10 +10,11 @@ import pandas as pd
 from pad_bench.analysis.rules import PROTOCOL_RULES, Rule, read_rule
 from pad_bench.api import UserError
 from pad_bench.api.errors import unknown
+from pad_bench.data.words import name_key
 from pad_bench.results.record import Recipe, Record
 from pad_bench.results.store import Result, read_run
 from pad_bench.scores.layouts import STORED, Declared
-from pad_bench.scores.reading import ScoreFile, read_scores, row_keys
+from pad_bench.scores.reading import ScoreFile, check_subject_spellings, read_scores, row_keys
 from pad_bench.scores.videos import by_video
 from pad_bench.splits.protocol import Headline
 
@@ -68,7 +69,8 @@ class System:
         if not (rule and rule.train_category):
             return set()
         rows = (trial.test.rows for trial in self.trials)
-        others = (r["species"][r["text:category"] != rule.train_category] for r in rows)
+        seen = name_key(rule.train_category)
+        others = (r["species"][r["text:category"].map(name_key) != seen] for r in rows)
         return {name for species in others for name in species.dropna().unique()}
 
     @property
@@ -152,6 +154,7 @@ def _from_files(source: str | Path, request: Request) -> System:
         rule = read_rule(request.threshold, test.higher_means)
     _check_dev(dev, rule)
     files = [test, dev] if dev else [test]
+    check_subject_spellings(files)
     with_videos = [file.source for file in files if "video" in file.rows]
     level = request.level or ("video" if with_videos else "sample")
     for file in files:

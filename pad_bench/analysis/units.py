@@ -1,4 +1,4 @@
-"""The independent units of intervals: subjects, else presentations, and never frames."""
+"""The independent units of intervals: subjects, else recordings, and never frames."""
 
 from collections.abc import Iterable
 
@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from pad_bench.data.words import LINKED_TO
 from pad_bench.metrics.tally import NOBODY
 
 
@@ -34,7 +35,7 @@ def unit_name(rows: pd.DataFrame) -> str:
     named = _first_of(rows, ["subject", "subject2"]) != 0
     if named.any():
         return "subject" if named.all() else "subject, else presentation"
-    return "presentation"
+    return "recording" if LINKED_TO in rows else "presentation"
 
 
 def shared_subjects(one: pd.DataFrame, other: pd.DataFrame) -> int:
@@ -47,7 +48,7 @@ def subjects(rows: pd.DataFrame) -> NDArray[np.uint64]:
 
 
 def _keys(rows: pd.DataFrame) -> NDArray[np.uint64]:
-    first = _first_of(rows, ["subject", "subject2", "video", "id"])
+    first = _first_of(rows, ["subject", "subject2", LINKED_TO, "video", "id"])
     if not first.all():
         # A row that nothing names goes by its rank, so that the order of the rows cannot matter.
         species = rows["species"].cat.reorder_categories(sorted(rows["species"].cat.categories))

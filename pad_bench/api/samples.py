@@ -71,12 +71,14 @@ class Dataset:
     bona_fide_from: Sequence[str] = ()
     """If it has no bona fide samples, it takes those of the first of these datasets in the run."""
     expected: Sequence[Count] = ()
-    """With these it is a published release, which an unreadable file makes incomplete."""
+    """The counts of the published release, for `padbench data check`."""
     missing: Sequence[str] = ()
     unlisted: Sequence[str] = ()
     """For `padbench data check`: what the release has and the copy lacks, and the reverse."""
     lists: Callable[[str], Collection[str]] | None = None
     """From the name of an official list to the ids in it, for protocols that name lists."""
+    releases: Collection[str] = ()
+    """Set by padbench: the names of the published releases that this dataset consists of."""
 
 
 class Adapter(Protocol):

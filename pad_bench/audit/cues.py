@@ -20,7 +20,7 @@ CUES = (
     *("image-size", "format", "jpeg-tables", "frame-rate"),
     *("face-size", "face-position", "background"),
 )
-GRID, THUMBNAIL = 16, 32
+GRID = 16
 HEAD, NECK = 0.62, 0.36
 """The head's radii and half the neck's width, in sides of the face box."""
 Features = NDArray[np.float32]
@@ -34,8 +34,6 @@ class Cues:
     features: dict[str, Features]
     """By cue, one row for each id. A row is NaN where the cue does not apply."""
     has_face: NDArray[np.bool_]
-    thumbnails: NDArray[np.uint8]
-    boxes: NDArray[np.float64]
 
 
 class _Look(NamedTuple):
@@ -45,7 +43,6 @@ class _Look(NamedTuple):
     """The face's centre and sides, in units of the frame. NaN if it has none, or is all of it."""
     has_face: bool
     cells: NDArray[np.uint8]
-    thumbnail: NDArray[np.uint8]
 
 
 def measure_cues(samples: Sequence[Sample], contents: Mapping[str, str], frames: int) -> Cues:
@@ -73,8 +70,6 @@ def measure_cues(samples: Sequence[Sample], contents: Mapping[str, str], frames:
         [sample.id for sample in readable],
         {cue: np.array(features[cue], np.float32) for cue in CUES},
         np.array([look.has_face for look in looks]),
-        np.array([look.thumbnail for look in looks]),
-        boxes,
     )
 
 
@@ -85,8 +80,7 @@ def _look(sample: Sample, crops: CropCache) -> _Look:
         box = np.median(found, axis=0) / np.tile(image.size, 2)
         box[:2] += box[2:] / 2
     cells = np.asarray(image.resize((GRID, GRID), Image.Resampling.BOX))
-    thumbnail = np.asarray(image.convert("L").resize((THUMBNAIL,) * 2, Image.Resampling.BICUBIC))
-    return _Look(image.size, encoding_of(sample.path), box, bool(len(found)), cells, thumbnail)
+    return _Look(image.size, encoding_of(sample.path), box, bool(len(found)), cells)
 
 
 def _tables(encoding: Encoding) -> list[float]:

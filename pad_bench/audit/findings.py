@@ -11,6 +11,7 @@ from pad_bench.api import Sample
 from pad_bench.audit.cues import CUES, Cues
 from pad_bench.audit.separation import auc, auc_interval, held_out_scores, varies
 from pad_bench.console import progress
+from pad_bench.data.words import LINKED_TO
 from pad_bench.metrics.intervals import TAIL
 from pad_bench.storage import digest
 
@@ -53,7 +54,10 @@ def cue_findings(
     rows = [place[sample.id] for sample in samples]
     names = [None, *sorted({sample.species for sample in samples if sample.species})]
     species = np.array([names.index(sample.species) for sample in samples])
-    people = [sample.subjects[:2] or (contents[sample.id],) for sample in samples]
+    people = [
+        sample.subjects[:2] or (sample.attribute(LINKED_TO) or contents[sample.id],)
+        for sample in samples
+    ]
     firsts = np.array([shown[0] for shown in people])
     found, measured = {}, {}
     with progress(passing=True) as show:

@@ -5,55 +5,76 @@ from pathlib import Path
 
 import numpy as np
 
-from pad_bench.api import Sample
-from pad_bench.audit import cues as measuring
+from pad_bench.api import Sample, UserError
 from pad_bench.audit.cues import CUES, Cues, Features
+from pad_bench.audit.duplicates import copies_across
 from pad_bench.audit.findings import examined
+from pad_bench.audit.measurements import is_audited, measurements_of
 from pad_bench.audit.separation import auc, forest, varies
-from pad_bench.data.cache import entry_file
 from pad_bench.results.writing import FrameScores, Scored, write_result
-from pad_bench.runner.benchmark import Benchmark
+from pad_bench.runner.benchmark import Benchmark, Job
 from pad_bench.splits.fold import Fold
-from pad_bench.storage import atomically, digest, source_digest
+from pad_bench.storage import source_digest
 
 Table = Mapping[str, Features]
 """Each cue's features, by row."""
 
 
-def keep_cues(cues: Cues, data_digest: str) -> None:
-    """So that later runs on this data get their floor."""
-    with atomically(_file(data_digest)) as partial:
-        np.savez(partial, allow_pickle=False, ids=cues.ids, **cues.features)
-
-
 def store_known_floor(benchmark: Benchmark, out: Path) -> list[Path]:
-    """The floor's job folders. None unless the data has been audited, and has attacks to learn."""
-    file = _file(benchmark.data_digest)
-    if not file.exists() or any(len({s.is_attack for s in f.train}) < 2 for f in benchmark.folds):
+    """The floor's job folders, if the data has been audited. Their records name any leak."""
+    if not is_audited(benchmark):
         return []
-    jobs = benchmark.jobs(
-        out,
-        "floor",
-        detector="floor",
-        learning="supervised",
-        role="floor",
-        source_digest=source_digest(Path(__file__).parent),
-        preset="audit",
-        changed_options=[],
-        options={},
-    )
-    with np.load(file) as stored:
-        place = {name: index for index, name in enumerate(stored["ids"].tolist())}
-        table = {cue: stored[cue] for cue in CUES}
-    for job in (benchmark.without_unreadable(job) for job in jobs if not job.done):
-        fold = job.fold
-        cue, scores = _best(fold, table, place, CUES)
-        views = [Scored(fold.tests, scores)]
-        if benchmark.protocol.equalise:  # which hides the size, but not an earlier compression
-            cue, equalised = _best(fold, table, place, [c for c in CUES if c != "image-size"])
-            views = [Scored(fold.tests, scores, as_distributed=True), Scored(fold.tests, equalised)]
-        write_result(job.folder, job.recipe, fold.dev, views, notes=[cue])
-    return [job.folder for job in jobs]
+    jobs = [job for fold in benchmark.folds for job in _jobs(benchmark, fold, out)]
+    if not all(job.done for job in jobs):
+        measurements = measurements_of(benchmark)
+        leaks = _leaks(benchmark.folds, measurements.copy_groups)
+        for job in jobs:
+            if not job.done:
+                _store(benchmark.without_unreadable(job), measurements.cues, leaks)
+    return [job.folder for job in jobs if job.done]
+
+
+def _jobs(benchmark: Benchmark, fold: Fold, out: Path) -> list[Job]:
+    """The fold's one job, or none if the fold is refused: the other folds may still be run."""
+    try:
+        return benchmark.jobs(
+            out,
+            "floor",
+            [fold.name],
+            detector="floor",
+            learning="frozen",
+            role="floor",
+            source_digest=source_digest(Path(__file__).parent),
+            preset="audit",
+            changed_options=[],
+            options={},
+        )
+    except UserError:
+        return []
+
+
+def _leaks(folds: Sequence[Fold], copy_groups: Mapping[str, int]) -> list[str]:
+    copies = {
+        name: detail for fold in folds for name, _, detail in copies_across(fold.sets, copy_groups)
+    }
+    if not copies:
+        return []
+    return [
+        f"LEAK found by the audit: nearly identical pictures lie on both sides of the split. There "
+        f"are {len(copies):,}, such as {next(iter(copies.values()))}."
+    ]
+
+
+def _store(job: Job, cues: Cues, leaks: list[str]) -> None:
+    fold, table = job.fold, cues.features
+    recipe = job.recipe.model_copy(update={"caveats": job.recipe.caveats + leaks})
+    place = {name: index for index, name in enumerate(cues.ids)}
+    cue, scores = _best(fold, table, place, CUES)
+    views = [Scored(fold.tests, scores)]
+    if recipe.protocol.equalise:  # which hides the size, but not an earlier compression
+        cue, equalised = _best(fold, table, place, [c for c in CUES if c != "image-size"])
+        views = [Scored(fold.tests, scores, as_distributed=True), Scored(fold.tests, equalised)]
+    write_result(job.folder, recipe, fold.dev, views, notes=[cue])
 
 
 def _best(
@@ -78,8 +99,3 @@ def _best(
     return best, {
         s.id: {0: score} for s, score in zip(dev + test, scores.round(9).tolist(), strict=True)
     }
-
-
-def _file(data_digest: str) -> Path:
-    key = digest([data_digest, source_digest(Path(measuring.__file__))])
-    return entry_file("audits", key, ".npz")

@@ -8,10 +8,11 @@ import pandas as pd
 
 from pad_bench.api import Dataset, Sample, UserError
 from pad_bench.api.errors import unknown
-from pad_bench.audit.cues import CUES, measure_cues
+from pad_bench.audit.cues import CUES
 from pad_bench.audit.duplicates import near_duplicates
 from pad_bench.audit.findings import MOST_PER_CLASS, cue_findings, examined
-from pad_bench.audit.floor import keep_cues, store_known_floor
+from pad_bench.audit.floor import store_known_floor
+from pad_bench.audit.measurements import measure
 from pad_bench.commands import rows_of
 from pad_bench.commands.arguments import several
 from pad_bench.console import note
@@ -27,6 +28,7 @@ from pad_bench.runner.benchmark import Benchmark, data_digest
 from pad_bench.runner.inputs import find_protocol
 from pad_bench.runner.sources import find_data, load_source
 from pad_bench.splits.fold import species_of
+from pad_bench.splits.links import with_links
 from pad_bench.splits.partition import partition
 from pad_bench.splits.protocol import Splitting
 
@@ -52,12 +54,14 @@ def report(
     declared, out = _declared(dataset, several(alters)), Path(out).expanduser()
     benchmarks = [Benchmark(registry, rules, sources, protocol or "") for rules in named]
     contents = content_digests(dataset.samples)
-    cues = measure_cues(dataset.samples, contents, named[0].frames if named else 10)
+    key, frames = data_digest(dataset.samples, contents), named[0].frames if named else 10
+    (cues, copy_groups), thumbnails = measure(dataset.samples, contents, frames, key)
+    dataset = with_links(dataset, contents)
 
-    folds = [
-        {"train": f.train, "dev": f.dev, "test": f.tested} for b in benchmarks for f in b.folds
-    ]
-    duplicates = near_duplicates(folds or [_splits(dataset.samples, contents)], cues)
+    folds = [fold.sets for benchmark in benchmarks for fold in benchmark.folds]
+    duplicates = near_duplicates(
+        folds or [_splits(dataset.samples, contents)], copy_groups, thumbnails
+    )
     parts, simulated = _parts(dataset, set(cues.ids)), _simulated(registry, sources, dataset)
     tables, page = [], Page()
     for name, samples in parts.items():
@@ -68,8 +72,6 @@ def report(
         page += ["\n".join([title, *[SIMULATED] * (name in simulated)]), *audit_page(tables[-1])]
         duplicates = []  # they were sought across all datasets, and are told once
 
-    key = data_digest(dataset.samples, contents)
-    keep_cues(cues, key)
     for benchmark in benchmarks or _benchmarks_run(registry, sources, out, key):
         if store_known_floor(benchmark, out):
             note(f"Stored the floor of {benchmark.protocol.name} in {out}.")
@@ -100,14 +102,14 @@ def _simulated(registry: Registry, sources: list[str | Path], dataset: Dataset) 
 
 
 def _declared(dataset: Dataset, given: Sequence[str]) -> set[tuple[str, str]]:
-    pairs = set()
+    pairs, known = set(), {words.name_key(name): name for name in species_of(dataset.samples)}
     for pair in given:
         species, _, cue = map(words.folded, pair.rpartition("="))
         if cue not in CUES:
             raise unknown("cue", cue, CUES)
-        if species not in species_of(dataset.samples):
+        if words.name_key(species) not in known:
             raise unknown("species", species, species_of(dataset.samples))
-        pairs.add((species, cue))
+        pairs.add((known[words.name_key(species)], cue))
     return pairs
 
 

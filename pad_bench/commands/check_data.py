@@ -9,6 +9,7 @@ import pandas as pd
 from pad_bench.commands import rows_of
 from pad_bench.commands.arguments import several
 from pad_bench.console import some, wrap
+from pad_bench.data.spellings import with_checked_names
 from pad_bench.registry import Registry
 from pad_bench.report.formats import Page, Report, Table
 from pad_bench.report.notes import SIMULATED
@@ -28,7 +29,7 @@ def report(data: str | Path, *, plugins: Sequence[str | Path] = ()) -> Report:
     protocols = [read_protocol(spec.file) for spec in registry.protocols]
     tables = []
     page: Page = []
-    for dataset in load_source(registry, data):
+    for dataset in map(with_checked_names, load_source(registry, data)):
         seen = inspect(dataset, protocols)
         tables.append(pd.DataFrame(seen).assign(dataset=dataset.name, simulated=dataset.simulated))
         title = f"{dataset.name}: {len(dataset.samples):,} samples"

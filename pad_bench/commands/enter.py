@@ -116,7 +116,7 @@ def _check_samples(
 def _fold_scores(file: str | Path, rows: pd.DataFrame, whole: Fold) -> FrameScores:
     """A row without a fold serves all folds."""
     fold, needed = whole.name, whole.dev + whole.tested
-    rows = rows[text(rows, "fold").isin(["", words.folded(fold)])]
+    rows = rows[text(rows, "fold").map(words.name_key).isin(["", words.name_key(fold)])]
     given: FrameScores = defaultdict(dict)
     for name, line, score in zip(rows["sample"], rows["line"], rows["score"], strict=True):
         if given[name] and "video" not in rows and repr(given[name][0]) != repr(score):

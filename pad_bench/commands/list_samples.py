@@ -32,7 +32,7 @@ def report(
             s.species or "",
         )
         for fold in benchmark.folds
-        for part, samples in {"train": fold.train, "dev": fold.dev, "test": fold.tested}.items()
+        for part, samples in fold.sets.items()
         for s in samples
     ]
     columns = ["fold", "set", "id", "path", "label", "attack"]

@@ -23,9 +23,10 @@ def combine(datasets: Sequence[Dataset], benchmark: Sequence[str] = ()) -> Datas
     absent = [name for name in benchmark if name.lower() not in map(str.lower, by_name)]
     if 0 < len(absent) < len(benchmark):
         gaps.append(f"without {some(absent)}")
+    releases = [dataset.name for dataset in parts if dataset.expected]
     if len(completed) == 1:
         own = [gap.removeprefix(f"{parts[0].name}: ") for gap in gaps]
-        return replace(parts[0], incomplete="; ".join(own) or None)
+        return replace(parts[0], incomplete="; ".join(own) or None, releases=releases)
 
     has_splits = any(sample.split for dataset in parts for sample in dataset.samples)
     samples = []
@@ -40,6 +41,7 @@ def combine(datasets: Sequence[Dataset], benchmark: Sequence[str] = ()) -> Datas
         incomplete="; ".join(gaps) or None,
         notes=[text for dataset in completed for text in dataset.notes],
         expected=[count for dataset in parts for count in dataset.expected],
+        releases=releases,
     )
 
 

@@ -3,6 +3,9 @@
 import math
 import os
 import re
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
@@ -10,6 +13,7 @@ from pad_bench.api import Box, Dataset, Sample, Split, UserError
 from pad_bench.data import words
 from pad_bench.data.table import find_header, read_rows
 from pad_bench.data.words import FLAGS, IS_ATTACK, BadCell, choose
+from pad_bench.privacy import below_common_folder, is_absolute
 
 MANIFEST = "manifest.csv"
 MAX_ROWS = 2_000_000
@@ -61,9 +65,44 @@ def read_manifest(path: Path) -> Dataset:
         samples.append(sample)
     if not samples:
         raise UserError(f"{file} has no rows. Add one for each still, video or folder of frames.")
-    return Dataset(
-        folder.resolve().name if file.name == MANIFEST else file.stem, samples, simulated
-    )
+    name = folder.resolve().name if file.name == MANIFEST else file.stem
+    return Dataset(name, _without_absolute_paths(samples, file, lines), simulated)
+
+
+def _without_absolute_paths(
+    samples: list[Sample], file: Path, lines: Mapping[str, int]
+) -> list[Sample]:
+    """Ids and attributes go into results and decide the split, so they must name no folder.
+
+    A column's absolute paths are taken from the deepest folder that they share. Beside relative
+    ids, those within the manifest's folder are taken from there, as the others are.
+    """
+    columns: dict[str, set[str]] = defaultdict(set)
+    for sample in samples:
+        for column, value in [("path", sample.id), *sample.attributes.items()]:
+            if is_absolute(value):
+                columns[column].add(value)
+    if not columns:
+        return samples
+    ids, folder = {}, Path(os.path.normpath(file.absolute().parent))
+    if len(columns["path"]) < len(samples):
+        inside = (name for name in columns["path"] if Path(name).is_relative_to(folder))
+        ids = {name: Path(name).relative_to(folder).as_posix() for name in inside}
+    ids |= below_common_folder(columns.pop("path") - ids.keys())
+    short = {column: below_common_folder(values) for column, values in columns.items()}
+
+    shortened = []
+    first_line: dict[str, int] = {}
+    for sample in samples:
+        name, line = ids.get(sample.id, sample.id), lines[sample.id]
+        if first_line.setdefault(name, line) != line:
+            raise UserError(
+                f"{file}, line {line}: {name} is also on line {first_line[name]}, if their folders "
+                "are left off. Remove one row, or rename one file."
+            )
+        attributes = {k: short.get(k, {}).get(v, v) for k, v in sample.attributes.items()}
+        shortened.append(replace(sample, id=name, attributes=attributes))
+    return shortened
 
 
 def _sample(row: dict[str, str], folder: Path) -> Sample:

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TextIO, TypeAlias
 
 from pad_bench.api import UserError
+from pad_bench.data.words import SUBJECT_COLUMNS
 
 SEPARATORS = ",;\t|"
 HEADER_WITHIN_LINES = 50
@@ -57,6 +58,9 @@ def find_header(file: Path, required: Collection[str], synonyms: Mapping[str, st
             given = list(map(column_name, next(csv.reader([line], delimiter=separator), [])))
             renamed = {old: new for old, new in synonyms.items() if new not in given}
             names = [renamed.get(name, name) for name in given]
+            if "subject" in synonyms.values() and "subject" not in names:
+                column = next((name for name in SUBJECT_COLUMNS if name in names), None)
+                names = ["subject" if name == column else name for name in names]
             missing = min(missing, [n for n in required if n not in names + given], key=len)
             if missing:
                 continue

@@ -2,7 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from decimal import Context
 from typing import TypeVar
 
 IS_ATTACK = {
@@ -14,6 +15,23 @@ PLACEHOLDERS = {"", "-", "?", "n/a", "#n/a", "na", "nan", "none", "null", "unkno
 MEAN_UNSEEN = "mean-unseen"
 RESERVED = {"all", "mean", MEAN_UNSEEN}
 """Tables use these words for summaries, in the place of a species or a fold."""
+
+MAX_SPECIES = 200
+NAME_COLUMNS = ("attack", "category", "domain")
+"""In these columns, values that differ only in spaces, `-` or `_` are one name."""
+LINKED_TO = "linked_to"
+"""The attribute that names the first of a group of samples that are not independent."""
+SUBJECT_COLUMNS = [
+    noun + ending
+    for noun in (
+        *("subject", "participant", "person", "identity", "individual", "volunteer", "subj"),
+        *("actor", "client", "user", "speaker"),
+    )
+    for ending in ("", "_id", "id", "_code", "_no", "_nr", "_num", "_number", "_name")
+]
+"""Without a subject column, the first of these that a file has is taken for it."""
+
+_NUMBER = re.compile(r"'?([+-]?\d+(?:[.,]\d+)?(?:e[+-]?\d{1,2})?)")
 
 Meaning = TypeVar("Meaning")
 
@@ -28,8 +46,9 @@ def synonyms(**more: str) -> dict[str, str]:
         "label": "class",
         "attack": "attack_type attack_species species",
         "category": "attack_category",
-        "subject": "subject1 subject_1 subject_id subjectid identity person person_id client_id",
-        "subject2": "subject_2",
+        "subject": "subject1 subject_1 subject_id subjectid identity person person_id client_id "
+        "participant1 participant_1 person1 person_1 identity1 identity_1",
+        "subject2": "subject_2 participant2 participant_2 person2 person_2 identity2 identity_2",
     }
     return {other: name for name, others in (columns | more).items() for other in others.split()}
 
@@ -47,6 +66,31 @@ def name(cell: str) -> str:
 def word(cell: str) -> str:
     """`Bona Fide` and `bona_fide` as `bonafide`."""
     return re.sub(r"(?<=\w)[\s_-]+", "", folded(cell))
+
+
+def name_key(text: str) -> str:
+    """Equal for names that differ only in letter case, spaces, `-` or `_`."""
+    return re.sub(r"[\s_\-\u2010-\u2015]+", "", folded(text)) or text
+
+
+def one_spelling(names: Iterable[str]) -> dict[str, str]:
+    """For each name, the spelling that it shares with its variants, whatever their order."""
+    chosen: dict[str, str] = {}
+    return {name: chosen.setdefault(name_key(name), name) for name in sorted(names)}
+
+
+def as_number(cell: str, digits: int | None = None) -> str:
+    """The number that a spreadsheet takes a folded cell for, in one spelling. Empty for text."""
+    if not (match := _NUMBER.fullmatch(cell)):
+        return ""
+    context = Context(prec=digits or len(cell))
+    return f"{context.normalize(context.create_decimal(match[1].replace(',', '.'))):f}"
+
+
+def shown_digits(cell: str) -> int | None:
+    """How many digits a number keeps that a spreadsheet has written as `1.23e+11`."""
+    match = re.fullmatch(r"\d[.,](\d+)e\+\d\d", cell)
+    return 1 + len(match[1]) if match else None
 
 
 def choose(column: str, cell: str, meanings: Mapping[str, Meaning]) -> Meaning:

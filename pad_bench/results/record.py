@@ -45,6 +45,10 @@ class Recipe(BaseModel, frozen=True):
     """The names of the user's own `plugin` and `protocol` files."""
     known_leaks: list[str] = []
     """The overlaps of an official split that its protocol tolerates."""
+    caveats: list[str] = []
+    """Further reasons to doubt the figures, such as people who may be on both sides."""
+    all_seeds: list[int] = []
+    """The seeds that the command asked for, so that one that is lost or failed is missed."""
 
     @property
     def changes(self) -> str:

@@ -12,14 +12,16 @@ from pad_bench.console import note, some
 from pad_bench.data import crops
 from pad_bench.data.contents import content_digests
 from pad_bench.data.faults import note_unreadable, unreadable_samples
+from pad_bench.data.words import name_key
 from pad_bench.registry import Registry
 from pad_bench.results.record import FORMAT, Recipe
 from pad_bench.results.store import result_folder
 from pad_bench.runner.sources import absolute, default_sources, find_data
-from pad_bench.splits.checks import check_classes, check_leaks
+from pad_bench.splits.checks import check_classes, check_leaks, split_caveats
 from pad_bench.splits.fold import Fold, distinct
 from pad_bench.splits.folds import make_folds
 from pad_bench.splits.inspection import mislabelled_copies
+from pad_bench.splits.links import with_links
 from pad_bench.splits.protocol import Protocol
 from pad_bench.storage import digest
 
@@ -60,15 +62,10 @@ class Benchmark:
         for text in self.dataset.notes:
             note(text)
         self.contents = content_digests(self.dataset.samples)
-        self.folds = make_folds(protocol, self.dataset, self.contents)
-        samples = self.dataset.samples
-        if anonymous := sum(not sample.subjects for sample in samples):
-            note(
-                f"{anonymous:,} of {len(samples):,} samples name no subject, so their people may "
-                "be in both training and test."
-            )
-        if not all(fold.dev_by_subject for fold in self.folds):
-            note("Too few separate subjects to carve dev by subject: it shares some with train.")
+        self.folds = make_folds(protocol, with_links(self.dataset, self.contents), self.contents)
+        self.caveats = split_caveats(self.folds)
+        for text in self.caveats:
+            note(text)
 
     @cached_property
     def data_digest(self) -> str:
@@ -143,6 +140,8 @@ class Benchmark:
                     untested=list(fold.untested),
                     seed=seed,
                     known_leaks=known_leaks,
+                    caveats=self.caveats,
+                    all_seeds=sorted(set(seeds)),
                 )
                 jobs.append(Job(recipe, fold, result_folder(out, recipe)))
         return jobs
@@ -153,10 +152,10 @@ class Benchmark:
         return [digest([sample.id for sample in part]) for part in parts]
 
     def _select(self, names: Sequence[str]) -> list[Fold]:
-        wanted = {name.lower(): name for name in names}
-        for name in wanted.keys() - {fold.name.lower() for fold in self.folds}:
+        wanted = {name_key(name): name for name in names}
+        for name in wanted.keys() - {name_key(fold.name) for fold in self.folds}:
             raise unknown("fold", wanted[name], [fold.name for fold in self.folds])
-        return [fold for fold in self.folds if not wanted or fold.name.lower() in wanted]
+        return [fold for fold in self.folds if not wanted or name_key(fold.name) in wanted]
 
 
 def data_digest(samples: Sequence[Sample], contents: Mapping[str, str]) -> str:

@@ -18,6 +18,7 @@ from pad_bench.data.crops import CropCache
 from pad_bench.data.equalising import Equalising
 from pad_bench.data.features import FeatureFolder
 from pad_bench.data.preprocessing import Preprocessing
+from pad_bench.data.words import LINKED_TO, name_key
 from pad_bench.registry import Registry
 from pad_bench.results.record import Record, ScoredSet
 from pad_bench.results.store import Result, read_run
@@ -28,6 +29,7 @@ from pad_bench.runner.order import Origin
 from pad_bench.runner.sources import find_data
 from pad_bench.scores.layouts import STORED
 from pad_bench.scores.reading import read_scores
+from pad_bench.scores.writing import text
 from pad_bench.storage import models_folder
 
 
@@ -84,10 +86,10 @@ class TrainedRun:
 
     def first_seed(self, folds: Sequence[str] = ()) -> list[Result]:
         """One job for each of these folds, or for all."""
-        jobs = {r.record.recipe.fold.lower(): r for r in reversed(self.results)}
-        for name in (name for name in folds if name.lower() not in jobs):
-            raise unknown("fold", name, jobs)
-        return [jobs[name.lower()] for name in folds] or list(reversed(jobs.values()))
+        jobs = {name_key(r.record.recipe.fold): r for r in reversed(self.results)}
+        for name in (name for name in folds if name_key(name) not in jobs):
+            raise unknown("fold", name, dict.fromkeys(r.record.recipe.fold for r in self.results))
+        return [jobs[name_key(name)] for name in folds] or list(reversed(jobs.values()))
 
     @contextmanager
     def model(self, result: Result, scored: ScoredSet) -> Iterator[Model]:
@@ -114,8 +116,16 @@ class TrainedRun:
 
     def samples(self, result: Result, file: str) -> list[Sample]:
         """Those of one of a job's score files."""
-        rows = read_scores(result.folder / file, STORED, ["video"]).rows
-        return [self._data[0][name] for name in rows["text:video"].unique()]
+        rows = read_scores(result.folder / file, STORED, ["video", LINKED_TO]).rows
+        samples = []
+        for name, group in dict(
+            zip(text(rows, "video"), text(rows, LINKED_TO), strict=True)
+        ).items():
+            sample = self._data[0][name]
+            if group:
+                sample = replace(sample, attributes={**sample.attributes, LINKED_TO: group})
+            samples.append(sample)
+        return samples
 
     def crops(self, model: Model, samples: Sequence[Sample]) -> tuple[CropCache, list[Sample]]:
         """The model's crops, and those of the samples that can be read."""

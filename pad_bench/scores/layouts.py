@@ -34,9 +34,11 @@ class Declared:
     """What each of the file's labels means."""
     listed: bool = False
     """Its samples are known from a list, so it needs no labels, and each fold may repeat an id."""
+    stored: bool = False
+    """It is a result's own file, whose names were settled before its split was made."""
 
 
-STORED = Declared("attack", columns={"label": "label"})
+STORED = Declared("attack", columns={"label": "label"}, stored=True)
 """A result's own score files."""
 
 

@@ -17,13 +17,13 @@ from pad_bench.api import UserError
 from pad_bench.api.errors import unknown
 from pad_bench.data import words
 from pad_bench.data.cells import restore
+from pad_bench.data.spellings import refuse_respelled_subjects
 from pad_bench.scores.layouts import Declared, Layout, find_layout
 from pad_bench.scores.numbers import ScoreColumn, to_score
 
 MAX_ROWS = 50_000_000
-MAX_SPECIES = 200
 BATCH = 2000
-KEYS = ("id", "video", "subject", "subject2")
+KEYS = ("id", "video", "subject", "subject2", words.LINKED_TO)
 BLANKS = {case(cell) for cell in words.PLACEHOLDERS for case in (str, str.upper, str.title)} | {
     "NaN"
 }
@@ -45,6 +45,8 @@ class ScoreFile:
     Each of KEYS is a 64-bit hash of its cell, or 0 for an empty one, since the text of ten million
     ids would take gigabytes. `text:NAME` is the text of a column that was asked for.
     """
+    respelled_subjects: Collection[str] = ()
+    """The subject ids that a spreadsheet would write in another way, such as `007`."""
 
     @property
     def files(self) -> list[Path]:
@@ -61,7 +63,8 @@ class ScoreFile:
 def read_scores(source: str | Path, declared: Declared, texts: Collection[str] = ()) -> ScoreFile:
     """Read a file, keeping the text of those columns in `texts` that it has."""
     layout = find_layout(str(source), declared)
-    reader = _Reader(layout, [name for name in texts if name in layout.columns])
+    texts = [name for name in texts if name in layout.columns]
+    reader = _Reader(layout, texts, merge_spellings=not declared.stored)
     for file, read in layout.parts:
         reader.add_file(file, read())
     if not reader.count:
@@ -75,15 +78,20 @@ def read_scores(source: str | Path, declared: Declared, texts: Collection[str] =
         raise unknown("--higher-means value", higher_means, POLARITIES)
     rows = reader.finish(negate=higher_means != "attack")
     morphs = reader.morphs == {True}
-    scores = ScoreFile(str(source), layout, higher_means, morphs, reader.simulated, rows)
+    scores = ScoreFile(
+        str(source), layout, higher_means, morphs, reader.simulated, rows, reader.respelled
+    )
+    if not declared.stored:
+        check_subject_spellings([scores])
     if "id" in rows and not (layout.ids_repeat or declared.listed):
         _refuse_duplicates(scores)
     return scores
 
 
 class _Reader:
-    def __init__(self, layout: Layout, texts: list[str]) -> None:
-        self.layout = layout
+    def __init__(self, layout: Layout, texts: list[str], *, merge_spellings: bool) -> None:
+        self.layout, self._merge_spellings = layout, merge_spellings
+        self.respelled: set[str] = set()
         self.count = 0
         self.simulated = False
         self.morphs: set[bool] = set()
@@ -114,9 +122,13 @@ class _Reader:
             columns["score"] *= -1
         names = {"species": self._species} | {f"text:{n}": v for n, v in self._texts.items()}
         for name, values in names.items():
-            columns[name] = pd.Categorical.from_codes(
-                columns[name], pd.Index(list(values), dtype=str)
-            )
+            codes, spellings = columns[name], list(values)
+            if self._merge_spellings and name.removeprefix("text:") in (
+                "species",
+                *words.NAME_COLUMNS,
+            ):
+                codes, spellings = _with_one_spelling(codes, spellings)
+            columns[name] = pd.Categorical.from_codes(codes, pd.Index(spellings, dtype=str))
         # An empty column is no column: stored results have `subject2` whether it is used or not.
         return pd.DataFrame(
             {name: c for name, c in columns.items() if name not in KEYS or c.any()}, copy=False
@@ -136,11 +148,16 @@ class _Reader:
             cells = self._column(role)
             if role.startswith("subject"):
                 cells = list(map(_subject, cells))
+                self.respelled.update(filter(_is_respelled, set(cells)))
             elif not BLANKS.isdisjoint(cells):
                 cells = ["" if cell in BLANKS else cell for cell in cells]
             found[role] = _hashes(cells, role.rstrip("2"))
         for name, codes in self._texts.items():
-            tidy = restore if name in ("id", "video") else lambda c: words.folded(restore(c))
+            tidy = (
+                restore
+                if name in ("id", "video", words.LINKED_TO)
+                else lambda c: words.folded(restore(c))
+            )
             texts = self._each(tidy, self._column(name))
             found[f"text:{name}"] = np.array([codes.setdefault(t, len(codes)) for t in texts], "i4")
         for name, values in found.items():
@@ -177,9 +194,14 @@ class _Reader:
                 f"{attack!r} is the attack of both bona fide and attack rows. "
                 "Correct the label, or leave it empty for bona fide."
             )
-        if name is not None and self._species.setdefault(name, len(self._species)) >= MAX_SPECIES:
-            raise words.BadCell(f"{name!r} is past the limit of {MAX_SPECIES} species. Group them.")
-        return -1 if name is None else self._species[name]
+        if name is None:
+            return -1
+        self._species.setdefault(name, len(self._species))
+        if len(self._species) > words.MAX_SPECIES:
+            raise words.BadCell(
+                f"{name!r} is past the limit of {words.MAX_SPECIES} species. Group them."
+            )
+        return self._species[name]
 
     def _refuse(self, line: int, cause: str) -> NoReturn:
         raise UserError(f"{self._file}, line {line}: {cause}") from None
@@ -188,6 +210,36 @@ class _Reader:
 @lru_cache(100_000)
 def _subject(cell: str) -> str:
     return words.name(restore(cell))
+
+
+@lru_cache(100_000)
+def _is_respelled(subject: str) -> bool:
+    return words.as_number(subject) not in ("", subject)
+
+
+def check_subject_spellings(files: Sequence[ScoreFile]) -> None:
+    """Refuse ids such as `007` and `7`, which would count one person as two."""
+    respelled = {name for file in files for name in file.respelled_subjects}
+    if not respelled:
+        return
+    # The files hold their subjects as hashes, so each number is looked up by its hash.
+    numbers = np.array(sorted(set(map(words.as_number, respelled))), object)
+    hashes = _hashes(numbers.tolist(), "subject")
+    present: set[str] = set()
+    for file in files:
+        for column in {"subject", "subject2"}.intersection(file.rows):
+            present.update(numbers[np.isin(hashes, file.rows[column].unique())])
+    refuse_respelled_subjects(" with ".join(file.source for file in files), respelled | present)
+
+
+def _with_one_spelling(codes: NDArray[Any], names: list[str]) -> tuple[NDArray[Any], list[str]]:
+    """A categorical column, with names that differ only in spaces, `-` or `_` made one."""
+    chosen = words.one_spelling(names)
+    code_of = {name: code for code, name in enumerate(dict.fromkeys(map(chosen.get, names)))}
+    if len(code_of) == len(names):
+        return codes, names
+    new_codes = np.array([*(code_of[chosen[name]] for name in names), -1], codes.dtype)
+    return new_codes[codes], list(map(str, code_of))
 
 
 def _hashes(cells: Sequence[str], role: str) -> NDArray[np.uint64]:

@@ -6,21 +6,21 @@ from itertools import combinations
 
 from pad_bench.api import Sample, UserError
 from pad_bench.console import some
-from pad_bench.splits.fold import Fold
+from pad_bench.splits.fold import Fold, distinct, subjects_of
+from pad_bench.splits.links import linked_pairs
 from pad_bench.splits.protocol import Protocol
 
 
 def check_leaks(
     fold: Fold, protocol: Protocol, dataset: str, contents: Mapping[str, str]
 ) -> list[str]:
-    """Train, dev and test may share no sample, and no subject if the protocol says so.
+    """Train, dev and test may share no sample or recording, and no subject if the protocol says so.
 
-    Returns a line for each kind of overlap that the protocol declares and the fold has.
+    Returns a line for each kind of overlap that the protocol tolerates and the fold has.
     """
     datasets = dataset.split("+")
-    known_twins, known_subjects = set(), set()
-    sets = {"train": fold.train, "dev": fold.dev, "test": fold.tested}
-    for (one, first), (other, second) in combinations(sets.items(), 2):
+    known_twins, known_subjects, allowed = set(), set(), []
+    for (one, first), (other, second) in combinations(fold.sets.items(), 2):
         leak = f"Fold {fold.name!r} of {dataset} leaks: {one} and {other} share"
         for twin, sample in twins(first, second, contents):
             if not protocol.declares(datasets, twin, sample):
@@ -29,6 +29,12 @@ def check_leaks(
                     "Remove one, or put both in one split. `padbench data check` lists them all."
                 )
             known_twins.add(sample.id)
+        for pair in linked_pairs(first, [s for s in second if s.id not in known_twins]):
+            raise UserError(
+                f"{leak} a recording, as {pair}. Put each recording in one split, or drop the "
+                "manifest's split column. If they are of different people, name their subjects, "
+                "and give each video a name of its own."
+            )
         if protocol.subject_disjoint and (fold.dev_by_subject or other == "test"):
             shown_in = {subject: sample.id for sample in first for subject in sample.subjects}
             shared = {name: s.id for s in second for name in s.subjects if name in shown_in}
@@ -39,11 +45,32 @@ def check_leaks(
                     f"{shared[names[0]]}. Keep each subject in one split, or drop the manifest's "
                     "split column to have it split by subject."
                 )
-    return [
+    seen = subjects_of(fold.train + fold.dev) & subjects_of(fold.tested)
+    if seen and not protocol.subject_disjoint:
+        allowed.append(f"KNOWN LEAK of the protocol: {len(seen)} subjects are on both sides.")
+    return allowed + [
         f"KNOWN LEAK of the official split: {len(found)} {what} on both sides."
         for what, found in {"files are": known_twins, "subjects are": known_subjects}.items()
         if found
     ]
+
+
+def split_caveats(folds: Sequence[Fold]) -> list[str]:
+    """Each way in which people may be on both sides of these folds' splits."""
+    caveats = []
+    samples = distinct(*(fold.train + fold.dev + fold.tested for fold in folds))
+    if anonymous := sum(not sample.subjects for sample in samples):
+        caveats.append(no_subject_caveat(f"{anonymous:,} of {len(samples):,}"))
+    if not all(fold.dev_by_subject for fold in folds):
+        caveats.append("POSSIBLE LEAK: with so few subjects, the dev set shares some with train.")
+    return caveats
+
+
+def no_subject_caveat(how_many: str) -> str:
+    return (
+        f"POSSIBLE LEAK: {how_many} samples name no subject, so their people may be in both "
+        "training and test."
+    )
 
 
 def twins(

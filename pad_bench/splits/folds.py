@@ -6,14 +6,19 @@ from dataclasses import replace
 
 from pad_bench.api import Dataset, Sample, UserError
 from pad_bench.console import some
+from pad_bench.data.spellings import with_one_spelling
+from pad_bench.data.words import RESERVED, name_key
 from pad_bench.splits.domains import domain_folds
-from pad_bench.splits.fold import Fold, species_of, subjects_of
+from pad_bench.splits.fold import Fold, species_of
+from pad_bench.splits.links import links_of
 from pad_bench.splits.partition import Partition, carve_dev, partition
-from pad_bench.splits.protocol import Folding, Protocol, Restriction, Selection
+from pad_bench.splits.protocol import AS_DISTRIBUTED, Folding, Protocol, Restriction, Selection
 
 
 def make_folds(protocol: Protocol, dataset: Dataset, contents: Mapping[str, str]) -> list[Fold]:
     samples = sorted(dataset.samples, key=lambda sample: sample.id)
+    if rule := protocol.folds or protocol.domains:
+        samples = with_one_spelling(samples, [rule.each])
     samples = _select(samples, protocol.select, strict=True)
     folds = _folds(protocol, dataset, samples, contents)
     if protocol.restrict == Restriction():
@@ -68,6 +73,8 @@ def _per_attack(parts: Partition) -> dict[str, list[Sample]]:
     for dataset in sorted(by_dataset.keys() - training or by_dataset):
         for species in species_of(by_dataset[dataset]):
             name = species if dataset in ("", species) else f"{dataset}/{species}"
+            if name.endswith(AS_DISTRIBUTED):
+                raise UserError(f"Tables use {AS_DISTRIBUTED!r} as a mark. Rename {species!r}.")
             tests[name] = [s for s in by_dataset[dataset] if s.species in (None, species)]
     return tests or {"test": parts.test}
 
@@ -84,9 +91,10 @@ def _listed(samples: list[Sample], dataset: Dataset, name: str) -> list[Sample]:
 def _select(samples: list[Sample], selection: Selection, *, strict: bool) -> list[Sample]:
     """Keep the samples with one of these values, and those that the attribute does not apply to."""
     for name, values in selection.items():
-        found = [(sample.attribute(name.lower()) or "").lower() for sample in samples]
-        wanted = {value.lower() for value in values}
-        if strict and (absent := sorted(wanted - set(found))):
+        own = [sample.attribute(name.lower()) or "" for sample in samples]
+        found = list(map({value: name_key(value) for value in set(own)}.__getitem__, own))
+        wanted = {name_key(value): value for value in values}
+        if strict and (absent := sorted(wanted[key] for key in wanted.keys() - set(found))):
             raise UserError(f"The protocol selects {name} {some(absent)}, which no sample has.")
         samples = [
             s for s, value in zip(samples, found, strict=True) if not value or value in wanted
@@ -115,7 +123,10 @@ def _species_by_value(attacks: list[Sample], rule: Folding, protocol: str) -> di
             f"The protocol {protocol} needs attacks with two or more values of {rule.each!r}, and "
             f"the data has {some(list(values)) or 'none'}. Add some, or use --protocol holdout."
         )
-    ordered = [value for value in rule.order if value in values] + sorted(values - set(rule.order))
+    for value in RESERVED & values:
+        raise UserError(f"Tables use {value!r} for summaries. Give that {rule.each} another name.")
+    place = {name_key(value): index for index, value in enumerate(rule.order)}
+    ordered = sorted(values, key=lambda value: (place.get(name_key(value), len(place)), value))
     return {value: {name for name in value_of if value_of[name] == value} for value in ordered}
 
 
@@ -123,12 +134,10 @@ def _hold_out(name: str, unseen: list[Sample], parts: Partition, protocol: Proto
     """Move these attacks out of train and dev, and test them whatever split they were in."""
     ids = {sample.id for sample in unseen}
     train, dev = ([s for s in part if s.id not in ids] for part in (parts.train, parts.dev))
-    tested = unseen
-    if protocol.subject_disjoint:
-        known = subjects_of(train + dev)
-        # The test split itself is kept whole: a subject that leaks there must be refused.
-        official = {sample.id for sample in parts.test}
-        tested = [s for s in unseen if s.id in official or known.isdisjoint(s.subjects)]
+    known = links_of(train + dev, by_subject=protocol.subject_disjoint)
+    # The test split itself is kept whole: a subject that leaks there must be refused.
+    official = {sample.id for sample in parts.test}
+    tested = [s for s in unseen if s.id in official or known.isdisjoint(links_of([s]))]
     test = [sample for sample in parts.test if not sample.is_attack] + tested
     untested = tuple(sorted(set(species_of(unseen)) - set(species_of(tested))))
     return Fold(name, train, dev, {"test": test}, parts.dev_by_subject, untested)

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from scipy.cluster.hierarchy import DisjointSet
 
 from pad_bench.api import Sample, UserError
+from pad_bench.splits.links import links_of
 from pad_bench.splits.protocol import Splitting
 from pad_bench.storage import digest
 
@@ -35,7 +36,8 @@ def partition(samples: Sequence[Sample], contents: Mapping[str, str], rule: Spli
         if _classes(test) < _classes(samples):
             raise UserError(
                 "The data cannot be split so that train and test each have both classes and share "
-                "no subject or file. Add subjects, or give each sample a split."
+                "no subject, video or nearly identical picture. Add subjects, give each video a "
+                "name of its own, or give each sample a split."
             )
     if dev:
         return Partition(train, dev, test, dev_by_subject=True)
@@ -69,9 +71,9 @@ def carve(
 ) -> tuple[list[Sample], list[Sample]]:
     """The rest, and about `share` of each stratum.
 
-    Samples that share their bytes, or `by_subject` a subject, form a group. Groups are taken whole,
-    for the rarest stratum first, and never the last of one. Their order comes from a hash, so
-    neither row order nor a library's generator can change it.
+    Samples that are linked, or share their bytes or `by_subject` a subject, form a group. Groups
+    are taken whole, for the rarest stratum first, and never the last of one. Their order comes
+    from a hash, so neither row order nor a library's generator can change it.
     """
     groups = _groups(samples, contents, by_subject)
     groups.sort(key=lambda group: digest([seed, min(sample.id for sample in group)]))
@@ -101,11 +103,11 @@ def _groups(
 ) -> list[list[Sample]]:
     joined = DisjointSet(range(len(samples)))
     with_content: dict[str, int] = {}
-    with_subject: dict[str, int] = {}
+    with_link: dict[tuple[str, str], int] = {}
     for index, sample in enumerate(samples):
         joined.merge(index, with_content.setdefault(contents[sample.id], index))
-        for subject in sample.subjects if by_subject else ():
-            joined.merge(index, with_subject.setdefault(subject, index))
+        for link in links_of([sample], by_subject=by_subject):
+            joined.merge(index, with_link.setdefault(link, index))
     return [[samples[index] for index in group] for group in joined.subsets()]
 
 

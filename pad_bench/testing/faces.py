@@ -15,6 +15,7 @@ from pad_bench.data.faces import resize, square_around
 from pad_bench.data.faults import note_unreadable
 from pad_bench.data.preprocessing import Preprocessing
 from pad_bench.simulation.drawing import drawn_sitters
+from pad_bench.splits.links import with_links
 from pad_bench.splits.partition import partition
 from pad_bench.splits.protocol import Splitting
 from pad_bench.storage import digest
@@ -67,7 +68,9 @@ def drawn_faces(crop: Crop) -> tuple[Faces, Faces]:
 def own_faces(dataset: Dataset, crop: Crop) -> tuple[Faces, Faces]:
     """A few of a dataset's training and dev samples. Its test split must decide no polarity."""
     contents = content_digests(dataset.samples)
-    parts = partition(sorted(dataset.samples, key=lambda s: s.id), contents, Splitting())
+    parts = partition(
+        sorted(with_links(dataset, contents).samples, key=lambda s: s.id), contents, Splitting()
+    )
 
     def faces(samples: Sequence[Sample], count: int) -> Faces:
         mixed = sorted(samples, key=lambda sample: digest(sample.id))

@@ -1,0 +1,100 @@
+"""Links the samples that must stay on one side of a split, although no subject says so."""
+
+from collections import Counter
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+from scipy.cluster.hierarchy import DisjointSet
+
+from pad_bench.api import Dataset, Sample
+from pad_bench.data import words
+from pad_bench.data.likeness import Thumbnails, likeness_groups
+from pad_bench.data.words import LINKED_TO
+
+VIDEO_COLUMNS = (
+    *("video", "video_id", "videoid", "video_key", "video_name", "video_file", "video_path"),
+    *("source_video", "clip", "clip_id", "clip_name"),
+)
+MAX_SIMILAR_SHARE = 1 / 3
+"""A chain of similar pictures that holds more of the data than this is one of look-alikes."""
+
+
+def with_links(dataset: Dataset, contents: Mapping[str, str]) -> Dataset:
+    """The dataset, in which linked samples have their group's first id as `linked_to`.
+
+    Rows that name one video are linked. So is a sample without a subject to the pictures that are
+    nearly identical to it.
+    """
+    samples = dataset.samples
+    by_video = [(sample.id, video) for sample in samples if (video := video_of(sample))]
+    joined = DisjointSet()
+    for memberships in (by_video, _by_likeness(dataset, contents)):
+        first_of: dict[Hashable, str] = {}
+        for name, group in memberships:
+            joined.add(name)
+            joined.merge(name, first_of.setdefault(group, name))
+    linked_to: dict[str, str] = {}
+    for members in joined.subsets():
+        if len(members) > 1:
+            linked_to |= dict.fromkeys(members, min(members))
+
+    def linked(sample: Sample) -> Sample:
+        if sample.id not in linked_to:
+            return sample
+        return replace(sample, attributes={**sample.attributes, LINKED_TO: linked_to[sample.id]})
+
+    return replace(dataset, samples=list(map(linked, samples)))
+
+
+def video_of(sample: Sample) -> tuple[str, str] | None:
+    """The dataset and the name of the video that the sample was taken from, if it says."""
+    for column in VIDEO_COLUMNS:
+        if column in sample.attributes and (name := words.name(sample.attributes[column])):
+            return sample.attribute("dataset") or "", words.as_number(name) or name
+    return None
+
+
+def links_of(samples: Iterable[Sample], *, by_subject: bool = True) -> set[tuple[str, str]]:
+    """What these samples may share with no sample on another side of a split."""
+    links = set()
+    for sample in samples:
+        if group := sample.attribute(LINKED_TO):
+            links.add((LINKED_TO, group))
+        if by_subject:
+            links.update(("subject", subject) for subject in sample.subjects)
+    return links
+
+
+def linked_pairs(first: Sequence[Sample], second: Sequence[Sample]) -> Iterator[str]:
+    """Describes each sample of `second` that is linked to one of `first`."""
+    by_video = {video_of(sample): sample for sample in first if sample.attribute(LINKED_TO)}
+    by_group = {sample.attribute(LINKED_TO): sample for sample in first}
+    for sample in second:
+        group, video = sample.attribute(LINKED_TO), video_of(sample)
+        if video and video in by_video:
+            yield f"{by_video[video].id} and {sample.id} are both of the video {video[1]!r}"
+        elif group and group in by_group:
+            yield f"{by_group[group].id} and {sample.id} are among nearly identical pictures"
+
+
+def _by_likeness(dataset: Dataset, contents: Mapping[str, str]) -> Iterator[tuple[str, int]]:
+    """Each compared sample's id and group. A published release keeps to its official lists."""
+    samples = [
+        sample
+        for sample in dataset.samples
+        if (sample.attribute("dataset") or dataset.name) not in dataset.releases
+    ]
+    if all(sample.subjects for sample in samples):
+        return
+    thumbnails = Thumbnails.of(samples, contents)
+    anonymous = np.array([not sample.subjects for sample in thumbnails.samples], bool)
+    similar, copies = (groups.tolist() for groups in likeness_groups(thumbnails, anonymous))
+    sizes = Counter(similar)
+    # Where padbench makes the split, a doubtful link costs little. A given split is refused for
+    # a link across it, so there only copies count.
+    is_given = any(sample.split for sample in samples)
+    for sample, similar_group, copy_group in zip(thumbnails.samples, similar, copies, strict=True):
+        yield sample.id, copy_group
+        if not is_given and sizes[similar_group] <= MAX_SIMILAR_SHARE * len(samples):
+            yield sample.id, len(samples) + similar_group
