@@ -1,75 +1,189 @@
-"""How often the 95% intervals hold the truth, on simulated subjects with correlated samples.
+"""How often the 95% intervals that padbench prints hold the truth, on simulated subjects.
 
-Target, at 200 subjects and 10% error: 92 to 98% for APCER, BPCER and EER.
+Targets: at least 93% in every row. At 200 subjects and 10% error, at most 98% for APCER, BPCER and
+EER at a given threshold.
 
-Each subject has 5 bona fide samples and 5 attacks. Scores are normal with unit variance, and half
-of that variance is the subject's. The classes lie so that both rates at 0 equal the stated error.
-Where there are several species they are equally hard, the worst case for the worst one's interval.
+Scores are normal with unit variance. Half of that variance is the subject's, and all folds, seeds
+and systems share it. The classes lie so that both rates at 0 equal the stated error. The dev set
+has half as many subjects as the test set.
+
+The truth is the figure on endlessly many test subjects, at the threshold that the dev set gave.
+With several seeds, it is that figure's mean over endlessly many trainings.
 """
 
 import argparse
 from concurrent.futures import ProcessPoolExecutor
-from functools import partial
+from dataclasses import dataclass, replace
+from functools import cache, partial
+from itertools import product
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtri
+from scipy.special import ndtr, ndtri
 
-from pad_bench.analysis.figures import Bootstrap, figure_rows
+from pad_bench.analysis import estimating
+from pad_bench.analysis.comparison import compare_systems
+from pad_bench.analysis.estimating import Bootstrap, estimate_table
+from pad_bench.analysis.keys import Over
+from pad_bench.analysis.measuring import fixed_threshold
 from pad_bench.analysis.metric_set import load_metrics
 from pad_bench.analysis.rules import Rule
 from pad_bench.analysis.system import System, Trial
 from pad_bench.registry import Registry
+from pad_bench.results.record import Recipe, Record
 from pad_bench.scores.layouts import Layout
 from pad_bench.scores.reading import ScoreFile
-from pad_bench.splits.protocol import Headline
+from pad_bench.splits.protocol import Headline, Protocol
 
-SAMPLES, CORRELATION = 5, 0.5
-# Subjects, error and species
-CASES = [(200, 0.1, 1), (50, 0.1, 1), (20, 0.1, 1), (100, 0.02, 1), (20, 0.02, 1), (100, 0.1, 5)]
-NAMES = ["apcer", "bpcer", "eer", "acer", "apcer@bpcer=10"]
-METRICS = {name: metric for name, metric in load_metrics(Registry()).items() if name in NAMES}
+SUBJECTS, ERRORS = (6, 10, 20, 50, 200), (0.02, 0.1, 0.3)
+METRICS = load_metrics(Registry())
+estimating.draw = cache(estimating.draw)  # every run has the default seed, and so the same draws
+GIVEN, DEV_EER, DEV_BPCER = Rule("given", given=0), Rule("eer"), Rule("bpcer", "5")
+SEED_SD = 0.25
+"""How far a training moves the attacks' scores."""
+TRAININGS = 400
+"""The truth over seeds is the mean of this many further trainings."""
 
 
-def simulated_system(subjects, error, species, rng):
-    own, noise = rng.normal(size=(2, subjects, 1)), rng.normal(size=(2, subjects, SAMPLES))
-    centres = ndtri(error) * np.array([1, -1]).reshape(2, 1, 1)
-    scores = centres + CORRELATION**0.5 * own + (1 - CORRELATION) ** 0.5 * noise
-    is_attack, subject, take = np.indices(scores.shape).reshape(3, -1)
-    rows = pd.DataFrame(
-        {
-            "score": scores.ravel(),
-            "species": pd.Categorical.from_codes(
-                np.where(is_attack, take % species, -1), list("abcde")
-            ),
-            "subject": (subject + 1).astype(np.uint64),
-        }
+@dataclass(frozen=True)
+class Case:
+    name: str
+    metrics: tuple[str, ...]
+    rule: Rule = DEV_BPCER
+    shifts: tuple[float, ...] = (0,)
+    """How much easier than the stated error each species is."""
+    attack: Over = Over.ALL
+    folds: int = 1
+    seeds: int = 1
+    samples: int = 5
+    """Of each subject, in each class or species."""
+    rival_shifts: tuple[float, ...] = ()
+    """If given, the figure is the paired difference to a system with these."""
+
+
+CASES = [
+    Case("given threshold", ("apcer", "bpcer", "acer", "eer", "auc"), GIVEN),
+    Case("dev D-EER threshold", ("apcer", "bpcer", "acer"), DEV_EER),
+    Case("dev 5% BPCER threshold", ("apcer", "bpcer", "acer")),
+    Case("worst of 5 equal species", ("apcer", "acer"), shifts=(0,) * 5),
+    Case("mean of 3 folds", ("apcer", "acer", "eer"), shifts=(0, 0.5), attack=Over.MEAN, folds=3),
+    Case("mean of 2 seeds", ("apcer", "acer", "eer"), seeds=2),
+    Case("mean of 3 seeds", ("apcer", "acer", "eer"), seeds=3),
+    Case("difference", ("apcer", "acer", "eer", "auc"), rival_shifts=(0.3,)),
+    Case("difference, 1 sample each", ("apcer", "acer"), samples=1, rival_shifts=(0.3,)),
+    Case("difference, worst of 5", ("acer",), shifts=(0,) * 5, rival_shifts=(0, 1, 1, 1, 1)),
+    Case("difference, 2 folds, 2 seeds", ("acer",), folds=2, seeds=2, rival_shifts=(0.3,)),
+]
+
+
+class Simulation:
+    """One draw of dev and test subjects, on which any number of models can be scored."""
+
+    def __init__(self, case, subjects, error, rng):
+        self.case, self.rng, self.half_gap = case, rng, -ndtri(error)
+        self.dev, self.test = (rng.normal(size=(2, n, 1)) for n in (subjects // 2, subjects))
+
+    def scores(self, subjects, centres):
+        """(classes, subjects, samples). The first centre is that of the bona fide samples."""
+        own = subjects[np.minimum(np.arange(len(centres)), 1)]
+        noise = self.rng.normal(size=(*own.shape[:2], self.case.samples))
+        return centres[:, None, None] + (own + noise) / 2**0.5
+
+    def centres(self, shifts):
+        training = self.rng.normal(0, SEED_SD) if self.case.seeds > 1 else 0
+        return np.append(-self.half_gap, self.half_gap + np.array(shifts) + training)
+
+    def system(self, shifts):
+        """A run's scores, and the truth of each metric."""
+        case, trials, records, models = self.case, [], [], []
+        folds = [f"fold-{number}" for number in range(case.folds)]
+        headline = Headline(metric=case.metrics[0], attack=case.attack.value)
+        for fold, seed in product(folds, range(case.seeds)):
+            models.append(self.centres(shifts))
+            test, dev = (score_file(self.scores(s, models[-1])) for s in (self.test, self.dev))
+            trials.append(Trial(fold, seed, "test", test, None if case.rule == GIVEN else dev))
+            records.append(record(fold, folds, seed, headline))
+        system = System("simulated", trials, case.rule, headline, "sample", records=records)
+        if case.seeds == 1:
+            thresholds = [fixed_threshold(system, trial) for trial in trials]
+        else:
+            models = [self.centres(shifts) for _ in range(TRAININGS)]
+            live = (np.sort(self.scores(self.dev, centres)[0], axis=None) for centres in models)
+            thresholds = [scores[-1 - len(scores) // 20] for scores in live]
+        return system, true_figures(np.array(models), np.array(thresholds), case.attack)
+
+
+def true_figures(centres, thresholds, attack):
+    """By metric, as the mean over the models. Pooled figures hold for one species or a mean."""
+    live, attacks, cuts = centres[:, :1], centres[:, 1:], thresholds[:, None]
+    over_species = np.mean if attack is Over.MEAN else np.max
+    apcer, bpcer = over_species(ndtr(cuts - attacks), axis=1).mean(), ndtr(live - cuts).mean()
+    return {
+        "apcer": apcer,
+        "bpcer": bpcer,
+        "acer": (apcer + bpcer) / 2,
+        "eer": ndtr((live - attacks) / 2).mean(),
+        "auc": ndtr((attacks - live) / 2**0.5).mean(),
+    }
+
+
+def score_file(scores):
+    kind, subject, _ = np.indices(scores.shape).reshape(3, -1)
+    columns = {
+        "score": scores.ravel(),
+        "species": pd.Categorical.from_codes(kind - 1, list("abcde")),
+        "subject": (subject + 1).astype(np.uint64),
+        "line": np.arange(scores.size),
+    }
+    layout = Layout("", [], {}, {}, "attack")
+    return ScoreFile("simulated", layout, "attack", False, True, pd.DataFrame(columns))
+
+
+def record(fold, folds, seed, headline):
+    about = {"preset": "", "dataset": "", "data_digest": "", "incomplete": None}
+    protocol = Protocol(name="simulated", version=1, headline=headline)
+    recipe = Recipe.model_construct(
+        protocol=protocol, fold=fold, all_folds=folds, seed=seed, **about
     )
-    file = ScoreFile("simulated", Layout("", [], {}, {}, "attack"), "attack", False, True, rows)
-    trial = Trial("all", 0, "test", file, None)
-    return System("simulated", [trial], Rule("given", given=0), Headline(metric="eer"), "sample")
+    return Record.model_construct(recipe=recipe, warnings=[])
 
 
-def one_run(subjects, error, species, seed):
-    system = simulated_system(subjects, error, species, np.random.default_rng([subjects, seed]))
-    rows = figure_rows(system, METRICS, (), Bootstrap(seed=seed))
-    rows = rows[(rows["attack"] == "all") & rows["metric"].isin(METRICS)]
-    return rows.assign(holds=(rows["low"] <= error) & (error <= rows["high"]))
+def one_run(case, subjects, error, number):
+    """For each metric, whether its interval holds the truth, and its width."""
+    simulation = Simulation(case, subjects, error, np.random.default_rng([subjects, number]))
+    metrics, plan = {name: METRICS[name] for name in (*case.metrics, "bpcer")}, Bootstrap()
+    system, truth = simulation.system(case.shifts)
+    if case.rival_shifts:
+        rival, its_truth = simulation.system(case.rival_shifts)
+        table = compare_systems(system, rival, metrics, (), plan, 0).table
+        truth = {name: its_truth[name] - truth[name] for name in truth}
+    else:
+        table = estimate_table(system, metrics, (), plan)
+    rows = {name: table.row(replace(table.headline.key, metric=name)) for name in case.metrics}
+    return [(r["low"] <= truth[n] <= r["high"], r["high"] - r["low"]) for n, r in rows.items()]
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=2000)
-    runs = parser.parse_args().runs
-    print("Coverage, and in brackets the share of intervals that are flagged as weak")
-    print("subjects error species", *(f"{name:>15}" for name in NAMES))
+    parser.add_argument("--runs", type=int, default=500, help="for each cell and error")
+    parser.add_argument("--only", default="", help="a part of the cases' names")
+    args = parser.parse_args()
+    print(f"Coverage in % at errors of {ERRORS}, and in brackets the mean width at the second")
+    print(f"{'subjects':36}", *(f"{count:>23}" for count in SUBJECTS))
     with ProcessPoolExecutor() as pool:
-        for subjects, error, species in CASES:
-            each = pool.map(partial(one_run, subjects, error, species), range(runs), chunksize=50)
-            shares = pd.concat(each).groupby("metric")[["holds", "weak"]].mean().loc[NAMES]
-            cells = [f"{holds:8.1%} ({weak:4.0%})" for holds, weak in shares.to_numpy()]
-            # The truth of the last is known only where the error is 10%.
-            print(f"{subjects:8}{error:6.0%}{species:8}", *cells[: 4 + (error == 0.1)], flush=True)
+        for case in (case for case in CASES if args.only in case.name):
+            found = np.empty((len(SUBJECTS), len(ERRORS), len(case.metrics), 2))
+            for (row, subjects), (column, error) in product(enumerate(SUBJECTS), enumerate(ERRORS)):
+                runs = pool.map(
+                    partial(one_run, case, subjects, error), range(args.runs), chunksize=25
+                )
+                found[row, column] = 100 * np.mean(list(runs), axis=0)
+            for index, metric in enumerate(case.metrics):
+                cells = [
+                    " ".join(f"{held:5.1f}" for held in each[:, 0]) + f" ({each[1, 1]:3.0f})"
+                    for each in found[:, :, index]
+                ]
+                print(f"{case.name:30}{metric:6}", *cells, flush=True)
 
 
 if __name__ == "__main__":

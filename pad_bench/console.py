@@ -1,5 +1,6 @@
 """Notes and progress. Both go to stderr, which leaves stdout to results."""
 
+import re
 import sys
 import textwrap
 import threading
@@ -15,11 +16,20 @@ from rich.console import Console
 from pad_bench.api import Progress
 
 SECONDS_BETWEEN_LINES = 15
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 
 
 def note(text: str) -> None:
     with suppress(OSError):  # a closed pipe or terminal must not stop the work, or its stopping
-        print(wrap(text), file=sys.stderr, flush=True)
+        print(wrap(printable(text)), file=sys.stderr, flush=True)
+
+
+def printable(text: str) -> str:
+    """The text with each control character spelled out, as `\\x1b`.
+
+    XML and LaTeX cannot hold these characters, and a terminal would obey them.
+    """
+    return _CONTROL.sub(lambda match: ascii(match[0]).strip("'"), text)
 
 
 def wrap(text: str, width: int = 80) -> str:

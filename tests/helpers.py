@@ -210,7 +210,7 @@ def enter(name, gap, data="data", protocol="holdout", out="results", seed=0):
     return pad_bench.enter(name, save(rows), protocol=protocol, data=data, out=out)
 
 
-def write_listing(folder, subjects=40, species=("print", "replay")):
+def write_listing(folder, subjects=40, species=("print", "replay"), takes=2):
     """A manifest of one-pixel files, for what looks at no face."""
     folder = Path(folder)
     folder.mkdir()
@@ -218,7 +218,7 @@ def write_listing(folder, subjects=40, species=("print", "replay")):
         (f"{subject}-{index}-{take}.png", "attack" if name else "bonafide", name, subject)
         for subject in range(subjects)
         for index, name in enumerate(["", *species])
-        for take in range(2)
+        for take in range(takes)
     ]
     for index, (name, *_) in enumerate(rows):
         Image.new("RGB", (1, 1), index).save(folder / name)

@@ -4,6 +4,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 
 import pad_bench
 from helpers import (
@@ -33,7 +34,12 @@ def test_the_difference_is_paired_and_per_attack():
     assert hter.high - hter.low < 0.7 * (alone[0].high["hter"] - alone[0].low["hter"])
     replay, same = (by_metric(rows, species) for species in ("replay", "print"))
     assert set(replay.verdict[["acer", "auc"]]) == {"worse"}
-    assert same.loc["acer", ["value", "low", "high", "verdict"]].tolist() == [0, 0, 0, "unclear"]
+    # They agree on all 80 subjects, and may yet differ on one more, in each half of the ACER.
+    margin = stats.t.ppf(0.975, 79) * math.hypot(0.5, 0.5) / 80
+    assert same.loc["acer", ["value", "low", "high"]].tolist() == pytest.approx(
+        [0, -margin, margin]
+    )
+    assert same.verdict["acer"] == "unclear"
 
 
 @pytest.mark.parametrize("columns", [[], ["id", "subject"]])
@@ -43,7 +49,8 @@ def test_a_rescaled_copy_with_its_own_dev_set_is_no_different(columns):
     request = {"dev": [save(dev, "da.csv"), save(dev_b, "db.csv")]}
     rows = pad_bench.compare(*files(a, b), higher_means=["attack", "bona-fide"], **request)
     rows = rows[rows["metric"] != "toy-threshold"]
-    assert not rows[["value", "low", "high"]].fillna(0).any(axis=None)
+    assert not rows["value"].any()
+    assert rows["high"].max() < 0.025
 
 
 def test_the_flipped_samples_are_listed():

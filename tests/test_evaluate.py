@@ -75,13 +75,13 @@ def test_a_few_test_samples_in_the_dev_set_are_counted():
     dev = pd.concat([random_scores(seed=1), random_scores()[:7]])
     result = padbench("evaluate", save(random_scores()), "--dev", save(dev, "dev.csv"))
     assert "LEAK: the dev set holds 7 of" in " ".join(result.stdout.split())
-    assert "7 samples of scores.csv" in result.stderr
+    assert "holds 7 of the test samples" in result.stderr
 
 
 def test_row_numbers_as_ids_are_no_leak_but_shared_subjects_are_named(capsys):
     dev, test = (random_scores(seed=s).assign(id=range(360), subject=1) for s in (0, 1))
     assert evaluate(test, dev=save(dev, "dev.csv")).threshold_from["acer"] == "dev-eer"
-    assert "1 subjects of scores.csv are in the dev set" in capsys.readouterr().err
+    assert "1 subjects of the test set are in the dev set" in capsys.readouterr().err
 
 
 def test_videos_by_default_and_frames_on_request():

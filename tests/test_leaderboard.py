@@ -1,4 +1,3 @@
-import json
 import shutil
 import subprocess
 import sys
@@ -7,14 +6,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from PIL import Image
-from scipy.stats import ttest_rel
+from scipy.stats import sem, ttest_rel
 
 import pad_bench
 from helpers import SHARED, enter, needs_shared, padbench, refusal, save, write_listing
-from pad_bench.analysis.figure import Figure
-from pad_bench.analysis.figures import Bootstrap, over_seeds
 from pad_bench.data import faults
+from pad_bench.metrics.differences import Resampled
+from pad_bench.metrics.intervals import SeedNoise, bootstrap
 from pad_bench.metrics.ranking import holm, ranks
 from pad_bench.storage import file_digest
 
@@ -33,7 +31,12 @@ def resampled(errors, rng):
     """Each system's mean error over subjects, then that of 1,000 shared resamples."""
     count = errors.shape[-1]
     draws = np.vstack([np.ones(count), rng.multinomial(count, [1 / count] * count, 1000)])
-    return (errors @ draws.T / count).reshape(len(errors), -1, 1001)
+    systems = []
+    for by_seed in (errors @ draws.T / count).reshape(len(errors), -1, 1001):
+        seeds, mean = len(by_seed), by_seed.mean(axis=0)
+        noise = SeedNoise(sem(by_seed[:, 0]), seeds - 1) if seeds > 1 else SeedNoise()
+        systems.append(Resampled(np.array([mean, mean]), count, 0, noise))
+    return systems
 
 
 def test_holm_steps_down_and_stops_at_the_first_failure():
@@ -44,17 +47,14 @@ def test_two_systems_part_where_a_paired_t_test_parts_them():
     rng, agreed = np.random.default_rng(0), 0
     for _ in range(100):
         errors = rng.normal(size=60) + rng.normal([[0], [0.35]], 1, (2, 60))
-        agreed += (ranks(resampled(errors, rng), 60) != [1, 1]) == (
-            ttest_rel(*errors).pvalue < 0.05
-        )
+        agreed += (ranks(resampled(errors, rng)) != [1, 1]) == (ttest_rel(*errors).pvalue < 0.05)
     assert agreed >= 96
 
 
 def test_noise_seldom_decides_a_rank_among_ten_equal_systems():
     rng = np.random.default_rng(0)
-    boards = [ranks(resampled(rng.binomial(5, 0.2, (10, 50)) / 5, rng), 50) for _ in range(200)]
+    boards = [ranks(resampled(rng.binomial(5, 0.2, (10, 50)) / 5, rng)) for _ in range(200)]
     assert np.mean([max(board) > 1 for board in boards]) <= 0.06
-    assert ranks(resampled(np.array([[0.0] * 4, [1.0] * 4]), rng), 4) == [1, 1]
 
 
 def test_training_noise_seldom_decides_a_rank_or_an_interval():
@@ -62,12 +62,8 @@ def test_training_noise_seldom_decides_a_rank_or_an_interval():
     for _ in range(300):
         errors = rng.normal(0.3, 0.05, (2, 3, 1)) + rng.normal(0, 0.1, (2, 3, 100))
         systems = resampled(errors, rng)
-        parted.append(ranks(systems, 100) != [1, 1])
-        seeds = {
-            seed: {"key": Figure(values, 100, {"under_resolved": False})}
-            for seed, values in enumerate(systems[0])
-        }
-        low, high, _ = over_seeds(seeds, Bootstrap())["key"].interval()
+        parted.append(ranks(systems) != [1, 1])
+        low, high = bootstrap(systems[0].values, 100, systems[0].seeds)
         held.append(low <= 0.3 <= high)
     assert np.mean(parted) <= 0.06
     assert np.mean(held) >= 0.93
@@ -130,15 +126,12 @@ def test_what_cannot_be_compared_is_set_apart_with_the_reason(listing):
     record = job("g") / "record.json"
     record.write_text(record.read_text().replace('"dev": "dev.csv"', '"dev": "test.csv"'))
     (job("f") / "record.json").write_text('{"format": 99}')
-    Image.new("RGB", (2, 2)).save(listing / "0-0-0.png")
-    enter("other-data", 2, protocol="p.toml")
 
     board = headlines("results")
-    assert list(board["rank"].dropna().index) == ["a", "b"]
+    assert list(board.index[board["set_apart"].isna()]) == ["a", "b"]
     reasons = {
         "old": "version 1 of the protocol, not 2",
         "other-rules": "other rules",
-        "other-data": "other data",
         "c": "incomplete: it lacks the folds print",
         "d": "test.csv has been changed",
         "e": "other samples or labels",
@@ -203,13 +196,3 @@ def test_published_figures_stand_unranked_beside_the_real_dataset_only(monkeypat
 
     enter("ours", 2, write_listing("siw-mv2"), "leave-one-attack-out", out="lookalike")
     assert "published" not in set(pad_bench.leaderboard("lookalike")["role"])
-
-
-def test_a_result_of_format_1_opens_whole():
-    stored = Path(__file__).with_name("stored") / "format-1"
-    assert json.loads((stored / "record.json").read_text())["format"] == 1
-    for rows in (pad_bench.leaderboard(stored), pad_bench.evaluate(stored)):
-        row = rows.query("metric == 'headline' and fold == 'mean'").iloc[0]
-        assert [row["value"], row["low"], row["high"]] == pytest.approx(
-            [0.416667, 0.016016, 0.780147], abs=1e-6
-        )

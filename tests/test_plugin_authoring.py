@@ -1,3 +1,4 @@
+import json
 import os
 import subprocess
 import sys
@@ -8,7 +9,7 @@ import pandas as pd
 import pytest
 
 import pad_bench
-from helpers import by_metric, install, padbench, refusal
+from helpers import by_metric, install, padbench, refusal, start
 from pad_bench.api import UserError
 
 SINGLE_FILE = """
@@ -168,3 +169,38 @@ def test_each_file_that_the_options_name_is_in_the_key(data, edited):
     Path(file).write_text(Path(file).read_text() + meddling)
     with pytest.raises(UserError, match="an option names changed"):
         auc(data, file)
+
+
+@pytest.mark.parametrize("place", ["Mine.options_class.crop", "Mine.load"])
+def test_a_plugin_that_exits_does_not_pass_for_success(data, place):
+    source = Path(write_plugin()).read_text()
+    source += "\nMine.options_class = type('Own', (Options,), {'__module__': __name__})"
+    Path("mine.py").write_text(source)
+    auc(data, "mine.py")
+    Path("mine.py").write_text(f"import sys\n{source}\n{place} = lambda *_: sys.exit(0)")
+    assert "SystemExit: 0 (mine.py, line" in refusal("score", "results", data / "live-0-0.png")
+    if "crop" in place:
+        run = ["run", "--detector", "mine", "--protocol", "holdout", "--data", data]
+        assert "`crop()` failed" in refusal(*run, "--plugin", "mine.py")
+
+
+def test_what_a_plugin_writes_to_descriptor_1_stays_out_of_the_results(data):
+    noisy = """
+import atexit, os
+os.write(1, b"on import")
+atexit.register(os.write, 1, b"at exit")
+atexit.register(print, "printed at exit")
+
+class Own(Options):
+    def crop(self):
+        print("in crop")
+        os.system("echo from a child")
+        return Crop(32)
+
+Mine.options_class = Own
+"""
+    Path("mine.py").write_text(Path(write_plugin()).read_text() + noisy)
+    run = ["run", "--detector", "mine", "--protocol", "holdout", "--data", data, "--device", "cpu"]
+    printed, said = start(*run, "--plugin", "mine.py", "--format", "json").communicate()
+    assert json.loads(printed)[0]["detector"] == "mine"
+    assert all(text in said for text in ("on import", "at exit", "in crop", "from a child"))

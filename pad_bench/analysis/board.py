@@ -3,15 +3,17 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 
 import numpy as np
 import pandas as pd
 
 from pad_bench.analysis.entry import Entry, summarise
-from pad_bench.analysis.figures import Bootstrap
+from pad_bench.analysis.estimating import Bootstrap
 from pad_bench.analysis.metric_set import Metric
 from pad_bench.api import UserError
 from pad_bench.console import progress, some
+from pad_bench.metrics.differences import MIN_UNITS
 from pad_bench.metrics.ranking import better_than, ranks
 from pad_bench.results.record import Recipe
 from pad_bench.results.runs import Run
@@ -22,6 +24,8 @@ from pad_bench.results.store import Damaged
 class Board:
     entries: list[Entry]
     """Best first, then those that are set apart."""
+    is_newest: bool = True
+    """False if later runs have other data under this dataset's name."""
 
     @property
     def recipe(self) -> Recipe:
@@ -29,8 +33,26 @@ class Board:
         return self.entries[0].run.recipe
 
     @property
-    def ranked(self) -> list[Entry]:
-        return [entry for entry in self.entries if entry.rank]
+    def compared(self) -> list[Entry]:
+        """The detectors that are not set apart."""
+        return [entry for entry in self.listed if not _is_floor(entry)]
+
+    @property
+    def has_ranks(self) -> bool:
+        return any(entry.rank for entry in self.entries)
+
+    @property
+    def caveats(self) -> list[str]:
+        """Those that hold for the whole board: the data's, and the leaks that an audit found."""
+        floors = [t for e in self.entries if _is_floor(e) for t in e.run.recipe.caveats]
+        runs = [e.summary.caveats for e in self.compared or self.entries if e.summary]
+        shared = [text for caveats in runs for text in caveats if all(text in c for c in runs)]
+        return list(dict.fromkeys(shared + floors))
+
+    def caveats_of(self, entry: Entry) -> list[str]:
+        """The board's caveats, and then the entry's own."""
+        own = entry.summary.caveats if entry.summary else entry.run.recipe.caveats
+        return list(dict.fromkeys(self.caveats + own))
 
     @property
     def floor(self) -> Entry | None:
@@ -38,25 +60,35 @@ class Board:
 
     @property
     def listed(self) -> list[Entry]:
-        """The ranked entries, and the floor where its figure falls among them."""
+        """The compared detectors, and the floor where its figure falls among them."""
         return [entry for entry in self.entries if not entry.set_apart]
 
     @property
     def robustness(self) -> dict[str, pd.DataFrame]:
         return {
             e.label: e.summary.robustness
-            for e in self.ranked
+            for e in self.compared
             if e.summary and len(e.summary.robustness)
         }
 
 
 def make_boards(runs: Sequence[Run], metrics: dict[str, Metric]) -> list[Board]:
-    groups = defaultdict(list)
+    """One for each protocol, dataset and version of its data. The newest version comes first."""
+    groups: dict[tuple[str, str], dict[str, list[Entry]]] = defaultdict(lambda: defaultdict(list))
     with progress(passing=True) as show:
         for done, run in enumerate(runs):
             show("Measuring runs", done, len(runs))
-            groups[run.recipe.protocol.name, run.recipe.dataset].append(_entry(run, metrics))
-    return [_board(groups[name]) for name in sorted(groups)]
+            versions = groups[run.recipe.protocol.name, run.recipe.dataset]
+            versions[run.recipe.data_digest].append(_entry(run, metrics))
+    boards = []
+    for name in sorted(groups):
+        newest_first = sorted(groups[name].values(), key=_last_finished, reverse=True)
+        boards += [_board(each, is_newest=each is newest_first[0]) for each in newest_first]
+    return boards
+
+
+def _last_finished(entries: Sequence[Entry]) -> datetime:
+    return max(result.record.finished for entry in entries for result in entry.run.results)
 
 
 def _entry(run: Run, metrics: dict[str, Metric]) -> Entry:
@@ -77,6 +109,8 @@ def _entry(run: Run, metrics: dict[str, Metric]) -> Entry:
         entry.set_apart = "its headline is undefined"
     if recipe.incomplete and not entry.set_apart:
         entry.set_apart = f"incomplete data: {recipe.incomplete}"
+    if entry.summary and not entry.set_apart:
+        entry.set_apart = entry.summary.missed_budget
     return entry
 
 
@@ -84,40 +118,80 @@ def _is_floor(entry: Entry) -> bool:
     return entry.run.recipe.role == "floor"
 
 
-def _board(entries: list[Entry]) -> Board:
-    # Of several floors for the same rules and data, the latest stands.
-    floors = sorted(filter(_is_floor, entries), key=lambda e: e.run.results[0].record.finished)
-    latest = {(e.run.recipe.rules, e.run.recipe.data_digest): e for e in floors}
-    entries = [*(entry for entry in entries if not _is_floor(entry)), *latest.values()]
+def _board(entries: list[Entry], *, is_newest: bool) -> Board:
+    entries = sorted(entries, key=lambda entry: _last_finished([entry]))
+    # Of several floors for the same rules, the latest stands.
+    floors = {entry.run.recipe.rules: entry for entry in entries if _is_floor(entry)}
+    entries = [*(entry for entry in entries if not _is_floor(entry)), *floors.values()]
+    _set_replaced_apart(entries)
     _tell_apart(entries, lambda recipe: recipe.preset)
     _tell_apart(entries, lambda recipe: recipe.run_key[:6])
-    newest = max((e.run.recipe.protocol.version for e in entries if not e.set_apart), default=0)
-    for entry in entries:
-        if not entry.set_apart and (version := entry.run.recipe.protocol.version) != newest:
-            entry.set_apart = f"version {version} of the protocol, not {newest}"
+    _set_outdated_apart(entries)
     _keep_most(entries, "other rules under this protocol's name", lambda e: e.run.recipe.rules)
-    _keep_most(entries, "other data under this name", lambda e: e.run.recipe.data_digest)
     _keep_most(entries, "other samples or labels", lambda e: e.summary and e.summary.samples)
-    listed = [(entry, entry.summary) for entry in entries if entry.summary and not entry.set_apart]
-    if ranked := [(entry, summary) for entry, summary in listed if not _is_floor(entry)]:
-        figures, units = [summary.resampled for _, summary in ranked], ranked[0][1].units
-        for (entry, _), rank in zip(ranked, ranks(figures, units), strict=True):
-            entry.rank = rank
-        for floor in (summary.resampled for entry, summary in listed if _is_floor(entry)):
-            for (entry, _), beats in zip(ranked, better_than(floor, figures, units), strict=True):
-                entry.beats_floor = beats
-
-    figure = {id(entry): summary.signed for entry, summary in listed}
+    board = Board(entries, is_newest)
+    _rank(board)
 
     def place(entry: Entry) -> tuple[float, float, str]:
         """The floor goes before the first rank that has a worse figure."""
-        worse = (
-            e.rank for e, _ in ranked if e.rank and figure[id(e)] > figure.get(id(entry), np.inf)
-        )
-        rank = entry.rank or min(worse, default=len(entries) + 1 + bool(entry.set_apart))
-        return rank, figure.get(id(entry), 0), entry.label
+        if entry.set_apart:
+            return np.inf, 0, entry.label
+        rank = entry.rank or 1
+        if _is_floor(entry):
+            worse = [e.rank or 1 for e in board.compared if _figure(e) > _figure(entry)]
+            rank = min(worse, default=len(entries) + 1)
+        return rank, _figure(entry), entry.label
 
-    return Board(sorted(entries, key=place))
+    return Board(sorted(entries, key=place), is_newest)
+
+
+def _figure(entry: Entry) -> float:
+    return entry.summary.signed if entry.summary else np.inf
+
+
+def _rank(board: Board) -> None:
+    """Detectors get ranks only if the data tells at least one pair of them apart."""
+    entries = board.compared
+    summaries = [entry.summary for entry in entries if entry.summary]
+    if not summaries:
+        return
+    figures, enough = [summary.resampled for summary in summaries], summaries[0].units >= MIN_UNITS
+    found = ranks(figures) if enough else [1] * len(entries)
+    if len(entries) == 1 or max(found) > 1:
+        for entry, rank in zip(entries, found, strict=True):
+            entry.rank = rank
+    if board.floor and board.floor.summary:
+        beats = better_than(board.floor.summary.resampled, figures)
+        for entry, beats_floor in zip(entries, beats, strict=True):
+            entry.beats_floor = enough and beats_floor
+
+
+def _set_replaced_apart(oldest_first: list[Entry]) -> None:
+    """Scores that are entered again under a name replace the earlier ones."""
+    latest: dict[tuple[str, str], Entry] = {}
+    for entry in reversed(oldest_first):
+        recipe = entry.run.recipe
+        if (
+            recipe.role == "entered"
+            and latest.setdefault((recipe.detector, recipe.rules), entry) is not entry
+        ):
+            entry.label += " (replaced)"
+            entry.set_apart = "later scores were entered under this name"
+
+
+def _set_outdated_apart(entries: list[Entry]) -> None:
+    """A user's protocol file keeps its version when padbench's own rules change, so both count."""
+
+    def version(entry: Entry) -> tuple[int, int]:
+        return entry.run.recipe.protocol.version, entry.run.results[0].record.format
+
+    candidates = [entry for entry in entries if not entry.set_apart]
+    newest = max(map(version, candidates), default=(0, 0))
+    for entry in candidates:
+        if version(entry)[0] != newest[0]:
+            entry.set_apart = f"version {version(entry)[0]} of the protocol, not {newest[0]}"
+        elif version(entry) != newest:
+            entry.set_apart = "an earlier padbench ran it, under other rules"
 
 
 def _tell_apart(entries: list[Entry], mark: Callable[[Recipe], str]) -> None:

@@ -1,5 +1,6 @@
 """Two systems on the same samples: paired differences, and the decisions that flipped."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -7,28 +8,35 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from pad_bench.analysis.figures import Bootstrap, Figures, Key, about, measure, over_seeds
+from pad_bench.analysis.caveats import caveats_of
+from pad_bench.analysis.estimate import Estimate
+from pad_bench.analysis.estimating import (
+    Bootstrap,
+    Estimates,
+    about,
+    headline_of,
+    measure,
+    over_seeds,
+)
+from pad_bench.analysis.keys import HEADLINE, EstimateKey, Over
 from pad_bench.analysis.metric_set import Metric
 from pad_bench.analysis.pairing import paired, same_folds
 from pad_bench.analysis.rules import in_polarity
 from pad_bench.analysis.system import System, Trial
+from pad_bench.analysis.table import EstimateTable
 from pad_bench.analysis.units import Population
 from pad_bench.console import note
-from pad_bench.metrics.intervals import Interval, percentiles
+from pad_bench.metrics.differences import MIN_UNITS, PairedSystems
 from pad_bench.scores.reading import ScoreFile
 from pad_bench.scores.writing import sample_names
-from pad_bench.splits.protocol import AS_DISTRIBUTED
-
-LEAST_UNITS = 6
-"""Five would all lean one way by chance more than 5% of the time."""
 
 
 @dataclass(frozen=True)
 class Comparison:
     a: System
     b: System
-    rows: pd.DataFrame
-    """One for each figure. `value` is B minus A."""
+    table: EstimateTable
+    """Each row's `value` is B minus A."""
     flips: pd.DataFrame
     margin: float
 
@@ -44,43 +52,58 @@ def compare_systems(
     """B is worse or better where the whole interval lies more than `margin` from 0."""
     a, b = paired(*same_folds(a, b))
     by_seed = measure([a, b], metrics, by, plan)
-    of_a, of_b = (over_seeds(seeds, plan, side) for side, seeds in enumerate(by_seed))
+    of_a, of_b = map(over_seeds, by_seed)
     common = {"baseline": a.name, **about(b), "simulated": a.simulated or b.simulated}
-    enough = len(Population(trial.test.rows for trial in a.trials)) >= LEAST_UNITS
+    common["incomplete"] = common["incomplete"] or about(a)["incomplete"]
+    common["caveat"] = " ".join(dict.fromkeys(caveats_of(a) + caveats_of(b))) or None
+    enough = len(Population(trial.test.rows for trial in a.trials)) >= MIN_UNITS
     if not enough:
-        note(f"Under {LEAST_UNITS} subjects can show no difference, so there are no intervals.")
-    rows = []
+        note(f"Under {MIN_UNITS} subjects can show no difference, so there are no intervals.")
+    table = EstimateTable(headline_of(a, of_a))
     for key in (key for key in of_a if key in of_b):
         one, other = of_a[key], of_b[key]
-        difference = (other.values - one.values).round(14)  # rounding error is no verdict
-        low, high, _ = percentiles(difference, one.units) if enough else Interval()
-        weak = any(figure.resampled().weak for figure in (one, other))
-        spec = metrics[a.headline.metric if key.metric == "headline" else key.metric].spec
+        difference, low, high = _difference(one, other)
+        if not enough:
+            low = high = math.nan
+        spec = metrics[a.headline.metric if key.metric == HEADLINE else key.metric].spec
         harm = -high if spec.higher_is_better else low
         gain = low if spec.higher_is_better else -high
         verdict = "worse" if harm > margin else "better" if gain > margin else "unclear"
-        rows.append(
-            common
-            | key._asdict()
-            | {"value": difference[0], "low": low, "high": high, "weak": weak}
-            | {"value_a": one.values[0], "value_b": other.values[0]}
-            | {"verdict": None if np.isnan(low) else verdict}
-        )
-    return Comparison(a, b, pd.DataFrame(rows), _flips(a, b, by_seed), margin)
+        values = {
+            "value": difference,
+            "low": low,
+            "high": high,
+            "weak": not math.isnan(low) and (one.is_weak or other.is_weak),
+            "under_resolved": one.facts["under_resolved"] or other.facts["under_resolved"],
+            "value_a": one.value,
+            "value_b": other.value,
+            "verdict": None if math.isnan(low) else verdict,
+        }
+        table.add(key, common, values)
+    return Comparison(a, b, table, _flips(a, b, by_seed), margin)
 
 
-def _flips(a: System, b: System, by_seed: list[dict[int, Figures]]) -> pd.DataFrame:
+def _difference(a: Estimate, b: Estimate) -> tuple[float, float, float]:
+    """B minus A, and its interval. Two fractions differ by at most 1."""
+    found = PairedSystems.of([a.resampled(), b.resampled()]).later_minus(0)
+    value, margin = float(found.value[0]), float(found.margin()[0])
+    low, high = value - margin, value + margin
+    if 0 <= a.value <= 1 and 0 <= b.value <= 1:
+        low, high = np.clip([low, high], -1, 1).tolist()
+    return value, low, high
+
+
+def _flips(a: System, b: System, by_seed: list[dict[int, Estimates]]) -> pd.DataFrame:
     """Seeds pair up in their order. Without a threshold, each system's own D-EER decides."""
 
-    def rejected(system: System, trial: Trial, seeds: dict[int, Figures]) -> NDArray[np.bool_]:
-        key = Key(trial.fold, trial.test_set, "", "all", "bpcer" if system.rule else "eer")
+    def rejected(system: System, trial: Trial, seeds: dict[int, Estimates]) -> NDArray[np.bool_]:
+        key = EstimateKey("bpcer" if system.rule else "eer", trial.fold, trial.test_set, Over.ALL)
         threshold = in_polarity(seeds[trial.seed][key].facts["threshold"], trial.test.higher_means)
         return np.asarray(~(trial.test.rows["score"] < threshold))
 
     tables = []
-    ranked = [trial for trial in a.trials if not trial.test_set.endswith(AS_DISTRIBUTED)]
-    for place in dict.fromkeys((trial.fold, trial.test_set) for trial in ranked):
-        trials = ([t for t in s.trials if (t.fold, t.test_set) == place] for s in (a, b))
+    for place in dict.fromkeys((trial.fold, trial.test_set) for trial in a.ranked_trials):
+        trials = ([t for t in s.ranked_trials if (t.fold, t.test_set) == place] for s in (a, b))
         for one, other in zip(*trials, strict=False):
             by_a, by_b = rejected(a, one, by_seed[0]), rejected(b, other, by_seed[1])
             rows, flipped = one.test.rows, by_a != by_b

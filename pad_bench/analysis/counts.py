@@ -3,8 +3,9 @@
 import math
 from typing import Any
 
+from pad_bench.analysis.unit_weights import UnitWeights
 from pad_bench.metrics import Evaluation, Point, ScoreSet, Values
-from pad_bench.metrics.intervals import Errors, Interval, korn_graubard, mean_of_two
+from pad_bench.metrics.intervals import Errors, Interval, korn_graubard
 from pad_bench.metrics.tally import Tally, share
 
 
@@ -48,15 +49,19 @@ def exact_interval(metric: str, on: Evaluation) -> Interval | None:
     return None
 
 
-def summed_interval(metric: str, on: Evaluation) -> Interval | None:
-    """For ACER and HTER. Unlike a bootstrap, it allows for a class that made no error."""
-    if metric not in ("acer", "hter"):
-        return None
-    name, apcer = (
-        ("apcer", on.test.apcer) if metric == "acer" else ("apcer-pooled", on.test.apcer_pooled)
-    )
-    rates = [float(rate(on.threshold)[0]) for rate in (apcer, on.test.bpcer)]
-    return mean_of_two(rates, [exact_interval(part, on) or Interval() for part in (name, "bpcer")])
+def unit_weights(metric: str, test: ScoreSet, point: Point | None) -> UnitWeights:
+    """The bundled metrics' classes have known shares. Any other may rest on its smaller class."""
+    species = [tally.ranked for tally in test.species.values() if tally.ranked.independent]
+    attacks, bona_fide = test.attacks.ranked, test.bona_fide.ranked
+    if metric == "apnrr-worst" or (point and not point.pooled):
+        attacks = min(species, key=lambda ranked: ranked.independent, default=attacks)
+    if metric in ("acer", "hter", "acer-dev-eer", "hter-dev-eer", "eer"):
+        return UnitWeights({attacks: 0.5}, {bona_fide: 0.5})
+    if metric in ("apcer", "apcer-pooled", "apnrr", "apnrr-worst"):
+        return UnitWeights({attacks: 1}, {})
+    if metric in ("bpcer", "bpnrr") or not 0 < attacks.independent < bona_fide.independent:
+        return UnitWeights({}, {bona_fide: 1})
+    return UnitWeights({attacks: 1}, {})
 
 
 def _accepted(tally: Tally, threshold: Values) -> Errors:

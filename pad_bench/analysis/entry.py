@@ -1,23 +1,26 @@
 """What a leaderboard says of one run."""
 
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy.special import ndtr
 
-from pad_bench.analysis.figures import Bootstrap, Key, measure, over_seeds, tidy
+from pad_bench.analysis.caveats import caveats_of, declined_share
+from pad_bench.analysis.estimating import Bootstrap, measure, over_seeds, table_of
+from pad_bench.analysis.keys import EstimateKey
 from pad_bench.analysis.metric_set import Metric
+from pad_bench.analysis.rules import budget
 from pad_bench.analysis.system import Request, System, from_results
-from pad_bench.analysis.treated import control_rows, robustness_rows
+from pad_bench.analysis.table import EstimateTable
+from pad_bench.analysis.treated import control_table_of, robustness_rows
 from pad_bench.analysis.units import Population
 from pad_bench.api import UserError
-from pad_bench.data.words import RESERVED
 from pad_bench.metrics import Values
+from pad_bench.metrics.differences import Resampled
 from pad_bench.results.runs import Run
 from pad_bench.scores.reading import row_keys
-from pad_bench.splits.protocol import AS_DISTRIBUTED
 from pad_bench.storage import digest
 
 ORACLES = {"acer": "acer-oracle", "hter": "eer"}
@@ -30,20 +33,24 @@ class Entry:
     run: Run
     label: str
     set_apart: str = ""
-    """Why it has no rank."""
+    """Why it is not compared with the others."""
     rank: int | None = None
+    """Also None if the board tells no two detectors apart."""
     beats_floor: bool | None = None
     summary: "Summary | None" = None
 
 
 @dataclass(frozen=True)
 class Summary:
-    rows: pd.DataFrame
-    """Tidy rows: the headline, its oracle, and the headline's metric for each attack."""
-    headline: Key
-    oracle: Key | None
-    resampled: Values
-    """For each seed the headline and its resamples, signed so that lower is better."""
+    table: EstimateTable
+    """The headline's metric and its oracle. Every figure counts a non-response as a rejection."""
+    papers_key: EstimateKey | None
+    """The figure that papers print in the headline's place: its oracle, or that as distributed."""
+    resampled: Resampled
+    """The headline, signed so that lower is better."""
+    caveats: list[str]
+    missed_budget: str
+    """How it misses the protocol's operating point by declining samples, if it does."""
     higher_is_better: bool
     units: int
     samples: str
@@ -54,17 +61,11 @@ class Summary:
     """BPCER at each pooled APCER of CURVE, as the mean over all test sets."""
     largest_class: int
     robustness: pd.DataFrame
-    control: pd.DataFrame
+    control: EstimateTable | None
 
     @property
     def signed(self) -> float:
-        return float(self.resampled[:, 0].mean())
-
-    def row(self, key: Key | None) -> dict[Any, Any] | None:
-        if key is None:
-            return None
-        found = self.rows[(self.rows[list(Key._fields)] == list(key)).all(axis=1)]
-        return found.to_dict("records")[0] if len(found) else None
+        return float(self.resampled.values[0, 0])
 
 
 class Costs(NamedTuple):
@@ -93,51 +94,51 @@ def summarise(run: Run, metrics: dict[str, Metric], plan: Bootstrap) -> Summary:
     name = system.headline.metric
     if name not in metrics:
         raise UserError(f"its headline metric {name!r} is not installed")
-    falls = metrics[name].spec.higher_is_better
-    used = {n: _at_a_gate(metrics[n]) for n in (name, ORACLES.get(name, name)) if n in metrics}
-    (seeds,) = measure([system], used, (), plan)
-    figures = over_seeds(seeds, plan)
-    headline = Key("mean", system.headline_set, "", system.headline.attack, "headline")
-    oracle = headline._replace(metric=ORACLES[name]) if name in ORACLES else None
-    if system.recipes[0].protocol.equalise and oracle is None:
-        oracle = headline._replace(test_set=headline.test_set + AS_DISTRIBUTED, metric=name)
-    tests = [t.test.rows for t in system.trials if not t.test_set.endswith(AS_DISTRIBUTED)]
+    higher_is_better = metrics[name].spec.higher_is_better
+    used = {n: metrics[n] for n in (name, ORACLES.get(name, name)) if n in metrics}
+    (by_seed,) = measure([replace(system, rejects_non_responses=True)], used, (), plan)
+    estimates, headline = over_seeds(by_seed), system.headline_key
+    papers_key = None
+    if name in ORACLES:
+        papers_key = replace(headline, metric=ORACLES[name])
+    elif system.recipes[0].protocol.equalise:
+        papers_key = replace(headline, metric=name, as_distributed=True)
+    tests = [trial.test.rows for trial in system.ranked_trials]
     return Summary(
-        tidy(system, figures),
-        headline,
-        oracle,
-        np.array([of_seed[headline].values for of_seed in seeds.values()]) * (-1 if falls else 1),
-        falls,
-        len(Population(tests)),
-        _samples(system),
-        float(np.mean(np.concatenate([rows["score"].isna() for rows in tests]))),
-        system.scores.morphs,
-        np.mean(list(map(_curve, tests)), axis=0),
-        max(int(rows["species"].isna().value_counts().max()) for rows in tests),
-        robustness_rows(system, run.results, metrics, Bootstrap(0)),
-        control_rows(system, run.results, metrics, plan),
+        table=table_of(system, estimates),
+        papers_key=papers_key,
+        resampled=estimates[headline].resampled(-1 if higher_is_better else 1),
+        caveats=caveats_of(system),
+        missed_budget=_missed_budget(system) if metrics[name].spec.needs == "threshold" else "",
+        higher_is_better=higher_is_better,
+        units=len(Population(tests)),
+        samples=_samples(system),
+        non_responses=float(np.mean(np.concatenate([rows["score"].isna() for rows in tests]))),
+        morphs=system.scores.morphs,
+        curve=np.mean(list(map(_curve, tests)), axis=0),
+        largest_class=max(int(rows["species"].isna().value_counts().max()) for rows in tests),
+        robustness=robustness_rows(system, run.results, metrics, Bootstrap(0)),
+        control=control_table_of(system, run.results, metrics, plan),
     )
 
 
-def _at_a_gate(metric: Metric) -> Metric:
-    """All of a board's figures count a non-response as its headline does: as a rejection."""
-    if metric.spec.counts_non_responses:
-        return metric
-    return Metric(
-        metric.spec, lambda on: metric.function(replace(on, test=on.test.rejecting_non_responses()))
-    )
+def _missed_budget(system: System) -> str:
+    """By declining more than the budget allows, a detector would pick its own operating point."""
+    rule, share = system.rule, declined_share(system)
+    if not (rule and rule.kind == "bpcer" and rule.counts_non_responses):
+        return ""
+    if share <= float(budget(rule.percent)):
+        return ""
+    return f"it declines {share:.0%} of dev's bona fide samples, and may reject {rule.percent}%"
 
 
-def by_attack(summary: Summary, metric: str) -> "pd.Series[float]":
-    """A metric for each attack, as the mean over the folds that test it."""
-    rows = summary.rows
-    rows = rows[(rows["fold"] == "mean") & (rows["metric"] == metric)]
-    rows = rows[~rows["test_set"].str.endswith(AS_DISTRIBUTED)]
-    if summary.headline[1:4] == ("mean", "", "mean"):  # each attack is a test set
-        rows = rows[rows["attack"] == "all"]
-        return rows.set_index("test_set")["value"].dropna().sort_index()
-    rows = rows[~rows["attack"].isin(RESERVED)]
-    return rows.groupby("attack")["value"].mean().dropna()
+def by_attack(summary: Summary) -> "pd.Series[float]":
+    """The headline's metric for each attack, as the mean over the folds that test it."""
+    table = summary.table
+    rows = {name: table.row(key, table.headline.metric) for name, key in table.attacks().items()}
+    return pd.Series(
+        {name: row["value"] for name, row in rows.items() if row}, dtype=float
+    ).dropna()
 
 
 def _curve(rows: pd.DataFrame) -> Values:
@@ -155,5 +156,5 @@ def _samples(system: System) -> str:
             assert scores is not None
             species = scores.rows["species"].astype(object).fillna("")
             members = sorted(zip(row_keys(scores.rows).tolist(), species, strict=True))
-            sets.add(digest([trial.fold, trial.test_set, part, members]))
+            sets.add(digest([trial.fold, trial.stored_name, part, members]))
     return digest(sorted(sets))

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 
-from pad_bench.analysis.counts import counts, exact_interval, summed_interval
-from pad_bench.analysis.figure import Figure
+from pad_bench.analysis.counts import counts, exact_interval, unit_weights
+from pad_bench.analysis.estimate import Estimate
+from pad_bench.analysis.keys import HEADLINE, EstimateKey, Over
 from pad_bench.analysis.metric_set import Metric
 from pad_bench.analysis.rules import Rule, in_polarity
 from pad_bench.analysis.system import System, Trial
@@ -16,21 +16,14 @@ from pad_bench.api import MetricSpec, UserError
 from pad_bench.api.errors import unknown
 from pad_bench.metrics import Evaluation, Point, ScoreSet, Values
 from pad_bench.metrics.resampling import DEV, RankedSet, draw
-from pad_bench.metrics.tally import Draws, Ranked
+from pad_bench.metrics.tally import Draws
 from pad_bench.scores.reading import ScoreFile
 
 MAX_GROUPS = 100
 
 
-class Place(NamedTuple):
-    group: str
-    """Empty for all samples, else `column=value`."""
-    attack: str
-    metric: str
-
-
 class Measurement:
-    """One trial's figures. Give `add` the scores as they are, and then each batch of resamples."""
+    """One trial's estimates. Give `add` the scores as they are, then each batch of resamples."""
 
     def __init__(
         self,
@@ -42,7 +35,7 @@ class Measurement:
         resamples: int,
     ) -> None:
         self.system, self.trial, self._size = system, trial, 1 + resamples
-        self.figures: dict[Place, Figure] = {}
+        self.estimates: dict[EstimateKey, Estimate] = {}
         at_hand = {"scores": True, "threshold": system.rule, "dev": trial.dev}
         self._metrics = {name: m for name, m in metrics.items() if at_hand[m.spec.needs]}
         rankable = [name for name, metric in self._metrics.items() if not metric.spec.optimistic]
@@ -50,57 +43,89 @@ class Measurement:
             raise unknown("headline metric for these scores", system.headline.metric, rankable)
         self._dev = _groups(trial.dev, (), populations[0])[""] if trial.dev else None
         self.groups = _groups(trial.test, by, populations[1])
+        self._fixed_thresholds = np.nan, np.nan
+        self._budget_under_resolved = False
 
     def add(self, resamples: range, dev_draws: Draws, test_draws: Draws) -> None:
-        headline = self.system.headline.metric
-        dev = self._dev.weighted(dev_draws) if self._dev else None
-        threshold = _threshold(self.system.rule, dev, len(resamples))
-        dev_eer = threshold
-        if self.system.rule != Rule("eer"):
-            dev_eer = _threshold(Rule("eer") if dev else None, dev, len(resamples))
-        del dev
+        threshold, dev_eer = self._thresholds(resamples, dev_draws)
+        trial, headline = self.trial, self._metrics[self.system.headline.metric]
         for group, ranked in self.groups.items():
-            whole = ranked.weighted(test_draws)
-            for attack, test in _parts(whole):
-                on = Evaluation(test, threshold, dev_eer)
+            for attack, test in _parts(ranked.weighted(test_draws)):
+                key = EstimateKey(
+                    HEADLINE, trial.fold, trial.test_set, attack, trial.as_distributed, group
+                )
+                as_scored = rejecting = Evaluation(test, threshold, dev_eer)
+                if not test.is_all_scored:
+                    rejecting = replace(as_scored, test=test.rejecting_non_responses())
                 for name, metric in self._metrics.items():
-                    self._take(Place(group, attack, name), metric, on, resamples)
-                place = Place(group, attack, "headline")
-                all_scored = _all_scored(ranked.bona_fide) and _all_scored(test.attacks.ranked)
-                if all_scored or self._metrics[headline].spec.counts_non_responses:
-                    self.figures[place] = self.figures[Place(group, attack, headline)]
+                    rejects = (
+                        self.system.rejects_non_responses and not metric.spec.counts_non_responses
+                    )
+                    on = rejecting if rejects else as_scored
+                    self._take(replace(key, metric=name), metric, on, resamples)
+                if test.is_all_scored or headline.spec.counts_non_responses:
+                    same = replace(key, metric=self.system.headline.metric)
+                    self.estimates[key] = self.estimates[same]
                 else:
-                    at_a_gate = replace(on, test=test.rejecting_non_responses())
-                    self._take(place, self._metrics[headline], at_a_gate, resamples)
+                    self._take(key, headline, rejecting, resamples)
 
-    def _take(self, place: Place, metric: Metric, on: Evaluation, resamples: range) -> None:
-        spec, test = metric.spec, on.test
-        tuned = spec.optimistic or (spec.needs != "scores" and self._origin(spec) == "oracle")
-        if resamples.start and tuned:
+    def _thresholds(self, resamples: range, dev_draws: Draws) -> tuple[Values, Values]:
+        """The rule's threshold and the dev set's D-EER threshold, in each resample."""
+        rule = self.system.rule
+        dev = self._dev.weighted(dev_draws) if self._dev else None
+        threshold = dev_eer = _threshold(rule, dev, len(resamples))
+        if rule and rule.kind != "eer":
+            eer_rule = Rule("eer", counts_non_responses=rule.counts_non_responses)
+            dev_eer = _threshold(eer_rule if dev else None, dev, len(resamples))
+        if not resamples.start:
+            self._fixed_thresholds = float(threshold[0]), float(dev_eer[0])
+            self._budget_under_resolved = bool(rule and dev and rule.is_under_resolved(dev))
+        return threshold, dev_eer
+
+    def _take(self, key: EstimateKey, metric: Metric, on: Evaluation, resamples: range) -> None:
+        if resamples.start and self._is_tuned(metric.spec):
             return
         result = metric.function(on)
         if not resamples.start:
             point = result if isinstance(result, Point) else None
-            attacks = test.species.values() if point and not point.pooled else [test.attacks]
-            classes = [tally.ranked for tally in (test.bona_fide, *attacks)]
-            fewest = min(
-                (ranked.independent for ranked in classes if ranked.independent), default=0
+            self.estimates[key] = self._new_estimate(metric.spec, on, point)
+        estimate, batch = self.estimates[key], slice(resamples.start, resamples.stop)
+        estimate.values[batch] = _values(result)
+        if estimate.at_fixed_threshold is not None:
+            fixed = (np.full(len(resamples), threshold) for threshold in self._fixed_thresholds)
+            estimate.at_fixed_threshold[batch] = _values(
+                metric.function(Evaluation(on.test, *fixed))
             )
-            if self._dev and self._origin(spec).startswith("dev"):
-                fewest = min(fewest, self._dev.bona_fide.independent)
-            facts = counts(test, point)
-            if point:
-                threshold = in_polarity(point.threshold[0], self.system.scores.higher_means)
-                facts |= {"threshold": threshold, "threshold_from": self._origin(spec)}
-            figure = self.figures[place] = Figure(np.full(self._size, np.nan), fewest, facts)
-            figure.errors = facts.get("attack_errors"), facts.get("bona_fide_errors")
-            if not tuned:
-                figure.exact, figure.at_least = (
-                    exact_interval(spec.name, on),
-                    summed_interval(spec.name, on),
-                )
-        values = result.value if isinstance(result, Point) else result
-        self.figures[place].values[resamples.start : resamples.stop] = values
+
+    def _new_estimate(self, spec: MetricSpec, on: Evaluation, point: Point | None) -> Estimate:
+        """An estimate with the facts of the scores as they are, and room for its resamples."""
+        test, origin = on.test, self._origin(spec)
+        facts = counts(test, point)
+        if spec.needs == "threshold" and self._budget_under_resolved:
+            facts["under_resolved"] = True
+        if point:
+            threshold = in_polarity(point.threshold[0], self.system.scores.higher_means)
+            facts |= {"threshold": threshold, "threshold_from": origin}
+        attacks = test.species.values() if point and not point.pooled else [test.attacks]
+        units = [tally.ranked.independent for tally in (test.bona_fide, *attacks)]
+        estimate = Estimate(
+            np.full(self._size, np.nan),
+            unit_weights(spec.name, test, point),
+            min(filter(None, units), default=0),
+            facts,
+            errors=(facts.get("attack_errors"), facts.get("bona_fide_errors")),
+            takes_worst="worst_attack" in facts,
+        )
+        if self._dev and origin.startswith("dev"):
+            estimate.fewest_units = min(estimate.fewest_units, self._dev.bona_fide.independent)
+            estimate.at_fixed_threshold = np.full(self._size, np.nan)
+        if not self._is_tuned(spec):
+            estimate.exact = exact_interval(spec.name, on)
+        return estimate
+
+    def _is_tuned(self, spec: MetricSpec) -> bool:
+        """Whether it is biased by a choice on the test scores, and so gets no interval."""
+        return spec.optimistic or (spec.needs != "scores" and self._origin(spec) == "oracle")
 
     def _origin(self, spec: MetricSpec) -> str:
         rule = self.system.rule
@@ -125,13 +150,13 @@ def _threshold(rule: Rule | None, dev: ScoreSet | None, resamples: int) -> Value
     return np.full(resamples, rule.given if rule else np.nan)
 
 
-def _all_scored(ranked: Ranked) -> bool:
-    return ranked.scored == len(ranked.scores)
+def _values(result: Values | Point) -> Values:
+    return result.value if isinstance(result, Point) else result
 
 
-def _parts(whole: ScoreSet) -> Iterator[tuple[str, ScoreSet]]:
+def _parts(whole: ScoreSet) -> Iterator[tuple[str | Over, ScoreSet]]:
     yield from ((species, whole.only(species)) for species in whole.species if species)
-    yield "all", whole
+    yield Over.ALL, whole
 
 
 def _groups(scores: ScoreFile, by: Sequence[str], population: Population) -> dict[str, RankedSet]:

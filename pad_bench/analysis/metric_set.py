@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from pad_bench.analysis.keys import HEADLINE
 from pad_bench.analysis.rules import budget, read_percent
 from pad_bench.api import MetricSpec, UserError
 from pad_bench.console import note
@@ -34,6 +35,8 @@ def load_metrics(registry: Registry, at: Sequence[str | float] = ()) -> dict[str
 
 def load_metric(spec: MetricSpec, percents: Sequence[str] = ()) -> dict[str, Metric]:
     """Tried on a few scores, so that it cannot fail only once the training is done."""
+    if spec.name == HEADLINE:
+        raise UserError(f"Tables use {HEADLINE!r} for the ranked figure. Rename that metric.")
     function = load_code(spec)
     family, has_budget, own = spec.name.partition("=")
     try:

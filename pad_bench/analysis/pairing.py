@@ -47,12 +47,12 @@ def same_folds(a: System, b: System) -> tuple[System, System]:
 
 def paired(a: System, b: System) -> tuple[System, System]:
     """Give B's scores the order and the facts of A's rows."""
-    firsts = {(trial.fold, trial.test_set): trial.test for trial in reversed(a.trials)}
+    firsts = {(trial.fold, trial.stored_name): trial.test for trial in reversed(a.trials)}
     if not a.recipes:  # either file may be the one that names the subjects
         firsts = {place: _with_subjects(scores, b.scores) for place, scores in firsts.items()}
 
     def pair(trial: Trial) -> Trial:
-        test = _aligned(firsts[trial.fold, trial.test_set], trial.test)
+        test = _aligned(firsts[trial.fold, trial.stored_name], trial.test)
         return replace(trial, test=_numbered(test), dev=trial.dev and _numbered(trial.dev))
 
     return replace(a, trials=list(map(pair, a.trials))), replace(

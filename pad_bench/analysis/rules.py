@@ -24,6 +24,8 @@ class Rule:
     percent: str = ""
     given: float = math.nan
     """In padbench's polarity."""
+    counts_non_responses: bool = True
+    """False only for results of format 1, which keep the thresholds that they always had."""
 
     @property
     def name(self) -> str:
@@ -37,6 +39,25 @@ class Rule:
         return "given" if self.kind == "given" else "fixed at the dev set's D-EER"
 
     def on(self, dev: ScoreSet) -> Values:
+        """The threshold. A dev sample without a score counts as rejected, as in the headline."""
+        if not self.counts_non_responses or dev.is_all_scored:
+            return self._on_scores(dev)
+        # If the non-responses alone use up the budget, the threshold must still reject them.
+        classes = [dev.bona_fide] if self.kind == "bpcer" else [dev.bona_fide, dev.attacks]
+        highest = thresholds.above_all(classes)
+        return np.minimum(self._on_scores(dev.rejecting_non_responses()), highest)
+
+    def is_under_resolved(self, dev: ScoreSet) -> bool:
+        """Whether the dev set is so small that one error would exceed the budget."""
+        tallies = {
+            "bpcer": [dev.bona_fide],
+            "apcer": list(dev.species.values()),
+            "apcer-pooled": [dev.attacks],
+        }
+        sizes = [int(tally.presented[0]) for tally in tallies.get(self.kind, [])]
+        return any(0 < budget(self.percent) * size < 1 for size in sizes)
+
+    def _on_scores(self, dev: ScoreSet) -> Values:
         if self.kind == "eer":
             return thresholds.at_eer(dev)
         if self.kind == "bpcer":

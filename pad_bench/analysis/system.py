@@ -1,12 +1,13 @@
 """A system under test: the scores of a stored run, or of one score file with its dev set."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from pad_bench.analysis.keys import HEADLINE, EstimateKey, Over
 from pad_bench.analysis.rules import PROTOCOL_RULES, Rule, read_rule
 from pad_bench.api import UserError
 from pad_bench.api.errors import unknown
@@ -16,7 +17,7 @@ from pad_bench.results.store import Result, read_run
 from pad_bench.scores.layouts import STORED, Declared
 from pad_bench.scores.reading import ScoreFile, check_subject_spellings, read_scores, row_keys
 from pad_bench.scores.videos import by_video
-from pad_bench.splits.protocol import Headline
+from pad_bench.splits.protocol import AS_DISTRIBUTED, Headline, Protocol
 
 LEVELS = ("video", "frame")
 
@@ -30,6 +31,13 @@ class Trial:
     test_set: str
     test: ScoreFile
     dev: ScoreFile | None
+    as_distributed: bool = False
+    """It is the unranked twin of an equalised test set."""
+
+    @property
+    def stored_name(self) -> str:
+        """The test set's name in a record."""
+        return self.test_set + AS_DISTRIBUTED if self.as_distributed else self.test_set
 
 
 @dataclass(frozen=True)
@@ -44,6 +52,8 @@ class System:
     """The test samples that are in the dev set too."""
     records: Sequence[Record] = ()
     """A run's, one for each job."""
+    rejects_non_responses: bool = False
+    """Every figure counts a non-response as a rejection, and not only the headline."""
 
     @property
     def recipes(self) -> list[Recipe]:
@@ -54,14 +64,24 @@ class System:
         return bool(self.records) and self.records[0].recipe.protocol.tests == "each-attack"
 
     @property
-    def headline_set(self) -> str:
-        return self.recipes[0].protocol.headline_set if self.records else "test"
+    def headline_key(self) -> EstimateKey:
+        if self.records:
+            return headline_key_of(self.recipes[0].protocol)
+        return EstimateKey(HEADLINE, self.trials[0].fold, self.trials[0].test_set, Over.ALL)
+
+    @property
+    def ranked_trials(self) -> list[Trial]:
+        """All but the as-distributed twins, which have the same samples again."""
+        return [trial for trial in self.trials if not trial.as_distributed]
+
+    def ranked_by(self, metric: str) -> "System":
+        """The same scores, with another metric in the headline."""
+        return replace(self, headline=self.headline.model_copy(update={"metric": metric}))
 
     def name_of(self, trial: Trial) -> str:
-        """What tells it from the others of its seed."""
-        if self.headline_set == "mean":
-            return trial.test_set
-        return trial.fold + trial.test_set.removeprefix("test")
+        """The name of a scored test set, unique within one seed: its fold's or its own."""
+        name = trial.test_set if self.headline_key.test_set is Over.MEAN else trial.fold
+        return name + AS_DISTRIBUTED if trial.as_distributed else name
 
     def unseen_species(self) -> set[str]:
         """Those outside the category that the protocol trains on, if it names one."""
@@ -98,6 +118,13 @@ class System:
         return any(trial.test.simulated for trial in self.trials)
 
 
+def headline_key_of(protocol: Protocol) -> EstimateKey:
+    """Where a run's headline stands. If a fold has several test sets, their mean ranks."""
+    has_several_sets = protocol.tests == "each-attack" or protocol.lists is not None
+    test_set = Over.MEAN if has_several_sets else "test"
+    return EstimateKey(HEADLINE, Over.MEAN, test_set, Over(protocol.headline.attack))
+
+
 @dataclass(frozen=True)
 class Request:
     """How to evaluate a system."""
@@ -131,8 +158,13 @@ def from_results(results: Sequence[Result], request: Request) -> System:
         }
         for name, files in sets.items():
             test = stored_test(result.folder / files.test, request.texts, level)
-            trials.append(Trial(recipe.fold, recipe.seed, name, test, devs[files.dev]))
+            as_distributed = recipe.protocol.equalise is not None and name.endswith(AS_DISTRIBUTED)
+            test_set = name.removesuffix(AS_DISTRIBUTED) if as_distributed else name
+            dev = devs[files.dev]
+            trials.append(Trial(recipe.fold, recipe.seed, test_set, test, dev, as_distributed))
     rule = PROTOCOL_RULES[recipe.protocol.threshold]
+    if results[0].record.format == 1:
+        rule = replace(rule, counts_non_responses=False)
     if request.threshold is not None:
         rule = read_rule(request.threshold, "attack")
     for trial in trials:

@@ -1,16 +1,18 @@
 """A run's figures on its treated test sets, at the thresholds that it had before."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import pandas as pd
 
-from pad_bench.analysis.figures import Bootstrap, figure_rows
+from pad_bench.analysis.estimating import Bootstrap, estimate_table
+from pad_bench.analysis.keys import Over
 from pad_bench.analysis.metric_set import Metric
 from pad_bench.analysis.system import System, stored_test
+from pad_bench.analysis.table import EstimateTable
 from pad_bench.results.store import Result
 from pad_bench.results.treated import Kind, read_treated
-from pad_bench.splits.protocol import AS_DISTRIBUTED
 
 UNTREATED = "none"
 LEAST_AUC = 0.55
@@ -36,7 +38,7 @@ def treated_systems(
         trials = []
         for trial in system.trials:
             folder, index = jobs[trial.fold, trial.seed]
-            if name := index.files[treatment].get(trial.test_set):
+            if name := index.files[treatment].get(trial.stored_name):
                 trials.append(replace(trial, test=stored_test(folder / name)))
         yield treatment, replace(system, trials=trials)
 
@@ -47,36 +49,33 @@ def robustness_rows(
     """The headline under each treatment; ACER instead, if that needs no threshold."""
     name = system.headline.metric
     name = name if metrics[name].spec.needs == "threshold" else "acer"
-    system = replace(system, headline=system.headline.model_copy(update={"metric": name}))
-    tables = []
-    for treatment, treated in treated_systems(system, results, "robustness"):
-        rows = figure_rows(treated, {name: metrics[name]}, (), plan)
-        last = rows[(rows["metric"] == "headline") & (rows["test_set"] == system.headline_set)]
-        last = last[last["fold"] == "mean"] if "mean" in set(last["fold"]) else last
-        tables.append(last.assign(treatment=treatment, metric=name))
-    return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()
+    frames = []
+    for treatment, treated in treated_systems(system.ranked_by(name), results, "robustness"):
+        table = estimate_table(treated, {name: metrics[name]}, (), plan)
+        keys = [replace(table.headline.key, fold=fold) for fold in table.summary_folds()]
+        frames.append(table.only(keys).frame().assign(treatment=treatment, metric=name))
+    return pd.concat(frames, ignore_index=True) if frames else pd.DataFrame()
 
 
-def control_rows(
+def control_table_of(
     system: System, results: Sequence[Result], metrics: dict[str, Metric], plan: Bootstrap
-) -> pd.DataFrame:
-    """AUC and EER of each attack and its control, and the share of the AUC that is reproduced."""
-    system = replace(system, headline=system.headline.model_copy(update={"metric": "eer"}))
+) -> EstimateTable | None:
+    """The AUC and EER of each attack's control, with the attack's own and the share reproduced."""
     used = {name: metrics[name] for name in ("auc", "eer")}
-    tables = [
-        figure_rows(s, used, (), plan) for _, s in treated_systems(system, results, "control")
-    ]
+    treated = treated_systems(system.ranked_by("eer"), results, "control")
+    tables = [estimate_table(each, used, (), plan) for _, each in treated]
     if not tables:
-        return pd.DataFrame()
-    real, rows = (
-        table[table["metric"].isin(used) & (table["attack"] != "all")] for table in tables
-    )
-    place = ["fold", "test_set", "attack", "metric"]
-    rows = rows.merge(real[[*place, "value"]], on=place, suffixes=("", "_attack"))
-    rows = rows[rows["fold"] == "mean"] if "mean" in set(rows["fold"]) else rows
-    works = (rows["metric"] == "auc") & (rows["value_attack"] >= LEAST_AUC)
-    share = ((rows["value"] - 0.5) / (rows["value_attack"] - 0.5)).clip(0, 1).where(works)
-    equalised = bool(system.recipes[0].protocol.equalise) & ~rows["test_set"].str.endswith(
-        AS_DISTRIBUTED
-    )
-    return rows.assign(reproduced=share, equalised=equalised).reset_index(drop=True)
+        return None
+    attacks, controls = tables
+    table, folds = EstimateTable(controls.headline), controls.summary_folds()
+    for key, row in controls.items():
+        attack = attacks.row(key)
+        if not attack or key.metric not in used or key.attack is Over.ALL or key.fold not in folds:
+            continue
+        reproduced = math.nan
+        if key.metric == "auc" and attack["value"] >= LEAST_AUC:
+            reproduced = min(max((row["value"] - 0.5) / (attack["value"] - 0.5), 0), 1)
+        equalised = system.recipes[0].protocol.equalise is not None and not key.as_distributed
+        beside = {"value_attack": attack["value"], "reproduced": reproduced, "equalised": equalised}
+        table.add(key, row, beside)
+    return table

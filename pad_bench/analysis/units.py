@@ -31,8 +31,12 @@ class Population:
         return units
 
 
+def names_subject(rows: pd.DataFrame) -> NDArray[np.bool_]:
+    return np.asarray(_first_of(rows, ["subject", "subject2"]) != 0)
+
+
 def unit_name(rows: pd.DataFrame) -> str:
-    named = _first_of(rows, ["subject", "subject2"]) != 0
+    named = names_subject(rows)
     if named.any():
         return "subject" if named.all() else "subject, else presentation"
     return "recording" if LINKED_TO in rows else "presentation"

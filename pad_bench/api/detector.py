@@ -34,6 +34,10 @@ class Crop:
     is like `never` for equalised images, and like `always` for the others.
     """
 
+    def __post_init__(self) -> None:
+        if self.enlarge not in ("always", "as-distributed", "never"):
+            raise ValueError(f"enlarge is {self.enlarge!r}, not always, as-distributed or never")
+
 
 class Options(BaseModel):
     """Base of a detector's options. Each field can be set with `--set KEY=VALUE`."""

@@ -1,7 +1,10 @@
 """The `padbench` command. Each subcommand imports its code when it runs, so help is instant."""
 
-from contextlib import suppress
-from typing import Any
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout, suppress
+from typing import Any, TextIO
 
 import click
 
@@ -19,8 +22,31 @@ from pad_bench.cli.status import status
 from pad_bench.cli.trained import control, explain, robustness, score
 
 
+@contextmanager
+def _own_stdout() -> Iterator[TextIO]:
+    """A stream for results. From now on, all else that writes to descriptor 1 reaches stderr.
+
+    A plugin's C library or child process may write there at any time, even as this process exits.
+    """
+    sys.stdout.flush()
+    encoding, errors = sys.stdout.encoding, sys.stdout.errors
+    results = os.fdopen(os.dup(sys.stdout.fileno()), "w", encoding=encoding, errors=errors)
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
+    try:
+        yield results
+    finally:
+        with suppress(BrokenPipeError):  # the reader, such as `head`, has had enough
+            results.close()
+
+
 class _Padbench(click.Group):
     """Ends a user's mistake with one message and code 2, and a failed job with code 1."""
+
+    def main(self, *args: Any, **kwargs: Any) -> Any:
+        if not kwargs.get("standalone_mode", True) or sys.stdout is not sys.__stdout__:
+            return super().main(*args, **kwargs)  # within another program, which owns stdout
+        with _own_stdout() as results, redirect_stdout(results):
+            return super().main(*args, **kwargs)
 
     def invoke(self, ctx: click.Context) -> Any:
         try:

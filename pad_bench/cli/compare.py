@@ -43,10 +43,9 @@ def compare(format: str, gate: bool, **request: Any) -> None:
     comparison = report(**request)
     click.echo(comparison.render(format))
     if gate:
-        headline = comparison.rows.query("metric == 'headline' and group == ''")
-        verdicts = headline[headline["fold"] == headline["fold"].iloc[-1]]["verdict"]
-        if verdicts.isna().any():
+        verdict = comparison.headline and comparison.headline["verdict"]
+        if not verdict:
             raise UserError("The headline has no interval, so --gate cannot decide.")
-        if (verdicts == "worse").any():
+        if verdict == "worse":
             click.echo("Gate failed: B is worse than A.", err=True)
             raise SystemExit(1)

@@ -13,7 +13,7 @@ from pad_bench.audit.duplicates import near_duplicates
 from pad_bench.audit.findings import MOST_PER_CLASS, cue_findings, examined
 from pad_bench.audit.floor import store_known_floor
 from pad_bench.audit.measurements import measure
-from pad_bench.commands import rows_of
+from pad_bench.commands import rows_of, runs_plugins
 from pad_bench.commands.arguments import several
 from pad_bench.console import note
 from pad_bench.data import words
@@ -36,6 +36,7 @@ WHOLE_FRAME = ("print", "replay", "full-frame", "sharpened")
 """The simulated attacks that are applied to the background too."""
 
 
+@runs_plugins
 def report(
     data: str | Path | Sequence[str | Path],
     *,

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from pad_bench.commands import rows_of
+from pad_bench.commands import rows_of, runs_plugins
 from pad_bench.commands.arguments import several
 from pad_bench.console import some, wrap
 from pad_bench.data.spellings import with_checked_names
@@ -23,6 +23,7 @@ MEANINGS = {
 }
 
 
+@runs_plugins
 def report(data: str | Path, *, plugins: Sequence[str | Path] = ()) -> Report:
     """Check a copy of a dataset: one row per count, and per file or subject that stands out."""
     registry = Registry(several(plugins))

@@ -6,13 +6,14 @@ from pathlib import Path
 
 import pandas as pd
 
-from pad_bench.commands import rows_of
+from pad_bench.commands import rows_of, runs_plugins
 from pad_bench.commands.arguments import several
 from pad_bench.console import wrap
 from pad_bench.report.formats import Page, Report, Table
 from pad_bench.testing.checking import run_checks
 
 
+@runs_plugins
 def report(
     name: str | Path,
     *,

@@ -1,17 +1,16 @@
 """`padbench compare`"""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from pad_bench.analysis.comparison import compare_systems
-from pad_bench.analysis.figures import Bootstrap
+from pad_bench.analysis.estimating import Bootstrap
 from pad_bench.analysis.metric_set import load_metrics
 from pad_bench.analysis.rules import budget, read_percent
 from pad_bench.analysis.system import Request, open_system
 from pad_bench.api import UserError
-from pad_bench.commands import rows_of
+from pad_bench.commands import rows_of, runs_plugins
 from pad_bench.commands.arguments import output_file, several
 from pad_bench.console import note
 from pad_bench.data.table import column_name
@@ -23,6 +22,7 @@ from pad_bench.scores.layouts import Declared
 from pad_bench.storage import write_text
 
 
+@runs_plugins
 def report(
     a: str | Path,
     b: str | Path,
@@ -55,7 +55,7 @@ def report(
         system = open_system(source, Request(*fixing, level, declared, [*by, "id", "video"]))
         if metric:
             name = f"{family}={read_percent(percent)}" if percent else family
-            system = replace(system, headline=system.headline.model_copy(update={"metric": name}))
+            system = system.ranked_by(name)
         systems.append(system)
     inputs = [file for system in systems for file in system.files]
     flips_file = flips and output_file(flips, [".csv"], inputs)
@@ -64,9 +64,10 @@ def report(
     if flips_file:
         write_text(flips_file, to_csv(comparison.flips))
     for system, column in zip(systems, ("value_a", "value_b"), strict=True):
-        for warning in warnings(system, comparison.rows, column):
+        for warning in warnings(system, comparison.table, column):
             note(warning)
-    return Report(comparison.rows, comparison_page(comparison))
+    table = comparison.table
+    return Report(table.frame(), comparison_page(comparison), table.headline_row)
 
 
 def _of(side: int, option: str, given: Any) -> Any:

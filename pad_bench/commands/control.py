@@ -3,14 +3,12 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-import pandas as pd
-
-from pad_bench.analysis.figures import Bootstrap
+from pad_bench.analysis.estimating import Bootstrap
 from pad_bench.analysis.metric_set import load_metrics
 from pad_bench.analysis.system import Request, from_results
-from pad_bench.analysis.treated import control_rows
+from pad_bench.analysis.treated import control_table_of
 from pad_bench.audit.control import store_control
-from pad_bench.commands import rows_of
+from pad_bench.commands import rows_of, runs_plugins
 from pad_bench.commands.arguments import several
 from pad_bench.report.cells import Sheet
 from pad_bench.report.formats import Report
@@ -20,6 +18,7 @@ from pad_bench.results.treated import read_treated
 from pad_bench.runner.trained import TrainedRun
 
 
+@runs_plugins
 def report(
     run: str | Path,
     *,
@@ -40,11 +39,12 @@ def report(
         for species, history in index.notes.items() if index else ():
             copies.setdefault(history, {})[species] = None
     system = from_results(trained.results, Request())
-    rows = control_rows(system, trained.results, load_metrics(trained.registry), Bootstrap())
-    sheet = Sheet(pd.DataFrame(), 1, morphs=system.scores.morphs)
-    page = [identity(system), *control_table(rows, sheet)]
+    table = control_table_of(system, trained.results, load_metrics(trained.registry), Bootstrap())
+    assert table is not None
+    sheet = Sheet(1, morphs=system.scores.morphs)
+    page = [identity(system), *control_table(table, sheet)]
     lines = [f"As {', '.join(species)}: {history}." for history, species in copies.items()]
-    return Report(rows, [*page, "\n".join([*lines, *sheet.legend()])])
+    return Report(table.frame(), [*page, "\n".join([*lines, *sheet.legend()])])
 
 
 control = rows_of(report)

@@ -1,22 +1,24 @@
 """`padbench enter`"""
 
+import shutil
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from datetime import datetime
 from pathlib import Path
 
 import pandas as pd
 
 from pad_bench.analysis.metric_set import load_metrics
 from pad_bench.api import Sample, UserError
-from pad_bench.commands import rows_of
+from pad_bench.commands import rows_of, runs_plugins
 from pad_bench.commands.arguments import several
 from pad_bench.commands.run import figures_report
-from pad_bench.console import some
+from pad_bench.console import note, some
 from pad_bench.data import words
 from pad_bench.registry import Registry
 from pad_bench.report.formats import Report
-from pad_bench.results.store import Damaged, read_record
+from pad_bench.results.store import Damaged, read_record, read_result
 from pad_bench.results.writing import FrameScores, Scored, write_result
 from pad_bench.runner.benchmark import Benchmark, Job
 from pad_bench.runner.inputs import find_protocol
@@ -30,6 +32,7 @@ from pad_bench.storage import digest, slug
 UNCHECKED = "Entered scores: padbench did not see how they were made, or what was trained on."
 
 
+@runs_plugins
 def report(
     name: str,
     scores: str | Path,
@@ -77,23 +80,28 @@ def report(
         changed_options=[],
         options={},
     )
-    run = jobs[0].folder.parent
-    for other in set(run.parent.glob(f"{slug(name)}-*/*")) - set(run.glob("*")):
-        with suppress(Damaged):
-            earlier, now = read_record(other).recipe, jobs[0].recipe
-            if (earlier.detector, earlier.rules, earlier.data_digest) == (
-                name,
-                now.rules,
-                now.data_digest,
-            ):
-                raise UserError(
-                    f"{name} has other scores here. Use a new name, or delete {other.parent}"
-                )
+    if replaced := _other_entries(jobs[0]):
+        note(f"These scores replace the earlier ones of {name}, which the board now sets apart.")
+        for job in jobs:  # they may be equal to still earlier ones, and must count as the latest
+            if job.done and read_result(job.folder).record.finished < max(replaced):
+                shutil.rmtree(job.folder)
     for job in (benchmark.without_unreadable(job) for job in jobs if not job.done):
         check_classes(job.fold, rules, "frozen", usable=samples)
         scored = Scored(job.fold.tests, by_fold[job.fold.name])
         write_result(job.folder, job.recipe, job.fold.dev, [scored], warnings=[UNCHECKED])
     return figures_report(jobs, load_metrics(registry))
+
+
+def _other_entries(job: Job) -> list[datetime]:
+    """When other scores were entered under this job's name, for the same rules and data."""
+    run, now, times = job.folder.parent, job.recipe, []
+    for other in set(run.parent.glob(f"{slug(now.detector)}-*/*")) - set(run.glob("*")):
+        with suppress(Damaged):
+            record = read_record(other)
+            earlier = record.recipe.detector, record.recipe.rules, record.recipe.data_digest
+            if earlier == (now.detector, now.rules, now.data_digest):
+                times.append(record.finished)
+    return times
 
 
 def _check_samples(

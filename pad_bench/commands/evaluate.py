@@ -3,11 +3,11 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from pad_bench.analysis.figures import Bootstrap, figure_rows
+from pad_bench.analysis.estimating import Bootstrap, estimate_table
 from pad_bench.analysis.metric_set import load_metrics
 from pad_bench.analysis.system import Request, open_system
 from pad_bench.api import UserError
-from pad_bench.commands import rows_of
+from pad_bench.commands import rows_of, runs_plugins
 from pad_bench.commands.arguments import output_file, several
 from pad_bench.console import note
 from pad_bench.data.table import column_name
@@ -19,6 +19,7 @@ from pad_bench.report.scores_page import scores_page
 from pad_bench.scores.layouts import Declared
 
 
+@runs_plugins
 def report(
     scores: str | Path,
     *,
@@ -50,14 +51,15 @@ def report(
     by = list(dict.fromkeys(map(column_name, several(by))))
     declared = Declared(higher_means, columns or {}, labels or {})
     system = open_system(scores, Request(dev, threshold, level, declared, by))
-    rows = figure_rows(system, metrics, by, plan)
+    table = estimate_table(system, metrics, by, plan)
     for kind, file in plots.items():
         from pad_bench.report.plots import write_plot  # matplotlib takes a while to load
 
         write_plot(kind, system, file)
-    for warning in warnings(system, rows):
+    for warning in warnings(system, table):
         note(warning)
-    return Report(rows, (run_page if system.recipes else scores_page)(system, rows))
+    page = run_page(system, table) if system.recipes else scores_page(system, table, metrics)
+    return Report(table.frame(), page)
 
 
 evaluate = rows_of(report)

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from pad_bench.analysis.system import stored_test
 from pad_bench.api import Embeds, Explains, Pixels, Sample, UserError
-from pad_bench.commands import rows_of
+from pad_bench.commands import rows_of, runs_plugins
 from pad_bench.commands.arguments import several
 from pad_bench.console import note
 from pad_bench.data.cached_frames import CachedFrames
@@ -36,6 +36,7 @@ TO_EMBED, TO_EXPLAIN, BATCH = 30, 12, 16
 Name = TypeVar("Name")
 
 
+@runs_plugins
 def report(
     run: str | Path,
     *,

@@ -8,7 +8,7 @@ import pandas as pd
 from pad_bench.analysis.board import make_boards
 from pad_bench.analysis.metric_set import load_metrics
 from pad_bench.api import UserError
-from pad_bench.commands import rows_of
+from pad_bench.commands import rows_of, runs_plugins
 from pad_bench.commands.arguments import several
 from pad_bench.console import note
 from pad_bench.registry import Registry
@@ -19,6 +19,7 @@ from pad_bench.report.published import references
 from pad_bench.results.runs import find_runs
 
 
+@runs_plugins
 def report(
     results: str | Path | Sequence[str | Path] = "results",
     *,

@@ -8,7 +8,7 @@ import pandas as pd
 
 from pad_bench.api import DatasetSpec
 from pad_bench.api.errors import unknown
-from pad_bench.commands import rows_of
+from pad_bench.commands import rows_of, runs_plugins
 from pad_bench.commands.arguments import several
 from pad_bench.console import wrap
 from pad_bench.data.locations import read_locations
@@ -17,6 +17,7 @@ from pad_bench.report.formats import Page, Report, Table
 from pad_bench.runner.suite import bundled_suites, find_suite
 
 
+@runs_plugins
 def report(kind: str | None = None, *, plugins: Sequence[str | Path] = ()) -> Report:
     """The registered detectors, protocols, datasets, metrics and suites, or one kind."""
     registry = Registry(several(plugins))

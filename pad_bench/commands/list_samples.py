@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from pad_bench.commands import rows_of
+from pad_bench.commands import rows_of, runs_plugins
 from pad_bench.commands.arguments import several
 from pad_bench.registry import Registry
 from pad_bench.report.formats import Report, Table
@@ -13,6 +13,7 @@ from pad_bench.runner.benchmark import Benchmark
 from pad_bench.runner.inputs import find_protocol
 
 
+@runs_plugins
 def report(
     protocol: str | Path,
     *,

@@ -10,7 +10,7 @@ import pandas as pd
 
 from pad_bench.api import API_VERSION, UserError
 from pad_bench.api.errors import unknown
-from pad_bench.commands import rows_of
+from pad_bench.commands import rows_of, runs_plugins
 from pad_bench.commands.arguments import new_folder
 from pad_bench.registry import Registry
 from pad_bench.report.formats import Report, Verbatim
@@ -25,6 +25,7 @@ USES = {
 }
 
 
+@runs_plugins
 def report(name: str, *, kind: str = "detector", out: str | Path | None = None) -> Report:
     """Write a plugin's package: one row per file."""
     if kind not in USES:

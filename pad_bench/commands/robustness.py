@@ -6,13 +6,14 @@ from pathlib import Path
 
 import pandas as pd
 
-from pad_bench.analysis.figures import Bootstrap
+from pad_bench.analysis.caveats import caveats_of
+from pad_bench.analysis.estimating import Bootstrap
 from pad_bench.analysis.metric_set import load_metrics
 from pad_bench.analysis.system import Request, from_results
 from pad_bench.analysis.treated import robustness_rows
 from pad_bench.api import UserError
 from pad_bench.audit.robustness import store_robustness
-from pad_bench.commands import rows_of
+from pad_bench.commands import rows_of, runs_plugins
 from pad_bench.commands.arguments import output_file, several
 from pad_bench.console import note
 from pad_bench.report.board_plots import write_robustness
@@ -24,6 +25,7 @@ from pad_bench.results.store import job_folders, read_result
 from pad_bench.runner.trained import TrainedRun
 
 
+@runs_plugins
 def report(
     results: str | Path = "results",
     *,
@@ -43,7 +45,7 @@ def report(
     runs = {place: recipe for place, recipe in recipes.items() if recipe.role == "detector"}
     if not runs:
         raise UserError(f"{folder} holds no detector's run. Give the --out of `padbench run`.")
-    if file and len({(r.protocol.name, r.dataset) for r in runs.values()}) > 1:
+    if file and len({(r.protocol.name, r.data_digest) for r in runs.values()}) > 1:
         raise UserError("--plot draws one board. Give its folder, as in results/PROTOCOL/DATASET.")
 
     boards: dict[str, dict[str, pd.DataFrame]] = defaultdict(dict)
@@ -60,9 +62,11 @@ def report(
             note(f"Skipped {place}. {error}")
             continue
         system = from_results(trained.results, Request())
-        board = boards[
-            f"{recipe.protocol.name} on {recipe.dataset}" + f"\n{SIMULATED}" * recipe.simulated
-        ]
+        title = f"{recipe.protocol.name} (version {recipe.protocol.version}) on {recipe.dataset}"
+        if len({r.data_digest for r in runs.values() if r.dataset == recipe.dataset}) > 1:
+            title += f", data {recipe.data_digest[:6]}"
+        marks = [SIMULATED] if recipe.simulated else []
+        board = boards["\n".join([title, *marks, *caveats_of(system)])]
         label = recipe.label
         label += f" ({recipe.run_key[:6]})" * (label in board)
         rows = robustness_rows(system, trained.results, load_metrics(trained.registry), Bootstrap())
@@ -70,7 +74,7 @@ def report(
     if not boards:
         raise UserError(f"None of the runs in {folder} can be scored again, for the causes above.")
 
-    sheet = Sheet(pd.DataFrame(), 1, morphs=False)
+    sheet = Sheet(1, morphs=False)
     page: Page = [
         part for title, b in boards.items() for part in (title, *robustness_tables(b, sheet))
     ]
@@ -78,7 +82,8 @@ def report(
         [rows for board in boards.values() for rows in board.values()], ignore_index=True
     )
     if file:
-        write_robustness(next(iter(boards.values())), sheet.title(rows["metric"].iloc[0]), file)
+        runs_by_label = {label: r for board in boards.values() for label, r in board.items()}
+        write_robustness(runs_by_label, sheet.title(rows["metric"].iloc[0]), file)
     return Report(rows, [*page, *sheet.legend()])
 
 

@@ -7,12 +7,12 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from pad_bench.analysis.figures import Bootstrap, figure_rows
+from pad_bench.analysis.estimating import Bootstrap, estimate_table
 from pad_bench.analysis.metric_set import Metric, load_metrics
 from pad_bench.analysis.system import Request, from_results
 from pad_bench.api import JobsFailed, UserError
 from pad_bench.audit.floor import store_known_floor
-from pad_bench.commands import rows_of
+from pad_bench.commands import rows_of, runs_plugins
 from pad_bench.commands.arguments import several
 from pad_bench.commands.leaderboard import boards_report
 from pad_bench.console import note
@@ -31,6 +31,7 @@ from pad_bench.runner.suite import find_suite, wishes_of
 from pad_bench.training import pick_devices
 
 
+@runs_plugins
 def report(
     detector: str | None = None,
     protocol: str | Path | None = None,
@@ -144,10 +145,10 @@ def figures_report(jobs: Sequence[Job], metrics: dict[str, Metric]) -> Report:
     folds = list(dict.fromkeys(job.fold.name for job in jobs))
     results = whole_seeds([read_result(job.folder) for job in jobs], folds)
     system = from_results(results, Request())
-    rows = figure_rows(system, metrics, (), Bootstrap())
-    for warning in warnings(system, rows):
+    table = estimate_table(system, metrics, (), Bootstrap())
+    for warning in warnings(system, table):
         note(warning)
-    return Report(rows, run_page(system, rows))
+    return Report(table.frame(), run_page(system, table))
 
 
 run = rows_of(report)

@@ -6,10 +6,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from pad_bench.analysis.caveats import caveats_of
 from pad_bench.analysis.measuring import fixed_threshold
 from pad_bench.analysis.system import Request, from_results
 from pad_bench.api import Sample, UserError
-from pad_bench.commands import rows_of
+from pad_bench.commands import rows_of, runs_plugins
 from pad_bench.commands.arguments import several
 from pad_bench.data.faults import note_unreadable
 from pad_bench.report.formats import Page, Report, Table
@@ -21,6 +22,7 @@ from pad_bench.scores.videos import mean_score
 SIMULATED = "It was trained on SIMULATED DATA, so its decisions say nothing of real attacks."
 
 
+@runs_plugins
 def report(
     run: str | Path,
     files: str | Path | Sequence[str | Path],
@@ -44,7 +46,7 @@ def report(
     for result in trained.first_seed(several(folds)):
         system, job = from_results([result], Request()), result.record.recipe
         set_name, scored_set = next(iter(main_test_sets(result.record).items()))
-        trial = next(trial for trial in system.trials if trial.test_set == set_name)
+        trial = next(trial for trial in system.trials if trial.stored_name == set_name)
         threshold = fixed_threshold(system, trial)
         with trained.model(result, scored_set) as model:
             scores = new_files.score(model)
@@ -67,7 +69,7 @@ def report(
             Table(["file", "decision", "score", "frames"], [lines], text_columns=2),
         ]
     note_unreadable(samples, new_files.unreadable)
-    notes = [threshold_origin(system), *[SIMULATED] * recipe.simulated]
+    notes = [threshold_origin(system), *[SIMULATED] * recipe.simulated, *caveats_of(system)]
     return Report(pd.DataFrame(rows), [*page, "\n".join(notes)])
 
 

@@ -102,7 +102,7 @@ def likeness_groups(thumbnails: Thumbnails, sought: NDArray[np.bool_]) -> Likene
             of_faces = np.maximum(faces[rows] @ faces.T, in_place)
             is_similar = frames_alike & (of_faces >= MIN_SIMILAR)
             is_copy = is_similar & (of_frames >= MIN_COPY_FRAME)
-            is_copy &= np.maximum(of_frames, of_faces) >= MIN_COPY_EITHER
+            is_copy &= np.maximum(of_frames, in_place) >= MIN_COPY_EITHER
             similar = _merged(similar, members[rows], members, is_similar)
             copies = _merged(copies, members[rows], members, is_copy)
     return LikenessGroups(similar, copies)

@@ -1,47 +1,28 @@
 """Ranks that noise does not decide: neither that of the test subjects nor that of training."""
 
 from collections.abc import Sequence
-from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import stdtr
 
+from pad_bench.metrics.differences import Floats, PairedSystems, Resampled
 from pad_bench.metrics.intervals import TAIL
 
-Floats = NDArray[np.float64]
+
+def ranks(systems: Sequence[Resampled]) -> list[int]:
+    """1 plus the number of systems that are significantly lower, corrected for all pairs."""
+    paired, count = PairedSystems.of(systems), len(systems)
+    pairs = [paired.later_minus(one) for one in range(count)]
+    gaps = np.concatenate([pair.value for pair in pairs])
+    significant = holm(np.concatenate([pair.p_value() for pair in pairs]))
+    higher = np.where(gaps < 0, *np.triu_indices(count, 1))
+    return list(map(int, 1 + np.bincount(higher[significant], minlength=count)))
 
 
-class _Means(NamedTuple):
-    """One row for each system."""
-
-    figures: Floats
-    variance: Floats
-    """Of its mean over the seeds."""
-    freedom: Floats
-
-    @classmethod
-    def of(cls, systems: Sequence[Floats]) -> Self:
-        seeds = np.array([len(system) for system in systems], float)
-        variance = [system[:, 0].var(ddof=1) if len(system) > 1 else 0 for system in systems]
-        figures = np.array([system.mean(0) for system in systems])
-        return cls(figures, variance / seeds, np.maximum(seeds - 1, 1))
-
-
-def ranks(systems: Sequence[Floats], units: int) -> list[int]:
-    """1 plus the number of systems that are significantly lower, corrected for all pairs.
-
-    A system has a row for each seed: its figure, then that of each resample, which all share.
-    """
-    means, count = _Means.of(systems), len(systems)
-    gaps, chances = np.concatenate([_against_later(means, i, units) for i in range(count)], axis=1)
-    beaten = np.where(gaps > 0, *np.triu_indices(count, 1))[holm(chances)]
-    return list(map(int, 1 + np.bincount(beaten, minlength=count)))
-
-
-def better_than(baseline: Floats, systems: Sequence[Floats], units: int) -> list[bool]:
-    gaps, chances = _against_later(_Means.of([baseline, *systems]), 0, units)
-    return list(map(bool, holm(chances) & (gaps > 0)))
+def better_than(baseline: Resampled, systems: Sequence[Resampled]) -> list[bool]:
+    """Whether each system is significantly lower than the baseline, corrected for their number."""
+    pairs = PairedSystems.of([baseline, *systems]).later_minus(0)
+    return list(map(bool, holm(pairs.p_value()) & (pairs.value < 0)))
 
 
 def holm(chances: Floats) -> NDArray[np.bool_]:
@@ -51,17 +32,3 @@ def holm(chances: Floats) -> NDArray[np.bool_]:
     significant = np.empty(len(chances), bool)
     significant[order] = np.logical_and.accumulate(passes)
     return significant
-
-
-def _against_later(means: _Means, one: int, units: int) -> Floats:
-    """How far one system lies above each later one, and each difference's p-value by Welch."""
-    later = slice(one + 1, None)
-    gaps = (means.figures[one] - means.figures[later]).round(14)
-    # From the bootstrap's standard error, since its percentiles are too coarse for many pairs.
-    subjects = np.maximum(np.nanvar(gaps[:, 1:], axis=1), 1e-28)
-    variance = subjects + means.variance[one] + means.variance[later]
-    unsure = means.variance**2 / means.freedom
-    freedom = variance**2 / (subjects**2 / max(units - 1, 1) + unsure[one] + unsure[later])
-    chances = 2 * stdtr(freedom, -np.abs(gaps[:, 0]) / np.sqrt(variance))
-    # Even where all units agree, each had an even chance of leaning that way.
-    return np.array([gaps[:, 0], np.maximum(chances, 2 * 0.5**units)])

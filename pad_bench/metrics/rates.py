@@ -27,6 +27,11 @@ class ScoreSet:
         attacks = self.species[species]
         return ScoreSet(self.bona_fide, {species: attacks}, attacks, self._wins)
 
+    @property
+    def is_all_scored(self) -> bool:
+        classes = (self.bona_fide.ranked, self.attacks.ranked)
+        return all(ranked.scored == len(ranked.scores) for ranked in classes)
+
     def rejecting_non_responses(self) -> "ScoreSet":
         """The set as a real gate treats it: a sample without a score is called an attack."""
         return ScoreSet(

@@ -11,7 +11,7 @@ from pad_bench.api import Scores
 from pad_bench.metrics.rates import ScoreSet
 from pad_bench.metrics.tally import Draws, Ranked, Tally
 
-DEV, TEST, SEEDS = range(3)
+DEV, TEST = range(2)
 """What is drawn. Each has a random stream of its own."""
 
 

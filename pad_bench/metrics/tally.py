@@ -21,7 +21,7 @@ Draws: TypeAlias = NDArray[np.uint8]
 NOBODY = -1
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Ranked:
     """The samples of one class or species, by ascending score, with non-responses last."""
 
@@ -44,6 +44,11 @@ class Ranked:
     @cached_property
     def independent(self) -> int:
         return count_units(self.units)
+
+    @cached_property
+    def unit_numbers(self) -> NDArray[np.intp]:
+        """The units that these samples show, in ascending order."""
+        return np.flatnonzero(per_unit(self.units))
 
 
 def per_unit(units: NDArray[np.int32], length: int = 0) -> NDArray[np.intp]:

@@ -3,12 +3,13 @@
 Each gives NaN where the set lacks a class that the rule needs.
 """
 
+from collections.abc import Iterable
 from fractions import Fraction
 
 import numpy as np
 
 from pad_bench.metrics.rates import ScoreSet
-from pad_bench.metrics.tally import Counts, Values
+from pad_bench.metrics.tally import Counts, Tally, Values
 
 PLACES_AT_ONCE = 500_000
 
@@ -56,6 +57,11 @@ def on_bona_fide(scores: ScoreSet, budget: Fraction) -> Values:
     live = scores.bona_fide
     lowest = _above(live.nth(live.total - 1 - live.allowance(budget)))
     return np.where(live.total > 0, lowest, np.nan)
+
+
+def above_all(classes: Iterable[Tally]) -> Values:
+    """The lowest threshold that accepts every scored sample of these classes."""
+    return _above(np.max([tally.nth(tally.total - 1) for tally in classes], axis=0))
 
 
 def at_least_acer(scores: ScoreSet) -> Values:

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import pandas as pd
 
+from pad_bench.analysis.table import Row
 from pad_bench.console import some
-from pad_bench.report.cells import Row
 from pad_bench.report.formats import Page, Table
 
 EQUALISE = "Run with --equalise, and see what `padbench control` reproduces."

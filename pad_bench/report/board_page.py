@@ -3,8 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-import pandas as pd
-
 from pad_bench.analysis.board import Board
 from pad_bench.analysis.entry import Entry, Summary, by_attack, costs
 from pad_bench.analysis.rules import PROTOCOL_RULES
@@ -20,28 +18,47 @@ RANKS = (
     "A rank is 1 plus the number of detectors that are significantly better (paired, with Holm's "
     "correction), so equal ranks are not told apart."
 )
+NO_RANKS = (
+    "NO RANKS: this data cannot tell any two of these detectors apart (paired tests, with Holm's "
+    "correction). They are listed by their figures, whose order may be chance."
+)
 
 
 def title(board: Board) -> str:
     protocol = board.recipe.protocol
-    return f"{protocol.name} (version {protocol.version}) on {board.recipe.dataset}"
+    text = f"{protocol.name} (version {protocol.version}) on {board.recipe.dataset}"
+    return text if board.is_newest else f"{text}, earlier data {board.recipe.data_digest[:6]}"
+
+
+def notices(board: Board) -> list[str]:
+    """What a reader must know before reading the board's figures."""
+    lines = [SIMULATED] if board.recipe.simulated else []
+    if not board.is_newest:
+        lines.append("EARLIER DATA: the files or their labels have changed since these runs.")
+    lines += board.caveats
+    for entry in board.compared:
+        own = (text for text in board.caveats_of(entry) if text not in board.caveats)
+        lines += [f"{entry.label}: {text}" for text in own]
+    if board.compared and not board.has_ranks:
+        lines.append(NO_RANKS)
+    return lines
 
 
 def new_sheet(board: Board) -> Sheet:
-    return Sheet(
-        pd.DataFrame(), 1, morphs=any(e.summary.morphs for e in board.entries if e.summary)
-    )
+    return Sheet(1, morphs=any(e.summary.morphs for e in board.entries if e.summary))
 
 
 def board_page(board: Board, references: list[Reference]) -> Page:
     sheet = new_sheet(board)
-    page: Page = ["\n".join([title(board), *[SIMULATED] * board.recipe.simulated])]
+    page: Page = ["\n".join([title(board), *notices(board)])]
     if listed := board.listed:
         figures = [[rank_cell(board, e), _label(e), *figure_cells(e, sheet)] for e in listed]
         facts = [[_label(e), *fact_cells(e, sheet)] for e in listed]
         page += [
-            caption(board, sheet),
-            Table(["rank", "detector", *figure_header(board, sheet)], [figures], text_columns=2),
+            caption(listed[0], sheet),
+            Table(
+                ["rank", "detector", *figure_header(listed[0], sheet)], [figures], text_columns=2
+            ),
             Table(["detector", *FACTS], [facts], text_columns=3),
         ]
     if apart := [entry for entry in board.entries if entry.set_apart]:
@@ -70,33 +87,37 @@ def reference_tables(references: list[Reference]) -> Page:
 
 
 def rank_cell(board: Board, entry: Entry) -> str:
-    return "floor" if entry is board.floor else str(entry.rank)
+    return "floor" if entry is board.floor else str(entry.rank or "-")
 
 
-def caption(board: Board, sheet: Sheet) -> str:
-    headline = board.recipe.protocol.headline
-    scope = "mean over attacks" if headline.attack == "mean" else "of the whole test set"
-    if board.recipe.protocol.lists:
-        scope = "mean over test sets"
-    folds = len(board.recipe.all_folds)
-    return f"{sheet.title(headline.metric)} in %, {scope}{f', over {folds} folds' * (folds > 1)}:"
+def caption(entry: Entry, sheet: Sheet) -> str:
+    """Says what this entry's headline is, and so that of all that are compared with it."""
+    assert entry.summary is not None
+    headline = entry.summary.table.headline
+    return f"{sheet.title(headline.metric)} in %, {headline.scope}:"
 
 
-def figure_header(board: Board, sheet: Sheet) -> list[str]:
-    protocol = board.recipe.protocol
-    oracle = "as is" if protocol.equalise and protocol.headline.metric == "eer" else "oracle"
-    names = [sheet.title(protocol.headline.metric), "interval", "seed\nSD", oracle, "gap"]
-    return [*names, "no\nscore"]
+def figure_header(entry: Entry, sheet: Sheet) -> list[str]:
+    metric = sheet.title(entry.run.recipe.protocol.headline.metric)
+    return [metric, "interval", "seed\nSD", _papers_column(entry) or "oracle", "gap", "no\nscore"]
+
+
+def _papers_column(entry: Entry) -> str | None:
+    """The name of the figure that stands beside the headline, if there is one."""
+    if not (entry.summary and entry.summary.papers_key):
+        return None
+    return "as is" if entry.summary.papers_key.as_distributed else "oracle"
 
 
 def figure_cells(entry: Entry, sheet: Sheet) -> list[str]:
     if entry.summary is None:
         return ["-"] * 6
-    row, oracle = (entry.summary.row(k) for k in (entry.summary.headline, entry.summary.oracle))
+    table, papers_key = entry.summary.table, entry.summary.papers_key
+    row, oracle = table.headline_row, table.row(papers_key) if papers_key else None
     assert row is not None
     return [
         sheet.value(row),
-        sheet.interval(row).replace(" to ", "-"),
+        sheet.short_interval(row),
         sheet.percent(row["seed_sd"]) if row["seeds"] > 1 else "-",
         sheet.value(oracle),
         sheet.percent(row["value"] - oracle["value"]) if oracle else "-",
@@ -111,7 +132,7 @@ def fact_cells(entry: Entry, sheet: Sheet) -> list[str]:
     assert entry.summary is not None
     cost = costs(entry)
     return [
-        _worst(entry.summary, entry.run.recipe.protocol.headline.metric, sheet),
+        _worst(entry.summary, sheet),
         entry.run.recipe.preset,
         _count(cost.parameters),
         _duration(cost.training_seconds),
@@ -120,21 +141,24 @@ def fact_cells(entry: Entry, sheet: Sheet) -> list[str]:
 
 
 def footnotes(board: Board) -> Iterator[str]:
-    if not (ranked := board.ranked):
+    if not (ranked := board.compared):
         return
-    protocol, rows = board.recipe.protocol, [e.summary.rows for e in ranked if e.summary]
-    yield RANKS
-    intervals = f"Intervals are 95%, by {rows[0]['unit'].iloc[0]}."
-    if any(table["seeds"].iloc[0] == 1 for table in rows):
+    protocol = board.recipe.protocol
+    rows = [entry.summary.table.headline_row or {} for entry in ranked if entry.summary]
+    if board.has_ranks:
+        yield RANKS
+    intervals = f"Intervals are 95%, by {rows[0]['unit']}."
+    if any(row["seeds"] == 1 for row in rows):
         intervals += " With one seed, they and the ranks leave out training noise."
     yield intervals
-    if protocol.equalise and protocol.headline.metric == "eer":
-        yield "As is: on the files as distributed, where resolution alone can win."
-    else:
-        yield (
-            f"The threshold is {PROTOCOL_RULES[protocol.threshold].describe()}. The oracle, which "
-            "papers print, picks it on the test scores."
-        )
+    papers_column = _papers_column(ranked[0])
+    if papers_column == "as is":
+        yield "As is: trained and tested as distributed, where resolution alone can win."
+    if rows[0]["threshold_from"] not in (None, "oracle"):
+        threshold = f"The threshold is {PROTOCOL_RULES[protocol.threshold].describe()}."
+        if papers_column == "oracle":
+            threshold += " The oracle, which papers print, picks it on the test scores."
+        yield threshold
     devices = defaultdict(list)
     for entry in (entry for entry in ranked if entry.run.recipe.role == "detector"):
         devices[costs(entry).device].append(entry.label)
@@ -152,10 +176,9 @@ def footnotes(board: Board) -> Iterator[str]:
     else:
         yield "There is no floor row. `padbench data audit` adds one."
     for entry in ranked:
-        if entry.summary and (names := artefacts(entry.summary.control)):
+        if entry.summary and entry.summary.control and (names := artefacts(entry.summary.control)):
             attacks = some(names, 5, "; ")
             yield f"{entry.label}: a control with no attack reproduces its result on {attacks}."
-    yield from dict.fromkeys(t for r in ranked[0].run.results for t in r.record.recipe.known_leaks)
     for entry in ranked:
         for text in dict.fromkeys(w for r in entry.run.results for w in r.record.warnings):
             yield f"{entry.label}: {text}"
@@ -165,8 +188,8 @@ def _label(entry: Entry) -> str:
     return wrap(entry.label, LABEL_WIDTH)
 
 
-def _worst(summary: Summary, metric: str, sheet: Sheet) -> str:
-    values = by_attack(summary, metric)
+def _worst(summary: Summary, sheet: Sheet) -> str:
+    values = by_attack(summary)
     if values.empty:
         return "-"
     worst = str(values.idxmin() if summary.higher_is_better else values.idxmax())

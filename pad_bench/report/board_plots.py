@@ -14,13 +14,14 @@ from pad_bench.analysis.entry import CURVE
 from pad_bench.analysis.treated import UNTREATED
 from pad_bench.console import wrap
 from pad_bench.report.drawing import det_axes, legend, looks, save, styled
+from pad_bench.report.notes import plot_marks
 
 MOST_CURVES = 12
 
 
 def write_det(board: Board, file: Path) -> None:
     """The best detectors, and the floor."""
-    shown = {e.label: e.summary for e in board.ranked[:MOST_CURVES] if e.summary}
+    shown = {e.label: e.summary for e in board.compared[:MOST_CURVES] if e.summary}
     styles = looks(list(shown))
     if board.floor and board.floor.summary:
         shown[board.floor.label] = board.floor.summary
@@ -34,7 +35,7 @@ def write_det(board: Board, file: Path) -> None:
         for label, summary in shown.items():
             up = ndtri(summary.curve).clip(*limits)
             (lines[wrap(label, 36)],) = axes.step(across, up, where="post", **styles[label])
-        axes.set_title("SIMULATED DATA" * board.recipe.simulated)
+        axes.set_title(plot_marks(board.recipe.simulated, board.caveats).strip(" ()"))
         legend(figure, lines, loc="outside lower center", ncols=2)
         save(figure, file)
 
@@ -66,8 +67,7 @@ def write_robustness(runs: Mapping[str, pd.DataFrame], metric: str, file: Path) 
             axes.set_ylim(bottom=0)
         panels[-1].set_axis_off()
         panels[-1].legend(lines.values(), lines, loc="center", frameon=False).set_in_layout(False)
-        simulated = next(iter(runs.values()))["simulated"].any()
-        figure.suptitle(
-            "Both classes changed, the threshold kept" + " (SIMULATED DATA)" * bool(simulated)
-        )
+        first = next(iter(runs.values()))
+        marks = plot_marks(bool(first["simulated"].any()), first["caveat"].dropna().tolist())
+        figure.suptitle(f"Both classes changed, the threshold kept{marks}")
         save(figure, file)

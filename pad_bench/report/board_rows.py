@@ -6,15 +6,16 @@ import pandas as pd
 
 from pad_bench.analysis.board import Board
 from pad_bench.analysis.entry import Entry, costs
+from pad_bench.analysis.system import headline_key_of
 from pad_bench.report.published import Reference
 
 
 def board_rows(board: Board, references: list[Reference]) -> pd.DataFrame:
     """An entry without figures has a headline row with no value."""
     recipe = board.recipe
-    place = {"protocol": recipe.protocol.name, "dataset": recipe.dataset, "fold": "mean"}
-    place |= {"test_set": recipe.protocol.headline_set, "attack": recipe.protocol.headline.attack}
-    rows = [row for entry in board.entries for row in _entry_rows(entry, place)]
+    place = {"protocol": recipe.protocol.name, "dataset": recipe.dataset}
+    place |= headline_key_of(recipe.protocol).columns()
+    rows = [row for entry in board.entries for row in _entry_rows(board, entry, place)]
     for cited in references:
         facts = {"role": "published", "source": cited.source, "draft": cited.draft}
         figure = {"metric": cited.metric, "value": round((cited.value or 0) / 100, 8)}
@@ -22,18 +23,21 @@ def board_rows(board: Board, references: list[Reference]) -> pd.DataFrame:
         rows.append(
             place | named | facts | figure | {"threshold_from": cited.rule, "note": cited.note}
         )
-    table = pd.DataFrame(rows)
+    table = pd.DataFrame(rows).assign(
+        data_version=recipe.data_digest[:12], newest_data=board.is_newest
+    )
     always = ["value", "low", "high", "treatment", "source", "draft"]
     table = table.reindex(columns=list(dict.fromkeys([*table.columns, *always])))
     return table.astype({"rank": "Int64", "parameters": "Int64"})
 
 
-def _entry_rows(entry: Entry, place: dict[str, str]) -> list[dict[Any, Any]]:
+def _entry_rows(board: Board, entry: Entry, place: dict[str, str]) -> list[dict[Any, Any]]:
     recipe, summary = entry.run.recipe, entry.summary
     about = {
         "detector": recipe.detector,
         "preset": recipe.preset,
         "simulated": recipe.simulated,
+        "caveat": " ".join(board.caveats_of(entry)) or None,
         "label": entry.label,
         "run": recipe.run_key[:12],
         "role": recipe.role,
@@ -44,7 +48,10 @@ def _entry_rows(entry: Entry, place: dict[str, str]) -> list[dict[Any, Any]]:
         **costs(entry)._asdict(),
     }
     if summary is None:
-        return [place | {"metric": "headline"} | about]
+        return [place | about]
     stressed = summary.robustness.to_dict("records")[1:]  # the first is untreated
-    control = summary.control.assign(treatment="control").to_dict("records")
-    return [row | about for row in (*summary.rows.to_dict("records"), *stressed, *control)]
+    control = []
+    if summary.control:
+        control = summary.control.frame().assign(treatment="control").to_dict("records")
+    rows = summary.table.frame().to_dict("records")
+    return [row | about for row in (*rows, *stressed, *control)]

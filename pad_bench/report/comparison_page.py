@@ -1,8 +1,11 @@
 """Lays out a comparison for people."""
 
+from dataclasses import replace
+
 from pad_bench.analysis.comparison import Comparison
+from pad_bench.analysis.table import Row
 from pad_bench.report import notes
-from pad_bench.report.cells import Row, Sheet, by_test_set
+from pad_bench.report.cells import Sheet
 from pad_bench.report.formats import Page, Table
 
 OVERALL = ("apcer", "bpcer", "acer", "hter", "eer", "auc", "bpcer@apcer=5", "apnrr", "bpnrr")
@@ -12,16 +15,15 @@ VERDICTS = {"worse": "B is worse", "better": "B is better", "unclear": "no clear
 
 
 def comparison_page(comparison: Comparison) -> Page:
-    a, b, rows = comparison.a, comparison.b, comparison.rows
-    fold = "mean" if a.recipes else "all"
+    a, b = comparison.a, comparison.b
     page: Page = [f"A: {notes.identity(a)}\nB: {notes.identity(b)}"]
-    sheet = Sheet(by_test_set(rows) if a.tests_each_attack else rows, 2, morphs=a.scores.morphs)
-    page += [_headline(comparison, sheet, fold), *_tables(comparison, sheet, fold)]
+    sheet = Sheet(2, morphs=a.scores.morphs)
+    page += [_headline(comparison, sheet), *_tables(comparison, sheet)]
     page += _flips(comparison)
-    origins = dict.fromkeys(map(notes.threshold_origin, (a, b)))
+    origins = dict.fromkeys(notes.threshold_origin(system) for system in (a, b))
     method = [
         *(origins if len(origins) == 1 else map("{}: {}".format, "AB", origins)),
-        notes.interval_method([a, b], rows),
+        notes.interval_method([a, b]),
         "Verdicts below the headline are not corrected for their number.",
         *sheet.legend(),
         *(f"{name}: {text}" for name, s in (("A", a), ("B", b)) for text in notes.cautions(s)),
@@ -29,10 +31,9 @@ def comparison_page(comparison: Comparison) -> Page:
     return [*page, "\n".join(method)]
 
 
-def _headline(comparison: Comparison, sheet: Sheet, fold: str) -> str:
-    headline = comparison.a.headline
-    row = sheet.row(fold, headline.attack, "headline") or {}
-    name = sheet.title(headline.metric) + ", mean over attacks" * (headline.attack == "mean")
+def _headline(comparison: Comparison, sheet: Sheet) -> str:
+    headline, row = comparison.table.headline, comparison.table.headline_row or {}
+    name = f"{sheet.title(headline.metric)}, {headline.scope}"
     one, other, difference, interval, _ = _cells(sheet, row)
     verdict = VERDICTS.get(row["verdict"], "no verdict without an interval")
     if comparison.margin:
@@ -44,28 +45,31 @@ def _headline(comparison: Comparison, sheet: Sheet, fold: str) -> str:
 
 
 def _cells(sheet: Sheet, row: Row) -> list[str]:
-    values = [sheet.percent(row[name]) for name in ("value_a", "value_b")]
+    values = [sheet.value(row, name) for name in ("value_a", "value_b")]
     verdict = row["verdict"] if row["verdict"] in ("better", "worse") else ""
     return [*values, sheet.percent(row["value"], "+"), sheet.interval(row, "+"), verdict]
 
 
-def _tables(comparison: Comparison, sheet: Sheet, fold: str) -> list[Table]:
-    def table(title: str, rows: dict[str, Row | None]) -> Table:
+def _tables(comparison: Comparison, sheet: Sheet) -> list[Table]:
+    def laid_out(title: str, rows: dict[str, Row | None]) -> Table:
         lines = [[label, *_cells(sheet, row)] for label, row in rows.items() if row]
         return Table([title, *COLUMNS], [lines])
 
-    metric, attack = comparison.a.headline.metric, comparison.a.headline.attack
-    name, folds = sheet.title(metric), comparison.a.folds
-    whole, title = ("mean", "mean") if comparison.a.tests_each_attack else ("all", "figure")
-    tables = [table(f"{title}, in %", {sheet.title(m): sheet.row(fold, whole, m) for m in OVERALL})]
+    table, folds = comparison.table, comparison.a.folds
+    key, metric = table.headline.key, table.headline.metric
+    title = "mean, in %" if comparison.a.tests_each_attack else "figure, in %"
+    overall = laid_out(title, {sheet.title(m): table.row(table.whole(), m) for m in OVERALL})
     parts = {
-        "attack": {species: sheet.row(fold, species, metric) for species in sheet.species(fold)},
-        "fold": {each: sheet.row(each, attack, metric) for each in folds},
-        "group": {group: sheet.row(fold, attack, metric, group) for group in sheet.groups()},
+        "attack": {name: table.row(own, metric) for name, own in table.attacks().items()},
+        "fold": {fold: table.row(replace(key, fold=fold), metric) for fold in folds},
+        "group": {group: table.row(replace(key, group=group), metric) for group in table.groups()},
     }
+    if lists := comparison.a.recipes and comparison.a.recipes[0].protocol.lists:
+        parts["test set"] = {n: table.row(replace(key, test_set=n), metric) for n in lists.tests}
     if list(parts["attack"]) == sorted(folds):
         del parts["fold"]
-    return tables + [table(f"{name} by {by}", rows) for by, rows in parts.items() if len(rows) > 1]
+    name = sheet.title(metric)
+    return [overall, *(laid_out(f"{name} by {by}", r) for by, r in parts.items() if len(r) > 1)]
 
 
 def _flips(comparison: Comparison) -> Page:

@@ -9,9 +9,11 @@ import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.text import Text
 from scipy.special import ndtri
 
 from pad_bench.api import Scores
+from pad_bench.console import printable
 from pad_bench.storage import atomically
 
 STYLE: Any = {
@@ -33,6 +35,8 @@ def styled() -> Any:
 
 
 def save(figure: Figure, file: Path) -> None:
+    for text in figure.findobj(Text):
+        text.set_text(printable(text.get_text()))
     with atomically(file) as partial:
         figure.savefig(partial, dpi=150, metadata=UNDATED[file.suffix.lower()])
 

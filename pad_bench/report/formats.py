@@ -10,7 +10,8 @@ from dataclasses import dataclass
 import pandas as pd
 from tabulate import SEPARATING_LINE, tabulate
 
-from pad_bench.console import wrap
+from pad_bench.analysis.table import Row
+from pad_bench.console import printable, wrap
 from pad_bench.data.cells import protect
 
 LATEX = str.maketrans(
@@ -46,6 +47,8 @@ Page = list[str | Table]
 class Report:
     rows: pd.DataFrame
     page: Page
+    headline: Row | None = None
+    """The row that a gate decides by."""
 
     def render(self, format: str) -> str:
         """csv and json give the tidy rows, and the other formats the page."""
@@ -58,7 +61,15 @@ class Report:
                 rows.astype(object).where(rows.notna(), None).to_dict("records"), indent=1
             )
         paragraph, table = WRITERS[format]
-        return "\n\n".join(paragraph(p) if isinstance(p, str) else table(p) for p in self.page)
+        parts = map(_printable, self.page)
+        return "\n\n".join(paragraph(p) if isinstance(p, str) else table(p) for p in parts)
+
+
+def _printable(part: str | Table) -> str | Table:
+    if isinstance(part, str):
+        return type(part)(printable(part))
+    sections = [[list(map(printable, row)) for row in section] for section in part.sections]
+    return Table(list(map(printable, part.header)), sections, part.text_columns)
 
 
 def to_csv(rows: pd.DataFrame, missing: str = "") -> str:

@@ -1,58 +1,61 @@
 """The SRL-MAD paper's Table I, for protocols with one test set for each morphing method."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from itertools import groupby
 
-import pandas as pd
-
+from pad_bench.analysis.keys import EstimateKey, tidy_name
 from pad_bench.analysis.system import System
-from pad_bench.report.cells import Sheet, by_test_set
+from pad_bench.analysis.table import EstimateTable
+from pad_bench.report.cells import Sheet
 from pad_bench.report.formats import Page, Table
 
 CURVE = ("eer", "bpcer@apcer=5", "bpcer@apcer=10")
 
 
-def method_tables(system: System, ranked: Sheet, rows: pd.DataFrame) -> Page:
+def method_tables(system: System, table: EstimateTable, sheet: Sheet) -> Page:
     recipe, sets = system.recipes[0], system.records[0].test_sets
     equalise = recipe.protocol.equalise
-    untreated = Sheet(by_test_set(rows, as_distributed=True), ranked.digits, morphs=ranked.morphs)
-    untreated.marks = ranked.marks
 
-    def figures(sheet: Sheet, name: str, metrics: tuple[str, ...], interval: bool) -> list[str]:
-        found = [sheet.row(recipe.fold, name, metric) for metric in metrics]
-        cells = list(map(sheet.value, found))
-        return [cells[0], *[sheet.interval(found[0]).replace(" to ", "-")] * interval, *cells[1:]]
+    def ranked(key: EstimateKey, metrics: tuple[str, ...]) -> list[str]:
+        first, *others = (table.row(key, metric) for metric in metrics)
+        return [sheet.value(first), sheet.short_interval(first), *map(sheet.value, others)]
 
-    def on_the_curve(name: str) -> list[str]:
-        beside = figures(untreated, name, CURVE, False) if equalise else []
-        return figures(ranked, name, CURVE, True) + beside
+    def as_distributed(key: EstimateKey, metrics: tuple[str, ...]) -> list[str]:
+        twin = replace(key, as_distributed=True)
+        return [sheet.value(table.row(twin, metric)) for metric in metrics]
 
-    def at_the_threshold(name: str) -> list[str]:
-        cells = figures(ranked, name, ("acer", "apcer", "bpcer"), True)
-        face = str(sets[name].face) if name in sets else ""
-        return cells + [*figures(untreated, name, ("acer",), False), face] * bool(equalise)
+    def on_the_curve(key: EstimateKey) -> list[str]:
+        return ranked(key, CURVE) + (as_distributed(key, CURVE) if equalise else [])
 
-    def table(header: list[str], cells: Callable[[str], list[str]]) -> Table:
-        sections = []
-        for dataset, names in groupby(ranked.species(recipe.fold), lambda n: n.rpartition("/")[0]):
+    def at_the_threshold(key: EstimateKey) -> list[str]:
+        cells = ranked(key, ("acer", "apcer", "bpcer"))
+        if equalise:
+            scored = sets.get(tidy_name(key.test_set))
+            cells += [*as_distributed(key, ("acer",)), str(scored.face) if scored else ""]
+        return cells
+
+    def by_method(header: list[str], cells: Callable[[EstimateKey], list[str]]) -> Table:
+        sections, keys = [], table.attacks()
+        for dataset, names in groupby(keys, lambda name: name.rpartition("/")[0]):
             title = [[dataset + ":", *[""] * len(header)]] if dataset else []
-            sections.append(title + [[name.rpartition("/")[2], *cells(name)] for name in names])
+            sections.append(title + [[n.rpartition("/")[2], *cells(keys[n])] for n in names])
         mean = "mean, incomplete" if recipe.incomplete else "mean"
-        return Table(["\ntest data", *header], [*sections, [[mean, *cells("mean")]]])
+        return Table(["\ntest data", *header], [*sections, [[mean, *cells(table.whole())]]])
 
     curve = ["ranked\nEER", "\ninterval", "\n5%", "\n10%"]
-    rates = ["ranked\nACER", "\ninterval", ranked.term("\nAPCER"), "\nBPCER"]
-    caption = ranked.term("EER, and BPCER at APCER 5% and 10%, in %.")
+    rates = ["ranked\nACER", "\ninterval", sheet.term("\nAPCER"), "\nBPCER"]
+    caption = sheet.term("EER, and BPCER at APCER 5% and 10%, in %.")
     if equalise:
         curve += ["as is\nEER", "\n5%", "\n10%"]
         rates += ["as is\nACER", "face\npixels"]
         caption += (
-            " Ranked: both classes at one face resolution and encoding. As is: as distributed, "
-            "which papers report, and where resolution alone can win."
+            " Ranked: both classes at one face resolution and encoding. As is: trained and tested "
+            "as distributed, which papers report, and where resolution alone can win."
         )
     return [
         caption,
-        table(curve, on_the_curve),
+        by_method(curve, on_the_curve),
         "At the threshold:",
-        table(rates, at_the_threshold),
+        by_method(rates, at_the_threshold),
     ]

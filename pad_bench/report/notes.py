@@ -2,18 +2,19 @@
 
 from collections.abc import Iterator, Sequence
 
-import pandas as pd
-
+from pad_bench.analysis.caveats import caveats_of
+from pad_bench.analysis.keys import EstimateKey, Over
 from pad_bench.analysis.system import System, Trial
-from pad_bench.analysis.units import shared_subjects
+from pad_bench.analysis.table import EstimateTable
+from pad_bench.analysis.units import unit_name
 from pad_bench.console import some
+from pad_bench.data.words import LINKED_TO
 from pad_bench.results.record import Recipe
-from pad_bench.splits.protocol import AS_DISTRIBUTED
 
 SIMULATED = "SIMULATED DATA: these figures say nothing of real attacks."
 
 
-def heading(recipes: Sequence[Recipe]) -> str:
+def heading(recipes: Sequence[Recipe], caveats: Sequence[str]) -> str:
     recipe = recipes[0]
     seeds = list(dict.fromkeys(str(recipe.seed) for recipe in recipes))
     lines = [
@@ -22,34 +23,43 @@ def heading(recipes: Sequence[Recipe]) -> str:
         f"seed{'s' * (len(seeds) > 1)} {', '.join(seeds)}",
         *[SIMULATED] * recipe.simulated,
         *[f"INCOMPLETE: {recipe.incomplete}"] * bool(recipe.incomplete),
+        *caveats,
     ]
     return "\n".join(lines)
 
 
 def identity(system: System) -> str:
     if system.recipes:
-        return heading(system.recipes)
+        return heading(system.recipes, caveats_of(system))
     scores = system.scores
     polarity = f"higher means {scores.higher_means.replace('-', ' ')}"
-    return (
-        f"{scores.source} ({scores.layout.name}; {polarity})" + f"\n{SIMULATED}" * system.simulated
-    )
+    lines = [f"{scores.source} ({scores.layout.name}; {polarity})"]
+    if system.simulated:
+        lines.append(SIMULATED)
+    return "\n".join(lines + caveats_of(system))
 
 
-def threshold_origin(system: System) -> str:
+def plot_marks(simulated: bool, caveats: Sequence[str]) -> str:
+    """What a plot's title must say, which has no room for whole sentences."""
+    marks = ["SIMULATED DATA"] if simulated else []
+    marks += dict.fromkeys(text.partition(":")[0] for text in caveats)
+    return f" ({', '.join(marks)})" if marks else ""
+
+
+def threshold_origin(system: System, table: EstimateTable | None = None) -> str:
     if system.rule is None:
         return "No threshold was fixed beforehand. For rates at one, pass --dev or --threshold."
     text = f"The threshold is {system.rule.describe()}."
     if system.oracle and system.rule.kind != "given":
         text += " ORACLE: the dev set is mostly the test set, so rates at it are optimistic."
-    elif system.shared and system.rule.kind != "given":
-        text += f" LEAK: the dev set holds {system.shared:,} of the test samples."
+    if table and any(row["under_resolved"] for key, row in table.items() if key.metric == "bpcer"):
+        text += " The dev set is too small to resolve that budget: one error would exceed it."
     return text
 
 
-def interval_method(systems: Sequence[System], rows: pd.DataFrame) -> str:
-    text = f"Intervals are 95%, by {rows['unit'].iloc[0]}."
-    if not {"subject", "subject2", "video"} & set(systems[0].scores.rows):
+def interval_method(systems: Sequence[System]) -> str:
+    text = f"Intervals are 95%, by {unit_name(systems[0].scores.rows)}."
+    if not {"subject", "subject2", LINKED_TO, "video"} & set(systems[0].scores.rows):
         text += " If rows share a person or a video, they are too narrow: add a subject column."
     if any(len({recipe.seed for recipe in system.recipes}) == 1 for system in systems):
         text += " With one seed, they leave out training noise."
@@ -58,9 +68,7 @@ def interval_method(systems: Sequence[System], rows: pd.DataFrame) -> str:
 
 def cautions(system: System) -> Iterator[str]:
     silent = []
-    for trial in system.trials:
-        if trial.test_set.endswith(AS_DISTRIBUTED):
-            continue  # its twin has the same samples
+    for trial in system.ranked_trials:
         rows, job = trial.test.rows, _job(system, trial)
         unscored, is_attack = rows["score"].isna(), rows["species"].notna()
         if unscored.any():
@@ -71,9 +79,8 @@ def cautions(system: System) -> Iterator[str]:
     for recipe in {recipe.fold: recipe for recipe in system.recipes}.values():
         if recipe.untested:
             yield f"Not tested in {recipe.fold}, with no unseen subject: {some(recipe.untested)}."
-    yield from dict.fromkeys(text for recipe in system.recipes for text in recipe.known_leaks)
     if left_out := {name for record in system.records for name in record.left_out}:
-        yield f"Left out of training, as unreadable or without a face: {len(left_out):,} samples."
+        yield f"Left out of training, as they gave no crop of a face: {len(left_out):,} samples."
     yield from silent
     if silent:
         yield "The headline counts a non-response as a rejection; other figures leave it out."
@@ -86,12 +93,15 @@ def fit_notes(system: System) -> Iterator[str]:
         yield from (job + text for text in record.notes + record.warnings)
 
 
-def warnings(system: System, rows: pd.DataFrame, column: str = "value") -> Iterator[str]:
+def warnings(system: System, table: EstimateTable, column: str = "value") -> Iterator[str]:
     """What must reach stderr whatever the format, as a script could miss it in the rows."""
-    whole = rows[(rows["metric"] == "auc") & (rows["attack"] == "all") & (rows["group"] == "")]
-    below = whole[(whole[column] < 0.5) & (whole["fold"] != "mean")]
-    below = below[~below["test_set"].isin(["mean", f"mean{AS_DISTRIBUTED}"])]
-    inverted = below["test_set" if system.headline_set == "mean" else "fold"].unique().tolist()
+    inverted = []
+    for trial in system.trials:
+        key = EstimateKey("auc", trial.fold, trial.test_set, Over.ALL, trial.as_distributed)
+        row = table.row(key)
+        if row and row[column] < 0.5 and system.name_of(trial) not in inverted:
+            inverted.append(system.name_of(trial))
+    yield from caveats_of(system)
     for record in system.records:
         job = f"{record.recipe.fold}, seed {record.recipe.seed}"
         yield from (f"Warning in {job}: {text}" for text in record.warnings)
@@ -107,10 +117,6 @@ def warnings(system: System, rows: pd.DataFrame, column: str = "value") -> Itera
         scored = test["species"][test["score"].notna()].unique()
         if names := sorted(set(test["species"].unique().dropna()) - set(scored)):
             yield f"Warning: {job} has no score for {some(names)}; worst and mean rates omit that."
-        if system.shared:
-            yield f"Warning: {system.shared:,} samples of {job} are in the dev set too."
-        elif trial.dev and not system.recipes and (count := shared_subjects(trial.dev.rows, test)):
-            yield f"Warning: {count} subjects of {job} are in the dev set too, which flatters it."
 
 
 def _job(system: System, trial: Trial) -> str:

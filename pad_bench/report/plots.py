@@ -11,11 +11,13 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from scipy.special import ndtr, ndtri
 
+from pad_bench.analysis.caveats import caveats_of
 from pad_bench.analysis.measuring import fixed_threshold
 from pad_bench.analysis.rules import in_polarity
 from pad_bench.analysis.system import System, Trial
 from pad_bench.api import Scores
 from pad_bench.report.drawing import det_axes, legend, looks, save, styled
+from pad_bench.report.notes import plot_marks
 
 POINTS = 1000
 LARGEST = 1e300
@@ -58,7 +60,7 @@ def write_plot(kind: str, system: System, file: Path) -> None:
         for artist in (a for axes in figure.axes for a in axes.get_children()):
             artist.set_gid(None)
         data = f" on {system.recipes[0].dataset}" if system.recipes else ""
-        figure.suptitle(system.name + data + " (SIMULATED DATA)" * system.simulated)
+        figure.suptitle(system.name + data + plot_marks(system.simulated, caveats_of(system)))
         save(figure, file)
 
 

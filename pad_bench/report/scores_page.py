@@ -1,40 +1,52 @@
 """Lays out one score file's figures for people."""
 
-import pandas as pd
+from dataclasses import replace
 
+from pad_bench.analysis.keys import HEADLINE, EstimateKey, Over
+from pad_bench.analysis.metric_set import Metric
 from pad_bench.analysis.system import System
+from pad_bench.analysis.table import EstimateTable, Row
 from pad_bench.analysis.units import subjects
 from pad_bench.report import notes
-from pad_bench.report.cells import Row, Sheet, ratio
+from pad_bench.report.cells import Sheet, ratio
 from pad_bench.report.formats import Page, Table
 
-FOLD = "all"
 COLUMNS = ["%", "95% interval", "attacks\naccepted", "bona fide\nrejected"]
 # The metrics that have a place of their own, or none.
 PLACED = {
-    *("apcer", "apcer-pooled", "bpcer", "acer", "hter", "acer-dev-eer", "acer-oracle"),
-    *("eer", "auc", "apnrr", "apnrr-worst", "bpnrr", "headline"),
+    *("apcer", "apcer-pooled", "bpcer", "acer", "hter", "acer-oracle"),
+    *("eer", "auc", "apnrr", "apnrr-worst", "bpnrr", HEADLINE),
 }
 
 
-def scores_page(system: System, rows: pd.DataFrame) -> Page:
-    sheet = Sheet(rows, digits=2, morphs=system.scores.morphs)
+def scores_page(system: System, table: EstimateTable, metrics: dict[str, Metric]) -> Page:
+    sheet = Sheet(digits=2, morphs=system.scores.morphs)
     page: Page = [f"{notes.identity(system)}\n{_size(system)}"]
-    origin = notes.threshold_origin(system)
-    if fixed := sheet.row(FOLD, "all", "bpcer"):
+    further: dict[str, list[str]] = {"threshold": [], "dev": [], "scores": []}
+    for name in table.metrics():
+        if name not in PLACED:
+            further[metrics[name].spec.needs].append(name)
+    origin = notes.threshold_origin(system, table)
+    if fixed := table.row(table.whole(), "bpcer"):
         side = "at or above" if system.scores.higher_means == "attack" else "below"
         page.append(f"{origin}\nA score {side} {fixed['threshold']!r} is called an attack.")
-        page.append(_threshold_table(system, sheet))
+        page.append(_threshold_table(system, table, sheet, further["threshold"]))
     else:
         page.append(origin)
-    page += ["On the curve, each at its own oracle threshold:", _curve_table(sheet)]
-    if len(sheet.species(FOLD)) > 1:
+    if system.rule and system.rule.kind == "eer":  # these would repeat ACER and HTER
+        further["dev"] = [n for n in further["dev"] if n not in ("acer-dev-eer", "hter-dev-eer")]
+    if further["dev"]:
+        lines = _lines(table, sheet, further["dev"])
+        page.append(Table(["at dev's D-EER threshold", *COLUMNS], [lines]))
+    page.append("On the curve, each at its own oracle threshold:")
+    page.append(_curve_table(table, sheet, further["scores"]))
+    if len(table.attacks()) > 1:
         caption = "Each species against all bona fide samples, with BPCER at three APCERs:"
-        page += [sheet.term(caption), _species_table(sheet)]
-    if sheet.groups():
-        page += ["By group:", group_table(sheet, FOLD)]
-    page.append(_non_response_table(sheet))
-    method = notes.interval_method([system], rows)
+        page += [sheet.term(caption), _species_table(table, sheet)]
+    if table.groups():
+        page += ["By group:", group_table(table, sheet, table.whole())]
+    page.append(_non_response_table(table, sheet))
+    method = notes.interval_method([system])
     return [*page, "\n".join([method, *sheet.legend(), *notes.cautions(system)])]
 
 
@@ -59,38 +71,40 @@ def _line(sheet: Sheet, label: str, row: Row | None) -> list[str]:
     ]
 
 
-def _threshold_table(system: System, sheet: Sheet) -> Table:
-    def whole(label: str, metric: str) -> list[str]:
-        return _line(sheet, sheet.term(label), sheet.row(FOLD, "all", metric))
+def _lines(table: EstimateTable, sheet: Sheet, metrics: list[str]) -> list[list[str]]:
+    return [_line(sheet, _title(sheet, name), table.row(table.whole(), name)) for name in metrics]
 
-    species, apcer = sheet.species(FOLD), sheet.term("APCER")
+
+def _threshold_table(
+    system: System, table: EstimateTable, sheet: Sheet, further: list[str]
+) -> Table:
+    def whole(label: str, metric: str) -> list[str]:
+        return _line(sheet, sheet.term(label), table.row(table.whole(), metric))
+
+    species, apcer = table.attacks(), sheet.term("APCER")
     lines = [whole("APCER", "apcer")]
     sections = [lines]
     if len(species) > 1:
-        sections.insert(
-            0, [_line(sheet, f"{apcer} {s}", sheet.row(FOLD, s, "apcer")) for s in species]
-        )
-        lines[0][0] += f" worst\n({(sheet.row(FOLD, 'all', 'apcer') or {})['worst_attack']})"
+        each = [_line(sheet, f"{apcer} {n}", table.row(key, "apcer")) for n, key in species.items()]
+        sections.insert(0, each)
+        lines[0][0] += f" worst\n({(table.row(table.whole(), 'apcer') or {})['worst_attack']})"
         lines.append(whole("APCER pooled", "apcer-pooled"))
     lines += [whole("BPCER", "bpcer"), whole("ACER", "acer"), whole("HTER", "hter")]
     if system.scores.rows["score"].isna().any():
-        lines.append(whole("ACER, non-responses\nrejected", "headline"))
+        lines.append(whole("ACER, non-responses\nrejected", HEADLINE))
+    lines += _lines(table, sheet, further)
     return Table(["at that threshold", *COLUMNS], sections)
 
 
-def _curve_table(sheet: Sheet) -> Table:
-    others = [metric for metric in sheet.metrics() if metric not in PLACED]
-    if len(sheet.species(FOLD)) == 1:
-        others = [metric for metric in others if "-pooled" not in metric]
-    families = dict.fromkeys(metric.partition("=")[0] for metric in others)
+def _curve_table(table: EstimateTable, sheet: Sheet, further: list[str]) -> Table:
+    if len(table.attacks()) == 1:
+        further = [metric for metric in further if "-pooled" not in metric]
+    families = dict.fromkeys(metric.partition("=")[0] for metric in further)
     budgets = [
-        sorted((m for m in others if m.partition("=")[0] == family), key=_budget)
+        sorted((m for m in further if m.partition("=")[0] == family), key=_budget)
         for family in families
     ]
-    sections = [
-        [_line(sheet, _title(sheet, metric), sheet.row(FOLD, "all", metric)) for metric in metrics]
-        for metrics in [["eer", "auc", "acer-oracle"], *budgets]
-    ]
+    sections = [_lines(table, sheet, each) for each in [["eer", "auc", "acer-oracle"], *budgets]]
     return Table(["figure", *COLUMNS], sections)
 
 
@@ -102,22 +116,23 @@ def _title(sheet: Sheet, metric: str) -> str:
     return "least ACER (optimistic)" if metric == "acer-oracle" else sheet.title(metric)
 
 
-def _species_table(sheet: Sheet) -> Table:
+def _species_table(table: EstimateTable, sheet: Sheet) -> Table:
     metrics = ["eer", "auc", "bpcer@apcer=1", "bpcer@apcer=5", "bpcer@apcer=10"]
 
-    def line(attack: str) -> list[str]:
-        rows = [sheet.row(FOLD, attack, metric) for metric in metrics]
-        return [attack, sheet.value(rows[0]), sheet.interval(rows[0]), *map(sheet.value, rows[1:])]
+    def line(name: str, key: EstimateKey) -> list[str]:
+        rows = [table.row(key, metric) for metric in metrics]
+        return [name, sheet.value(rows[0]), sheet.interval(rows[0]), *map(sheet.value, rows[1:])]
 
-    sections = [list(map(line, sheet.species(FOLD))), [line("mean")]]
-    return Table(["attack", "D-EER", "95% interval", "AUC", "1%", "5%", "10%"], sections)
+    lines = [line(name, key) for name, key in table.attacks().items()]
+    mean = line("mean", replace(table.whole(), attack=Over.MEAN))
+    return Table(["attack", "D-EER", "95% interval", "AUC", "1%", "5%", "10%"], [lines, [mean]])
 
 
-def group_table(sheet: Sheet, fold: str, attack: str = "all") -> Table:
+def group_table(table: EstimateTable, sheet: Sheet, key: EstimateKey) -> Table:
     """A section for each metric, so that groups stand above each other."""
     sections = []
     for metric in ("apcer", "bpcer", "acer", "eer"):
-        rows = {group: sheet.row(fold, attack, metric, group) for group in sheet.groups()}
+        rows = {group: table.row(replace(key, group=group), metric) for group in table.groups()}
         lines = [["", *_line(sheet, group, row)] for group, row in rows.items() if row]
         if lines:
             lines[0][0] = sheet.title(metric)
@@ -125,17 +140,19 @@ def group_table(sheet: Sheet, fold: str, attack: str = "all") -> Table:
     return Table(["", "group", *COLUMNS], sections, text_columns=2)
 
 
-def _non_response_table(sheet: Sheet) -> Table:
-    def line(label: str, attack: str, metric: str) -> list[str]:
-        row = sheet.row(FOLD, attack, metric) or {}
+def _non_response_table(table: EstimateTable, sheet: Sheet) -> Table:
+    def line(label: str, key: EstimateKey, metric: str) -> list[str]:
+        row = table.row(key, metric) or {}
         silent, scored = row["attack_non_responses"], row["attacks"]
         if metric == "bpnrr":
             silent, scored = row["bona_fide_non_responses"], row["bona_fide"]
         return [label, sheet.value(row), sheet.interval(row), ratio(silent, silent + scored)]
 
-    species = [s for s in sheet.species(FOLD) if (sheet.row(FOLD, s, "apnrr") or {})["value"]]
+    species = table.attacks()
     lines = [
-        line(f"APNRR {name}", name, "apnrr") for name in species if len(sheet.species(FOLD)) > 1
+        line(f"APNRR {name}", key, "apnrr")
+        for name, key in species.items()
+        if len(species) > 1 and (table.row(key, "apnrr") or {})["value"]
     ]
-    lines += [line("APNRR", "all", "apnrr"), line("BPNRR", "all", "bpnrr")]
+    lines += [line("APNRR", table.whole(), "apnrr"), line("BPNRR", table.whole(), "bpnrr")]
     return Table(["no response", *COLUMNS[:2], "samples"], [lines])

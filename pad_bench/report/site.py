@@ -11,8 +11,9 @@ import pandas as pd
 
 from pad_bench.analysis.board import Board
 from pad_bench.analysis.entry import Entry, by_attack, costs
+from pad_bench.analysis.keys import Over
 from pad_bench.api import UserError
-from pad_bench.data.words import RESERVED
+from pad_bench.console import printable
 from pad_bench.report import board_page as text
 from pad_bench.report.board_plots import write_det, write_robustness
 from pad_bench.report.cells import Sheet
@@ -45,12 +46,12 @@ def write_site(
     templates = jinja2.Environment(
         loader=jinja2.FileSystemLoader(FILES),
         autoescape=True,
+        finalize=_printable,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    templates.globals["simulated_notice"] = SIMULATED
     stale = {file.name for file in folder.glob("*-*.*") if GENERATED.fullmatch(file.name)}
     views = [_board(board, references, folder) for board, references in boards]
     for (board, _), view in zip(boards, views, strict=True):
@@ -67,6 +68,11 @@ def write_site(
     )
     for name in stale:
         (folder / name).unlink()
+
+
+def _printable(value: object) -> object:
+    """Text keeps its type, so that what is already escaped is not escaped again."""
+    return type(value)(printable(value)) if isinstance(value, str) else value
 
 
 def _link(entry: Entry) -> str:
@@ -89,9 +95,9 @@ def _board(board: Board, references: list[Reference], folder: Path) -> dict[str,
     view = {
         "id": f"{slug(title)}-{name[:6]}",
         "title": title,
-        "simulated": board.recipe.simulated,
-        "caption": text.caption(board, sheet),
-        "header": [*text.figure_header(board, sheet), *text.FACTS],
+        "notices": text.notices(board),
+        "caption": text.caption(board.listed[0], sheet) if rows else "",
+        "header": [*text.figure_header(board.entries[0], sheet), *text.FACTS],
         "rows": rows,
         "apart": [
             (e.label, _link(e), e.set_apart, text.figure_cells(e, sheet)[0])
@@ -100,11 +106,11 @@ def _board(board: Board, references: list[Reference], folder: Path) -> dict[str,
         ],
         "published": text.reference_tables(references),
         "heat": _heat_map(board, sheet),
-        "det": f"det-{name}.svg" if board.ranked else None,
+        "det": f"det-{name}.svg" if board.compared else None,
         "robustness": robustness_tables(stressed, sheet, len(stressed)) if stressed else [],
         "robustness_plot": f"robustness-{name}.svg" if stressed else None,
     }
-    if board.ranked:
+    if board.compared:
         write_det(board, folder / f"det-{name}.svg")
     if stressed:
         metric = sheet.title(next(iter(stressed.values()))["metric"].iloc[0])
@@ -114,7 +120,7 @@ def _board(board: Board, references: list[Reference], folder: Path) -> dict[str,
 
 def _heat_map(board: Board, sheet: Sheet) -> dict[str, Any] | None:
     metric = board.recipe.protocol.headline.metric
-    columns = {e.label: by_attack(e.summary, metric) for e in board.listed if e.summary}
+    columns = {e.label: by_attack(e.summary) for e in board.listed if e.summary}
     if not columns:
         return None
     table = pd.DataFrame(columns).T
@@ -145,12 +151,13 @@ def _run(board: Board, entry: Entry) -> dict[str, Any]:
         "source digest": recipe.source_digest[:16],
         "data digest": recipe.data_digest[:16],
     }
-    said = (line for r in records for line in (*r.recipe.known_leaks, *r.warnings, *r.notes))
+    said = (line for r in records for line in (*r.warnings, *r.notes))
     return {
         "label": entry.label,
+        "notices": [SIMULATED] * recipe.simulated + board.caveats_of(entry),
         "set_apart": entry.set_apart,
         "rank": entry.rank,
-        "figures": _figures(board, entry, sheet),
+        "figures": _figures(entry, sheet),
         "said": list(dict.fromkeys(said)),
         "command": _command(entry),
         "facts": facts,
@@ -158,26 +165,32 @@ def _run(board: Board, entry: Entry) -> dict[str, Any]:
     }
 
 
-def _figures(board: Board, entry: Entry, sheet: Sheet) -> Page:
+def _figures(entry: Entry, sheet: Sheet) -> Page:
     if entry.summary is None:
         return []
-    rows, metric = entry.summary.rows, board.recipe.protocol.headline.metric
-    one_fold = len(entry.run.recipe.all_folds) == 1
-    rows = rows[(rows["metric"] == metric) & ((rows["fold"] == "mean") | (not one_fold))]
-    places = [name for name in ("fold", "test_set") if rows[name].nunique() > 1] + ["attack"]
-    if board.recipe.protocol.tests == "each-attack":  # each set has just one
-        rows, places = rows[rows["attack"].isin(RESERVED)], ["test_set"]
-    lines = [
-        [*(row[name] for name in places), sheet.value(row), sheet.interval(row)]
-        for row in rows.to_dict("records")
+    table, control, recipe = entry.summary.table, entry.summary.control, entry.run.recipe
+    has_one_fold = len(recipe.all_folds) == 1
+    has_set_for_each_attack = recipe.protocol.tests == "each-attack"
+    rows = [
+        row
+        for key, row in table.items()
+        if key.metric == table.headline.metric
+        and (key.fold is Over.MEAN or not has_one_fold)
+        and not (has_set_for_each_attack and isinstance(key.attack, str))
     ]
-    header = [*(name.replace("_", " ") for name in places), sheet.title(metric), "95% interval"]
-    control = entry.summary.control
+    places = ["test_set"]
+    if not has_set_for_each_attack:
+        varying = (name for name in ("fold", "test_set") if len({row[name] for row in rows}) > 1)
+        places = [*varying, "attack"]
+    lines = [
+        [*(row[name] for name in places), sheet.value(row), sheet.interval(row)] for row in rows
+    ]
+    header = [name.replace("_", " ") for name in places]
     return [
-        text.caption(board, sheet),
-        Table(text.figure_header(board, sheet), [[text.figure_cells(entry, sheet)]], 0),
-        Table(header, [lines], len(places)),
-        *(control_table(control, sheet) if len(control) else []),
+        text.caption(entry, sheet),
+        Table(text.figure_header(entry, sheet), [[text.figure_cells(entry, sheet)]], 0),
+        Table([*header, sheet.title(table.headline.metric), "95% interval"], [lines], len(places)),
+        *(control_table(control, sheet) if control else []),
         *sheet.legend(),
     ]
 

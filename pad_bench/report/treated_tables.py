@@ -1,14 +1,15 @@
 """The tables of the robustness test and of the no-attack control."""
 
+import math
 from collections.abc import Mapping
 
 import pandas as pd
 
+from pad_bench.analysis.keys import EstimateKey, Over, tidy_name
+from pad_bench.analysis.table import EstimateTable, Row
 from pad_bench.console import wrap
-from pad_bench.data.words import RESERVED
-from pad_bench.report.cells import Row, Sheet
+from pad_bench.report.cells import Sheet
 from pad_bench.report.formats import Page, Table
-from pad_bench.splits.protocol import AS_DISTRIBUTED
 
 SIDE_BY_SIDE = 5
 ARTEFACT = 0.5
@@ -26,7 +27,7 @@ def robustness_tables(
     columns = {}
     for label, rows in runs.items():
         for fold, part in rows.groupby("fold", sort=False):
-            name = label if fold == "mean" else f"{label}, {fold}"
+            name = label if fold == Over.MEAN.value else f"{label}, {fold}"
             columns[wrap(name, 10)] = {row["treatment"]: row for row in part.to_dict("records")}
     names = list(columns)
     treatments = list(dict.fromkeys(t for column in columns.values() for t in column))
@@ -40,24 +41,18 @@ def robustness_tables(
     return page
 
 
-def control_table(rows: pd.DataFrame, sheet: Sheet) -> Page:
-    found = {
-        (r["equalised"], r["fold"], r["test_set"], r["attack"], r["metric"]): r
-        for r in rows.to_dict("records")
-    }
+def control_table(table: EstimateTable, sheet: Sheet) -> Page:
     sections: dict[bool, list[list[str]]] = {}
-    for (equalised, fold, test_set, attack, metric), auc in sorted(found.items(), key=_order):
-        if metric == "auc":
-            eer = found[equalised, fold, test_set, attack, "eer"]
-            name = _name(auc)
-            share = "-" if pd.isna(auc["reproduced"]) else f"{100 * auc['reproduced']:.0f}"
+    for key, auc in sorted(table.items(), key=_order):
+        if key.metric == "auc" and (eer := table.row(key, "eer")):
+            share = "-" if math.isnan(auc["reproduced"]) else f"{100 * auc['reproduced']:.0f}"
             cells = [
                 sheet.percent(auc["value_attack"]),
                 sheet.value(auc),
-                sheet.interval(auc).replace(" to ", "-"),
+                sheet.short_interval(auc),
             ]
             cells += [sheet.percent(eer["value_attack"]), sheet.value(eer), share]
-            sections.setdefault(equalised, []).append([wrap(name, 22), *cells])
+            sections.setdefault(auc["equalised"], []).append([wrap(_name(key, auc), 22), *cells])
     header = [
         "\nattack",
         "\nAUC",
@@ -68,7 +63,7 @@ def control_table(rows: pd.DataFrame, sheet: Sheet) -> Page:
         "repro-\nduced",
     ]
     verdict = "The control accounts for no result."
-    if accounted := artefacts(rows):
+    if accounted := artefacts(table):
         verdict = (
             f"ARTEFACT: with no attack at all, the control reproduces half or more of the result "
             f"on: {'; '.join(accounted)}."
@@ -81,21 +76,28 @@ def control_table(rows: pd.DataFrame, sheet: Sheet) -> Page:
     ]
 
 
-def artefacts(rows: pd.DataFrame) -> list[str]:
+def artefacts(table: EstimateTable) -> list[str]:
     """The attacks whose result the control accounts for."""
-    found = (r for r in rows.to_dict("records") if r["reproduced"] >= ARTEFACT and r["low"] > 0.5)
-    return [_name(row) for row in found if row["attack"] not in RESERVED]
+    return [
+        _name(key, row)
+        for key, row in table.items()
+        if isinstance(key.attack, str) and row["reproduced"] >= ARTEFACT and row["low"] > 0.5
+    ]
 
 
-def _order(item: tuple[tuple[object, ...], object]) -> tuple[object, ...]:
-    equalised, fold, test_set, attack, _ = item[0]
-    return equalised, fold, str(attack).startswith("mean"), test_set, attack
+def _order(item: tuple[EstimateKey, Row]) -> tuple[bool, str, bool, str, str]:
+    key, row = item
+    is_mean = isinstance(key.attack, Over)
+    return row["equalised"], row["fold"], is_mean, row["test_set"], row["attack"]
 
 
-def _name(row: Row) -> str:
-    test_set, attack = row["test_set"].removesuffix(AS_DISTRIBUTED), row["attack"]
-    place = [row["fold"]] * (row["fold"] != "mean") + [test_set] * (
-        test_set not in ("test", attack)
-    )
-    place += [attack] * (not test_set.endswith(f"/{attack}"))
-    return ", ".join(place + ["equalised"] * row["equalised"])
+def _name(key: EstimateKey, row: Row) -> str:
+    test_set, attack = tidy_name(key.test_set), tidy_name(key.attack)
+    parts = [key.fold] if isinstance(key.fold, str) else []
+    if test_set not in ("test", attack):
+        parts.append(test_set)
+    if not test_set.endswith(f"/{attack}"):
+        parts.append(attack)
+    if row["equalised"]:
+        parts.append("equalised")
+    return ", ".join(parts)

@@ -1,16 +1,18 @@
 """Finds and opens stored results."""
 
 import json
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from pad_bench.api import UserError
-from pad_bench.console import note, some
+from pad_bench.console import some
 from pad_bench.results.record import FORMAT, Recipe, Record
 from pad_bench.storage import digest, file_digest, slug
 
 RECORD = "record.json"
+_JOB_NAME = re.compile(r"[a-z0-9-]+-seed\d+-[0-9a-f]{8}")
 
 
 class Damaged(Exception):
@@ -37,9 +39,10 @@ def result_folder(results: Path, recipe: Recipe) -> Path:
 
 
 def job_folders(folder: Path) -> list[Path]:
-    """Those in or below a folder, less any that is still being written."""
-    places = [file.parent for file in sorted(folder.rglob(RECORD))]
-    return [place for place in places if not place.name.startswith(".")]
+    """Those in or below a folder, also if they have lost their record, but none being written."""
+    places = {file.parent for file in folder.rglob(RECORD)}
+    places |= {place for place in folder.rglob("*-seed*-*/") if _JOB_NAME.fullmatch(place.name)}
+    return sorted(place for place in places if not place.name.startswith("."))
 
 
 def read_record(folder: Path) -> Record:
@@ -50,6 +53,12 @@ def read_record(folder: Path) -> Record:
         record = Record.model_validate(fields)
         if digest(fields["recipe"]["protocol"]) != record.recipe.protocol_digest:
             raise Damaged(f"the protocol in {RECORD} has been changed")
+        # With a damaged key, a job would leave its run and not be missed there.
+        recipe = record.recipe
+        if recipe.key != digest([recipe.run_key, recipe.fold, recipe.seed]):
+            raise Damaged(f"{RECORD} has been changed")
+    except FileNotFoundError as error:
+        raise Damaged(f"{RECORD} is missing") from error
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise Damaged(f"{RECORD} cannot be read ({str(error).splitlines()[0]})") from error
     return record
@@ -61,14 +70,8 @@ def seal_of(fields: dict[str, object]) -> str:
 
 def check_result(result: Result) -> None:
     record, recipe = result.record, result.record.recipe
-    key = digest([recipe.run_key, recipe.fold, recipe.seed])
     sealed = record.seal in (None, seal_of(json.loads((result.folder / RECORD).read_bytes())))
-    if (
-        not sealed
-        or recipe.key != key
-        or recipe.fold not in recipe.all_folds
-        or not record.test_sets
-    ):
+    if not sealed or recipe.fold not in recipe.all_folds or not record.test_sets:
         raise Damaged(f"{RECORD} has been changed")
     for name in sorted({name for s in record.test_sets.values() for name in (s.test, s.dev)}):
         if not (result.folder / name).is_file():
@@ -112,13 +115,25 @@ def whole_seeds(results: Sequence[Result], folds: Sequence[str]) -> list[Result]
     jobs = {(result.record.recipe.fold, result.record.recipe.seed): result for result in results}
     seeds = sorted({seed for _, seed in jobs})
     whole = [seed for seed in seeds if all((fold, seed) in jobs for fold in folds)]
-    if whole and (partial := [str(seed) for seed in seeds if seed not in whole]):
-        run = results[0].folder.parent
-        note(f"Left out the seeds {some(partial)} of {run}, which lack a fold.")
     kept = [jobs[fold, seed] for fold in folds for seed in whole]
-    # A file that only one job needed, and could not read, leaves the whole run incomplete.
-    if lack := next(filter(None, (result.record.recipe.incomplete for result in kept)), None):
-        return [
-            replace(result, record=result.record.with_recipe(incomplete=lack)) for result in kept
-        ]
-    return kept
+    # Some folds may have run when a file was still readable, and that leaves the run incomplete.
+    incomplete = next(filter(None, (result.record.recipe.incomplete for result in kept)), None)
+    caveats = []
+    if lost := sorted({*seeds, *_unfinished_seeds(kept, len(folds))} - set(whole)):
+        caveats.append(
+            f"SEEDS LEFT OUT: {some(list(map(str, lost)))} did not finish every fold, and may have "
+            "done worse."
+        )
+
+    def marked(result: Result) -> Result:
+        own = result.record.recipe.caveats
+        record = result.record.with_recipe(incomplete=incomplete, caveats=own + caveats)
+        return replace(result, record=record)
+
+    return list(map(marked, kept))
+
+
+def _unfinished_seeds(results: Sequence[Result], folds: int) -> set[int]:
+    """The seeds that were asked for together with these jobs, and lack a job folder beside them."""
+    asked = {(r.folder.parent, seed) for r in results for seed in r.record.recipe.all_seeds}
+    return {seed for run, seed in asked if len(list(run.glob(f"*-seed{seed}-*/"))) < folds}

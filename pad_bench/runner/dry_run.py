@@ -34,7 +34,9 @@ def dry_run_report(plans: Sequence[Plan]) -> Report:
         disk[shared] = max(disk[shared], needed)
         own = [_row(job) | {"crop_bytes": needed} for job in plan.jobs]
         table = Table(["fold", "status", "seed", *SETS], [list(map(_line, own))], text_columns=2)
-        page += [heading([job.recipe for job in plan.jobs]), table]
+        recipes = [job.recipe for job in plan.jobs]
+        leaks = dict.fromkeys(text for recipe in recipes for text in recipe.known_leaks)
+        page += [heading(recipes, [*benchmark.caveats, *leaks]), table]
         rows += own
     todo = sum(row["status"] == "to do" for row in rows)
     page.append(
@@ -50,7 +52,8 @@ def _row(job: Job) -> dict[str, Any]:
     names = ("detector", "preset", "dataset", "simulated", "fold", "seed")
     row = {name: getattr(recipe, name) for name in names}
     row |= {"protocol": recipe.protocol.name, "status": "done" if job.done else "to do"}
-    for name, samples in zip(SETS, (fold.train, fold.dev, fold.tested), strict=True):
+    row["caveat"] = " ".join(recipe.caveats + recipe.known_leaks) or None
+    for name, samples in fold.sets.items():
         attacks = sum(sample.is_attack for sample in samples)
         row[f"{name}_bona_fide"] = len(samples) - attacks
         row[f"{name}_attacks"] = attacks

@@ -9,9 +9,9 @@ from typing import Any
 from pydantic import ValidationError
 
 from pad_bench.analysis.metric_set import load_metric
-from pad_bench.api import DetectorSpec, Options, UserError
+from pad_bench.api import Crop, DetectorSpec, Options, UserError
 from pad_bench.api.errors import invalid, unknown
-from pad_bench.loading import load_code
+from pad_bench.loading import BREAKS, cause_of, load_code
 from pad_bench.registry import Registry
 from pad_bench.splits.protocol import EQUALISED, Equalise, Protocol, read_protocol
 
@@ -46,6 +46,18 @@ def load_detector(spec: DetectorSpec) -> Any:
 
 
 def make_options(kind: type[Options], preset: str, changes: Mapping[str, object]) -> Options:
+    """A preset with the user's changes. Their crop is tried, so that it cannot fail later."""
+    options = _validated(kind, preset, changes)
+    try:
+        crop = options.crop()
+    except BREAKS as error:
+        raise UserError(f"The detector's `crop()` failed. {cause_of(error)}.") from error
+    if not isinstance(crop, Crop):
+        raise UserError(f"The detector's `crop()` must return a Crop, not {crop!r}.")
+    return options
+
+
+def _validated(kind: type[Options], preset: str, changes: Mapping[str, object]) -> Options:
     if preset not in kind.presets:
         raise unknown("preset", preset, kind.presets)
     changes = {name.replace("-", "_"): value for name, value in changes.items()}

@@ -1,6 +1,6 @@
 """Links the samples that must stay on one side of a split, although no subject says so."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
@@ -18,6 +18,8 @@ VIDEO_COLUMNS = (
 )
 MAX_SIMILAR_SHARE = 1 / 3
 """A chain of similar pictures that holds more of the data than this is one of look-alikes."""
+MIN_DIVIDED_SHARE = 1 / 4
+"""A given split that divides the chains of this share of the data was made frame by frame."""
 
 
 def with_links(dataset: Dataset, contents: Mapping[str, str]) -> Dataset:
@@ -78,7 +80,7 @@ def linked_pairs(first: Sequence[Sample], second: Sequence[Sample]) -> Iterator[
             yield f"{by_group[group].id} and {sample.id} are among nearly identical pictures"
 
 
-def _by_likeness(dataset: Dataset, contents: Mapping[str, str]) -> Iterator[tuple[str, int]]:
+def _by_likeness(dataset: Dataset, contents: Mapping[str, str]) -> Iterator[tuple[str, Hashable]]:
     """Each compared sample's id and group. A published release keeps to its official lists."""
     samples = [
         sample
@@ -90,11 +92,14 @@ def _by_likeness(dataset: Dataset, contents: Mapping[str, str]) -> Iterator[tupl
     thumbnails = Thumbnails.of(samples, contents)
     anonymous = np.array([not sample.subjects for sample in thumbnails.samples], bool)
     similar, copies = (groups.tolist() for groups in likeness_groups(thumbnails, anonymous))
-    sizes = Counter(similar)
-    # Where padbench makes the split, a doubtful link costs little. A given split is refused for
-    # a link across it, so there only copies count.
-    is_given = any(sample.split for sample in samples)
+    members = defaultdict(list)
     for sample, similar_group, copy_group in zip(thumbnails.samples, similar, copies, strict=True):
-        yield sample.id, copy_group
-        if not is_given and sizes[similar_group] <= MAX_SIMILAR_SHARE * len(samples):
-            yield sample.id, len(samples) + similar_group
+        yield sample.id, ("copies", copy_group)
+        members[similar_group].append(sample)
+    chains = [each for each in members.values() if len(each) <= MAX_SIMILAR_SHARE * len(samples)]
+    # Where padbench makes the split, a doubtful link costs little. A given split is refused for
+    # a link across it, and a few similar pictures may be look-alikes. Many of them are not.
+    divided = sum(len(chain) for chain in chains if len({sample.split for sample in chain}) > 1)
+    if not any(sample.split for sample in samples) or divided >= MIN_DIVIDED_SHARE * len(samples):
+        for number, chain in enumerate(chains):
+            yield from ((sample.id, ("similar", number)) for sample in chain)

@@ -99,11 +99,6 @@ class Protocol(_Table):
     known_overlaps: dict[str, list[tuple[str, str]]] = {}
     known_shared_subjects: list[str] = []
 
-    @property
-    def headline_set(self) -> str:
-        """Where a fold has several test sets, their mean ranks."""
-        return "mean" if self.tests == "each-attack" or self.lists else "test"
-
     def shares(self, datasets: list[str], subject: str) -> bool:
         """Whether an official split is known to have this person on both sides."""
         names = self.known_shared_subjects
@@ -128,6 +123,8 @@ class Protocol(_Table):
             raise ValueError("folds, domains, lists and tests = 'each-attack' exclude each other")
         if self.lists and (self.headline.attack != "all" or RESERVED & self.lists.tests.keys()):
             raise ValueError("lists need a headline of attack 'all', and no set named all or mean")
+        if self.name in RESERVED:
+            raise ValueError(f"tables use {self.name!r} for summaries, so it cannot be the name")
         if self.benchmark_only and not self.benchmark:
             raise ValueError("benchmark_only needs a benchmark")
         return self
