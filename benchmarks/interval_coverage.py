@@ -39,6 +39,8 @@ SUBJECTS, ERRORS = (6, 10, 20, 50, 200), (0.02, 0.1, 0.3)
 METRICS = load_metrics(Registry())
 estimating.draw = cache(estimating.draw)  # every run has the default seed, and so the same draws
 GIVEN, DEV_EER, DEV_BPCER = Rule("given", given=0), Rule("eer"), Rule("bpcer", "5")
+RUNS, CLOSE_TO_TARGET, CLOSER_RUNS = 200, 96.5, 1500
+"""A cell that comes close to the target is measured again, more finely and on new draws."""
 SEED_SD = 0.25
 """How far a training moves the attacks' scores."""
 TRAININGS = 400
@@ -163,9 +165,21 @@ def one_run(case, subjects, error, number):
     return [(r["low"] <= truth[n] <= r["high"], r["high"] - r["low"]) for n, r in rows.items()]
 
 
+def measured(pool, case, subjects, error):
+    """Each metric's coverage and mean width, in percent."""
+
+    def mean_of(numbers):
+        runs = pool.map(partial(one_run, case, subjects, error), numbers, chunksize=25)
+        return 100 * np.mean(list(runs), axis=0)
+
+    found = mean_of(range(RUNS))
+    if found[:, 0].min() < CLOSE_TO_TARGET:
+        return mean_of(range(RUNS, RUNS + CLOSER_RUNS))
+    return found
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=500, help="for each cell and error")
     parser.add_argument("--only", default="", help="a part of the cases' names")
     args = parser.parse_args()
     print(f"Coverage in % at errors of {ERRORS}, and in brackets the mean width at the second")
@@ -174,10 +188,7 @@ def main():
         for case in (case for case in CASES if args.only in case.name):
             found = np.empty((len(SUBJECTS), len(ERRORS), len(case.metrics), 2))
             for (row, subjects), (column, error) in product(enumerate(SUBJECTS), enumerate(ERRORS)):
-                runs = pool.map(
-                    partial(one_run, case, subjects, error), range(args.runs), chunksize=25
-                )
-                found[row, column] = 100 * np.mean(list(runs), axis=0)
+                found[row, column] = measured(pool, case, subjects, error)
             for index, metric in enumerate(case.metrics):
                 cells = [
                     " ".join(f"{held:5.1f}" for held in each[:, 0]) + f" ({each[1, 1]:3.0f})"

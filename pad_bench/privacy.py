@@ -28,7 +28,9 @@ def files_by_name(value: object) -> object:
     if isinstance(value, PurePath):
         return value.name
     if isinstance(value, str):
-        if is_absolute(value) or os.path.isfile(value):  # noqa: PTH113 (it never raises)
+        # Unlike pathlib's, these two take any text without raising.
+        names_file = os.path.isfile(value) or ("/" in value and os.path.isdir(value))  # noqa: PTH112, PTH113
+        if is_absolute(value) or names_file:
             return PureWindowsPath(value).name or value
         return without_private_folders(value)
     if isinstance(value, Mapping):

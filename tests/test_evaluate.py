@@ -60,6 +60,8 @@ def test_a_bob_threshold_is_on_bobs_scale_and_accepts_an_equal_score():
     assert (rows.value["bpcer"], rows.value["apcer"], rows.threshold["acer"]) == (1 / 2, 1 / 3, 0.5)
     again = evaluate(text, threshold=rows.threshold["eer"])
     assert again.value["hter"] == rows.value["eer"]
+    page = padbench("evaluate", save(random_scores()), "--threshold", 0.5).stdout
+    assert "A score at or above 0.5 is called an attack." in page
 
 
 @pytest.mark.parametrize("rows", [slice(None), slice(90)])

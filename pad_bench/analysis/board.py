@@ -186,11 +186,12 @@ def _set_outdated_apart(entries: list[Entry]) -> None:
         return entry.run.recipe.protocol.version, entry.run.results[0].record.format
 
     candidates = [entry for entry in entries if not entry.set_apart]
-    newest = max(map(version, candidates), default=(0, 0))
+    runs = [entry for entry in candidates if not _is_floor(entry)] or candidates
+    newest = max(map(version, runs), default=(0, 0))
     for entry in candidates:
         if version(entry)[0] != newest[0]:
             entry.set_apart = f"version {version(entry)[0]} of the protocol, not {newest[0]}"
-        elif version(entry) != newest:
+        elif version(entry) != newest and not _is_floor(entry):
             entry.set_apart = "an earlier padbench ran it, under other rules"
 
 

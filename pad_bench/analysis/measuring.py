@@ -104,7 +104,7 @@ class Measurement:
         if spec.needs == "threshold" and self._budget_under_resolved:
             facts["under_resolved"] = True
         if point:
-            threshold = in_polarity(point.threshold[0], self.system.scores.higher_means)
+            threshold = in_polarity(float(point.threshold[0]), self.system.scores.higher_means)
             facts |= {"threshold": threshold, "threshold_from": origin}
         attacks = test.species.values() if point and not point.pooled else [test.attacks]
         units = [tally.ranked.independent for tally in (test.bona_fide, *attacks)]

@@ -58,6 +58,7 @@ def find_header(file: Path, required: Collection[str], synonyms: Mapping[str, st
             given = list(map(column_name, next(csv.reader([line], delimiter=separator), [])))
             renamed = {old: new for old, new in synonyms.items() if new not in given}
             names = [renamed.get(name, name) for name in given]
+            # Unlike synonyms, several of these may stand side by side, as an id and a name do.
             if "subject" in synonyms.values() and "subject" not in names:
                 column = next((name for name in SUBJECT_COLUMNS if name in names), None)
                 names = ["subject" if name == column else name for name in names]

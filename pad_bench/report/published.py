@@ -37,7 +37,11 @@ def references(board: Board, registry: Registry) -> list[Reference]:
         return []
     own = Path(registry.protocols[recipe.protocol.name].file)
     file = own.parent / "published" / own.name
-    if not file.is_file() or rules_of(read_protocol(own)) != recipe.rules:
+    if not file.is_file():
+        return []
+    # The papers' figures hold whichever version of padbench's own rules a run had.
+    registered = read_protocol(own).model_copy(update={"version": recipe.protocol.version})
+    if rules_of(registered) != recipe.rules:
         return []
     published, datasets = read_toml(file, _File, "published"), set(recipe.dataset.split("+"))
     sets = [n for n in board.entries[0].run.results[0].record.test_sets if AS_DISTRIBUTED not in n]
