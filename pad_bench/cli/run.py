@@ -36,7 +36,7 @@ def _seeds(_: click.Context, __: click.Parameter, text: str | None) -> list[int]
     "--seeds", callback=_seeds, metavar="0,1,2", help="Train once per seed.  [default: 0]"
 )
 @click.option("--fold", "folds", multiple=True, metavar="NAME", help="Only this fold. Repeatable.")
-@click.option("--equalise", is_flag=True, help="Test both classes at one resolution and encoding.")
+@click.option("--equalise", is_flag=True, help="Train and test at one resolution and encoding.")
 @click.option(
     "--device",
     default="auto",
