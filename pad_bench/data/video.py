@@ -17,7 +17,7 @@ from pad_bench.data.images import Unreadable, check_size
 MAX_FRAMES = 1_000_000
 SLACK_FRAMES, SLACK_SHARE = 3, 0.01
 """A sound video may end this much before the duration that it declares."""
-_DECLARE_DURATION = {"matroska", "mov", "flv", "asf"}
+_DECLARE_DURATION = {"matroska", "mov", "flv"}
 """FFmpeg's names for the containers that store a duration. For others it only estimates one."""
 
 Decoded: TypeAlias = av.VideoFrame | None
