@@ -45,6 +45,7 @@ def test_each_version_of_the_data_has_its_own_board_the_newest_first():
     data = write_listing("data", 100)
     for name in ("old a", "old b", "old c"):
         enter(name, 4)
+    before = (data / "0-0-0.png").read_bytes()
     Image.new("RGB", (2, 2)).save(data / "0-0-0.png")
     enter("new", 1)
     board = headlines()
@@ -53,6 +54,9 @@ def test_each_version_of_the_data_has_its_own_board_the_newest_first():
     text = page("leaderboard", "--html", "site")
     assert text.index(" new ") < text.index("EARLIER DATA") < text.index(" old a")
     assert Path("site/index.html").read_text().count("<section") == 2
+    (data / "0-0-0.png").write_bytes(before)
+    enter("old a", 4)
+    assert headlines()["newest_data"].to_dict() == dict.fromkeys(board.index, True) | {"new": False}
 
 
 @pytest.mark.parametrize(
@@ -73,10 +77,18 @@ def test_a_damaged_record_of_one_seed_makes_the_run_incomplete(data, damage):
     assert "is damaged" in refusal("evaluate", "results")
 
 
-def test_a_seed_that_is_gone_is_missed(data):
+def test_a_run_whose_seed_is_gone_is_not_ranked(data):
     pad_bench.run("toy-frozen", "holdout", data=data, seeds=[0, 1])
-    assert pad_bench.run("toy-frozen", "holdout", data=data)["caveat"].isna().all()
+    assert pad_bench.run("toy-frozen", "holdout", data=data)["incomplete"].eq(False).all()
     shutil.rmtree(next(Path("results").glob("*/*/*/*-seed1-*")))
+    assert headlines()["set_apart"].item() == "incomplete: it lacks jobs of the seeds 1"
+    assert pad_bench.evaluate("results")["incomplete"].all()
+
+
+def test_a_seed_that_was_only_tried_on_one_fold_is_named(data):
+    pad_bench.run("toy-frozen", "single-category", data=data, seeds=[0, 1], folds="2d")
+    pad_bench.run("toy-frozen", "single-category", data=data)
+    assert headlines()[["rank", "seeds"]].values.tolist() == [[1, 1]]
     assert "SEEDS LEFT OUT: 1 " in headlines()["caveat"].item()
 
 
@@ -97,6 +109,8 @@ def test_a_leak_that_the_audit_finds_marks_the_board():
     pad_bench.audit_data(data)
     assert "3-print.jpg in test and 0-print.jpg in train" in page("leaderboard", "--html", "site")
     assert pad_bench.leaderboard()["caveat"].str.contains("LEAK found by the audit").all()
+    assert "LEAK found by the audit" in page("evaluate", "results")
+    assert "LEAK found" in pad_bench.run("toy-frozen", "holdout", data=data)["caveat"][0]
     assert all("LEAK found" in file.read_text() for file in Path("site").glob("*.html"))
 
 

@@ -1,6 +1,7 @@
 """A detector gains nothing by declining to score: thresholds count it as the headline does."""
 
 import math
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import pad_bench
-from helpers import by_metric, save, write_listing
+from helpers import by_metric, padbench, save, write_listing
 
 SCORES = st.lists(st.integers(0, 9).map(float) | st.just(math.nan), min_size=1, max_size=12)
 
@@ -67,3 +68,7 @@ def test_declining_past_the_budget_gets_no_rank():
     assert board["value"]["shy"] < board["value"]["honest"]
     assert board["rank"].dropna().to_dict() == {"honest": 1}
     assert "it declines" in board["set_apart"]["shy"]
+    runs = [next(Path("results").glob(f"*/*/{name}-*")) for name in ("shy", "honest")]
+    assert "UNRANKED" in padbench("evaluate", runs[0]).stdout
+    for pair in (runs, runs[::-1]):
+        assert "no verdict" in padbench("compare", *pair, "--gate", code=2).stdout

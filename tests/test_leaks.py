@@ -1,6 +1,7 @@
 """What belongs together stays on one side of a split, however a manifest names it."""
 
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -104,6 +105,19 @@ def test_the_trees_of_a_large_set_find_what_comparing_all_pairs_finds(monkeypatc
         assert len(set(groups)) == 1000
 
 
+def test_a_column_that_may_name_an_annotator_does_not_part_a_video():
+    rows = write_frames()
+    annotators = [f"a{number // 2 % 60}" for number in range(len(rows))]  # two for each video
+    listed = split(rows.drop(columns=["subject", "video"]).assign(user=annotators))
+    assert set(sides_per_video(listed, rows)) == {1}
+
+
+def test_videos_may_be_numbered_for_each_subject():
+    rows = write_frames(noise=60)
+    takes = rows.assign(video=pd.factorize(rows["attack"])[0] + 1)
+    assert split(takes).equals(split(rows.drop(columns="video")))
+
+
 @pytest.mark.parametrize("column", ["participant", "Participant ID", "user", "subject_name"])
 def test_the_subject_column_has_its_usual_names(column):
     rows = write_frames(noise=60).drop(columns="video")
@@ -114,7 +128,15 @@ def test_the_subject_column_has_its_usual_names(column):
 
 @pytest.mark.parametrize(
     ("one", "other"),
-    [("007", "7"), ("7", "7.0"), ("007", "7,00"), ("'007", "007"), ("123456789012", "1.23457E+11")],
+    [
+        ("007", "7"),
+        ("7", "7.0"),
+        ("007", "7,00"),
+        ("1007", "1,007"),
+        ("1234567890123071", "1234567890123070"),
+        ("'007", "007"),
+        ("123456789012", "1.23457E+11"),
+    ],
 )
 def test_subjects_that_a_spreadsheet_has_respelled_are_refused(data, one, other):
     rows = pd.read_csv(data / "manifest.csv", dtype=str)
@@ -133,7 +155,7 @@ def test_respelled_subjects_are_refused_in_and_between_score_files():
     assert "'007' and '7'" in refusal("evaluate", save(pd.concat([padded[:9], plain[9:]])))
 
 
-@given(st.sets(st.integers(0, 10**20), max_size=20), st.integers(0, 25))
+@given(st.sets(st.integers(0, 10**15 - 1), max_size=20), st.integers(0, 25))
 def test_different_numbers_are_different_subjects(numbers, width):
     names = [str(number).zfill(width) for number in numbers]
     refuse_respelled_subjects("data", names)
@@ -172,9 +194,10 @@ def test_absolute_paths_reach_no_result_and_do_not_decide_the_split(data):
         folder = shutil.copytree(data, Path(home, "captures")).absolute()
         paths = f"{folder}/" + rows["path"]
         manifest = save(rows.assign(path=paths, video=paths + ".mp4"), "lab.csv")
+        save(pd.read_csv(manifest).assign(source="file:///home/alice/raw"), manifest)
         pad_bench.run("toy-frozen", "holdout", data=manifest, out=f"{home}/results")
         files = sorted(Path(home, "results").rglob("*.*"))
-        assert not any("captures" in file.read_text() for file in files)
+        assert not any(re.search("captures|alice", file.read_text()) for file in files)
         texts.append([file.read_text() for file in files if file.suffix == ".csv"])
     assert texts[0] == texts[1]
 

@@ -181,6 +181,7 @@ def test_people_who_may_be_shared_are_named_in_every_table_row_and_page(data):
         ["compare", "results", "results"],
         ["control", "results"],
         ["robustness"],
+        ["score", "results", data / "live-0-0.png", "--cropped"],
         ["leaderboard", "--html", "site"],
     ]
     for command in commands:

@@ -99,6 +99,10 @@ def test_sound_that_outlasts_the_picture_is_no_fault_and_hides_no_cut(name):
         silence.sample_rate, silence.pts = 8000, 0
         file.mux(audio.encode(silence) + audio.encode())
     assert fault_of(Path(name)) is None
+    whole = Path(name).read_bytes()
+    Path(name).write_bytes(whole[: len(whole) // 2].ljust(len(whole), b"\0"))
+    assert fault_of(Path(name))
+    Path(name).write_bytes(whole)
     cut(Path(name), 0.6)
     assert "cut short" in fault_of(Path(name))
 

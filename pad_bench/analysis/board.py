@@ -15,6 +15,7 @@ from pad_bench.api import UserError
 from pad_bench.console import progress, some
 from pad_bench.metrics.differences import MIN_UNITS
 from pad_bench.metrics.ranking import better_than, ranks
+from pad_bench.results.data_versions import last_used
 from pad_bench.results.record import Recipe
 from pad_bench.results.runs import Run
 from pad_bench.results.store import Damaged
@@ -82,13 +83,13 @@ def make_boards(runs: Sequence[Run], metrics: dict[str, Metric]) -> list[Board]:
             versions[run.recipe.data_digest].append(_entry(run, metrics))
     boards = []
     for name in sorted(groups):
-        newest_first = sorted(groups[name].values(), key=_last_finished, reverse=True)
+        newest_first = sorted(groups[name].values(), key=_last_used, reverse=True)
         boards += [_board(each, is_newest=each is newest_first[0]) for each in newest_first]
     return boards
 
 
-def _last_finished(entries: Sequence[Entry]) -> datetime:
-    return max(result.record.finished for entry in entries for result in entry.run.results)
+def _last_used(entries: Sequence[Entry]) -> datetime:
+    return max(last_used(result) for entry in entries for result in entry.run.results)
 
 
 def _entry(run: Run, metrics: dict[str, Metric]) -> Entry:
@@ -108,9 +109,9 @@ def _entry(run: Run, metrics: dict[str, Metric]) -> Entry:
     if entry.summary and np.isnan(entry.summary.signed):
         entry.set_apart = "its headline is undefined"
     if recipe.incomplete and not entry.set_apart:
-        entry.set_apart = f"incomplete data: {recipe.incomplete}"
+        entry.set_apart = f"incomplete: {recipe.incomplete}"
     if entry.summary and not entry.set_apart:
-        entry.set_apart = entry.summary.missed_budget
+        entry.set_apart = entry.summary.table.headline.unranked
     return entry
 
 
@@ -119,7 +120,7 @@ def _is_floor(entry: Entry) -> bool:
 
 
 def _board(entries: list[Entry], *, is_newest: bool) -> Board:
-    entries = sorted(entries, key=lambda entry: _last_finished([entry]))
+    entries = sorted(entries, key=lambda entry: entry.run.results[0].record.finished)
     # Of several floors for the same rules, the latest stands.
     floors = {entry.run.recipe.rules: entry for entry in entries if _is_floor(entry)}
     entries = [*(entry for entry in entries if not _is_floor(entry)), *floors.values()]

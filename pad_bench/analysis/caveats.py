@@ -16,7 +16,20 @@ def caveats_of(system: System) -> list[str]:
     return list(dict.fromkeys([*stored, *found, *_of_the_budget(system)]))
 
 
-def declined_share(system: System) -> float:
+def declines_past_budget(system: System) -> str:
+    """How a detector breaks its BPCER budget by declining, if it does. Else empty.
+
+    It has then chosen its own operating point, so its figures at the threshold compare with none.
+    """
+    rule = system.rule
+    if not (rule and rule.kind == "bpcer" and rule.counts_non_responses):
+        return ""
+    if (share := _declined_share(system)) <= float(budget(rule.percent)):
+        return ""
+    return f"it declines {share:.0%} of dev's bona fide samples, and may reject {rule.percent}%"
+
+
+def _declined_share(system: System) -> float:
     """The largest share of any dev set's bona fide samples that the detector itself declined.
 
     It leaves out the samples in which padbench found no face, as those are alike for all detectors.

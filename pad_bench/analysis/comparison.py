@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from pad_bench.analysis.caveats import caveats_of
+from pad_bench.analysis.caveats import caveats_of, declines_past_budget
 from pad_bench.analysis.estimate import Estimate
 from pad_bench.analysis.estimating import (
     Bootstrap,
@@ -59,11 +59,15 @@ def compare_systems(
     enough = len(Population(trial.test.rows for trial in a.trials)) >= MIN_UNITS
     if not enough:
         note(f"Under {MIN_UNITS} subjects can show no difference, so there are no intervals.")
-    table = EstimateTable(headline_of(a, of_a))
+    headline = headline_of(a, of_a)
+    causes = {"A": headline.unranked, "B": headline_of(b, of_b).unranked}
+    unranked = "; ".join(f"{side}: {cause}" for side, cause in causes.items() if cause)
+    table = EstimateTable(replace(headline, unranked=unranked))
+    has_own_threshold = bool(declines_past_budget(a) or declines_past_budget(b))
     for key in (key for key in of_a if key in of_b):
         one, other = of_a[key], of_b[key]
         difference, low, high = _difference(one, other)
-        if not enough:
+        if not enough or (has_own_threshold and one.rests_on_rule):
             low = high = math.nan
         spec = metrics[a.headline.metric if key.metric == HEADLINE else key.metric].spec
         harm = -high if spec.higher_is_better else low

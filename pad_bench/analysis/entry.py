@@ -7,11 +7,10 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr
 
-from pad_bench.analysis.caveats import caveats_of, declined_share
+from pad_bench.analysis.caveats import caveats_of
 from pad_bench.analysis.estimating import Bootstrap, measure, over_seeds, table_of
 from pad_bench.analysis.keys import EstimateKey
 from pad_bench.analysis.metric_set import Metric
-from pad_bench.analysis.rules import budget
 from pad_bench.analysis.system import Request, System, from_results
 from pad_bench.analysis.table import EstimateTable
 from pad_bench.analysis.treated import control_table_of, robustness_rows
@@ -49,8 +48,6 @@ class Summary:
     resampled: Resampled
     """The headline, signed so that lower is better."""
     caveats: list[str]
-    missed_budget: str
-    """How it misses the protocol's operating point by declining samples, if it does."""
     higher_is_better: bool
     units: int
     samples: str
@@ -109,7 +106,6 @@ def summarise(run: Run, metrics: dict[str, Metric], plan: Bootstrap) -> Summary:
         papers_key=papers_key,
         resampled=estimates[headline].resampled(-1 if higher_is_better else 1),
         caveats=caveats_of(system),
-        missed_budget=_missed_budget(system) if metrics[name].spec.needs == "threshold" else "",
         higher_is_better=higher_is_better,
         units=len(Population(tests)),
         samples=_samples(system),
@@ -120,16 +116,6 @@ def summarise(run: Run, metrics: dict[str, Metric], plan: Bootstrap) -> Summary:
         robustness=robustness_rows(system, run.results, metrics, Bootstrap(0)),
         control=control_table_of(system, run.results, metrics, plan),
     )
-
-
-def _missed_budget(system: System) -> str:
-    """By declining more than the budget allows, a detector would pick its own operating point."""
-    rule, share = system.rule, declined_share(system)
-    if not (rule and rule.kind == "bpcer" and rule.counts_non_responses):
-        return ""
-    if share <= float(budget(rule.percent)):
-        return ""
-    return f"it declines {share:.0%} of dev's bona fide samples, and may reject {rule.percent}%"
 
 
 def by_attack(summary: Summary) -> "pd.Series[float]":

@@ -34,6 +34,8 @@ class Estimate:
     """Of attacks and of bona fide samples, if it is read at a threshold."""
     takes_worst: bool = False
     """It is the figure of the worst species, or a mean of such figures."""
+    rests_on_rule: bool = False
+    """It is read at the threshold that the system's rule has fixed."""
     exact: Interval | None = None
     """For a plain rate: takes the place of the bootstrap's interval."""
     at_fixed_threshold: Values | None = None
@@ -89,6 +91,7 @@ def mean_of(members: Sequence[Estimate]) -> Estimate:
         max(member.fewest_units for member in members),
         facts,
         takes_worst=any(member.takes_worst for member in members),
+        rests_on_rule=members[0].rests_on_rule,
     )
     counted = [member.errors for member in members if member.errors[0] is not None]
     if counted:  # the members may share their bona fide samples

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from pad_bench.analysis.caveats import caveats_of
+from pad_bench.analysis.caveats import caveats_of, declines_past_budget
 from pad_bench.analysis.estimate import Estimate, mean_of, mean_over_seeds
 from pad_bench.analysis.keys import HEADLINE, EstimateKey, Over
 from pad_bench.analysis.measuring import Measurement
@@ -101,7 +101,9 @@ def headline_of(system: System, estimates: Estimates) -> TableHeadline:
             scope += ", mean over folds"
         elif key.test_set is Over.MEAN:
             scope += ", mean over test sets"
-    return TableHeadline(key, system.headline.metric, scope)
+    at_the_rule = key in estimates and estimates[key].rests_on_rule
+    unranked = declines_past_budget(system) if at_the_rule else ""
+    return TableHeadline(key, system.headline.metric, scope, unranked)
 
 
 def about(system: System) -> dict[str, Any]:

@@ -115,6 +115,7 @@ class Measurement:
             facts,
             errors=(facts.get("attack_errors"), facts.get("bona_fide_errors")),
             takes_worst="worst_attack" in facts,
+            rests_on_rule=spec.needs == "threshold",
         )
         if self._dev and origin.startswith("dev"):
             estimate.fewest_units = min(estimate.fewest_units, self._dev.bona_fide.independent)

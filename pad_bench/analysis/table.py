@@ -24,6 +24,8 @@ class TableHeadline:
     """The name of the metric that the key's `HEADLINE` stands for."""
     scope: str
     """What it is taken over, in words, such as `for the worst attack`."""
+    unranked: str = ""
+    """Why it cannot be compared with another system's, if it cannot."""
 
 
 class EstimateTable:

@@ -43,8 +43,9 @@ class _Padbench(click.Group):
     """Ends a user's mistake with one message and code 2, and a failed job with code 1."""
 
     def main(self, *args: Any, **kwargs: Any) -> Any:
-        if not kwargs.get("standalone_mode", True) or sys.stdout is not sys.__stdout__:
-            return super().main(*args, **kwargs)  # within another program, which owns stdout
+        is_embedded = not kwargs.get("standalone_mode", True) or sys.stdout is not sys.__stdout__
+        if is_embedded or None in (sys.stdout, sys.stderr):  # stdout is not ours, or one is closed
+            return super().main(*args, **kwargs)
         with _own_stdout() as results, redirect_stdout(results):
             return super().main(*args, **kwargs)
 

@@ -45,7 +45,7 @@ def compare(format: str, gate: bool, **request: Any) -> None:
     if gate:
         verdict = comparison.headline and comparison.headline["verdict"]
         if not verdict:
-            raise UserError("The headline has no interval, so --gate cannot decide.")
+            raise UserError("The headline has no verdict, so --gate cannot decide.")
         if verdict == "worse":
             click.echo("Gate failed: B is worse than A.", err=True)
             raise SystemExit(1)

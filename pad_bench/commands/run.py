@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -20,7 +21,15 @@ from pad_bench.registry import Registry
 from pad_bench.report.formats import Report
 from pad_bench.report.notes import warnings
 from pad_bench.report.run_page import run_page
-from pad_bench.results.store import read_result, whole_seeds
+from pad_bench.results.data_versions import mark_as_current
+from pad_bench.results.store import (
+    Damaged,
+    Result,
+    read_record,
+    read_result,
+    whole_seeds,
+    with_audit_leaks,
+)
 from pad_bench.runner.benchmark import Job
 from pad_bench.runner.dry_run import dry_run_report
 from pad_bench.runner.launcher import Launcher, execute
@@ -88,6 +97,9 @@ def report(
 def _boards(plans: list[Plan], registry: Registry, out: Path) -> Report:
     benchmarks = dict.fromkeys(plan.benchmark for plan in plans)
     floors = [folder for benchmark in benchmarks for folder in store_known_floor(benchmark, out)]
+    for job in {p.benchmark: job for p in plans for job in p.jobs if job.done}.values():
+        with suppress(Damaged):  # the board names it
+            mark_as_current(Result(job.folder, read_record(job.folder)))
     note(f"Scores and records are in {out}")
     return boards_report([j.folder for p in plans for j in p.jobs if j.done] + floors, registry)
 
@@ -144,7 +156,8 @@ def figures_report(jobs: Sequence[Job], metrics: dict[str, Metric]) -> Report:
     note(f"Scores and records are in {jobs[0].folder.parent}")
     folds = list(dict.fromkeys(job.fold.name for job in jobs))
     results = whole_seeds([read_result(job.folder) for job in jobs], folds)
-    system = from_results(results, Request())
+    mark_as_current(results[0])
+    system = from_results(with_audit_leaks(results), Request())
     table = estimate_table(system, metrics, (), Bootstrap())
     for warning in warnings(system, table):
         note(warning)

@@ -50,7 +50,7 @@ def report(
         threshold = fixed_threshold(system, trial)
         with trained.model(result, scored_set) as model:
             scores = new_files.score(model)
-        lines = []
+        lines, caveat = [], " ".join(caveats_of(system)) or None
         for sample in samples:
             values = np.array(scores.get(sample.id, []))
             value, scored = mean_score(values), int(np.sum(~np.isnan(values)))
@@ -59,7 +59,7 @@ def report(
                 decision = "unreadable" if sample.id in new_files.unreadable else "no response"
             about = {"detector": recipe.detector, "simulated": recipe.simulated, "fold": job.fold}
             found = {"decision": decision, "score": value, "threshold": threshold, "frames": scored}
-            rows.append(about | {"seed": job.seed, "file": sample.id} | found)
+            rows.append(about | {"seed": job.seed, "file": sample.id} | found | {"caveat": caveat})
             lines.append([sample.id, decision, f"{value:.4g}" if scored else "-", str(scored)])
         caption = f"Fold {job.fold}, seed {job.seed}: an attack from {threshold:.4g} up."
         if scored_set.face:

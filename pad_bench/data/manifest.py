@@ -11,9 +11,9 @@ from typing import Literal
 
 from pad_bench.api import Box, Dataset, Sample, Split, UserError
 from pad_bench.data import words
-from pad_bench.data.table import find_header, read_rows
+from pad_bench.data.table import Header, find_header, read_rows
 from pad_bench.data.words import FLAGS, IS_ATTACK, BadCell, choose
-from pad_bench.privacy import below_common_folder, is_absolute
+from pad_bench.privacy import below_common_folder, is_absolute, without_private_folders
 
 MANIFEST = "manifest.csv"
 MAX_ROWS = 2_000_000
@@ -46,8 +46,11 @@ def read_manifest(path: Path) -> Dataset:
     lines: dict[str, int] = {}
     simulated = False
     header = find_header(file, ("path", "label"), SYNONYMS)
+    doubtful = _doubtful_subject_column(header)
     for line, cells in read_rows(file, header):
         row = {name: cell for name, cell in zip(header.names, cells, strict=True) if name}
+        if doubtful:  # it stays an attribute too, which tells the split not to rely on it alone
+            row[doubtful] = row["subject"]
         try:
             simulated |= choose("simulated", row.pop("simulated", ""), FLAGS)
             sample = _sample(row, folder)
@@ -66,7 +69,16 @@ def read_manifest(path: Path) -> Dataset:
     if not samples:
         raise UserError(f"{file} has no rows. Add one for each still, video or folder of frames.")
     name = folder.resolve().name if file.name == MANIFEST else file.stem
-    return Dataset(name, _without_absolute_paths(samples, file, lines), simulated)
+    notes = []
+    if doubtful:
+        notes.append(f"Taking the column {doubtful!r} for who is shown. If it is not, rename it.")
+    return Dataset(name, _without_absolute_paths(samples, file, lines), simulated, notes=notes)
+
+
+def _doubtful_subject_column(header: Header) -> str | None:
+    given = dict(zip(header.names, header.given, strict=True)).get("subject")
+    is_doubtful = given in words.DOUBTFUL_SUBJECT_COLUMNS and given not in SYNONYMS
+    return given if is_doubtful else None
 
 
 def _without_absolute_paths(
@@ -130,9 +142,16 @@ def _sample(row: dict[str, str], folder: Path) -> Sample:
         species=species,
         subjects=tuple(filter(None, subjects)),
         split=choose("split", split, SPLITS) if split else None,
-        attributes={column: value for column, value in row.items() if value},
+        attributes={column: _attribute(value) for column, value in row.items() if value},
         face=face,
     )
+
+
+def _attribute(cell: str) -> str:
+    """A cell that is a whole path is shortened later, together with the rest of its column."""
+    if ("/" in cell or "\\" in cell) and not is_absolute(cell):
+        return without_private_folders(cell)
+    return cell
 
 
 def _face(row: dict[str, str]) -> Box | Literal["detect", "whole"]:

@@ -56,6 +56,10 @@ def refuse_respelled_subjects(source: str, subjects: Iterable[str]) -> None:
         other = first.setdefault(words.as_number(name) or name.removeprefix("'"), name)
         if other != name:
             raise _ambiguous(source, other, name)
+    for name in names:
+        for number in words.numbers_meant(name):
+            if first.get(number, name) != name:
+                raise _ambiguous(source, first[number], name)
     for digits in precisions:
         for name in names:
             other = first.get(words.as_number(name, digits), name)
@@ -66,6 +70,6 @@ def refuse_respelled_subjects(source: str, subjects: Iterable[str]) -> None:
 def _ambiguous(source: str, one: str, other: str) -> UserError:
     return UserError(
         f"{source} has the subjects {one!r} and {other!r}, which may be one person whose id a "
-        "spreadsheet has changed. Write that id in one way, or give two people ids that differ "
-        "as numbers too."
+        "spreadsheet has changed. Write that id in one way, or if they are two people, put a "
+        "letter before each id."
     )

@@ -50,14 +50,19 @@ def missing_end(path: Path) -> str | None:
             declared_seconds = container.duration / av.time_base
         else:
             return None
-        frames, reached_seconds = 0, 0.0
+        frames, zeroed, reached_seconds = 0, 0, 0.0
         with suppress(av.FFmpegError):  # a file that breaks off ends here
             for packet in container.demux():
                 start = packet.dts if packet.pts is None else packet.pts
                 if start is not None and packet.time_base:
                     end = (start + (packet.duration or 0)) * packet.time_base
                     reached_seconds = max(reached_seconds, float(end))
-                    frames += packet.stream is stream
+                    if packet.stream is stream:
+                        frames += 1
+                        zeroed += packet.size > 0 and not any(memoryview(packet))
+        # A download that sets aside the whole file leaves zeros where it broke off.
+        if zeroed > SLACK_FRAMES + SLACK_SHARE * frames and stream.codec_context.name != "rawvideo":
+            return f"{zeroed:,} of its {frames:,} frames hold only zeros"
         if 0 < stream.frames <= frames:
             return None
         slack_seconds = SLACK_FRAMES / float(stream.average_rate or stream.guessed_rate or 25)

@@ -21,15 +21,18 @@ NAME_COLUMNS = ("attack", "category", "domain")
 """In these columns, values that differ only in spaces, `-` or `_` are one name."""
 LINKED_TO = "linked_to"
 """The attribute that names the first of a group of samples that are not independent."""
+_ENDINGS = ("", "_id", "id", "_code", "_no", "_nr", "_num", "_number", "_name")
+DOUBTFUL_SUBJECT_COLUMNS = [
+    noun + ending for noun in ("actor", "client", "user", "speaker") for ending in _ENDINGS
+]
+"""These may name someone other than the person shown, such as a customer or an annotator."""
 SUBJECT_COLUMNS = [
     noun + ending
-    for noun in (
-        *("subject", "participant", "person", "identity", "individual", "volunteer", "subj"),
-        *("actor", "client", "user", "speaker"),
-    )
-    for ending in ("", "_id", "id", "_code", "_no", "_nr", "_num", "_number", "_name")
-]
+    for noun in ("subject", "participant", "person", "identity", "individual", "volunteer", "subj")
+    for ending in _ENDINGS
+] + DOUBTFUL_SUBJECT_COLUMNS
 """Without a subject column, the first of these that a file has is taken for it."""
+SPREADSHEET_DIGITS = 15
 
 _NUMBER = re.compile(r"'?([+-]?\d+(?:[.,]\d+)?(?:e[+-]?\d{1,2})?)")
 
@@ -85,6 +88,16 @@ def as_number(cell: str, digits: int | None = None) -> str:
         return ""
     context = Context(prec=digits or len(cell))
     return f"{context.normalize(context.create_decimal(match[1].replace(',', '.'))):f}"
+
+
+def numbers_meant(cell: str) -> set[str]:
+    """Each number that a folded cell may stand for, or become, in a spreadsheet."""
+    numbers = {as_number(cell)}
+    if re.fullmatch(r"\d{1,3}([,.' ]\d{3})+", cell):  # with thousands marked
+        numbers.add(as_number(re.sub(r"\D", "", cell)))
+    if (digits := as_number(cell)).isdecimal():  # further digits are set to 0
+        numbers.add(digits[:SPREADSHEET_DIGITS].ljust(len(digits), "0"))
+    return numbers - {""}
 
 
 def shown_digits(cell: str) -> int | None:

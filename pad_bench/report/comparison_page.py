@@ -36,7 +36,9 @@ def _headline(comparison: Comparison, sheet: Sheet) -> str:
     name = f"{sheet.title(headline.metric)}, {headline.scope}"
     one, other, difference, interval, _ = _cells(sheet, row)
     verdict = VERDICTS.get(row["verdict"], "no verdict without an interval")
-    if comparison.margin:
+    if headline.unranked:
+        verdict = f"no verdict, as their operating points differ ({headline.unranked})"
+    elif comparison.margin:
         verdict += f", at a margin of {sheet.percent(comparison.margin)} points"
     return (
         f"Headline {name}: A {one}%, B {other}%.\n"

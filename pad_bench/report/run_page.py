@@ -135,6 +135,8 @@ def _headline(system: System, table: EstimateTable, sheet: Sheet) -> Iterator[st
     spread = f"; SD {sheet.percent(row['seed_sd'])} over the seeds" if row["seeds"] > 1 else ""
     figure = f"{sheet.title(headline.metric)} {sheet.value(row)}% ({sheet.interval(row)})"
     yield f"Headline: {figure}, {scope}{spread}."
+    if headline.unranked:
+        yield f"That figure is UNRANKED: {headline.unranked}."
     unseen = table.row(replace(headline.key, attack=Over.MEAN_UNSEEN), headline.metric)
     if recipe.protocol.domains and unseen:
         without = f"Without the {recipe.protocol.domains.train_category} attacks"

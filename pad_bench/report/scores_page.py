@@ -31,6 +31,8 @@ def scores_page(system: System, table: EstimateTable, metrics: dict[str, Metric]
         side = "at or above" if system.scores.higher_means == "attack" else "below"
         page.append(f"{origin}\nA score {side} {fixed['threshold']!r} is called an attack.")
         page.append(_threshold_table(system, table, sheet, further["threshold"]))
+        if table.headline.unranked:
+            page.append(f"These figures compare with no other system's: {table.headline.unranked}.")
     else:
         page.append(origin)
     if system.rule and system.rule.kind == "eer":  # these would repeat ACER and HTER

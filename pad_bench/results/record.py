@@ -48,7 +48,7 @@ class Recipe(BaseModel, frozen=True):
     caveats: list[str] = []
     """Further reasons to doubt the figures, such as people who may be on both sides."""
     all_seeds: list[int] = []
-    """The seeds that the command asked for, so that one that is lost or failed is missed."""
+    """The seeds that its command asked for on every fold, so that a lost one is missed."""
 
     @property
     def changes(self) -> str:

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -107,7 +108,27 @@ def read_run(folder: Path) -> list[Result]:
     whole = whole_seeds(results, [f for f in results[0].record.recipe.all_folds if f in present])
     if not whole:
         raise UserError(f"No seed in {folder} has run on each of its folds. Complete one.")
-    return whole
+    return with_audit_leaks(whole)
+
+
+def with_audit_leaks(results: list[Result]) -> list[Result]:
+    """A run's jobs, with the caveats of the floor that an audit has stored beside the run."""
+    recipe, found = results[0].record.recipe, []
+    for folder in sorted(results[0].folder.absolute().parent.parent.glob("floor-*/*/")):
+        with suppress(Damaged):
+            floor = read_record(folder).recipe
+            if (floor.role, floor.rules, floor.data_digest) == (
+                "floor",
+                recipe.rules,
+                recipe.data_digest,
+            ):
+                found += floor.caveats
+    return [
+        replace(
+            result, record=result.record.with_recipe(caveats=result.record.recipe.caveats + found)
+        )
+        for result in results
+    ]
 
 
 def whole_seeds(results: Sequence[Result], folds: Sequence[str]) -> list[Result]:
@@ -118,12 +139,13 @@ def whole_seeds(results: Sequence[Result], folds: Sequence[str]) -> list[Result]
     kept = [jobs[fold, seed] for fold in folds for seed in whole]
     # Some folds may have run when a file was still readable, and that leaves the run incomplete.
     incomplete = next(filter(None, (result.record.recipe.incomplete for result in kept)), None)
+    # Without a seed that failed or is lost, the mean could be better than the run's.
+    if lost := sorted(_unfinished_seeds(kept, len(folds)) - set(whole)):
+        gaps = [incomplete, f"it lacks jobs of the seeds {some(list(map(str, lost)))}"]
+        incomplete = "; ".join(filter(None, gaps))
     caveats = []
-    if lost := sorted({*seeds, *_unfinished_seeds(kept, len(folds))} - set(whole)):
-        caveats.append(
-            f"SEEDS LEFT OUT: {some(list(map(str, lost)))} did not finish every fold, and may have "
-            "done worse."
-        )
+    if partial := [str(seed) for seed in seeds if seed not in whole and seed not in lost]:
+        caveats.append(f"SEEDS LEFT OUT: {some(partial)} ran on some folds only.")
 
     def marked(result: Result) -> Result:
         own = result.record.recipe.caveats

@@ -124,8 +124,8 @@ class Benchmark:
         detector["files"] = detector.get("files", {}) | self._files
         own = [detector[field] for field in ("detector", "learning", "source_digest")]
         run_key = digest([FORMAT, crops.VERSION, shared, self._members, own, identity])
-        jobs = []
-        for fold in self._select(folds):
+        jobs, selected = [], self._select(folds)
+        for fold in selected:
             known_leaks = check_leaks(fold, self.protocol, self.dataset.name, self.contents)
             check_classes(fold, self.protocol, detector["learning"])
             for seed in dict.fromkeys(seeds):
@@ -141,7 +141,7 @@ class Benchmark:
                     seed=seed,
                     known_leaks=known_leaks,
                     caveats=self.caveats,
-                    all_seeds=sorted(set(seeds)),
+                    all_seeds=sorted(set(seeds)) if len(selected) == len(self.folds) else [],
                 )
                 jobs.append(Job(recipe, fold, result_folder(out, recipe)))
         return jobs

@@ -86,10 +86,14 @@ class TrainedRun:
 
     def first_seed(self, folds: Sequence[str] = ()) -> list[Result]:
         """One job for each of these folds, or for all."""
-        jobs = {name_key(r.record.recipe.fold): r for r in reversed(self.results)}
-        for name in (name for name in folds if name_key(name) not in jobs):
-            raise unknown("fold", name, dict.fromkeys(r.record.recipe.fold for r in self.results))
-        return [jobs[name_key(name)] for name in folds] or list(reversed(jobs.values()))
+        jobs: dict[str, Result] = {}
+        for result in self.results:
+            jobs.setdefault(result.record.recipe.fold, result)
+        by_key = {name_key(name): result for name, result in jobs.items()}
+        for name in (name for name in folds if name_key(name) not in by_key):
+            raise unknown("fold", name, jobs)
+        # In a result of format 1, two folds may differ in their spelling alone.
+        return [jobs.get(name) or by_key[name_key(name)] for name in folds] or list(jobs.values())
 
     @contextmanager
     def model(self, result: Result, scored: ScoredSet) -> Iterator[Model]:
@@ -138,9 +142,12 @@ class TrainedRun:
         dataset = find_data(self.registry, self._sources, self.recipe.protocol)
         contents = content_digests(dataset.samples)
         if data_digest(dataset.samples, contents) != self.recipe.data_digest:
+            causes = "has changed since"
+            if self.results[0].record.format == 1:
+                causes += ", or is read differently since padbench 0.2"
             raise UserError(
                 f"{dataset.name} is not the {self.recipe.dataset} that this run was tested on, or "
-                "has changed since. Give that with --data, or run the detector again."
+                f"{causes}. Give that with --data, or run the detector again."
             )
         return {sample.id: sample for sample in dataset.samples}, contents
 

@@ -214,7 +214,7 @@ def _subject(cell: str) -> str:
 
 @lru_cache(100_000)
 def _is_respelled(subject: str) -> bool:
-    return words.as_number(subject) not in ("", subject)
+    return bool(words.numbers_meant(subject) - {subject})
 
 
 def check_subject_spellings(files: Sequence[ScoreFile]) -> None:
@@ -223,7 +223,7 @@ def check_subject_spellings(files: Sequence[ScoreFile]) -> None:
     if not respelled:
         return
     # The files hold their subjects as hashes, so each number is looked up by its hash.
-    numbers = np.array(sorted(set(map(words.as_number, respelled))), object)
+    numbers = np.array(sorted({n for name in respelled for n in words.numbers_meant(name)}), object)
     hashes = _hashes(numbers.tolist(), "subject")
     present: set[str] = set()
     for file in files:

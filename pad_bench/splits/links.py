@@ -16,10 +16,12 @@ VIDEO_COLUMNS = (
     *("video", "video_id", "videoid", "video_key", "video_name", "video_file", "video_path"),
     *("source_video", "clip", "clip_id", "clip_name"),
 )
+MAX_PEOPLE_IN_VIDEO = 4
 MAX_SIMILAR_SHARE = 1 / 3
 """A chain of similar pictures that holds more of the data than this is one of look-alikes."""
 MIN_DIVIDED_SHARE = 1 / 4
 """A given split that divides the chains of this share of the data was made frame by frame."""
+_DOUBTFUL = frozenset(words.DOUBTFUL_SUBJECT_COLUMNS)
 
 
 def with_links(dataset: Dataset, contents: Mapping[str, str]) -> Dataset:
@@ -29,9 +31,8 @@ def with_links(dataset: Dataset, contents: Mapping[str, str]) -> Dataset:
     nearly identical to it.
     """
     samples = dataset.samples
-    by_video = [(sample.id, video) for sample in samples if (video := video_of(sample))]
     joined = DisjointSet()
-    for memberships in (by_video, _by_likeness(dataset, contents)):
+    for memberships in (_by_video(samples), _by_likeness(dataset, contents)):
         first_of: dict[Hashable, str] = {}
         for name, group in memberships:
             joined.add(name)
@@ -70,14 +71,33 @@ def links_of(samples: Iterable[Sample], *, by_subject: bool = True) -> set[tuple
 
 def linked_pairs(first: Sequence[Sample], second: Sequence[Sample]) -> Iterator[str]:
     """Describes each sample of `second` that is linked to one of `first`."""
-    by_video = {video_of(sample): sample for sample in first if sample.attribute(LINKED_TO)}
+    by_video = {(s.attribute(LINKED_TO), video_of(s)): s for s in first if s.attribute(LINKED_TO)}
     by_group = {sample.attribute(LINKED_TO): sample for sample in first}
     for sample in second:
         group, video = sample.attribute(LINKED_TO), video_of(sample)
-        if video and video in by_video:
-            yield f"{by_video[video].id} and {sample.id} are both of the video {video[1]!r}"
+        if video and (group, video) in by_video:
+            yield f"{by_video[group, video].id} and {sample.id} are both of the video {video[1]!r}"
         elif group and group in by_group:
             yield f"{by_group[group].id} and {sample.id} are among nearly identical pictures"
+
+
+def _by_video(samples: Sequence[Sample]) -> Iterator[tuple[str, Hashable]]:
+    """Each sample's id and video. A name that many people share numbers each one's own takes."""
+    videos = [(sample, video) for sample in samples if (video := video_of(sample))]
+    people: dict[tuple[str, str], set[str]] = defaultdict(set)
+    for sample, video in videos:
+        people[video].update(sample.subjects)
+    counts_takes = {
+        dataset for (dataset, _), shown in people.items() if len(shown) > MAX_PEOPLE_IN_VIDEO
+    }
+    for sample, video in videos:
+        yield sample.id, (video, sample.subjects if video[0] in counts_takes else ())
+
+
+def _has_sure_subject(sample: Sample) -> bool:
+    """A manifest keeps a doubtful subject column as an attribute too."""
+    doubtful = (sample.attributes[name] for name in _DOUBTFUL.intersection(sample.attributes))
+    return bool(sample.subjects) and sample.subjects[0] not in map(words.name, doubtful)
 
 
 def _by_likeness(dataset: Dataset, contents: Mapping[str, str]) -> Iterator[tuple[str, Hashable]]:
@@ -87,10 +107,10 @@ def _by_likeness(dataset: Dataset, contents: Mapping[str, str]) -> Iterator[tupl
         for sample in dataset.samples
         if (sample.attribute("dataset") or dataset.name) not in dataset.releases
     ]
-    if all(sample.subjects for sample in samples):
+    if all(map(_has_sure_subject, samples)):
         return
     thumbnails = Thumbnails.of(samples, contents)
-    anonymous = np.array([not sample.subjects for sample in thumbnails.samples], bool)
+    anonymous = np.array([not _has_sure_subject(sample) for sample in thumbnails.samples], bool)
     similar, copies = (groups.tolist() for groups in likeness_groups(thumbnails, anonymous))
     members = defaultdict(list)
     for sample, similar_group, copy_group in zip(thumbnails.samples, similar, copies, strict=True):
