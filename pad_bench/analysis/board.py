@@ -1,7 +1,7 @@
 """Leaderboards: the runs of one protocol on one dataset, ranked where they can be compared."""
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -11,6 +11,7 @@ import pandas as pd
 from pad_bench.analysis.entry import Entry, summarise
 from pad_bench.analysis.estimating import Bootstrap
 from pad_bench.analysis.metric_set import Metric
+from pad_bench.analysis.setting_apart import sort_out
 from pad_bench.api import UserError
 from pad_bench.console import progress, some
 from pad_bench.metrics.differences import MIN_UNITS
@@ -36,7 +37,7 @@ class Board:
     @property
     def compared(self) -> list[Entry]:
         """The detectors that are not set apart."""
-        return [entry for entry in self.listed if not _is_floor(entry)]
+        return [entry for entry in self.listed if not entry.is_floor]
 
     @property
     def has_ranks(self) -> bool:
@@ -45,7 +46,7 @@ class Board:
     @property
     def caveats(self) -> list[str]:
         """Those that hold for the whole board: the data's, and the leaks that an audit found."""
-        floors = [t for e in self.entries if _is_floor(e) for t in e.run.recipe.caveats]
+        floors = [t for e in self.entries if e.is_floor for t in e.run.recipe.caveats]
         runs = [e.summary.caveats for e in self.compared or self.entries if e.summary]
         shared = [text for caveats in runs for text in caveats if all(text in c for c in runs)]
         return list(dict.fromkeys(shared + floors))
@@ -57,7 +58,7 @@ class Board:
 
     @property
     def floor(self) -> Entry | None:
-        return next((e for e in self.entries if _is_floor(e) and not e.set_apart), None)
+        return next((e for e in self.entries if e.is_floor and not e.set_apart), None)
 
     @property
     def listed(self) -> list[Entry]:
@@ -95,7 +96,7 @@ def _last_used(entries: Sequence[Entry]) -> datetime:
 def _entry(run: Run, metrics: dict[str, Metric]) -> Entry:
     recipe = run.recipe
     entry = Entry(run, recipe.label, run.fault)
-    if _is_floor(entry):  # its notes name the cue of each fold
+    if entry.is_floor:  # its notes name the cue of each fold
         entry.label = (
             some(sorted({cue for result in run.results for cue in result.record.notes})) + " alone"
         )
@@ -115,21 +116,8 @@ def _entry(run: Run, metrics: dict[str, Metric]) -> Entry:
     return entry
 
 
-def _is_floor(entry: Entry) -> bool:
-    return entry.run.recipe.role == "floor"
-
-
 def _board(entries: list[Entry], *, is_newest: bool) -> Board:
-    entries = sorted(entries, key=lambda entry: entry.run.results[0].record.finished)
-    # Of several floors for the same rules, the latest stands.
-    floors = {entry.run.recipe.rules: entry for entry in entries if _is_floor(entry)}
-    entries = [*(entry for entry in entries if not _is_floor(entry)), *floors.values()]
-    _set_replaced_apart(entries)
-    _tell_apart(entries, lambda recipe: recipe.preset)
-    _tell_apart(entries, lambda recipe: recipe.run_key[:6])
-    _set_outdated_apart(entries)
-    _keep_most(entries, "other rules under this protocol's name", lambda e: e.run.recipe.rules)
-    _keep_most(entries, "other samples or labels", lambda e: e.summary and e.summary.samples)
+    entries = sort_out(entries)
     board = Board(entries, is_newest)
     _rank(board)
 
@@ -138,7 +126,7 @@ def _board(entries: list[Entry], *, is_newest: bool) -> Board:
         if entry.set_apart:
             return np.inf, 0, entry.label
         rank = entry.rank or 1
-        if _is_floor(entry):
+        if entry.is_floor:
             worse = [e.rank or 1 for e in board.compared if _figure(e) > _figure(entry)]
             rank = min(worse, default=len(entries) + 1)
         return rank, _figure(entry), entry.label
@@ -165,53 +153,3 @@ def _rank(board: Board) -> None:
         beats = better_than(board.floor.summary.resampled, figures)
         for entry, beats_floor in zip(entries, beats, strict=True):
             entry.beats_floor = enough and beats_floor
-
-
-def _set_replaced_apart(oldest_first: list[Entry]) -> None:
-    """Scores that are entered again under a name replace the earlier ones."""
-    latest: dict[tuple[str, str], Entry] = {}
-    for entry in reversed(oldest_first):
-        recipe = entry.run.recipe
-        if (
-            recipe.role == "entered"
-            and latest.setdefault((recipe.detector, recipe.rules), entry) is not entry
-        ):
-            entry.label += " (replaced)"
-            entry.set_apart = "later scores were entered under this name"
-
-
-def _set_outdated_apart(entries: list[Entry]) -> None:
-    """A user's protocol file keeps its version when padbench's own rules change, so both count."""
-
-    def version(entry: Entry) -> tuple[int, int]:
-        return entry.run.recipe.protocol.version, entry.run.results[0].record.format
-
-    candidates = [entry for entry in entries if not entry.set_apart]
-    runs = [entry for entry in candidates if not _is_floor(entry)] or candidates
-    newest = max(map(version, runs), default=(0, 0))
-    for entry in candidates:
-        if version(entry)[0] != newest[0]:
-            entry.set_apart = f"version {version(entry)[0]} of the protocol, not {newest[0]}"
-        elif version(entry) != newest and not _is_floor(entry):
-            entry.set_apart = "an earlier padbench ran it, under other rules"
-
-
-def _tell_apart(entries: list[Entry], mark: Callable[[Recipe], str]) -> None:
-    """Add a mark to labels that are alike, where it differs among them."""
-    marks = defaultdict(set)
-    for entry in entries:
-        marks[entry.label].add(mark(entry.run.recipe))
-    for entry in entries:
-        if len(marks[entry.label]) > 1:
-            entry.label += f" ({mark(entry.run.recipe)})"
-
-
-def _keep_most(entries: list[Entry], reason: str, trait: Callable[[Entry], object]) -> None:
-    """Set apart all that differ from most runs, or on a tie, from the latest."""
-    candidates = [entry for entry in entries if not entry.set_apart]
-    candidates.sort(key=lambda entry: entry.run.results[0].record.finished, reverse=True)
-    voters = [entry for entry in candidates if not _is_floor(entry)] or candidates
-    for most, _ in Counter(map(trait, voters)).most_common(1):
-        for entry in candidates:
-            if trait(entry) != most:
-                entry.set_apart = reason

@@ -11,7 +11,8 @@ from pad_bench.analysis.caveats import caveats_of
 from pad_bench.analysis.estimating import Bootstrap, measure, over_seeds, table_of
 from pad_bench.analysis.keys import EstimateKey
 from pad_bench.analysis.metric_set import Metric
-from pad_bench.analysis.system import Request, System, from_results
+from pad_bench.analysis.opening import Request, from_results
+from pad_bench.analysis.system import System
 from pad_bench.analysis.table import EstimateTable
 from pad_bench.analysis.treated import control_table_of, robustness_rows
 from pad_bench.analysis.units import Population
@@ -37,6 +38,10 @@ class Entry:
     """Also None if the board tells no two detectors apart."""
     beats_floor: bool | None = None
     summary: "Summary | None" = None
+
+    @property
+    def is_floor(self) -> bool:
+        return self.run.recipe.role == "floor"
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,8 @@ import pandas as pd
 from pad_bench.analysis.estimating import Bootstrap, estimate_table
 from pad_bench.analysis.keys import Over
 from pad_bench.analysis.metric_set import Metric
-from pad_bench.analysis.system import System, stored_test
+from pad_bench.analysis.opening import stored_test
+from pad_bench.analysis.system import System
 from pad_bench.analysis.table import EstimateTable
 from pad_bench.results.store import Result
 from pad_bench.results.treated import Kind, read_treated

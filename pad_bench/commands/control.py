@@ -5,7 +5,7 @@ from pathlib import Path
 
 from pad_bench.analysis.estimating import Bootstrap
 from pad_bench.analysis.metric_set import load_metrics
-from pad_bench.analysis.system import Request, from_results
+from pad_bench.analysis.opening import Request, from_results
 from pad_bench.analysis.treated import control_table_of
 from pad_bench.audit.control import store_control
 from pad_bench.commands import rows_of, runs_plugins

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from pad_bench.analysis.system import LEVELS
+from pad_bench.analysis.opening import LEVELS
 from pad_bench.api import UserError
 from pad_bench.api.errors import unknown
 from pad_bench.commands import rows_of

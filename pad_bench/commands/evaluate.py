@@ -5,7 +5,7 @@ from pathlib import Path
 
 from pad_bench.analysis.estimating import Bootstrap, estimate_table
 from pad_bench.analysis.metric_set import load_metrics
-from pad_bench.analysis.system import Request, open_system
+from pad_bench.analysis.opening import Request, open_system
 from pad_bench.api import UserError
 from pad_bench.commands import rows_of, runs_plugins
 from pad_bench.commands.arguments import output_file, several

@@ -11,7 +11,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
-from pad_bench.analysis.system import stored_test
+from pad_bench.analysis.opening import stored_test
 from pad_bench.api import Embeds, Explains, Pixels, Sample, UserError
 from pad_bench.commands import rows_of, runs_plugins
 from pad_bench.commands.arguments import several

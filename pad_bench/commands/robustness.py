@@ -9,7 +9,7 @@ import pandas as pd
 from pad_bench.analysis.caveats import caveats_of
 from pad_bench.analysis.estimating import Bootstrap
 from pad_bench.analysis.metric_set import load_metrics
-from pad_bench.analysis.system import Request, from_results
+from pad_bench.analysis.opening import Request, from_results
 from pad_bench.analysis.treated import robustness_rows
 from pad_bench.api import UserError
 from pad_bench.audit.robustness import store_robustness

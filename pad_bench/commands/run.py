@@ -10,7 +10,7 @@ from typing import Any
 
 from pad_bench.analysis.estimating import Bootstrap, estimate_table
 from pad_bench.analysis.metric_set import Metric, load_metrics
-from pad_bench.analysis.system import Request, from_results
+from pad_bench.analysis.opening import Request, from_results
 from pad_bench.api import JobsFailed, UserError
 from pad_bench.audit.floor import store_known_floor
 from pad_bench.commands import rows_of, runs_plugins
@@ -22,14 +22,8 @@ from pad_bench.report.formats import Report
 from pad_bench.report.notes import warnings
 from pad_bench.report.run_page import run_page
 from pad_bench.results.data_versions import mark_as_current
-from pad_bench.results.store import (
-    Damaged,
-    Result,
-    read_record,
-    read_result,
-    whole_seeds,
-    with_audit_leaks,
-)
+from pad_bench.results.runs import whole_seeds, with_audit_leaks
+from pad_bench.results.store import Damaged, Result, read_record, read_result
 from pad_bench.runner.benchmark import Job
 from pad_bench.runner.dry_run import dry_run_report
 from pad_bench.runner.launcher import Launcher, execute

@@ -8,7 +8,7 @@ import pandas as pd
 
 from pad_bench.analysis.caveats import caveats_of
 from pad_bench.analysis.measuring import fixed_threshold
-from pad_bench.analysis.system import Request, from_results
+from pad_bench.analysis.opening import Request, from_results
 from pad_bench.api import Sample, UserError
 from pad_bench.commands import rows_of, runs_plugins
 from pad_bench.commands.arguments import several

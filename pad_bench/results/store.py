@@ -2,13 +2,10 @@
 
 import json
 import re
-from collections.abc import Sequence
-from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from pad_bench.api import UserError
-from pad_bench.console import some
 from pad_bench.results.record import FORMAT, Recipe, Record
 from pad_bench.storage import digest, file_digest, slug
 
@@ -94,68 +91,3 @@ def read_result(folder: Path) -> Result:
             "Restore the folder, or delete it to run the job again."
         ) from error
     return result
-
-
-def read_run(folder: Path) -> list[Result]:
-    """The one run in or below a folder: each of its folds, with the seeds that all have."""
-    results = list(map(read_result, job_folders(folder)))
-    results = [result for result in results if result.record.recipe.role != "floor"] or results
-    runs = {result.record.recipe.run_key: str(result.folder.parent) for result in results}
-    if len(runs) != 1:
-        found = f"{len(runs)} runs. Give one of: {some(list(runs.values()), 10)}" if runs else ""
-        raise UserError(f"{folder} holds {found or 'no stored run. Give a run or a score file'}.")
-    present = {result.record.recipe.fold for result in results}
-    whole = whole_seeds(results, [f for f in results[0].record.recipe.all_folds if f in present])
-    if not whole:
-        raise UserError(f"No seed in {folder} has run on each of its folds. Complete one.")
-    return with_audit_leaks(whole)
-
-
-def with_audit_leaks(results: list[Result]) -> list[Result]:
-    """A run's jobs, with the caveats of the floor that an audit has stored beside the run."""
-    recipe, found = results[0].record.recipe, []
-    for folder in sorted(results[0].folder.absolute().parent.parent.glob("floor-*/*/")):
-        with suppress(Damaged):
-            floor = read_record(folder).recipe
-            if (floor.role, floor.rules, floor.data_digest) == (
-                "floor",
-                recipe.rules,
-                recipe.data_digest,
-            ):
-                found += floor.caveats
-    return [
-        replace(
-            result, record=result.record.with_recipe(caveats=result.record.recipe.caveats + found)
-        )
-        for result in results
-    ]
-
-
-def whole_seeds(results: Sequence[Result], folds: Sequence[str]) -> list[Result]:
-    """One run's jobs, fold by fold, of the seeds that have each of these folds."""
-    jobs = {(result.record.recipe.fold, result.record.recipe.seed): result for result in results}
-    seeds = sorted({seed for _, seed in jobs})
-    whole = [seed for seed in seeds if all((fold, seed) in jobs for fold in folds)]
-    kept = [jobs[fold, seed] for fold in folds for seed in whole]
-    # Some folds may have run when a file was still readable, and that leaves the run incomplete.
-    incomplete = next(filter(None, (result.record.recipe.incomplete for result in kept)), None)
-    # Without a seed that failed or is lost, the mean could be better than the run's.
-    if lost := sorted(_unfinished_seeds(kept, len(folds)) - set(whole)):
-        gaps = [incomplete, f"it lacks jobs of the seeds {some(list(map(str, lost)))}"]
-        incomplete = "; ".join(filter(None, gaps))
-    caveats = []
-    if partial := [str(seed) for seed in seeds if seed not in whole and seed not in lost]:
-        caveats.append(f"SEEDS LEFT OUT: {some(partial)} ran on some folds only.")
-
-    def marked(result: Result) -> Result:
-        own = result.record.recipe.caveats
-        record = result.record.with_recipe(incomplete=incomplete, caveats=own + caveats)
-        return replace(result, record=record)
-
-    return list(map(marked, kept))
-
-
-def _unfinished_seeds(results: Sequence[Result], folds: int) -> set[int]:
-    """The seeds that were asked for together with these jobs, and lack a job folder beside them."""
-    asked = {(r.folder.parent, seed) for r in results for seed in r.record.recipe.all_seeds}
-    return {seed for run, seed in asked if len(list(run.glob(f"*-seed{seed}-*/"))) < folds}

@@ -21,7 +21,8 @@ from pad_bench.data.preprocessing import Preprocessing
 from pad_bench.data.words import LINKED_TO, name_key
 from pad_bench.registry import Registry
 from pad_bench.results.record import Record, ScoredSet
-from pad_bench.results.store import Result, read_run
+from pad_bench.results.runs import read_run
+from pad_bench.results.store import Result
 from pad_bench.runner.benchmark import data_digest
 from pad_bench.runner.code_digest import detector_digest
 from pad_bench.runner.inputs import load_detector, make_options, path_options

@@ -17,8 +17,8 @@ from pad_bench.api import UserError
 from pad_bench.api.errors import unknown
 from pad_bench.data import words
 from pad_bench.data.cells import restore
-from pad_bench.data.spellings import refuse_respelled_subjects
 from pad_bench.scores.layouts import Declared, Layout, find_layout
+from pad_bench.scores.names import is_respelled, merged_spellings, name_hashes, refuse_respelled
 from pad_bench.scores.numbers import ScoreColumn, to_score
 
 MAX_ROWS = 50_000_000
@@ -82,7 +82,7 @@ def read_scores(source: str | Path, declared: Declared, texts: Collection[str] =
         str(source), layout, higher_means, morphs, reader.simulated, rows, reader.respelled
     )
     if not declared.stored:
-        check_subject_spellings([scores])
+        refuse_respelled(scores.source, reader.respelled, [rows])
     if "id" in rows and not (layout.ids_repeat or declared.listed):
         _refuse_duplicates(scores)
     return scores
@@ -127,7 +127,7 @@ class _Reader:
                 "species",
                 *words.NAME_COLUMNS,
             ):
-                codes, spellings = _with_one_spelling(codes, spellings)
+                codes, spellings = merged_spellings(codes, spellings)
             columns[name] = pd.Categorical.from_codes(codes, pd.Index(spellings, dtype=str))
         # An empty column is no column: stored results have `subject2` whether it is used or not.
         return pd.DataFrame(
@@ -148,10 +148,10 @@ class _Reader:
             cells = self._column(role)
             if role.startswith("subject"):
                 cells = list(map(_subject, cells))
-                self.respelled.update(filter(_is_respelled, set(cells)))
+                self.respelled.update(filter(is_respelled, set(cells)))
             elif not BLANKS.isdisjoint(cells):
                 cells = ["" if cell in BLANKS else cell for cell in cells]
-            found[role] = _hashes(cells, role.rstrip("2"))
+            found[role] = name_hashes(cells, role.rstrip("2"))
         for name, codes in self._texts.items():
             tidy = (
                 restore
@@ -210,43 +210,6 @@ class _Reader:
 @lru_cache(100_000)
 def _subject(cell: str) -> str:
     return words.name(restore(cell))
-
-
-@lru_cache(100_000)
-def _is_respelled(subject: str) -> bool:
-    return bool(words.numbers_meant(subject) - {subject})
-
-
-def check_subject_spellings(files: Sequence[ScoreFile]) -> None:
-    """Refuse ids such as `007` and `7`, which would count one person as two."""
-    respelled = {name for file in files for name in file.respelled_subjects}
-    if not respelled:
-        return
-    # The files hold their subjects as hashes, so each number is looked up by its hash.
-    numbers = np.array(sorted({n for name in respelled for n in words.numbers_meant(name)}), object)
-    hashes = _hashes(numbers.tolist(), "subject")
-    present: set[str] = set()
-    for file in files:
-        for column in {"subject", "subject2"}.intersection(file.rows):
-            present.update(numbers[np.isin(hashes, file.rows[column].unique())])
-    refuse_respelled_subjects(" with ".join(file.source for file in files), respelled | present)
-
-
-def _with_one_spelling(codes: NDArray[Any], names: list[str]) -> tuple[NDArray[Any], list[str]]:
-    """A categorical column, with names that differ only in spaces, `-` or `_` made one."""
-    chosen = words.one_spelling(names)
-    code_of = {name: code for code, name in enumerate(dict.fromkeys(map(chosen.get, names)))}
-    if len(code_of) == len(names):
-        return codes, names
-    new_codes = np.array([*(code_of[chosen[name]] for name in names), -1], codes.dtype)
-    return new_codes[codes], list(map(str, code_of))
-
-
-def _hashes(cells: Sequence[str], role: str) -> NDArray[np.uint64]:
-    texts = np.array(cells, object)
-    hashes = pd.util.hash_array(texts, hash_key=role.ljust(16), categorize=False)
-    hashes[texts == ""] = 0
-    return np.asarray(hashes)
 
 
 def row_keys(rows: pd.DataFrame) -> NDArray[np.uint64]:
