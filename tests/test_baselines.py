@@ -50,7 +50,7 @@ def test_the_mixture_scores_as_scikit_learn_does():
 @pytest.mark.slow
 def test_frozen_features_are_computed_once_for_all_folds_seeds_and_both_detectors(data):
     def stored():
-        return {file: file.stat().st_mtime_ns for file in Path("cache/features").rglob("*.npy")}
+        return {file: file.stat().st_mtime_ns for file in Path("cache/features").glob("*/*/*")}
 
     pad_bench.run("probe", "holdout", data=data, options=TINY_VIT)
     once = stored()
