@@ -154,7 +154,8 @@ def compare_scoring(options, samples, frames, device, folder):
 
 
 def compare_spectra(device):
-    features = Features(SrlMadOptions())
+    options = SrlMadOptions()
+    features = Features(options, crop_side=options.crop().size)
     windows = np.random.default_rng(0).integers(256, size=(128, 500, 500, 3), dtype=np.uint8)
     for where in dict.fromkeys(["cpu", device]):
         seconds = min(
