@@ -1,6 +1,5 @@
 """Decides how each job's images are preprocessed, and fills the crop cache for it."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -15,8 +14,7 @@ from pad_bench.runner.benchmark import Job
 from pad_bench.runner.order import shown
 from pad_bench.runner.plan import Plan
 from pad_bench.splits.checks import check_classes
-from pad_bench.splits.fold import Fold, distinct
-from pad_bench.storage import digest
+from pad_bench.splits.fold import Fold, distinct, some_of_each_class
 
 MAX_MEASURED_PER_CLASS = 200
 """The size of the training faces is measured on this many samples of each class."""
@@ -82,7 +80,7 @@ def _preprocessings(plan: Plan, fold: Fold, crops: CropCache) -> list[Preprocess
 
     # The size must not depend on the detector, so it comes from both training classes, whichever
     # of them this detector learns from.
-    train = _some_of_each_class(fold.train)
+    train = some_of_each_class(fold.train, MAX_MEASURED_PER_CLASS)
     unreadable = crops.prepare(train)
     sets = [[s for s in train if s.id not in unreadable], fold.dev, *fold.tests.values()]
     face = common_face(sets, crops, protocol.equalise.share)
@@ -90,10 +88,3 @@ def _preprocessings(plan: Plan, fold: Fold, crops: CropCache) -> list[Preprocess
     if crop.enlarge != "always":
         crop = replace(crop, size=min(native.size, equalising.side(crop.scale)))
     return [as_distributed, Preprocessing(crop, protocol.frames, equalising)]
-
-
-def _some_of_each_class(samples: Sequence[Sample]) -> list[Sample]:
-    shuffled = sorted(samples, key=lambda sample: digest(sample.id))
-    bona_fide = [sample for sample in shuffled if not sample.is_attack]
-    attacks = [sample for sample in shuffled if sample.is_attack]
-    return bona_fide[:MAX_MEASURED_PER_CLASS] + attacks[:MAX_MEASURED_PER_CLASS]

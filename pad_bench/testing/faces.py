@@ -15,10 +15,10 @@ from pad_bench.data.faces import resize, square_around
 from pad_bench.data.faults import note_unreadable
 from pad_bench.data.preprocessing import Preprocessing
 from pad_bench.simulation.drawing import drawn_sitters
+from pad_bench.splits.fold import some_of_each_class
 from pad_bench.splits.links import with_links
 from pad_bench.splits.partition import partition
 from pad_bench.splits.protocol import Splitting
-from pad_bench.storage import digest
 
 PER_KIND = 16, 8
 """To fit on, and to score."""
@@ -73,8 +73,7 @@ def own_faces(dataset: Dataset, crop: Crop) -> tuple[Faces, Faces]:
     )
 
     def faces(samples: Sequence[Sample], count: int) -> Faces:
-        mixed = sorted(samples, key=lambda sample: digest(sample.id))
-        few = [s for c in (False, True) for s in [s for s in mixed if s.is_attack == c][:count]]
+        few = some_of_each_class(samples, count)
         crops = CropCache(Preprocessing(crop, 1), contents)
         unreadable = crops.prepare(few)
         note_unreadable(few, unreadable)
