@@ -11,7 +11,7 @@ import pandas as pd
 from pad_bench.analysis.entry import Entry, summarise
 from pad_bench.analysis.estimating import Bootstrap
 from pad_bench.analysis.metric_set import Metric
-from pad_bench.analysis.setting_apart import sort_out
+from pad_bench.analysis.setting_apart import entries_to_show
 from pad_bench.api import UserError
 from pad_bench.console import progress, some
 from pad_bench.metrics.differences import MIN_UNITS
@@ -117,7 +117,7 @@ def _entry(run: Run, metrics: dict[str, Metric]) -> Entry:
 
 
 def _board(entries: list[Entry], *, is_newest: bool) -> Board:
-    entries = sort_out(entries)
+    entries = entries_to_show(entries)
     board = Board(entries, is_newest)
     _rank(board)
 

@@ -7,8 +7,8 @@ from pad_bench.analysis.entry import Entry
 from pad_bench.results.record import Recipe
 
 
-def sort_out(entries: list[Entry]) -> list[Entry]:
-    """The entries to show. Those that cannot be compared with the rest get their reason."""
+def entries_to_show(entries: list[Entry]) -> list[Entry]:
+    """All but the outdated floors. Those that cannot be compared get their reason."""
     entries = sorted(entries, key=lambda entry: entry.run.results[0].record.finished)
     # Of several floors for the same rules, the latest stands.
     floors = {entry.run.recipe.rules: entry for entry in entries if entry.is_floor}
@@ -24,15 +24,15 @@ def sort_out(entries: list[Entry]) -> list[Entry]:
 
 def _set_replaced_apart(oldest_first: list[Entry]) -> None:
     """Scores that are entered again under a name replace the earlier ones."""
-    latest: dict[tuple[str, str], Entry] = {}
+    entered_later: set[tuple[str, str]] = set()
     for entry in reversed(oldest_first):
         recipe = entry.run.recipe
-        if (
-            recipe.role == "entered"
-            and latest.setdefault((recipe.detector, recipe.rules), entry) is not entry
-        ):
+        if recipe.role != "entered":
+            continue
+        if (recipe.detector, recipe.rules) in entered_later:
             entry.label += " (replaced)"
             entry.set_apart = "later scores were entered under this name"
+        entered_later.add((recipe.detector, recipe.rules))
 
 
 def _set_outdated_apart(entries: list[Entry]) -> None:

@@ -92,7 +92,8 @@ def _select(samples: list[Sample], selection: Selection, *, strict: bool) -> lis
     """Keep the samples with one of these values, and those that the attribute does not apply to."""
     for name, values in selection.items():
         own = [sample.attribute(name.lower()) or "" for sample in samples]
-        found = list(map({value: name_key(value) for value in set(own)}.__getitem__, own))
+        key_of = {value: name_key(value) for value in set(own)}
+        found = [key_of[value] for value in own]
         wanted = {name_key(value): value for value in values}
         if strict and (absent := sorted(wanted[key] for key in wanted.keys() - set(found))):
             raise UserError(f"The protocol selects {name} {some(absent)}, which no sample has.")
