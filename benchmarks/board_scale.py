@@ -8,10 +8,10 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 import pad_bench
+from pad_bench.planning.benchmark import Benchmark
+from pad_bench.planning.protocols import find_protocol
 from pad_bench.registry import Registry
-from pad_bench.results.writing import Scored, write_result
-from pad_bench.runner.benchmark import Benchmark
-from pad_bench.runner.inputs import find_protocol
+from pad_bench.results.writing import ModelScores, write_result
 
 KINDS = {"": "", "print": "2d", "mask": "3d", "glasses": "covering", "paint": "makeup"}
 
@@ -35,7 +35,7 @@ def add_run(benchmark, number, out):
     for job in benchmark.jobs(out, "", detector=f"d{number}", changed_options=[], **about):
         samples = job.fold.dev + job.fold.tested
         scores = {sample.id: {0: rng.normal(gap * sample.is_attack)} for sample in samples}
-        write_result(job.folder, job.recipe, job.fold.dev, [Scored(job.fold.tests, scores)])
+        write_result(job.folder, job.recipe, job.fold.dev, [ModelScores(job.fold.tests, scores)])
 
 
 def main():

@@ -9,7 +9,7 @@ from tempfile import mkdtemp
 import numpy as np
 
 from pad_bench.api import Context
-from pad_bench.data.features import FeatureFolder
+from pad_bench.cache.features import FeatureFolder
 
 
 def context(device, folder, seed=0, progress=lambda *_: None, say=lambda _: None):

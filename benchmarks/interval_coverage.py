@@ -21,14 +21,14 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr, ndtri
 
-from pad_bench.analysis import estimating
-from pad_bench.analysis.comparison import compare_systems
-from pad_bench.analysis.estimating import Bootstrap, estimate_table
-from pad_bench.analysis.keys import Over
-from pad_bench.analysis.measuring import fixed_threshold
-from pad_bench.analysis.metric_set import load_metrics
-from pad_bench.analysis.rules import Rule
-from pad_bench.analysis.system import System, Trial
+from pad_bench.evaluation import estimation
+from pad_bench.evaluation.comparison import compare_systems
+from pad_bench.evaluation.estimation import Bootstrap, estimate_table
+from pad_bench.evaluation.keys import Over
+from pad_bench.evaluation.measurement import fixed_threshold
+from pad_bench.evaluation.metric_plugins import load_metrics
+from pad_bench.evaluation.system import ScoredTestSet, SystemScores
+from pad_bench.evaluation.threshold_rules import ThresholdRule
 from pad_bench.registry import Registry
 from pad_bench.results.record import Recipe, Record
 from pad_bench.scores.layouts import Layout
@@ -37,8 +37,12 @@ from pad_bench.splits.protocol import Headline, Protocol
 
 SUBJECTS, ERRORS = (6, 10, 20, 50, 200), (0.02, 0.1, 0.3)
 METRICS = load_metrics(Registry())
-estimating.draw = cache(estimating.draw)  # every run has the default seed, and so the same draws
-GIVEN, DEV_EER, DEV_BPCER = Rule("given", given=0), Rule("eer"), Rule("bpcer", "5")
+estimation.draw = cache(estimation.draw)  # every run has the default seed, and so the same draws
+GIVEN, DEV_EER, DEV_BPCER = (
+    ThresholdRule("given", given=0),
+    ThresholdRule("eer"),
+    ThresholdRule("bpcer", "5"),
+)
 RUNS, CLOSE_TO_TARGET, CLOSER_RUNS = 200, 96.5, 1500
 """A cell that comes close to the target is measured again, more finely and on new draws."""
 SEED_SD = 0.25
@@ -51,7 +55,7 @@ TRAININGS = 400
 class Case:
     name: str
     metrics: tuple[str, ...]
-    rule: Rule = DEV_BPCER
+    rule: ThresholdRule = DEV_BPCER
     shifts: tuple[float, ...] = (0,)
     """How much easier than the stated error each species is."""
     attack: Over = Over.ALL
@@ -65,7 +69,7 @@ class Case:
 
 CASES = [
     Case("given threshold", ("apcer", "bpcer", "acer", "eer", "auc"), GIVEN),
-    Case("dev D-EER threshold", ("apcer", "bpcer", "acer"), DEV_EER),
+    Case("dev EER threshold", ("apcer", "bpcer", "acer"), DEV_EER),
     Case("dev 5% BPCER threshold", ("apcer", "bpcer", "acer")),
     Case("worst of 5 equal species", ("apcer", "acer"), shifts=(0,) * 5),
     Case("mean of 3 folds", ("apcer", "acer", "eer"), shifts=(0, 0.5), attack=Over.MEAN, folds=3),
@@ -97,17 +101,21 @@ class Simulation:
 
     def system(self, shifts):
         """A run's scores, and the truth of each metric."""
-        case, trials, records, models = self.case, [], [], []
+        case, test_sets, records, models = self.case, [], [], []
         folds = [f"fold-{number}" for number in range(case.folds)]
         headline = Headline(metric=case.metrics[0], attack=case.attack.value)
         for fold, seed in product(folds, range(case.seeds)):
             models.append(self.centres(shifts))
             test, dev = (score_file(self.scores(s, models[-1])) for s in (self.test, self.dev))
-            trials.append(Trial(fold, seed, "test", test, None if case.rule == GIVEN else dev))
+            test_sets.append(
+                ScoredTestSet(fold, seed, "test", test, None if case.rule == GIVEN else dev)
+            )
             records.append(record(fold, folds, seed, headline))
-        system = System("simulated", trials, case.rule, headline, "sample", records=records)
+        system = SystemScores(
+            "simulated", test_sets, case.rule, headline, "sample", records=records
+        )
         if case.seeds == 1:
-            thresholds = [fixed_threshold(system, trial) for trial in trials]
+            thresholds = [fixed_threshold(system, trial) for trial in test_sets]
         else:
             models = [self.centres(shifts) for _ in range(TRAININGS)]
             live = (np.sort(self.scores(self.dev, centres)[0], axis=None) for centres in models)

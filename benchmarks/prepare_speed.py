@@ -20,10 +20,10 @@ from torchvision.ops import box_convert, box_iou
 
 from harness import peak_memory
 from pad_bench.api import Box, Crop, Sample
-from pad_bench.data.contents import content_digests
-from pad_bench.data.crops import CropCache
-from pad_bench.data.faces import find_face, resize, square_around
-from pad_bench.data.preprocessing import Preprocessing
+from pad_bench.media.digests import content_digests
+from pad_bench.preprocessing.crop_cache import CropCache
+from pad_bench.preprocessing.faces import find_face, resize, square_around
+from pad_bench.preprocessing.settings import Preprocessing
 from pad_bench.simulation.drawing import drawn_portraits
 
 CODECS = {"libx264": (".mp4", "yuv420p"), "mjpeg": (".avi", "yuvj420p")}

@@ -14,14 +14,14 @@ from PIL import Image
 from scipy.stats import mannwhitneyu
 
 from pad_bench.api import Crop, Sample
-from pad_bench.data.cached_frames import CachedFrames
-from pad_bench.data.contents import content_digests
-from pad_bench.data.crops import CropCache
-from pad_bench.data.equalising import Equalising
-from pad_bench.data.preprocessing import Preprocessing
-from pad_bench.data.resolution import common_face
+from pad_bench.media.digests import content_digests
+from pad_bench.planning.protocols import find_protocol
+from pad_bench.preprocessing.crop_cache import CropCache
+from pad_bench.preprocessing.crop_reader import FaceFrames
+from pad_bench.preprocessing.equalising import Equalising
+from pad_bench.preprocessing.face_sizes import common_face
+from pad_bench.preprocessing.settings import Preprocessing
 from pad_bench.registry import Registry
-from pad_bench.runner.inputs import find_protocol
 
 CROP = Crop(500, 1.2, "area")
 RADIUS = np.hypot(*np.meshgrid(np.fft.rfftfreq(500), np.fft.fftfreq(500)))
@@ -33,7 +33,7 @@ SAVED = {
 
 def auc(samples, crops):
     crops.prepare(samples)
-    frames, blur = CachedFrames(samples, crops), []
+    frames, blur = FaceFrames(samples, crops), []
     for index in range(len(frames)):
         grey = frames.read([index])[0].mean(2)
         logs = np.log1p(
@@ -57,12 +57,12 @@ def main():
                 file = Path(folder, f"{quality}-{photo.name}")
                 Image.open(photo).resize((520, 520), resampling).save(file, quality=quality)
                 samples.append(Sample(file.name, file, "small"))
-            contents = content_digests(samples)
-            crops = CropCache(Preprocessing(CROP, 1), contents)
+            digests = content_digests(samples)
+            crops = CropCache(Preprocessing(CROP, 1), digests)
             found = {"as distributed": auc(samples, crops)}
             for share in (1, 0.75, rule.share):
                 to = Equalising(common_face([samples], crops, share), rule.quality)
-                equalised = CropCache(Preprocessing(CROP, 1, to), contents)
+                equalised = CropCache(Preprocessing(CROP, 1, to), digests)
                 found[f"share {share}"] = auc(samples, equalised)
             print(f"{name}:", ", ".join(f"{key} {value:.2f}" for key, value in found.items()))
 

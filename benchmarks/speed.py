@@ -25,11 +25,11 @@ from torchvision import transforms as T
 from harness import context
 from literal import literal_loss
 from pad_bench.api import Sample
-from pad_bench.data.cached_frames import CachedFrames
-from pad_bench.data.contents import content_digests
-from pad_bench.data.crops import CropCache
-from pad_bench.data.preprocessing import Preprocessing
-from pad_bench.runner import scoring
+from pad_bench.inference import scoring
+from pad_bench.media.digests import content_digests
+from pad_bench.preprocessing.crop_cache import CropCache
+from pad_bench.preprocessing.crop_reader import FaceFrames
+from pad_bench.preprocessing.settings import Preprocessing
 from pad_bench.training import loop
 from pad_bench.training.backbones import create_vit
 from pad_bench.training.device import autocast, describe, pick_device, precision
@@ -49,7 +49,7 @@ def noise_frames(folder, crop, count):
         samples.append(Sample(str(index), path, "print" if index % 2 else None, face="whole"))
     crops = CropCache(Preprocessing(crop, 1), content_digests(samples))
     crops.prepare(samples)
-    return samples, CachedFrames(samples, crops)
+    return samples, FaceFrames(samples, crops)
 
 
 def train_bare(options, frames, job):

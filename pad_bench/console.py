@@ -37,17 +37,17 @@ def wrap(text: str, width: int = 80) -> str:
     return textwrap.fill(text, width, break_long_words=False, break_on_hyphens=False)
 
 
-def some(names: Sequence[str], most: int = 5, between: str = ", ") -> str:
+def abbreviate(names: Sequence[str], most: int = 5, between: str = ", ") -> str:
     """The first few names, and how many more there are."""
     rest = f" and {len(names) - most:,} more" if len(names) > most else ""
     return between.join(names[:most]) + rest
 
 
 @contextmanager
-def progress(*, passing: bool = False) -> Iterator[Progress]:
+def progress(*, transient: bool = False) -> Iterator[Progress]:
     """Show progress with the time left: bars on a terminal, plain lines elsewhere.
 
-    Threads may share it. `passing` work is mostly over at once, and leaves no line when done.
+    Threads may share it. `transient` work is mostly over at once, and leaves no line when done.
     """
     with rich.progress.Progress(
         rich.progress.TextColumn("{task.description}", markup=False),
@@ -60,7 +60,7 @@ def progress(*, passing: bool = False) -> Iterator[Progress]:
         speed_estimate_period=300,
         disable=not sys.stderr.isatty(),
     ) as bars:
-        yield _Display(bars, passing)
+        yield _Display(bars, transient)
 
 
 @dataclass
@@ -73,8 +73,8 @@ class _Activity:
 
 
 class _Display:
-    def __init__(self, bars: rich.progress.Progress, passing: bool) -> None:
-        self._bars, self._passing = bars, passing
+    def __init__(self, bars: rich.progress.Progress, transient: bool) -> None:
+        self._bars, self._passing = bars, transient
         self._activities: dict[str, _Activity] = {}
         self._lock = threading.Lock()
 

@@ -15,15 +15,15 @@ from PIL import Image
 
 import pad_bench
 from pad_bench.api import Context
+from pad_bench.cache.features import FeatureFolder
 from pad_bench.cli import main
-from pad_bench.data.cached_frames import CachedFrames
-from pad_bench.data.contents import content_digests
-from pad_bench.data.crops import CropCache
-from pad_bench.data.features import FeatureFolder
-from pad_bench.data.preprocessing import Preprocessing
+from pad_bench.execution.process import child_environment
+from pad_bench.media.digests import content_digests
+from pad_bench.planning.plan import RunRequest, make_plans
+from pad_bench.preprocessing.crop_cache import CropCache
+from pad_bench.preprocessing.crop_reader import FaceFrames
+from pad_bench.preprocessing.settings import Preprocessing
 from pad_bench.registry import Registry
-from pad_bench.runner.plan import Wish, make_plans
-from pad_bench.runner.process import child_environment
 
 SHARED = Path(__file__).parents[2] / "shared"
 needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="needs the reference data")
@@ -146,7 +146,7 @@ def context(device="cpu", seed=0, said=None):
 def cached(samples, crop, frames=1):
     crops = CropCache(Preprocessing(crop, frames), content_digests(samples))
     assert not crops.prepare(samples)
-    return CachedFrames(samples, crops)
+    return FaceFrames(samples, crops)
 
 
 def add_plugin(name, source, tmp_path, monkeypatch):
@@ -188,7 +188,7 @@ def classes(samples):
 
 def folds_of(protocol, *data):
     """The checked folds, as a run plans them."""
-    (plan,) = make_plans(Registry(), [Wish("toy-supervised", protocol, data)], True, Path())
+    (plan,) = make_plans(Registry(), [RunRequest("toy-supervised", protocol, data)], True, Path())
     return [job.fold for job in plan.jobs]
 
 

@@ -10,7 +10,7 @@ from sklearn.mixture import GaussianMixture
 import pad_bench
 from helpers import context, onnx_model
 from pad_bench.api import UserError
-from pad_bench.runner.inputs import make_options
+from pad_bench.planning.protocols import make_options
 from pad_bench.testing.faces import Faces
 from padbench_plugins.baselines import frozen, lbp, self_blend, sharpness
 from padbench_plugins.baselines.classifier import Classifier

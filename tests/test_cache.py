@@ -16,8 +16,10 @@ from PIL import Image
 import pad_bench
 from helpers import TINY_TACL, refusal, save, stored_scores
 from pad_bench.api import Sample
-from pad_bench.data import contents, crops, features
-from pad_bench.data.cache_entries import CacheMiss, read_block, write_entry
+from pad_bench.cache import features
+from pad_bench.cache.entries import CacheMiss, read_block, write_entry
+from pad_bench.media import digests
+from pad_bench.preprocessing import crop_cache
 from padbench_plugins.datasets import demo
 
 DAMAGES = {
@@ -101,26 +103,26 @@ def test_damaged_entries_are_made_again(plugin, damage):
 
 
 def test_a_wrong_digest_in_the_database_is_not_believed(data, monkeypatch):
-    monkeypatch.setattr(contents, "SETTLED_SECONDS", -1)
+    monkeypatch.setattr(digests, "SETTLED_SECONDS", -1)
     samples = [Sample(file.name, file) for file in data.glob("*.png")]
-    right = contents.content_digests(samples)
+    right = digests.content_digests(samples)
     with sqlite3.connect("cache/digests.sqlite") as database:
         assert database.execute("UPDATE facts SET fact = ?", ["0" * 64]).rowcount == len(samples)
-    assert contents.content_digests(samples) == right
+    assert digests.content_digests(samples) == right
     Path("cache/digests.sqlite").write_bytes(b"\xff" * 5000)
-    assert contents.content_digests(samples) == right
+    assert digests.content_digests(samples) == right
 
 
 def test_clearing_the_cache_while_faces_are_cropped_loses_no_sample(data, monkeypatch):
     pad_bench.run("toy-supervised", "holdout", data=data, out="undisturbed")
     pad_bench.data_cache(clear=True)
-    crop_sample = crops.crop_sample
+    crop_sample = crop_cache.crop_sample
 
     def clearing(*arguments):
         pad_bench.data_cache(clear=True)
         return crop_sample(*arguments)
 
-    monkeypatch.setattr(crops, "crop_sample", clearing)
+    monkeypatch.setattr(crop_cache, "crop_sample", clearing)
     rows = pad_bench.run("toy-supervised", "holdout", data=data)
     assert not rows["incomplete"].any()
     assert json.loads(next(Path("results").rglob("record.json")).read_text())["left_out"] == []

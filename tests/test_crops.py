@@ -7,8 +7,7 @@ from PIL import Image
 
 from helpers import cached
 from pad_bench.api import Box, Crop, Sample
-from pad_bench.data import crops
-from pad_bench.data.faces import find_face
+from pad_bench.preprocessing.faces import find_face
 from pad_bench.simulation.canvas import EYE_DISTANCE, ORIGIN
 from pad_bench.simulation.drawing import drawn_portraits
 
@@ -46,7 +45,7 @@ def test_a_box_outside_the_frame_gives_no_crop(still):
 def test_a_file_is_decoded_once_until_it_changes(still, monkeypatch):
     first = cropped(still, Crop(20))
     with monkeypatch.context() as patch:
-        patch.delattr(crops, "crop_sample")
+        patch.delattr("pad_bench.preprocessing.crop_cache.crop_sample")
         np.testing.assert_array_equal(cropped(still, Crop(20)), first)
     Image.fromarray(255 - NOISE).save("still.png")
     np.testing.assert_array_equal(cropped(still, Crop(20)), 255 - first)

@@ -9,9 +9,9 @@ from PIL import Image
 import pad_bench
 from helpers import cached, json_rows, padbench, refusal, write_clip
 from pad_bench.api import Box, Crop, Sample
-from pad_bench.data import cache, cropping
-from pad_bench.data.faces import Face
-from pad_bench.data.tracking import follow
+from pad_bench.cache import folders
+from pad_bench.preprocessing.faces import Face
+from pad_bench.preprocessing.tracking import follow
 from pad_bench.simulation.drawing import drawn_portraits
 
 PLAN = ["run", "--detector", "toy-frozen", "--dry-run", "--protocol"]
@@ -91,7 +91,7 @@ def test_prepare_estimates_counts_faces_and_resumes(data):
 
 
 def test_too_little_disk_stops_it_before_the_work(data, monkeypatch):
-    monkeypatch.setattr(cache, "free_bytes", lambda: 10**6)
+    monkeypatch.setattr(folders, "free_bytes", lambda: 10**6)
     assert "Set PADBENCH_CACHE to a larger disk" in refusal("data", "prepare", data)
     assert not Path("cache/crops").exists()
 
@@ -150,5 +150,5 @@ def test_a_clip_keeps_to_its_face_and_is_searched_once_for_all_crops(monkeypatch
     crops = frames.read(np.arange(len(frames))).astype(int)
     assert (frames.number.tolist(), frames.faceless) == ([0, 1, 2], [(0, 3)])
     assert np.abs(crops - crops[0]).mean((1, 2, 3)).max() < 12
-    monkeypatch.delattr(cropping, "find_faces")
+    monkeypatch.delattr("pad_bench.preprocessing.crop_sample.find_faces")
     assert cached([clip], Crop(48, 1.5), frames=4).number.tolist() == [0, 1, 2]

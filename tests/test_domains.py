@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 import pad_bench
 from helpers import figure, folds_of, json_rows, padbench, refusal
 from pad_bench.api import Dataset, Sample, UserError
+from pad_bench.planning.protocols import find_protocol
 from pad_bench.registry import Registry
-from pad_bench.runner.inputs import find_protocol
 from pad_bench.splits.checks import check_leaks
 from pad_bench.splits.fold import species_of, subjects_of
 from pad_bench.splits.folds import make_folds
@@ -49,13 +49,13 @@ def test_a_held_out_domain_and_its_people_never_train(rows, apart, protocol):
         )
         for index, (species, subject, domain) in enumerate(rows)
     ]
-    contents = {sample.id: sample.id for sample in samples}
+    digests = {sample.id: sample.id for sample in samples}
     try:
-        folds = make_folds(protocol, Dataset("toy", samples), contents)
+        folds = make_folds(protocol, Dataset("toy", samples), digests)
     except UserError:
         reject()
     for fold in folds:
-        check_leaks(fold, protocol, "toy", contents)
+        check_leaks(fold, protocol, "toy", digests)
         seen = fold.train + fold.dev
         assert fold.name not in {sample.attribute("domain") for sample in seen}
         assert {sample.attribute("domain") for sample in fold.tested} <= {fold.name}

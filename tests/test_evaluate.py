@@ -11,7 +11,7 @@ import pytest
 import brute_force
 import pad_bench
 from helpers import by_metric, padbench, random_scores, refusal, save
-from pad_bench.report.plots import error_curve
+from pad_bench.report.plots.scores import error_curve
 
 FRAMES = """video,label,score
 v,live,0

@@ -8,10 +8,10 @@ from PIL import Image
 
 from helpers import damage, write_clip
 from pad_bench.api import Sample
-from pad_bench.data import contents, images
-from pad_bench.data.faults import unreadable_samples
-from pad_bench.data.frames import sample_frames
-from pad_bench.data.images import Unreadable
+from pad_bench.media import digests, images
+from pad_bench.media.frames import sample_frames
+from pad_bench.media.images import UnreadableFile
+from pad_bench.preprocessing.unreadable import unreadable_samples
 
 # Four greys in a 2 x 2 layout that no turn or mirror maps to itself.
 UPRIGHT = np.array([[30, 90], [160, 230]], np.uint8).repeat(32, 0).repeat(48, 1)
@@ -109,17 +109,17 @@ def test_a_folder_is_read_in_natural_order_past_damage_and_clutter(capsys):
 def test_a_corrupt_file_gives_its_cause(name, content, cause):
     pytest.importorskip("av")
     Path(name).write_bytes(content)
-    with pytest.raises(Unreadable, match=cause):
+    with pytest.raises(UnreadableFile, match=cause):
         frames(name)
 
 
 def test_a_still_that_is_cut_short_or_too_large_is_refused(monkeypatch):
     Image.effect_noise((64, 64), 50).save("a.jpg")
     Path("half.jpg").write_bytes(Path("a.jpg").read_bytes()[:1200])
-    with pytest.raises(Unreadable, match="truncated"):
+    with pytest.raises(UnreadableFile, match="truncated"):
         frames("half.jpg")
     monkeypatch.setattr(images, "MAX_PIXELS", 100)
-    with pytest.raises(Unreadable, match="over the limit"):
+    with pytest.raises(UnreadableFile, match="over the limit"):
         frames("a.jpg")
 
 
@@ -127,9 +127,9 @@ def test_a_huge_file_is_refused_by_name_without_being_read(monkeypatch):
     for name, size in {"huge.mp4": 21 * 10**9, "huge.png": 2 * 10**9}.items():
         with Path(name).open("wb") as file:
             file.truncate(size)
-    monkeypatch.delattr(contents, "file_digest")
+    monkeypatch.delattr(digests, "file_digest")
     samples = [Sample(name, Path(name)) for name in ("huge.mp4", "huge.png")]
-    assert unreadable_samples(samples, contents.content_digests(samples)) == {
+    assert unreadable_samples(samples, digests.content_digests(samples)) == {
         "huge.mp4": "it is over the limit of 20 GB",
         "huge.png": "it is over the limit of 1 GB",
     }
@@ -138,6 +138,6 @@ def test_a_huge_file_is_refused_by_name_without_being_read(monkeypatch):
 def test_a_video_of_huge_frames_is_refused_before_any_is_decoded(monkeypatch):
     clip = write_clip(Path("clip.mp4"), ramp(3))
     monkeypatch.setattr(images, "MAX_PIXELS", 100)
-    monkeypatch.delattr("pad_bench.data.video.decode")
-    with pytest.raises(Unreadable, match="64 x 48 is over the limit"):
+    monkeypatch.delattr("pad_bench.media.video.decode")
+    with pytest.raises(UnreadableFile, match="64 x 48 is over the limit"):
         frames(clip)

@@ -10,10 +10,10 @@ from scipy.stats import sem, ttest_rel
 
 import pad_bench
 from helpers import SHARED, enter, needs_shared, padbench, refusal, save, write_listing
-from pad_bench.data import faults
 from pad_bench.metrics.differences import Resampled
 from pad_bench.metrics.intervals import SeedNoise, bootstrap
 from pad_bench.metrics.ranking import holm, ranks
+from pad_bench.preprocessing import unreadable
 from pad_bench.storage import file_digest
 
 
@@ -179,7 +179,7 @@ def test_entered_scores_may_differ_by_fold_and_mean_bona_fide(listing):
 
 @needs_shared
 def test_published_figures_stand_unranked_beside_the_real_dataset_only(monkeypatch):
-    monkeypatch.setattr(faults, "fault_of", lambda path: None)
+    monkeypatch.setattr(unreadable, "why_unreadable", lambda path: None)
     for name in (SHARED / "listings/siw-mv2/videos.txt").read_text().split():
         Path("siw", name).parent.mkdir(parents=True, exist_ok=True)
         Path("siw", f"{name}.mov").touch()

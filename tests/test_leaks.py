@@ -15,9 +15,9 @@ from PIL import Image
 import pad_bench
 from helpers import SHARED, by_metric, needs_shared, padbench, random_scores, refusal, save
 from pad_bench.api import Sample, UserError
-from pad_bench.data import likeness
-from pad_bench.data.likeness import Thumbnails, likeness_groups
-from pad_bench.data.spellings import refuse_respelled_subjects
+from pad_bench.datasets.spellings import refuse_respelled_subjects
+from pad_bench.preprocessing import similarity
+from pad_bench.preprocessing.similarity import Thumbnails, similarity_groups
 
 PLAN = ["run", "--detector", "toy-frozen", "--dry-run", "--protocol", "holdout", "--data"]
 
@@ -98,9 +98,9 @@ def test_the_trees_of_a_large_set_find_what_comparing_all_pairs_finds(monkeypatc
     samples = [Sample(str(index), Path()) for index in range(len(frames))]
     thumbnails = Thumbnails(samples, frames, frames[:, 10:22, 10:22], np.ones(frames.shape, bool))
     for compared_all in (2000, 0):
-        monkeypatch.setattr(likeness, "MAX_COMPARED_ALL", compared_all)
-        monkeypatch.setattr(likeness, "LEAF_SIZE", 50)
-        groups = likeness_groups(thumbnails, np.ones(len(frames), bool)).copies
+        monkeypatch.setattr(similarity, "MAX_COMPARED_ALL", compared_all)
+        monkeypatch.setattr(similarity, "LEAF_SIZE", 50)
+        groups = similarity_groups(thumbnails, np.ones(len(frames), bool)).copies
         assert (groups[::2] == groups[1::2]).all()
         assert len(set(groups)) == 1000
 

@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pad_bench.api import Box, UserError
-from pad_bench.data import manifest
-from pad_bench.data.manifest import read_manifest
+from pad_bench.datasets import manifest
+from pad_bench.datasets.manifest import read_manifest
 
 CLEAN = """path,label,attack,category,subject,split,device
 a.png,bonafide,,,007,train,Phone 1

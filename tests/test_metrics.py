@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import brute_force
-from pad_bench.analysis.metric_set import load_metrics
+from pad_bench.evaluation.metric_plugins import load_metrics
 from pad_bench.metrics import Evaluation, Point, thresholds
-from pad_bench.metrics.resampling import TEST, RankedSet, draw
+from pad_bench.metrics.resampling import TEST, SortedSet, draw
 from pad_bench.metrics.tally import NOBODY
 from pad_bench.registry import Registry
 
@@ -25,7 +25,7 @@ def score_set(bona_fide, species, units=None, draws=None):
     scores = np.concatenate([bona_fide, *species], dtype=float)
     codes = np.repeat(np.arange(-1, len(species)), [len(s) for s in (bona_fide, *species)])
     units = np.zeros((1, len(scores)), np.int32) if units is None else units
-    ranked = RankedSet.of(scores, codes, list("abc"), units)
+    ranked = SortedSet.of(scores, codes, list("abc"), units)
     return ranked.weighted(np.ones((1, 2), np.uint8) if draws is None else draws)
 
 

@@ -6,9 +6,9 @@ import pytest
 import pad_bench
 from helpers import SHARED, needs_shared
 from pad_bench.api import UserError
+from pad_bench.datasets.sources import find_data
+from pad_bench.planning.protocols import find_protocol
 from pad_bench.registry import Registry
-from pad_bench.runner.inputs import find_protocol
-from pad_bench.runner.sources import find_data
 
 LISTINGS = SHARED / "listings"
 LONDON = ["neutral_front/neutral_front/001_03.jpg", "smiling_front/002_08.JPG"]

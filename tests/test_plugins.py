@@ -85,7 +85,7 @@ def test_a_broken_metric_or_adapter_stops_no_other(code, tmp_path, monkeypatch):
     add_plugin(f"bad_{code}", source, tmp_path, monkeypatch)
     result = padbench("evaluate", save(random_scores()), "--resamples", 0)
     assert "Skipped a broken metric" in result.stderr
-    assert "D-EER" in result.stdout
+    assert "EER" in result.stdout
     message = refusal("run", "--detector", "toy-frozen", "--protocol", "holdout", "--data", "site")
     assert "Skipped the broken adapter bad" in message
     assert "no dataset that padbench knows" in message

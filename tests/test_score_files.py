@@ -12,11 +12,11 @@ from hypothesis import strategies as st
 import pad_bench
 from helpers import by_metric, random_scores, refusal, save
 from pad_bench.api import UserError
-from pad_bench.data import words
 from pad_bench.scores import reading
-from pad_bench.scores.layouts import Declared
+from pad_bench.scores.layouts import ScoreFileOptions
 from pad_bench.scores.reading import read_scores
 from pad_bench.scores.videos import by_video
+from pad_bench.tabular import vocabulary
 
 CLEAN = """id,label,attack,subject,score
 a,bonafide,,007,0.25
@@ -28,7 +28,9 @@ TWO = {"score": [0.25, 1.5], "attack": [False, True]}
 
 
 def read(text, **declared):
-    return read_scores(save(text), Declared(**declared), ["subject"]).rows.drop(columns="line")
+    return read_scores(save(text), ScoreFileOptions(**declared), ["subject"]).rows.drop(
+        columns="line"
+    )
 
 
 @pytest.fixture(autouse=True)
@@ -108,7 +110,7 @@ def test_an_accent_is_one_letter_however_it_is_stored():
 def test_pyeers_two_lists():
     save("score\n-0.25\n", "g.txt")
     save("probe model -1,5\n", "i.txt")
-    rows = read_scores("genuine=g.txt,impostor=i.txt", Declared()).rows
+    rows = read_scores("genuine=g.txt,impostor=i.txt", ScoreFileOptions()).rows
     assert {"score": rows["score"].tolist(), "attack": rows["species"].notna().tolist()} == TWO
 
 
@@ -150,7 +152,7 @@ def test_a_fault_is_named(text, options, message):
     assert message in refusal("evaluate", save(text), *options)
 
 
-@pytest.mark.parametrize(("module", "limit"), [(reading, "MAX_ROWS"), (words, "MAX_SPECIES")])
+@pytest.mark.parametrize(("module", "limit"), [(reading, "MAX_ROWS"), (vocabulary, "MAX_SPECIES")])
 def test_limits(module, limit, monkeypatch):
     monkeypatch.setattr(module, limit, 1)
     with pytest.raises(UserError, match="limit"):
@@ -164,7 +166,9 @@ def test_limits(module, limit, monkeypatch):
 )
 def test_a_videos_score_is_the_exact_mean_of_its_scored_frames(frames):
     lines = [f"{video},live,{score!r}" for video, score in frames]
-    videos = by_video(read_scores(save("\n".join(["video,label,score", *lines])), Declared()))
+    videos = by_video(
+        read_scores(save("\n".join(["video,label,score", *lines])), ScoreFileOptions())
+    )
     expected = []
     for video in dict(frames):
         scores = [score for name, score in frames if name == video and not math.isnan(score)]

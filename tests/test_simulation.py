@@ -7,7 +7,7 @@ from PIL import Image
 
 from helpers import json_rows, padbench, refusal
 from pad_bench.api import UserError
-from pad_bench.data.manifest import read_manifest
+from pad_bench.datasets.manifest import read_manifest
 from pad_bench.simulation.attacks import ATTACKS
 from pad_bench.simulation.canvas import V, to_layer
 from pad_bench.simulation.dataset import write_dataset

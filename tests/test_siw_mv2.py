@@ -13,9 +13,9 @@ from PIL import Image
 import pad_bench
 from helpers import SHARED, classes, figure, folds_of, json_rows, needs_shared, padbench, write_clip
 from pad_bench.api import UserError
-from pad_bench.data import faults
+from pad_bench.datasets.sources import load_source
+from pad_bench.preprocessing import unreadable
 from pad_bench.registry import Registry
-from pad_bench.runner.sources import load_source
 from pad_bench.simulation.attacks import ATTACKS
 from padbench_plugins.datasets import siw_mv2_lists
 from padbench_plugins.datasets.siw_mv2 import SiwMv2
@@ -54,10 +54,10 @@ def jobs(protocol, data):
 def release():
     """The release's names, with its byte-identical pairs, two folders down."""
     pairs = (LISTING / "identical_pairs.txt").read_text().splitlines()
-    twins = dict(line.split() for line in pairs)
+    identical_pairs = dict(line.split() for line in pairs)
     for index, name in enumerate((LISTING / "videos.txt").read_text().split()):
         path = Path("siw/SiW-Mv2/SiW-Mv2", name + [".mov", ".mp4", ".avi", ".MOV"][index % 4])
-        write(path, twins.get(path.stem, path.stem))
+        write(path, identical_pairs.get(path.stem, path.stem))
     shutil.copytree(LISTING / "pro_3_text", "siw/pro_3_text", copy_function=shutil.copyfile)
     return "siw"
 
@@ -108,7 +108,7 @@ def test_the_official_protocols(release):
 
 @needs_shared
 def test_the_releases_own_faults_are_reported_as_known(release, monkeypatch):
-    monkeypatch.setattr(faults, "fault_of", lambda path: None)
+    monkeypatch.setattr(unreadable, "why_unreadable", lambda path: None)
     rows = pd.DataFrame(json_rows("data", "check", release))
     found = rows.query("status != 'ok'").groupby(["check", "status"]).size().to_dict()
     assert found == {

@@ -10,7 +10,7 @@ from filelock import FileLock
 import pad_bench
 from helpers import STOPPABLE, padbench, refusal, start, stored_scores, wait_for
 from pad_bench.api import UserError
-from pad_bench.runner.slurm import minutes
+from pad_bench.execution.slurm import minutes
 
 on_slurm = pytest.mark.skipif(
     "PADBENCH_TEST_SLURM" not in os.environ, reason="needs .ci/with-slurm"

@@ -7,8 +7,8 @@ from hypothesis import given, reject
 from hypothesis import strategies as st
 
 from pad_bench.api import Dataset, Sample, UserError
+from pad_bench.planning.protocols import find_protocol
 from pad_bench.registry import Registry
-from pad_bench.runner.inputs import find_protocol
 from pad_bench.splits.checks import check_leaks
 from pad_bench.splits.fold import species_of
 from pad_bench.splits.folds import make_folds
@@ -35,10 +35,10 @@ def grid(subjects, split=lambda subject: None):
 
 def folds(protocol, samples, **copies):
     protocol = PROTOCOLS.get(protocol) or find_protocol(Registry(), protocol)
-    contents = {s.id: s.id for s in samples} | copies
-    made = make_folds(protocol, Dataset("toy", samples), contents)
+    digests = {s.id: s.id for s in samples} | copies
+    made = make_folds(protocol, Dataset("toy", samples), digests)
     for fold in made:
-        check_leaks(fold, protocol, "toy", contents)
+        check_leaks(fold, protocol, "toy", digests)
     return made
 
 

@@ -12,7 +12,7 @@ import pad_bench
 from harness import InMemory
 from helpers import context, json_rows, padbench
 from literal import literal_residual
-from pad_bench.data.features import FeatureFolder
+from pad_bench.cache.features import FeatureFolder
 from pad_bench.testing.faces import Faces
 from padbench_plugins.srl_mad import features
 from padbench_plugins.srl_mad.detector import SrlMad

@@ -4,9 +4,9 @@ import pytest
 
 import pad_bench
 from helpers import json_rows, padbench, refusal
+from pad_bench.planning.protocols import find_protocol, load_detector, make_options
+from pad_bench.planning.suites import bundled_suites, find_suite, wishes_of
 from pad_bench.registry import Registry
-from pad_bench.runner.inputs import find_protocol, load_detector, make_options
-from pad_bench.runner.suite import bundled_suites, find_suite, wishes_of
 
 SUITE = """
 data = "../data"

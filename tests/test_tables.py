@@ -22,8 +22,8 @@ from helpers import (
     write_dataset,
     write_listing,
 )
-from pad_bench.analysis.keys import HEADLINE, EstimateKey, Over
-from pad_bench.analysis.table import EstimateTable, TableHeadline
+from pad_bench.evaluation.estimate_table import EstimateTable, TableHeadline
+from pad_bench.evaluation.keys import HEADLINE, EstimateKey, Over
 
 BOUNDS = ["value", "low", "high"]
 
@@ -80,8 +80,8 @@ def check_one_hter(test, dev):
     rows = by_metric(pad_bench.evaluate(test, dev=dev))
     assert rows.loc["hter-dev-eer", BOUNDS].tolist() == rows.loc["hter", BOUNDS].tolist()
     page = words("evaluate", test, "--dev", dev, "--threshold", "bpcer=20%")
-    assert page.index("HTER at dev D-EER") < page.index("oracle threshold")
-    assert "dev D-EER" not in page[page.index("oracle threshold") :]
+    assert page.index("HTER at dev EER") < page.index("oracle threshold")
+    assert "dev EER" not in page[page.index("oracle threshold") :]
     return rows
 
 
@@ -130,7 +130,7 @@ def test_compare_prints_the_equalised_figures_under_an_equalised_headline():
 LISTED = """
 from dataclasses import replace
 from pad_bench.api import *
-from pad_bench.data.manifest import read_manifest
+from pad_bench.datasets.manifest import read_manifest
 
 padbench_datasets = hookimpl(lambda: [DatasetSpec("listed", "", f"{__name__}:Listed")])
 

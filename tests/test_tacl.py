@@ -11,7 +11,7 @@ import pad_bench
 from helpers import TINY_TACL, cached, context, refusal
 from literal import literal_loss
 from pad_bench.api import UserError
-from pad_bench.data.manifest import read_manifest
+from pad_bench.datasets.manifest import read_manifest
 from pad_bench.testing.faces import Faces
 from padbench_plugins.tacl.detector import Tacl, two_views
 from padbench_plugins.tacl.losses import arcface_loss, contrastive_loss

@@ -10,7 +10,7 @@ from PIL import Image
 
 import pad_bench
 from helpers import by_metric, enter, padbench, save, write_clip, write_listing
-from pad_bench.data.frames import fault_of
+from pad_bench.media.frames import why_unreadable
 
 NOISE = list(np.random.default_rng(0).integers(256, size=(50, 48, 64, 3), dtype=np.uint8))
 
@@ -82,9 +82,9 @@ def test_run_does_not_rank_a_cut_video_or_a_copy_with_another_label(data):
 )
 def test_a_video_that_is_cut_short_is_a_fault(name, codec, share):
     clip = write_clip(Path(name), NOISE, codec)
-    assert fault_of(clip) is None
+    assert why_unreadable(clip) is None
     cut(clip, share)
-    assert fault_of(clip)
+    assert why_unreadable(clip)
 
 
 @pytest.mark.parametrize("name", ["a.mkv", "a.mp4"])
@@ -98,13 +98,13 @@ def test_sound_that_outlasts_the_picture_is_no_fault_and_hides_no_cut(name):
         silence = av.AudioFrame.from_ndarray(np.zeros((1, 32000), np.float32), "fltp", "mono")
         silence.sample_rate, silence.pts = 8000, 0
         file.mux(audio.encode(silence) + audio.encode())
-    assert fault_of(Path(name)) is None
+    assert why_unreadable(Path(name)) is None
     whole = Path(name).read_bytes()
     Path(name).write_bytes(whole[: len(whole) // 2].ljust(len(whole), b"\0"))
-    assert fault_of(Path(name))
+    assert why_unreadable(Path(name))
     Path(name).write_bytes(whole)
     cut(Path(name), 0.6)
-    assert "cut short" in fault_of(Path(name))
+    assert "cut short" in why_unreadable(Path(name))
 
 
 def test_a_folder_may_lose_a_frame_but_not_a_run_of_them():
@@ -112,7 +112,7 @@ def test_a_folder_may_lose_a_frame_but_not_a_run_of_them():
     for number, pixels in enumerate(NOISE):
         Image.fromarray(pixels).save(f"clip/{number}.png")
     Path("clip/2.png").write_text("lost")
-    assert fault_of(Path("clip")) is None
+    assert why_unreadable(Path("clip")) is None
     for number in range(25, 50):
         Path(f"clip/{number}.png").write_text("lost")
-    assert "5 of its 10 parts" in fault_of(Path("clip"))
+    assert "5 of its 10 parts" in why_unreadable(Path("clip"))

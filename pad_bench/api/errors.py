@@ -18,7 +18,7 @@ class JobsFailed(Exception):
     """For a suite, the leaderboard of what did finish."""
 
 
-def unknown(kind: str, name: str, valid: Iterable[str]) -> UserError:
+def unknown_name_error(kind: str, name: str, valid: Iterable[str]) -> UserError:
     """The error for a wrong name, with the nearest right one and all the others."""
     names = list(valid)
     nearest = get_close_matches(name.lower(), names, n=1, cutoff=0.5)
@@ -26,7 +26,7 @@ def unknown(kind: str, name: str, valid: Iterable[str]) -> UserError:
     return UserError(f"Unknown {kind} {name!r}.{hint} Choose from: {', '.join(names) or 'none'}.")
 
 
-def invalid(what: str, error: ValidationError) -> UserError:
+def validation_error(what: str, error: ValidationError) -> UserError:
     """The error for values that failed validation, naming each field."""
     faults = []
     for fault in error.errors():

@@ -9,15 +9,15 @@ from PIL import Image
 
 from pad_bench.api import Box, Sample
 from pad_bench.audit.rescoring import rescore
-from pad_bench.data.cropping import square_of
-from pad_bench.data.crops import CropCache
-from pad_bench.data.encoding import Encoding, encoding_of
-from pad_bench.data.resolution import face_sizes
+from pad_bench.inference.trained_run import Model, TrainedRun
+from pad_bench.media.encoding import Encoding, encoding_of
+from pad_bench.preprocessing.crop_cache import CropCache
+from pad_bench.preprocessing.crop_sample import face_square
+from pad_bench.preprocessing.face_sizes import face_sizes
 from pad_bench.results.record import sets_by_model
-from pad_bench.results.store import Result
+from pad_bench.results.store import StoredJob
 from pad_bench.results.treated import is_current, write_treated
 from pad_bench.results.writing import FrameScores
-from pad_bench.runner.trained import Model, TrainedRun
 from pad_bench.splits.fold import species_of
 from pad_bench.storage import digest, source_digest
 
@@ -56,7 +56,7 @@ class History:
         return ", ".join([*steps, f"encoded as {' or '.join(formats)}"])
 
 
-def store_control(trained: TrainedRun, result: Result, through: int | None) -> None:
+def store_control(trained: TrainedRun, result: StoredJob, through: int | None) -> None:
     settings = digest([source_digest(Path(__file__)), through])
     if is_current(result, "control", settings):
         return
@@ -96,7 +96,7 @@ def _histories(
 
 def _score(
     trained: TrainedRun,
-    result: Result,
+    result: StoredJob,
     model: Model,
     live: Sequence[Sample],
     histories: Mapping[str, History],
@@ -107,9 +107,9 @@ def _score(
     def copies(
         sample: Sample, image: Image.Image, box: Box
     ) -> Iterator[tuple[str, Image.Image | None]]:
-        yield "", square_of(sample, image, box, scale)
+        yield "", face_square(sample, image, box, scale)
         for species, history in histories.items():
-            yield species, square_of(sample, *history.apply(sample, image, box), scale)
+            yield species, face_square(sample, *history.apply(sample, image, box), scale)
 
     scored = rescore(trained, result, model, live, copies, 1 + len(histories))
     samples, scores = list(live), dict(scored[""])

@@ -9,12 +9,12 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from pad_bench.api import Crop, Sample, UserError
-from pad_bench.data.crops import CropCache
-from pad_bench.data.encoding import Encoding, encoding_of
-from pad_bench.data.faults import note_unreadable
-from pad_bench.data.frames import sample_frames
-from pad_bench.data.parallel import map_threads
-from pad_bench.data.preprocessing import Preprocessing
+from pad_bench.media.encoding import Encoding, encoding_of
+from pad_bench.media.frames import sample_frames
+from pad_bench.parallel import map_threads
+from pad_bench.preprocessing.crop_cache import CropCache
+from pad_bench.preprocessing.settings import Preprocessing
+from pad_bench.preprocessing.unreadable import note_unreadable
 
 CUES = (
     *("image-size", "format", "jpeg-tables", "frame-rate"),
@@ -45,8 +45,8 @@ class _Look(NamedTuple):
     cells: NDArray[np.uint8]
 
 
-def measure_cues(samples: Sequence[Sample], contents: Mapping[str, str], frames: int) -> Cues:
-    crops = CropCache(Preprocessing(Crop(32), frames), contents)
+def measure_cues(samples: Sequence[Sample], digests: Mapping[str, str], frames: int) -> Cues:
+    crops = CropCache(Preprocessing(Crop(32), frames), digests)
     unreadable = crops.prepare(samples)
     note_unreadable(samples, unreadable)
     readable = [sample for sample in samples if sample.id not in unreadable]

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from pad_bench.api import Sample
 from pad_bench.audit.findings import Finding
-from pad_bench.data.likeness import Thumbnails
+from pad_bench.preprocessing.similarity import Thumbnails
 
 Sets = Mapping[str, Sequence[Sample]]
 """A fold's samples, by the name of their set."""

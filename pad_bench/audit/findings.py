@@ -11,14 +11,14 @@ from pad_bench.api import Sample
 from pad_bench.audit.cues import CUES, Cues
 from pad_bench.audit.separation import auc, auc_interval, held_out_scores, varies
 from pad_bench.console import progress
-from pad_bench.data.words import LINKED_TO
 from pad_bench.metrics.intervals import TAIL
 from pad_bench.storage import digest
+from pad_bench.tabular.vocabulary import LINKED_TO
 
-LEAST_AUC = 0.6
-LEAST_GAP = 0.05
+MIN_AUC = 0.6
+MIN_GAP = 0.05
 """In the rate of finding a face."""
-MOST_PER_CLASS = 3000
+MAX_PER_CLASS = 3000
 SUSPECT_AUC = 0.8
 Verdict = Literal["shortcut", "part of the attack", "inconclusive", "clear", "not measured"]
 
@@ -35,17 +35,17 @@ class Finding(NamedTuple):
 
 
 def examined(samples: Sequence[Sample]) -> list[Sample]:
-    """At most MOST_PER_CLASS of each class, chosen by a hash."""
+    """At most MAX_PER_CLASS of each class, chosen by a hash."""
     classes = defaultdict(list)
     for sample in sorted(samples, key=lambda sample: digest(sample.id)):
         classes[sample.species].append(sample)
-    return [sample for members in classes.values() for sample in members[:MOST_PER_CLASS]]
+    return [sample for members in classes.values() for sample in members[:MAX_PER_CLASS]]
 
 
 def cue_findings(
     samples: Sequence[Sample],
     cues: Cues,
-    contents: Mapping[str, str],
+    digests: Mapping[str, str],
     altered: Collection[tuple[str, str]],
     datasets: int = 1,
 ) -> list[Finding]:
@@ -55,12 +55,12 @@ def cue_findings(
     names = [None, *sorted({sample.species for sample in samples if sample.species})]
     species = np.array([names.index(sample.species) for sample in samples])
     people = [
-        sample.subjects[:2] or (sample.attribute(LINKED_TO) or contents[sample.id],)
+        sample.subjects[:2] or (sample.attribute(LINKED_TO) or digests[sample.id],)
         for sample in samples
     ]
     firsts = np.array([shown[0] for shown in people])
     found, measured = {}, {}
-    with progress(passing=True) as show:
+    with progress(transient=True) as show:
         for done, cue in enumerate(CUES):
             show("Testing cues", done, len(CUES))
             features = cues.features[cue][rows]
@@ -82,7 +82,7 @@ def cue_findings(
     for (cue, name), (value, units) in measured.items():
         low, high = auc_interval(value, units, len(measured) * datasets)
         verdict: Verdict = "part of the attack" if (name, cue) in altered else "shortcut"
-        if low <= LEAST_AUC:
+        if low <= MIN_AUC:
             verdict = "inconclusive" if value >= SUSPECT_AUC else "clear"
         found[cue, name] = Finding(cue, str(name), "auc", verdict, value, low, high)
     faces = _face_finding(names, species, firsts, cues.has_face[rows], datasets)
@@ -107,6 +107,6 @@ def _face_finding(
         for code, name in enumerate(names[1:], start=1):
             rate, counts = rate_and_counts(code)
             rare = fisher_exact([live, counts]).pvalue < 2 * TAIL / (len(names) - 1) / datasets
-            verdict: Verdict = "shortcut" if rare and abs(rate - usual) >= LEAST_GAP else "clear"
+            verdict: Verdict = "shortcut" if rare and abs(rate - usual) >= MIN_GAP else "clear"
             detail = f"{rate:.0%} against {usual:.0%} of the bona fide samples"
             yield Finding("face-finding", str(name), "faces-found", verdict, rate, detail=detail)

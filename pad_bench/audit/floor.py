@@ -11,8 +11,8 @@ from pad_bench.audit.duplicates import copies_across
 from pad_bench.audit.findings import examined
 from pad_bench.audit.measurements import is_audited, measurements_of
 from pad_bench.audit.separation import auc, forest, varies
-from pad_bench.results.writing import FrameScores, Scored, write_result
-from pad_bench.runner.benchmark import Benchmark, Job
+from pad_bench.planning.benchmark import Benchmark, Job
+from pad_bench.results.writing import FrameScores, ModelScores, write_result
 from pad_bench.splits.fold import Fold
 from pad_bench.storage import source_digest
 
@@ -70,10 +70,13 @@ def _store(job: Job, cues: Cues, leaks: list[str]) -> None:
     recipe = job.recipe.model_copy(update={"caveats": job.recipe.caveats + leaks})
     place = {name: index for index, name in enumerate(cues.ids)}
     cue, scores = _best(fold, table, place, CUES)
-    views = [Scored(fold.tests, scores)]
+    views = [ModelScores(fold.tests, scores)]
     if recipe.protocol.equalise:  # which hides the size, but not an earlier compression
         cue, equalised = _best(fold, table, place, [c for c in CUES if c != "image-size"])
-        views = [Scored(fold.tests, scores, as_distributed=True), Scored(fold.tests, equalised)]
+        views = [
+            ModelScores(fold.tests, scores, as_distributed=True),
+            ModelScores(fold.tests, equalised),
+        ]
     write_result(job.folder, recipe, fold.dev, views, notes=[cue])
 
 

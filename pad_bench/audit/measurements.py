@@ -10,11 +10,11 @@ import numpy as np
 from pad_bench.api import Sample
 from pad_bench.audit import cues as measuring
 from pad_bench.audit.cues import CUES, Cues, measure_cues
-from pad_bench.data import likeness
-from pad_bench.data.cache import entry_file
-from pad_bench.data.cache_entries import CacheMiss, read_block, write_entry
-from pad_bench.data.likeness import Thumbnails, likeness_groups
-from pad_bench.runner.benchmark import Benchmark
+from pad_bench.cache.entries import CacheMiss, read_block, write_entry
+from pad_bench.cache.folders import entry_file
+from pad_bench.planning.benchmark import Benchmark
+from pad_bench.preprocessing import similarity
+from pad_bench.preprocessing.similarity import Thumbnails, similarity_groups
 from pad_bench.storage import digest, source_digest
 
 
@@ -25,11 +25,11 @@ class Measurements(NamedTuple):
 
 
 def measure(
-    samples: Sequence[Sample], contents: Mapping[str, str], frames: int, data_digest: str
+    samples: Sequence[Sample], digests: Mapping[str, str], frames: int, data_digest: str
 ) -> tuple[Measurements, Thumbnails]:
-    cues = measure_cues(samples, contents, frames)
-    thumbnails = Thumbnails.of(samples, contents)
-    groups = likeness_groups(thumbnails, np.ones(len(thumbnails.samples), bool)).copies
+    cues = measure_cues(samples, digests, frames)
+    thumbnails = Thumbnails.of(samples, digests)
+    groups = similarity_groups(thumbnails, np.ones(len(thumbnails.samples), bool)).copies
     grouped = [sample.id for sample in thumbnails.samples]
     arrays = {"has_face": cues.has_face, "groups": groups, **cues.features}
     buffer = io.BytesIO()
@@ -48,7 +48,7 @@ def measurements_of(benchmark: Benchmark) -> Measurements:
         block = read_block(_file(benchmark.data_digest))
     except CacheMiss:
         samples, frames = benchmark.dataset.samples, benchmark.protocol.frames
-        return measure(samples, benchmark.contents, frames, benchmark.data_digest)[0]
+        return measure(samples, benchmark.digests, frames, benchmark.data_digest)[0]
     with np.load(io.BytesIO(block)) as stored:
         features = {cue: stored[cue] for cue in CUES}
         cues = Cues(stored["ids"].tolist(), features, stored["has_face"])
@@ -57,5 +57,5 @@ def measurements_of(benchmark: Benchmark) -> Measurements:
 
 
 def _file(data_digest: str) -> Path:
-    sources = [source_digest(Path(str(module.__file__))) for module in (measuring, likeness)]
+    sources = [source_digest(Path(str(module.__file__))) for module in (measuring, similarity)]
     return entry_file("audits", digest([data_digest, sources]), ".audit")

@@ -9,11 +9,11 @@ import numpy as np
 from PIL import Image
 
 from pad_bench.api import Box, Pixels, Sample
-from pad_bench.data.parallel import threads
-from pad_bench.results.store import Result
+from pad_bench.inference.scoring import CPU_BATCH, checked_scores
+from pad_bench.inference.trained_run import Model, TrainedRun
+from pad_bench.parallel import threads
+from pad_bench.results.store import StoredJob
 from pad_bench.results.writing import FrameScores
-from pad_bench.runner.scoring import CPU_BATCH, checked_scores
-from pad_bench.runner.trained import Model, TrainedRun
 
 BYTES_AT_ONCE = 300_000_000
 Name = TypeVar("Name", bound=Hashable)
@@ -23,7 +23,7 @@ Copies = Callable[[Sample, Image.Image, Box], Iterator[tuple[Name, Image.Image |
 
 def rescore(
     trained: TrainedRun,
-    result: Result,
+    result: StoredJob,
     model: Model,
     samples: Sequence[Sample],
     copies: Copies[Name],

@@ -9,14 +9,14 @@ from PIL import Image, ImageFilter
 
 from pad_bench.api import Box, Sample
 from pad_bench.audit.rescoring import rescore
-from pad_bench.data.cropping import square_of
-from pad_bench.data.encoding import through_jpeg
+from pad_bench.inference.trained_run import TrainedRun
+from pad_bench.media.encoding import through_jpeg
+from pad_bench.preprocessing.crop_sample import face_square
 from pad_bench.results.record import sets_by_model
-from pad_bench.results.store import Result
+from pad_bench.results.store import StoredJob
 from pad_bench.results.treated import is_current, write_treated
 from pad_bench.results.writing import FrameScores
-from pad_bench.runner.trained import TrainedRun
-from pad_bench.splits.fold import distinct
+from pad_bench.splits.fold import unique_samples
 from pad_bench.splits.protocol import AS_DISTRIBUTED
 from pad_bench.storage import digest, source_digest
 
@@ -64,7 +64,7 @@ KINDS: dict[str, tuple[Change, tuple[float, ...]]] = {
 CHANGES = {name.format(g): (change, g) for name, (change, grades) in KINDS.items() for g in grades}
 
 
-def store_robustness(trained: TrainedRun, result: Result) -> None:
+def store_robustness(trained: TrainedRun, result: StoredJob) -> None:
     settings = source_digest(Path(__file__))
     if is_current(result, "robustness", settings):
         return
@@ -76,7 +76,7 @@ def store_robustness(trained: TrainedRun, result: Result) -> None:
         tests = {name: trained.samples(result, files.test) for name, files in test_sets.items()}
         with trained.model(result, first) as model:
             copies = partial(_changed_copies, model.preprocessing.crop.scale)
-            samples = distinct(*tests.values())
+            samples = unique_samples(*tests.values())
             scores = rescore(trained, result, model, samples, copies, len(CHANGES))
         sets |= {(c, name): (part, scores[c]) for c in CHANGES for name, part in tests.items()}
     write_treated(result, "robustness", settings, sets)
@@ -86,6 +86,6 @@ def _changed_copies(
     scale: float, sample: Sample, image: Image.Image, box: Box
 ) -> Iterator[tuple[str, Image.Image]]:
     seed = int(digest([sample.id, box])[:8], 16)
-    if square := square_of(sample, image, box, scale):
+    if square := face_square(sample, image, box, scale):
         for name, (change, grade) in CHANGES.items():
             yield name, change(square, grade, max(box.width, box.height), seed)

@@ -9,7 +9,7 @@ from typing import ParamSpec
 import pandas as pd
 
 from pad_bench.api import UserError
-from pad_bench.loading import cause_of
+from pad_bench.registry.loading import describe_error
 from pad_bench.report.formats import Report
 
 Arguments = ParamSpec("Arguments")
@@ -25,7 +25,7 @@ def runs_plugins(report: Callable[Arguments, Report]) -> Callable[Arguments, Rep
                 return report(*args, **kwargs)
         except SystemExit as error:
             raise UserError(
-                f"A plugin tried to end the command. {cause_of(error)}. It should raise an "
+                f"A plugin tried to end the command. {describe_error(error)}. It should raise an "
                 "exception instead."
             ) from error
 

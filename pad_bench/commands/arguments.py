@@ -7,7 +7,7 @@ from typing import Any
 from pad_bench.api import UserError
 
 
-def several(values: object) -> list[Any]:
+def as_list(values: object) -> list[Any]:
     """From Python, one value may stand for a list of one."""
     return (
         list(values) if isinstance(values, Sequence) and not isinstance(values, str) else [values]

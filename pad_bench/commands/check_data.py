@@ -6,15 +6,15 @@ from pathlib import Path
 
 import pandas as pd
 
+from pad_bench.audit.data_check import DataFinding, inspect
 from pad_bench.commands import rows_of, runs_plugins
-from pad_bench.commands.arguments import several
-from pad_bench.console import some, wrap
-from pad_bench.data.spellings import with_checked_names
+from pad_bench.commands.arguments import as_list
+from pad_bench.console import abbreviate, wrap
+from pad_bench.datasets.sources import load_source
+from pad_bench.datasets.spellings import with_checked_names
 from pad_bench.registry import Registry
 from pad_bench.report.formats import Page, Report, Table
-from pad_bench.report.notes import SIMULATED
-from pad_bench.runner.sources import load_source
-from pad_bench.splits.inspection import Observation, inspect
+from pad_bench.report.text.notes import SIMULATED
 from pad_bench.splits.protocol import read_protocol
 
 MEANINGS = {
@@ -26,7 +26,7 @@ MEANINGS = {
 @runs_plugins
 def report(data: str | Path, *, plugins: Sequence[str | Path] = ()) -> Report:
     """Check a copy of a dataset: one row per count, and per file or subject that stands out."""
-    registry = Registry(several(plugins))
+    registry = Registry(as_list(plugins))
     protocols = [read_protocol(spec.file) for spec in registry.protocols]
     tables = []
     page: Page = []
@@ -40,7 +40,7 @@ def report(data: str | Path, *, plugins: Sequence[str | Path] = ()) -> Report:
     return Report(rows, [*page, "\n".join(legend) or "No fault was found."])
 
 
-def _counts(seen: list[Observation]) -> Table:
+def _counts(seen: list[DataFinding]) -> Table:
     """Species by split, each as `found` or `found of expected`."""
     cells: dict[str, dict[str, str]] = defaultdict(dict)
     for row in (row for row in seen if row.check == "count"):
@@ -52,12 +52,12 @@ def _counts(seen: list[Observation]) -> Table:
     return Table(["samples", *splits], [lines])
 
 
-def _others(seen: list[Observation]) -> Table:
+def _others(seen: list[DataFinding]) -> Table:
     groups = defaultdict(list)
     for row in (row for row in seen if row.check != "count"):
         groups[row.check, "FAULT" if row.status == "fault" else row.status].append(row.item)
     lines = [
-        [*key, wrap(f"{len(items):,}: " * (len(items) > 1) + some(items, 3, "; "), 52)]
+        [*key, wrap(f"{len(items):,}: " * (len(items) > 1) + abbreviate(items, 3, "; "), 52)]
         for key, items in groups.items()
     ]
     return Table(["check", "result", "detail"], [lines], text_columns=3)

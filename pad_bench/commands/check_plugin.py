@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from pad_bench.commands import rows_of, runs_plugins
-from pad_bench.commands.arguments import several
+from pad_bench.commands.arguments import as_list
 from pad_bench.console import wrap
 from pad_bench.report.formats import Page, Report, Table
 from pad_bench.testing.checking import run_checks
@@ -23,7 +23,7 @@ def report(
     device: str = "auto",
 ) -> Report:
     """Check a plugin: one row per check."""
-    findings = run_checks(str(name), several(plugins), options or {}, several(data), device)
+    findings = run_checks(str(name), as_list(plugins), options or {}, as_list(data), device)
     page: Page = []
     for checked, members in groupby(findings, lambda finding: finding.name):
         lines = [

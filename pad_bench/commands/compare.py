@@ -4,22 +4,22 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from pad_bench.analysis.comparison import compare_systems
-from pad_bench.analysis.estimating import Bootstrap
-from pad_bench.analysis.metric_set import load_metrics
-from pad_bench.analysis.opening import Request, open_system
-from pad_bench.analysis.rules import budget, read_percent
 from pad_bench.api import UserError
 from pad_bench.commands import rows_of, runs_plugins
-from pad_bench.commands.arguments import output_file, several
+from pad_bench.commands.arguments import as_list, output_file
 from pad_bench.console import note
-from pad_bench.data.table import column_name
+from pad_bench.evaluation.comparison import compare_systems
+from pad_bench.evaluation.estimation import Bootstrap
+from pad_bench.evaluation.loading import EvaluationOptions, load_scores
+from pad_bench.evaluation.metric_plugins import load_metrics
+from pad_bench.evaluation.threshold_rules import budget, parse_percent
 from pad_bench.registry import Registry
-from pad_bench.report.comparison_page import comparison_page
 from pad_bench.report.formats import Report, to_csv
-from pad_bench.report.notes import warnings
-from pad_bench.scores.layouts import Declared
+from pad_bench.report.text.comparison_page import comparison_page
+from pad_bench.report.text.notes import warnings
+from pad_bench.scores.layouts import ScoreFileOptions
 from pad_bench.storage import write_text
+from pad_bench.tabular.csv_reader import column_name
 
 
 @runs_plugins
@@ -42,19 +42,23 @@ def report(
     plugins: Sequence[str | Path] = (),
 ) -> Report:
     """Compare two runs or score files: one row per figure, whose `value` is B minus A."""
-    if len(several(dev)) == 1:
+    if len(as_list(dev)) == 1:
         raise UserError("Each system has its own dev scores. Give --dev twice: A's, then B's.")
-    plan, tolerated = Bootstrap(resamples, seed), float(budget(read_percent(margin)))
+    plan, tolerated = Bootstrap(resamples, seed), float(budget(parse_percent(margin)))
     family, _, percent = (metric or "").lower().partition("=")
-    metrics = load_metrics(Registry(several(plugins)), [percent] if percent else [])
-    by = list(dict.fromkeys(map(column_name, several(by))))
+    metrics = load_metrics(Registry(as_list(plugins)), [percent] if percent else [])
+    by = list(dict.fromkeys(map(column_name, as_list(by))))
     systems = []
     for side, source in enumerate((a, b)):
-        declared = Declared(_of(side, "higher-means", higher_means), columns or {}, labels or {})
+        declared = ScoreFileOptions(
+            _of(side, "higher-means", higher_means), columns or {}, labels or {}
+        )
         fixing = _of(side, "dev", dev), _of(side, "threshold", threshold)
-        system = open_system(source, Request(*fixing, level, declared, [*by, "id", "video"]))
+        system = load_scores(
+            source, EvaluationOptions(*fixing, level, declared, [*by, "id", "video"])
+        )
         if metric:
-            name = f"{family}={read_percent(percent)}" if percent else family
+            name = f"{family}={parse_percent(percent)}" if percent else family
             system = system.ranked_by(name)
         systems.append(system)
     inputs = [file for system in systems for file in system.files]
@@ -72,7 +76,7 @@ def report(
 
 def _of(side: int, option: str, given: Any) -> Any:
     """One value serves both systems, and two are A's and B's."""
-    values = several(given)
+    values = as_list(given)
     if len(values) > 2:
         raise UserError(f"Give --{option} once for both systems, or twice: A's, then B's.")
     return values[min(side, len(values) - 1)] if values else None

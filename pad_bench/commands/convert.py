@@ -3,13 +3,13 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from pad_bench.analysis.opening import LEVELS
 from pad_bench.api import UserError
-from pad_bench.api.errors import unknown
+from pad_bench.api.errors import unknown_name_error
 from pad_bench.commands import rows_of
 from pad_bench.commands.arguments import output_file
+from pad_bench.evaluation.loading import LEVELS
 from pad_bench.report.formats import Report, to_csv
-from pad_bench.scores.layouts import Declared
+from pad_bench.scores.layouts import ScoreFileOptions
 from pad_bench.scores.reading import read_scores
 from pad_bench.scores.videos import by_video
 from pad_bench.scores.writing import TEXTS, as_bob, as_padbench
@@ -28,10 +28,10 @@ def report(
 ) -> Report:
     """Write a score file as bob's or padbench's CSV, and return its rows."""
     if to not in ("bob", "padbench"):
-        raise unknown("format", to, ["bob", "padbench"])
+        raise unknown_name_error("format", to, ["bob", "padbench"])
     if level not in (None, *LEVELS):
-        raise unknown("level", str(level), LEVELS)
-    declared = Declared(higher_means, columns or {}, labels or {})
+        raise unknown_name_error("level", str(level), LEVELS)
+    declared = ScoreFileOptions(higher_means, columns or {}, labels or {})
     read = read_scores(scores, declared, TEXTS)
     file = output_file(out, [".csv"], read.files)
     if level == "video" and "video" not in read.rows:

@@ -3,8 +3,8 @@
 import pandas as pd
 from rich.filesize import decimal
 
+from pad_bench.cache.folders import PARTS, clear_part, part_bytes
 from pad_bench.commands import rows_of
-from pad_bench.data.cache import PARTS, clear_part, part_bytes
 from pad_bench.report.formats import Report, Table
 from pad_bench.storage import cache_folder
 

@@ -9,25 +9,25 @@ from pathlib import Path
 
 import pandas as pd
 
-from pad_bench.analysis.metric_set import load_metrics
 from pad_bench.api import Sample, UserError
 from pad_bench.commands import rows_of, runs_plugins
-from pad_bench.commands.arguments import several
+from pad_bench.commands.arguments import as_list
 from pad_bench.commands.run import figures_report
-from pad_bench.console import note, some
-from pad_bench.data import words
+from pad_bench.console import abbreviate, note
+from pad_bench.evaluation.metric_plugins import load_metrics
+from pad_bench.planning.benchmark import Benchmark, Job
+from pad_bench.planning.protocols import find_protocol
 from pad_bench.registry import Registry
 from pad_bench.report.formats import Report
-from pad_bench.results.store import Damaged, read_record, read_result
-from pad_bench.results.writing import FrameScores, Scored, write_result
-from pad_bench.runner.benchmark import Benchmark, Job
-from pad_bench.runner.inputs import find_protocol
-from pad_bench.scores.layouts import Declared
+from pad_bench.results.store import DamagedResult, read_record, read_result
+from pad_bench.results.writing import FrameScores, ModelScores, write_result
+from pad_bench.scores.layouts import ScoreFileOptions
 from pad_bench.scores.reading import read_scores
 from pad_bench.scores.writing import text
 from pad_bench.splits.checks import check_classes
 from pad_bench.splits.fold import Fold
 from pad_bench.storage import digest, slug
+from pad_bench.tabular import vocabulary
 
 UNCHECKED = "Entered scores: padbench did not see how they were made, or what was trained on."
 
@@ -46,7 +46,7 @@ def report(
     plugins: Sequence[str | Path] = (),
 ) -> Report:
     """Store another system's scores as a run, once they match the protocol's sample list."""
-    registry = Registry(several(plugins))
+    registry = Registry(as_list(plugins))
     rules = find_protocol(registry, protocol)
     if not name.strip() or not name.isprintable() or name in registry.detectors.names:
         raise UserError(f"{name!r} cannot name the row. Use a line of text that names no detector.")
@@ -55,11 +55,11 @@ def report(
             f"{rules.name} ranks on images that padbench equalises, which a score file has not "
             "seen. Run the system as a plugin or with --detector onnx, or use `padbench evaluate`."
         )
-    declared = Declared(higher_means, columns or {}, labels or {}, listed=True)
+    declared = ScoreFileOptions(higher_means, columns or {}, labels or {}, listed=True)
     read = read_scores(scores, declared, ["id", "video", "fold"])
     rows = read.rows
     rows["sample"] = text(rows, "video" if "video" in rows else "id").str.replace("\\", "/")
-    benchmark = Benchmark(registry, rules, several(data), protocol)
+    benchmark = Benchmark(registry, rules, as_list(data), protocol)
     samples = {sample.id: sample for sample in benchmark.dataset.samples}
     _check_samples(scores, rows, samples, labelled="label" in read.layout.columns)
     folds = [fold.without(benchmark.unreadable) for fold in benchmark.folds]
@@ -87,7 +87,7 @@ def report(
                 shutil.rmtree(job.folder)
     for job in (benchmark.without_unreadable(job) for job in jobs if not job.done):
         check_classes(job.fold, rules, "frozen", usable=samples)
-        scored = Scored(job.fold.tests, by_fold[job.fold.name])
+        scored = ModelScores(job.fold.tests, by_fold[job.fold.name])
         write_result(job.folder, job.recipe, job.fold.dev, [scored], warnings=[UNCHECKED])
     return figures_report(jobs, load_metrics(registry))
 
@@ -96,7 +96,7 @@ def _other_entries(job: Job) -> list[datetime]:
     """When other scores were entered under this job's name, for the same rules and data."""
     run, now, times = job.folder.parent, job.recipe, []
     for other in set(run.parent.glob(f"{slug(now.detector)}-*/*")) - set(run.glob("*")):
-        with suppress(Damaged):
+        with suppress(DamagedResult):
             record = read_record(other)
             earlier = record.recipe.detector, record.recipe.rules, record.recipe.data_digest
             if earlier == (now.detector, now.rules, now.data_digest):
@@ -124,7 +124,7 @@ def _check_samples(
 def _fold_scores(file: str | Path, rows: pd.DataFrame, whole: Fold) -> FrameScores:
     """A row without a fold serves all folds."""
     fold, needed = whole.name, whole.dev + whole.tested
-    rows = rows[text(rows, "fold").map(words.name_key).isin(["", words.name_key(fold)])]
+    rows = rows[text(rows, "fold").map(vocabulary.name_key).isin(["", vocabulary.name_key(fold)])]
     given: FrameScores = defaultdict(dict)
     for name, line, score in zip(rows["sample"], rows["line"], rows["score"], strict=True):
         if given[name] and "video" not in rows and repr(given[name][0]) != repr(score):
@@ -136,7 +136,7 @@ def _fold_scores(file: str | Path, rows: pd.DataFrame, whole: Fold) -> FrameScor
     if absent := [sample.id for sample in needed if sample.id not in given]:
         raise UserError(
             f"{file} lacks {len(absent):,} dev and test samples of the fold {fold!r}: "
-            f"{some(absent)}. List each, with an empty score where there is none."
+            f"{abbreviate(absent)}. List each, with an empty score where there is none."
         )
     scores = {sample.id: given[sample.id] for sample in needed}
     for part, samples in {"dev": whole.dev, **whole.tests}.items():

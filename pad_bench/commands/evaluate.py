@@ -3,20 +3,20 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from pad_bench.analysis.estimating import Bootstrap, estimate_table
-from pad_bench.analysis.metric_set import load_metrics
-from pad_bench.analysis.opening import Request, open_system
 from pad_bench.api import UserError
 from pad_bench.commands import rows_of, runs_plugins
-from pad_bench.commands.arguments import output_file, several
+from pad_bench.commands.arguments import as_list, output_file
 from pad_bench.console import note
-from pad_bench.data.table import column_name
+from pad_bench.evaluation.estimation import Bootstrap, estimate_table
+from pad_bench.evaluation.loading import EvaluationOptions, load_scores
+from pad_bench.evaluation.metric_plugins import load_metrics
 from pad_bench.registry import Registry
 from pad_bench.report.formats import Report
-from pad_bench.report.notes import warnings
-from pad_bench.report.run_page import run_page
-from pad_bench.report.scores_page import scores_page
-from pad_bench.scores.layouts import Declared
+from pad_bench.report.text.notes import warnings
+from pad_bench.report.text.run_page import run_page
+from pad_bench.report.text.scores_page import scores_page
+from pad_bench.scores.layouts import ScoreFileOptions
+from pad_bench.tabular.csv_reader import column_name
 
 
 @runs_plugins
@@ -40,7 +40,7 @@ def report(
 ) -> Report:
     """Evaluate a score file or a stored run: one row per figure."""
     plan = Bootstrap(resamples, seed)
-    metrics = load_metrics(Registry(several(plugins)), several(at))
+    metrics = load_metrics(Registry(as_list(plugins)), as_list(at))
     plots = {
         kind: output_file(file, [".svg", ".png", ".pdf"], ())
         for kind, file in {"det": det, "roc": roc, "histogram": histogram}.items()
@@ -48,12 +48,12 @@ def report(
     }
     if len(set(plots.values())) < len(plots):
         raise UserError("Two plots have one file. Give each its own.")
-    by = list(dict.fromkeys(map(column_name, several(by))))
-    declared = Declared(higher_means, columns or {}, labels or {})
-    system = open_system(scores, Request(dev, threshold, level, declared, by))
+    by = list(dict.fromkeys(map(column_name, as_list(by))))
+    declared = ScoreFileOptions(higher_means, columns or {}, labels or {})
+    system = load_scores(scores, EvaluationOptions(dev, threshold, level, declared, by))
     table = estimate_table(system, metrics, by, plan)
     for kind, file in plots.items():
-        from pad_bench.report.plots import write_plot  # matplotlib takes a while to load
+        from pad_bench.report.plots.scores import write_plot  # matplotlib takes a while to load
 
         write_plot(kind, system, file)
     for warning in warnings(system, table):

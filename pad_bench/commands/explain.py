@@ -11,24 +11,24 @@ import pandas as pd
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
-from pad_bench.analysis.opening import stored_test
 from pad_bench.api import Embeds, Explains, Pixels, Sample, UserError
 from pad_bench.commands import rows_of, runs_plugins
-from pad_bench.commands.arguments import several
+from pad_bench.commands.arguments import as_list
 from pad_bench.console import note
-from pad_bench.data.cached_frames import CachedFrames
-from pad_bench.report.drawing import save, styled
-from pad_bench.report.explanations import (
+from pad_bench.evaluation.loading import read_stored_scores
+from pad_bench.inference.trained_run import Model, TrainedRun, main_test_sets
+from pad_bench.preprocessing.crop_reader import FaceFrames
+from pad_bench.report.formats import Report, Table
+from pad_bench.report.plots.drawing import save, styled
+from pad_bench.report.plots.explanations import (
     BONA_FIDE,
     COLUMNS,
     explanation_figure,
     faces_figure,
     tsne_figure,
 )
-from pad_bench.report.formats import Report, Table
 from pad_bench.results.record import ScoredSet
-from pad_bench.results.store import Result, job_folders
-from pad_bench.runner.trained import Model, TrainedRun, main_test_sets
+from pad_bench.results.store import StoredJob, job_folders
 from pad_bench.storage import digest, slug, write_text
 
 TO_EMBED, TO_EXPLAIN, BATCH = 30, 12, 16
@@ -49,7 +49,7 @@ def report(
 ) -> Report:
     """Draw what a run's models respond to: one row per picture."""
     trained = TrainedRun(
-        run, data=several(data), plugins=several(plugins), options=options, device=device
+        run, data=as_list(data), plugins=as_list(plugins), options=options, device=device
     )
     recipe, rows, out = trained.recipe, [], Path(out).expanduser()
     above = trained.results[0].folder.resolve().parents[:4]
@@ -59,7 +59,7 @@ def report(
         raise UserError(
             f"These pictures show faces, and {out} is among the results. Use another --out."
         )
-    for result in trained.first_seed(several(folds)):
+    for result in trained.first_seed(as_list(folds)):
         job = result.record.recipe
         folder = (
             out / f"{slug(recipe.detector)}-{slug(job.fold)}-seed{job.seed}-{slug(job.key)[:8]}"
@@ -89,7 +89,7 @@ def report(
 
 
 def _figures(
-    trained: TrainedRun, result: Result, sets: list[ScoredSet], model: Model
+    trained: TrainedRun, result: StoredJob, sets: list[ScoredSet], model: Model
 ) -> Iterator[tuple[str, Figure]]:
     tested = {s.id: s for files in sets for s in trained.samples(result, files.test)}
     detector, context = model.detector, model.context
@@ -100,13 +100,13 @@ def _figures(
         """One frame of each sample that has any, and each group's places among them."""
         group_of = {s.id: index for index, group in enumerate(groups.values()) for s in group}
         crops, samples = trained.crops(model, [s for group in groups.values() for s in group])
-        frames = CachedFrames(samples, crops)
+        frames = FaceFrames(samples, crops)
         shown, firsts, counts = np.unique(frames.sample, return_index=True, return_counts=True)
         names = np.array([group_of[samples[index].id] for index in shown])
         places = {name: np.flatnonzero(names == i) for i, name in enumerate(groups) if i in names}
         return frames.read(firsts + counts // 2), places
 
-    scores = pd.concat(stored_test(result.folder / f.test, ["video"]).rows for f in sets)
+    scores = pd.concat(read_stored_scores(result.folder / f.test, ["video"]).rows for f in sets)
     scores = scores.dropna(subset="score").drop_duplicates("video").sort_values("score")
     live = scores["species"].isna()
     worst = pd.concat([scores[live][::-1][:COLUMNS], scores[~live][: 2 * COLUMNS]])

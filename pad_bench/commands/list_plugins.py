@@ -7,23 +7,23 @@ from typing import Any
 import pandas as pd
 
 from pad_bench.api import DatasetSpec
-from pad_bench.api.errors import unknown
+from pad_bench.api.errors import unknown_name_error
 from pad_bench.commands import rows_of, runs_plugins
-from pad_bench.commands.arguments import several
+from pad_bench.commands.arguments import as_list
 from pad_bench.console import wrap
-from pad_bench.data.locations import read_locations
+from pad_bench.datasets.locations import read_locations
+from pad_bench.planning.suites import bundled_suites, find_suite
 from pad_bench.registry import Registry
 from pad_bench.report.formats import Page, Report, Table
-from pad_bench.runner.suite import bundled_suites, find_suite
 
 
 @runs_plugins
 def report(kind: str | None = None, *, plugins: Sequence[str | Path] = ()) -> Report:
     """The registered detectors, protocols, datasets, metrics and suites, or one kind."""
-    registry = Registry(several(plugins))
+    registry = Registry(as_list(plugins))
     catalogues = registry.catalogues
     if kind not in (None, *catalogues, "suites"):
-        raise unknown("kind", str(kind), [*catalogues, "suites"])
+        raise unknown_name_error("kind", str(kind), [*catalogues, "suites"])
     known = read_locations() if kind in (None, "datasets") else {}
     rows: list[tuple[Any, ...]] = []
     page: Page = []

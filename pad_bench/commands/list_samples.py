@@ -6,11 +6,11 @@ from pathlib import Path
 import pandas as pd
 
 from pad_bench.commands import rows_of, runs_plugins
-from pad_bench.commands.arguments import several
+from pad_bench.commands.arguments import as_list
+from pad_bench.planning.benchmark import Benchmark
+from pad_bench.planning.protocols import find_protocol
 from pad_bench.registry import Registry
 from pad_bench.report.formats import Report, Table
-from pad_bench.runner.benchmark import Benchmark
-from pad_bench.runner.inputs import find_protocol
 
 
 @runs_plugins
@@ -21,8 +21,8 @@ def report(
     plugins: Sequence[str | Path] = (),
 ) -> Report:
     """A protocol's sample list: one row for each sample of each fold."""
-    registry = Registry(several(plugins))
-    benchmark = Benchmark(registry, find_protocol(registry, protocol), several(data))
+    registry = Registry(as_list(plugins))
+    benchmark = Benchmark(registry, find_protocol(registry, protocol), as_list(data))
     rows = [
         (
             fold.name,

@@ -9,7 +9,7 @@ from string import Template
 import pandas as pd
 
 from pad_bench.api import API_VERSION, UserError
-from pad_bench.api.errors import unknown
+from pad_bench.api.errors import unknown_name_error
 from pad_bench.commands import rows_of, runs_plugins
 from pad_bench.commands.arguments import new_folder
 from pad_bench.registry import Registry
@@ -29,7 +29,7 @@ USES = {
 def report(name: str, *, kind: str = "detector", out: str | Path | None = None) -> Report:
     """Write a plugin's package: one row per file."""
     if kind not in USES:
-        raise unknown("kind", kind, USES)
+        raise unknown_name_error("kind", kind, USES)
     if not re.fullmatch(r"[A-Za-z][A-Za-z0-9]*([-_][A-Za-z0-9]+)*", name) or len(name) > 60:
         raise UserError(
             f"{name!r} cannot name a package. Start with a letter, and use at most 60 letters, "

@@ -6,23 +6,23 @@ from pathlib import Path
 
 import pandas as pd
 
-from pad_bench.analysis.caveats import caveats_of
-from pad_bench.analysis.estimating import Bootstrap
-from pad_bench.analysis.metric_set import load_metrics
-from pad_bench.analysis.opening import Request, from_results
-from pad_bench.analysis.treated import robustness_rows
 from pad_bench.api import UserError
 from pad_bench.audit.robustness import store_robustness
 from pad_bench.commands import rows_of, runs_plugins
-from pad_bench.commands.arguments import output_file, several
+from pad_bench.commands.arguments import as_list, output_file
 from pad_bench.console import note
-from pad_bench.report.board_plots import write_robustness
-from pad_bench.report.cells import Sheet
+from pad_bench.evaluation.caveats import caveats_of
+from pad_bench.evaluation.estimation import Bootstrap
+from pad_bench.evaluation.loading import EvaluationOptions, load_run_scores
+from pad_bench.evaluation.metric_plugins import load_metrics
+from pad_bench.evaluation.treated import robustness_rows
+from pad_bench.inference.trained_run import TrainedRun
 from pad_bench.report.formats import Page, Report
-from pad_bench.report.notes import SIMULATED
-from pad_bench.report.treated_tables import robustness_tables
+from pad_bench.report.plots.leaderboard import write_robustness
+from pad_bench.report.text.cells import CellFormatter
+from pad_bench.report.text.notes import SIMULATED
+from pad_bench.report.text.treated_tables import robustness_tables
 from pad_bench.results.store import job_folders, read_result
-from pad_bench.runner.trained import TrainedRun
 
 
 @runs_plugins
@@ -52,7 +52,7 @@ def report(
     for place, recipe in runs.items():
         try:
             trained = TrainedRun(
-                place, data=several(data), plugins=several(plugins), options=options, device=device
+                place, data=as_list(data), plugins=as_list(plugins), options=options, device=device
             )
             for result in trained.results:
                 store_robustness(trained, result)
@@ -61,7 +61,7 @@ def report(
                 raise
             note(f"Skipped {place}. {error}")
             continue
-        system = from_results(trained.results, Request())
+        system = load_run_scores(trained.results, EvaluationOptions())
         title = f"{recipe.protocol.name} (version {recipe.protocol.version}) on {recipe.dataset}"
         if len({r.data_digest for r in runs.values() if r.dataset == recipe.dataset}) > 1:
             title += f", data {recipe.data_digest[:6]}"
@@ -74,17 +74,17 @@ def report(
     if not boards:
         raise UserError(f"None of the runs in {folder} can be scored again, for the causes above.")
 
-    sheet = Sheet(1, morphs=False)
+    formatter = CellFormatter(1, morphs=False)
     page: Page = [
-        part for title, b in boards.items() for part in (title, *robustness_tables(b, sheet))
+        part for title, b in boards.items() for part in (title, *robustness_tables(b, formatter))
     ]
     rows = pd.concat(
         [rows for board in boards.values() for rows in board.values()], ignore_index=True
     )
     if file:
         runs_by_label = {label: r for board in boards.values() for label, r in board.items()}
-        write_robustness(runs_by_label, sheet.title(rows["metric"].iloc[0]), file)
-    return Report(rows, [*page, *sheet.legend()])
+        write_robustness(runs_by_label, formatter.title(rows["metric"].iloc[0]), file)
+    return Report(rows, [*page, *formatter.legend()])
 
 
 robustness = rows_of(report)

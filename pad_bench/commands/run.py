@@ -8,29 +8,29 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from pad_bench.analysis.estimating import Bootstrap, estimate_table
-from pad_bench.analysis.metric_set import Metric, load_metrics
-from pad_bench.analysis.opening import Request, from_results
 from pad_bench.api import JobsFailed, UserError
 from pad_bench.audit.floor import store_known_floor
 from pad_bench.commands import rows_of, runs_plugins
-from pad_bench.commands.arguments import several
+from pad_bench.commands.arguments import as_list
 from pad_bench.commands.leaderboard import boards_report
 from pad_bench.console import note
+from pad_bench.evaluation.estimation import Bootstrap, estimate_table
+from pad_bench.evaluation.loading import EvaluationOptions, load_run_scores
+from pad_bench.evaluation.metric_plugins import Metric, load_metrics
+from pad_bench.execution.launcher import Launcher, execute
+from pad_bench.execution.local import run_locally
+from pad_bench.execution.slurm import Slurm
+from pad_bench.planning.benchmark import Job
+from pad_bench.planning.plan import Plan, RunRequest, make_plans
+from pad_bench.planning.suites import find_suite, wishes_of
 from pad_bench.registry import Registry
 from pad_bench.report.formats import Report
-from pad_bench.report.notes import warnings
-from pad_bench.report.run_page import run_page
+from pad_bench.report.text.jobs_page import dry_run_report
+from pad_bench.report.text.notes import warnings
+from pad_bench.report.text.run_page import run_page
 from pad_bench.results.data_versions import mark_as_current
-from pad_bench.results.runs import whole_seeds, with_audit_leaks
-from pad_bench.results.store import Damaged, Result, read_record, read_result
-from pad_bench.runner.benchmark import Job
-from pad_bench.runner.dry_run import dry_run_report
-from pad_bench.runner.launcher import Launcher, execute
-from pad_bench.runner.local import run_locally
-from pad_bench.runner.plan import Plan, Wish, make_plans
-from pad_bench.runner.slurm import Slurm
-from pad_bench.runner.suite import find_suite, wishes_of
+from pad_bench.results.runs import complete_seeds, with_audit_leaks
+from pad_bench.results.store import DamagedResult, StoredJob, read_record, read_result
 from pad_bench.training import pick_devices
 
 
@@ -57,13 +57,13 @@ def report(
 
     `slurm` may have the keys `partition`, `time`, `gpus` and `sbatch`.
     """
-    sources, part = [] if data is None else several(data), _read_shard(shard)
-    given = {"preset": preset, "seeds": seeds, "folds": several(folds), "equalise": equalise}
+    sources, part = [] if data is None else as_list(data), _read_shard(shard)
+    given = {"preset": preset, "seeds": seeds, "folds": as_list(folds), "equalise": equalise}
     changes: dict[str, Any] = {k: v for k, v in given.items() if v or (k, v) == ("seeds", [])}
     if suite:
-        registry, wishes = _from_suite(suite, detector, protocol, sources, several(plugins))
+        registry, wishes = _from_suite(suite, detector, protocol, sources, as_list(plugins))
     elif detector and protocol:
-        registry, wishes = Registry(several(plugins)), [Wish(detector, protocol, sources)]
+        registry, wishes = Registry(as_list(plugins)), [RunRequest(detector, protocol, sources)]
     else:
         raise UserError(
             "Give --detector and --protocol, or --suite. `padbench list` has the names."
@@ -92,8 +92,8 @@ def _boards(plans: list[Plan], registry: Registry, out: Path) -> Report:
     benchmarks = dict.fromkeys(plan.benchmark for plan in plans)
     floors = [folder for benchmark in benchmarks for folder in store_known_floor(benchmark, out)]
     for job in {p.benchmark: job for p in plans for job in p.jobs if job.done}.values():
-        with suppress(Damaged):  # the board names it
-            mark_as_current(Result(job.folder, read_record(job.folder)))
+        with suppress(DamagedResult):  # the board names it
+            mark_as_current(StoredJob(job.folder, read_record(job.folder)))
     note(f"Scores and records are in {out}")
     return boards_report([j.folder for p in plans for j in p.jobs if j.done] + floors, registry)
 
@@ -104,7 +104,7 @@ def _from_suite(
     protocol: str | Path | None,
     sources: list[Any],
     plugins: list[Any],
-) -> tuple[Registry, list[Wish]]:
+) -> tuple[Registry, list[RunRequest]]:
     """A detector or a protocol picks among its runs."""
     suite, file = find_suite(name)
     registry = Registry([*plugins, *(file.parent / Path(p).expanduser() for p in suite.plugins)])
@@ -149,9 +149,9 @@ def _shard(plans: list[Plan], index: int, count: int) -> list[Plan]:
 def figures_report(jobs: Sequence[Job], metrics: dict[str, Metric]) -> Report:
     note(f"Scores and records are in {jobs[0].folder.parent}")
     folds = list(dict.fromkeys(job.fold.name for job in jobs))
-    results = whole_seeds([read_result(job.folder) for job in jobs], folds)
+    results = complete_seeds([read_result(job.folder) for job in jobs], folds)
     mark_as_current(results[0])
-    system = from_results(with_audit_leaks(results), Request())
+    system = load_run_scores(with_audit_leaks(results), EvaluationOptions())
     table = estimate_table(system, metrics, (), Bootstrap())
     for warning in warnings(system, table):
         note(warning)

@@ -6,17 +6,17 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from pad_bench.analysis.caveats import caveats_of
-from pad_bench.analysis.measuring import fixed_threshold
-from pad_bench.analysis.opening import Request, from_results
 from pad_bench.api import Sample, UserError
 from pad_bench.commands import rows_of, runs_plugins
-from pad_bench.commands.arguments import several
-from pad_bench.data.faults import note_unreadable
+from pad_bench.commands.arguments import as_list
+from pad_bench.evaluation.caveats import caveats_of
+from pad_bench.evaluation.loading import EvaluationOptions, load_run_scores
+from pad_bench.evaluation.measurement import fixed_threshold
+from pad_bench.inference.new_files import NewFiles
+from pad_bench.inference.trained_run import TrainedRun, main_test_sets
+from pad_bench.preprocessing.unreadable import note_unreadable
 from pad_bench.report.formats import Page, Report, Table
-from pad_bench.report.notes import threshold_origin
-from pad_bench.runner.new_files import NewFiles
-from pad_bench.runner.trained import TrainedRun, main_test_sets
+from pad_bench.report.text.notes import threshold_note
 from pad_bench.scores.videos import mean_score
 
 SIMULATED = "It was trained on SIMULATED DATA, so its decisions say nothing of real attacks."
@@ -34,19 +34,19 @@ def report(
     plugins: Sequence[str | Path] = (),
 ) -> Report:
     """Apply a run's models to new images and videos: one row per file and fold."""
-    paths = {str(file): Path(file).expanduser() for file in several(files)}
+    paths = {str(file): Path(file).expanduser() for file in as_list(files)}
     for name in (name for name, path in paths.items() if not (name and path.exists())):
         raise UserError(f"{name!r} does not exist. Give an image, a video or a folder of frames.")
     samples = [
         Sample(name, path, face="whole" if cropped else "detect") for name, path in paths.items()
     ]
-    trained = TrainedRun(run, plugins=several(plugins), options=options, device=device)
+    trained = TrainedRun(run, plugins=as_list(plugins), options=options, device=device)
     recipe, new_files, rows = trained.recipe, NewFiles(samples), []
     page: Page = [f"Detector {recipe.label}, trained on {recipe.dataset}"]
-    for result in trained.first_seed(several(folds)):
-        system, job = from_results([result], Request()), result.record.recipe
+    for result in trained.first_seed(as_list(folds)):
+        system, job = load_run_scores([result], EvaluationOptions()), result.record.recipe
         set_name, scored_set = next(iter(main_test_sets(result.record).items()))
-        trial = next(trial for trial in system.trials if trial.stored_name == set_name)
+        trial = next(trial for trial in system.test_sets if trial.stored_name == set_name)
         threshold = fixed_threshold(system, trial)
         with trained.model(result, scored_set) as model:
             scores = new_files.score(model)
@@ -69,7 +69,7 @@ def report(
             Table(["file", "decision", "score", "frames"], [lines], text_columns=2),
         ]
     note_unreadable(samples, new_files.unreadable)
-    notes = [threshold_origin(system), *[SIMULATED] * recipe.simulated, *caveats_of(system)]
+    notes = [threshold_note(system), *[SIMULATED] * recipe.simulated, *caveats_of(system)]
     return Report(pd.DataFrame(rows), [*page, "\n".join(notes)])
 
 

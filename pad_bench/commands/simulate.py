@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from pad_bench.api.errors import unknown
+from pad_bench.api.errors import unknown_name_error
 from pad_bench.commands import rows_of
 from pad_bench.commands.arguments import new_folder
 from pad_bench.report.formats import Report, Table
@@ -27,7 +27,7 @@ def report(
     elif kind == "morphs":
         manifest = write_morphs(photo_sitters(Path(faces).expanduser(), subjects), out, seed)
     else:
-        raise unknown("kind", kind, ["attacks", "morphs"])
+        raise unknown_name_error("kind", kind, ["attacks", "morphs"])
     lines = []
     for split in ("train", "dev", "test"):
         rows = manifest[manifest["split"] == split]

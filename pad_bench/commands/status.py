@@ -9,11 +9,11 @@ import pandas as pd
 from pad_bench.api import UserError
 from pad_bench.commands import rows_of
 from pad_bench.console import wrap
+from pad_bench.execution.slurm import queued_jobs, slurm_id
+from pad_bench.execution.workspace import Workspace
 from pad_bench.report.formats import Page, Report, Table
 from pad_bench.results.record import Recipe
-from pad_bench.results.store import Damaged, Result, check_result, job_folders, read_record
-from pad_bench.runner.slurm import queued_jobs, slurm_id
-from pad_bench.runner.workspace import Workspace
+from pad_bench.results.store import DamagedResult, StoredJob, check_result, job_folders, read_record
 
 STATES = ("finished", "running", "waiting", "stopped", "failed", "damaged")
 
@@ -77,10 +77,10 @@ def _about(recipe: Recipe, result: Path) -> dict[str, Any]:
 def _stored(place: Path) -> dict[str, Any]:
     row = {"run": place.parent.name, "job": place.name, "result": str(place)}
     try:
-        result = Result(place, read_record(place))
+        result = StoredJob(place, read_record(place))
         row = _about(result.record.recipe, place)
         check_result(result)
-    except Damaged as error:
+    except DamagedResult as error:
         return row | {"status": "damaged", "cause": str(error)}
     return row | {"status": "finished"}
 

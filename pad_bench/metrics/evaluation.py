@@ -14,7 +14,7 @@ class Evaluation:
     threshold: Values
     """Fixed beforehand, on the dev set or by the user. NaN if there is none."""
     dev_eer: Values
-    """The dev set's D-EER threshold. NaN if there is none."""
+    """The dev set's EER threshold. NaN if there is none."""
 
 
 @dataclass(frozen=True)

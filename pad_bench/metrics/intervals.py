@@ -13,8 +13,8 @@ from pad_bench.metrics.tally import Values, count_units, per_unit
 
 TAIL = 0.025
 # Below either, a bootstrap is only a rough guide.
-LEAST_UNITS = 30
-LEAST_ERRORS = 10
+MIN_UNITS_FOR_BOOTSTRAP = 30
+MIN_ERRORS_FOR_BOOTSTRAP = 10
 
 
 class Interval(NamedTuple):
@@ -92,11 +92,13 @@ def bootstrap(bootstraps: Sequence[Values], units: float, seeds: SeedNoise) -> t
 def is_weak(values: Values, units: int) -> bool:
     """Whether a bootstrap rests on few units, or varies as much as a count of few errors would."""
     resamples = values[1:][~np.isnan(values[1:])]
-    if units < LEAST_UNITS or not len(resamples):
+    if units < MIN_UNITS_FOR_BOOTSTRAP or not len(resamples):
         return True
     # A count of independent errors has a variance equal to its mean.
     variance = float(resamples.var())
-    return bool(variance < 1e-24 or min(values[0], 1 - values[0]) ** 2 / variance < LEAST_ERRORS)
+    return bool(
+        variance < 1e-24 or min(values[0], 1 - values[0]) ** 2 / variance < MIN_ERRORS_FOR_BOOTSTRAP
+    )
 
 
 def floor_of_worst(species: Sequence[Values]) -> Values:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from pad_bench.api import Scores
 from pad_bench.metrics.rates import ScoreSet
-from pad_bench.metrics.tally import Draws, Ranked, Tally
+from pad_bench.metrics.tally import Draws, SortedScores, Tally
 
 DEV, TEST = range(2)
 """What is drawn. Each has a random stream of its own."""
@@ -29,12 +29,12 @@ def draw(what: int, units: int, resamples: range, seed: int) -> Draws:
 
 
 @dataclass(frozen=True)
-class RankedSet:
+class SortedSet:
     """A set's samples, sorted once."""
 
-    bona_fide: Ranked
-    species: Mapping[str, Ranked]
-    attacks: Ranked
+    bona_fide: SortedScores
+    species: Mapping[str, SortedScores]
+    attacks: SortedScores
 
     @classmethod
     def of(
@@ -46,8 +46,8 @@ class RankedSet:
     ) -> Self:
         """`species` has each sample's index in `names`, or -1 for bona fide."""
 
-        def ranked(members: NDArray[np.bool_]) -> Ranked:
-            return Ranked.of(scores[members], units[:, members])
+        def ranked(members: NDArray[np.bool_]) -> SortedScores:
+            return SortedScores.of(scores[members], units[:, members])
 
         present = {names[code]: ranked(species == code) for code in np.unique(species) if code >= 0}
         pooled = next(iter(present.values())) if len(present) == 1 else ranked(species >= 0)

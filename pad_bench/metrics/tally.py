@@ -22,7 +22,7 @@ NOBODY = -1
 
 
 @dataclass(frozen=True, eq=False)
-class Ranked:
+class SortedScores:
     """The samples of one class or species, by ascending score, with non-responses last."""
 
     scores: Scores
@@ -64,7 +64,7 @@ def count_units(units: NDArray[np.int32]) -> int:
 class Tally:
     """Running sums of the samples' weights. No resample sorts again."""
 
-    def __init__(self, ranked: Ranked, draws: Draws) -> None:
+    def __init__(self, ranked: SortedScores, draws: Draws) -> None:
         self.ranked = ranked
         self.scores = ranked.scores[: ranked.scored]
         self._weights: NDArray[Any] = draws.take(ranked.units[0], axis=1)

@@ -10,9 +10,9 @@ from dataclasses import dataclass
 import pandas as pd
 from tabulate import SEPARATING_LINE, tabulate
 
-from pad_bench.analysis.table import Row
 from pad_bench.console import printable, wrap
-from pad_bench.data.cells import protect
+from pad_bench.evaluation.estimate_table import Row
+from pad_bench.tabular.formulas import protect
 
 LATEX = str.maketrans(
     {character: f"\\{character}" for character in "&%$#_{}"}

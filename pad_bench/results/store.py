@@ -13,16 +13,16 @@ RECORD = "record.json"
 _JOB_NAME = re.compile(r"[a-z0-9-]+-seed\d+-[0-9a-f]{8}")
 
 
-class Damaged(Exception):
+class DamagedResult(Exception):
     """A stored result cannot be trusted. The message is the cause."""
 
 
-class TooNew(Damaged):
+class NewerFormat(DamagedResult):
     pass
 
 
 @dataclass(frozen=True)
-class Result:
+class StoredJob:
     """A job's folder and its record."""
 
     folder: Path
@@ -47,18 +47,18 @@ def read_record(folder: Path) -> Record:
     try:
         fields = json.loads((folder / RECORD).read_bytes())
         if fields["format"] > FORMAT:
-            raise TooNew("it was written by a newer padbench")
+            raise NewerFormat("it was written by a newer padbench")
         record = Record.model_validate(fields)
         if digest(fields["recipe"]["protocol"]) != record.recipe.protocol_digest:
-            raise Damaged(f"the protocol in {RECORD} has been changed")
+            raise DamagedResult(f"the protocol in {RECORD} has been changed")
         # With a damaged key, a job would leave its run and not be missed there.
         recipe = record.recipe
         if recipe.key != digest([recipe.run_key, recipe.fold, recipe.seed]):
-            raise Damaged(f"{RECORD} has been changed")
+            raise DamagedResult(f"{RECORD} has been changed")
     except FileNotFoundError as error:
-        raise Damaged(f"{RECORD} is missing") from error
+        raise DamagedResult(f"{RECORD} is missing") from error
     except (OSError, ValueError, KeyError, TypeError) as error:
-        raise Damaged(f"{RECORD} cannot be read ({str(error).splitlines()[0]})") from error
+        raise DamagedResult(f"{RECORD} cannot be read ({str(error).splitlines()[0]})") from error
     return record
 
 
@@ -66,26 +66,26 @@ def seal_of(fields: dict[str, object]) -> str:
     return digest({name: value for name, value in fields.items() if name != "seal"})
 
 
-def check_result(result: Result) -> None:
+def check_result(result: StoredJob) -> None:
     record, recipe = result.record, result.record.recipe
     sealed = record.seal in (None, seal_of(json.loads((result.folder / RECORD).read_bytes())))
     if not sealed or recipe.fold not in recipe.all_folds or not record.test_sets:
-        raise Damaged(f"{RECORD} has been changed")
+        raise DamagedResult(f"{RECORD} has been changed")
     for name in sorted({name for s in record.test_sets.values() for name in (s.test, s.dev)}):
         if not (result.folder / name).is_file():
-            raise Damaged(f"{name} is missing")
+            raise DamagedResult(f"{name} is missing")
         if file_digest(result.folder / name) != record.checksums.get(name):
-            raise Damaged(f"{name} has been changed")
+            raise DamagedResult(f"{name} has been changed")
 
 
-def read_result(folder: Path) -> Result:
+def read_result(folder: Path) -> StoredJob:
     """A result whose score files are as its record says."""
     try:
-        result = Result(folder, read_record(folder))
+        result = StoredJob(folder, read_record(folder))
         check_result(result)
-    except TooNew as error:
+    except NewerFormat as error:
         raise UserError(f"{folder} was written by a newer padbench. Upgrade to read it.") from error
-    except Damaged as error:
+    except DamagedResult as error:
         raise UserError(
             f"The result in {folder} is damaged: {error}. "
             "Restore the folder, or delete it to run the job again."

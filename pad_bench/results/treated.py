@@ -8,7 +8,7 @@ from typing import Literal
 from pydantic import BaseModel, ValidationError
 
 from pad_bench.api import Sample
-from pad_bench.results.store import Damaged, Result
+from pad_bench.results.store import DamagedResult, StoredJob
 from pad_bench.results.writing import FrameScores
 from pad_bench.scores.stored import write_scores
 from pad_bench.storage import atomically, file_digest, slug
@@ -28,7 +28,7 @@ class Index(BaseModel):
 
 
 def write_treated(
-    result: Result,
+    result: StoredJob,
     kind: Kind,
     settings: str,
     sets: Mapping[tuple[str, str], tuple[Sequence[Sample], FrameScores]],
@@ -50,7 +50,7 @@ def write_treated(
         shutil.rmtree(result.folder / kind, ignore_errors=True)
 
 
-def read_treated(result: Result, kind: Kind) -> Index | None:
+def read_treated(result: StoredJob, kind: Kind) -> Index | None:
     folder = result.folder / kind
     if not (folder / INDEX).exists():
         return None
@@ -61,12 +61,12 @@ def read_treated(result: Result, kind: Kind) -> Index | None:
     except (OSError, ValidationError):
         whole = False
     if not whole or index.key != result.record.recipe.key:
-        raise Damaged(f"its {kind} scores have been changed")
+        raise DamagedResult(f"its {kind} scores have been changed")
     return index
 
 
-def is_current(result: Result, kind: Kind, settings: str) -> bool:
-    with suppress(Damaged):
+def is_current(result: StoredJob, kind: Kind, settings: str) -> bool:
+    with suppress(DamagedResult):
         index = read_treated(result, kind)
         return index is not None and index.settings == settings
     return False

@@ -24,7 +24,7 @@ FrameScores = dict[str, dict[int, float]]
 """Each sample's scores by frame number."""
 
 
-class Scored(NamedTuple):
+class ModelScores(NamedTuple):
     """Test sets under one treatment. `scores` also has the dev set under it."""
 
     tests: Mapping[str, Sequence[Sample]]
@@ -37,7 +37,7 @@ class Scored(NamedTuple):
 
 
 def write_result(
-    target: Path, recipe: Recipe, dev: Sequence[Sample], views: Sequence[Scored], **fields: Any
+    target: Path, recipe: Recipe, dev: Sequence[Sample], views: Sequence[ModelScores], **fields: Any
 ) -> None:
     """`fields` are the record's. Those of a training may be left out where there was none."""
     untrained = {"device": "unknown", "seconds": {}, "trained_on": {}, "left_out": [], "model": ""}

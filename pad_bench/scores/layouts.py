@@ -10,21 +10,21 @@ from pathlib import Path
 from statistics import mode
 
 from pad_bench.api import UserError
-from pad_bench.api.errors import unknown
+from pad_bench.api.errors import unknown_name_error
 from pad_bench.console import note
-from pad_bench.data import table, words
-from pad_bench.data.table import NoHeader, Rows, column_name
 from pad_bench.scores.numbers import is_score
+from pad_bench.tabular import csv_reader, vocabulary
+from pad_bench.tabular.csv_reader import NoHeader, Rows, column_name
 
 ROLES = ("label", "score", "id", "attack", "subject", "subject2", "video")
-SYNONYMS = words.synonyms(id="sample_id", video="video_id video_key")
+SYNONYMS = vocabulary.synonyms(id="sample_id", video="video_id video_key")
 BOB = {"label": "is_bonafide", "attack": "attack_type", "id": "test_label", "subject": "claimed_id"}
 OPPOSITES = {"0": "1", "1": "0", "true": "false", "false": "true"}
 PYEER = re.compile(r"genuine=(.+),impostor=(.+)")
 
 
 @dataclass(frozen=True)
-class Declared:
+class ScoreFileOptions:
     """What the user says about a score file."""
 
     higher_means: str | None = None
@@ -38,7 +38,7 @@ class Declared:
     """It is a result's own file, whose names were settled before its split was made."""
 
 
-STORED = Declared("attack", columns={"label": "label"}, stored=True)
+STORED = ScoreFileOptions("attack", columns={"label": "label"}, stored=True)
 """A result's own score files."""
 
 
@@ -57,9 +57,9 @@ class Layout:
     semicolons: bool = False
 
 
-def find_layout(source: str, declared: Declared) -> Layout:
+def find_layout(source: str, declared: ScoreFileOptions) -> Layout:
     for role in declared.columns.keys() - ROLES:
-        raise unknown("--column role", role, ROLES)
+        raise unknown_name_error("--column role", role, ROLES)
     if (lists := PYEER.fullmatch(source)) and not Path(source).exists():
         return _pyeer(_file(lists[1]), _file(lists[2]))
     file = _file(source)
@@ -68,28 +68,28 @@ def find_layout(source: str, declared: Declared) -> Layout:
         return _numbered(file, {role: int(n) - 1 for role, n in named.items()}, declared)
     if "label" not in named and "score" not in named:
         with suppress(NoHeader):
-            header = table.find_header(file, ["is_bonafide", "attack_type", "score"], {})
+            header = csv_reader.find_header(file, ["is_bonafide", "attack_type", "score"], {})
             known = {role: name for role, name in BOB.items() if name in header.names}
             columns = _columns(file, header, known | named)
             if "video_key" in header.names:
                 columns.setdefault("video", columns["video_key"])
-            is_attack = {text: not flag for text, flag in words.FLAGS.items() if text}
+            is_attack = {text: not flag for text, flag in vocabulary.FLAGS.items() if text}
             # With a `label` column too, it could as well be one of ours.
             polarity = None if "label" in header.names else "bona-fide"
-            parts = [_part(file, table.read_rows, header)]
+            parts = [_part(file, csv_reader.read_rows, header)]
             semicolons = header.separator == ";"
             return Layout("bob PAD CSV", parts, columns, is_attack, polarity, True, semicolons)
     try:
         required = [named.get(role, role) for role in ("label", "score")]
-        header = table.find_header(file, required, SYNONYMS)
+        header = csv_reader.find_header(file, required, SYNONYMS)
     except NoHeader as error:
         if not declared.listed or "label" in named:
             return _bob_four_columns(file, error)
-        header = table.find_header(file, [named.get("id", "id"), required[1]], SYNONYMS)
+        header = csv_reader.find_header(file, [named.get("id", "id"), required[1]], SYNONYMS)
     ours = required == ["label", "score"] and not declared.labels
     return Layout(
         "padbench CSV" if ours else "CSV",
-        [_part(file, table.read_rows, header)],
+        [_part(file, csv_reader.read_rows, header)],
         _columns(file, header, named),
         _labels(declared),
         "attack" if ours else None,
@@ -107,25 +107,25 @@ def _part(file: Path, read: Callable[..., Rows], *more: object) -> tuple[Path, C
     return file, partial(read, file, *more)
 
 
-def _columns(file: Path, header: table.Header, named: Mapping[str, str]) -> dict[str, int]:
+def _columns(file: Path, header: csv_reader.Header, named: Mapping[str, str]) -> dict[str, int]:
     places = {n: i for names in (header.given, header.names) for i, n in enumerate(names) if n}
     for name in set(named.values()) - places.keys():
-        raise UserError(f"{file}: {unknown('column', name, filter(None, header.given))}")
+        raise UserError(f"{file}: {unknown_name_error('column', name, filter(None, header.given))}")
     return places | {role: places[name] for role, name in named.items()}
 
 
-def _labels(declared: Declared) -> dict[str, bool]:
+def _labels(declared: ScoreFileOptions) -> dict[str, bool]:
     given = {}
     for label, meaning in declared.labels.items():
-        if words.word(meaning) not in words.IS_ATTACK:
-            raise unknown("meaning of a label", meaning, ["bonafide", "attack"])
-        given[words.word(str(label))] = words.IS_ATTACK[words.word(meaning)]
+        if vocabulary.word(meaning) not in vocabulary.IS_ATTACK:
+            raise unknown_name_error("meaning of a label", meaning, ["bonafide", "attack"])
+        given[vocabulary.word(str(label))] = vocabulary.IS_ATTACK[vocabulary.word(meaning)]
     if len(given) == 1:
         given |= {OPPOSITES[label]: not flag for label, flag in given.items() if label in OPPOSITES}
-    return words.IS_ATTACK | given
+    return vocabulary.IS_ATTACK | given
 
 
-def _numbered(file: Path, columns: dict[str, int], declared: Declared) -> Layout:
+def _numbered(file: Path, columns: dict[str, int], declared: ScoreFileOptions) -> Layout:
     if not {"label", "score"} <= columns.keys() or min(columns.values()) < 0:
         raise UserError("Number both label and score, from 1: --column label=1 --column score=2.")
     parts = [_part(file, _fields, max(columns.values()) + 1, columns["score"])]
@@ -147,7 +147,9 @@ def _bob_four_columns(file: Path, no_header: NoHeader) -> Layout:
             "number if there is no header. Give pyeer's lists as genuine=FILE,impostor=FILE."
         )
     columns = {role: place for place, role in enumerate(ROLES[:5])}
-    return Layout("bob 4-column", [_part(file, rows)], columns, words.IS_ATTACK, "bona-fide", True)
+    return Layout(
+        "bob 4-column", [_part(file, rows)], columns, vocabulary.IS_ATTACK, "bona-fide", True
+    )
 
 
 def _pyeer(genuine: Path, impostor: Path) -> Layout:
@@ -157,11 +159,11 @@ def _pyeer(genuine: Path, impostor: Path) -> Layout:
         return ((line, [label, cells[-1]]) for line, cells in _fields(file, 1, -1))
 
     parts = [_part(genuine, rows, "bonafide"), _part(impostor, rows, "attack")]
-    return Layout("pyeer lists", parts, {"label": 0, "score": 1}, words.IS_ATTACK, "bona-fide")
+    return Layout("pyeer lists", parts, {"label": 0, "score": 1}, vocabulary.IS_ATTACK, "bona-fide")
 
 
 def _lines(file: Path) -> Iterator[tuple[int, str]]:
-    with table.text_lines(file) as lines:
+    with csv_reader.text_lines(file) as lines:
         for number, line in enumerate(lines, start=1):
             if line.strip().strip(",;") and not line.startswith("#"):
                 yield number, line.rstrip("\r\n")
@@ -169,7 +171,7 @@ def _lines(file: Path) -> Iterator[tuple[int, str]]:
 
 def _fields(file: Path, least: int, score: int) -> Rows:
     """The rows of a file without a header. All have the width that most of the first have."""
-    top = [text for _, text in islice(_lines(file), table.HEADER_WITHIN_LINES)]
+    top = [text for _, text in islice(_lines(file), csv_reader.HEADER_WITHIN_LINES)]
     if not top:
         return
     for separator in [";", "\t", ",", None] if least > 1 else [None]:
@@ -181,7 +183,7 @@ def _fields(file: Path, least: int, score: int) -> Rows:
     for line, text in _lines(file):
         cells = [cell.strip() for cell in text.split(separator)]
         started = started or is_score(cells[min(score, len(cells) - 1)])
-        if not started and line <= table.HEADER_WITHIN_LINES:
+        if not started and line <= csv_reader.HEADER_WITHIN_LINES:
             note(f"Took line {line} of {file} for a title.")
         elif len(cells) != width:
             raise UserError(

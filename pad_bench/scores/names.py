@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from pad_bench.data import words
-from pad_bench.data.spellings import refuse_respelled_subjects
+from pad_bench.datasets.spellings import refuse_respelled_subjects
+from pad_bench.tabular import vocabulary
 
 
 def name_hashes(cells: Sequence[str], role: str) -> NDArray[np.uint64]:
@@ -22,7 +22,7 @@ def name_hashes(cells: Sequence[str], role: str) -> NDArray[np.uint64]:
 @lru_cache(100_000)
 def is_respelled(subject: str) -> bool:
     """Whether a spreadsheet would write this id in another way."""
-    return bool(words.numbers_meant(subject) - {subject})
+    return bool(vocabulary.numbers_meant(subject) - {subject})
 
 
 def refuse_respelled(
@@ -32,7 +32,9 @@ def refuse_respelled(
     if not respelled:
         return
     # The tables hold their subjects as hashes, so each number is looked up by its hash.
-    numbers = np.array(sorted({n for name in respelled for n in words.numbers_meant(name)}), object)
+    numbers = np.array(
+        sorted({n for name in respelled for n in vocabulary.numbers_meant(name)}), object
+    )
     hashes, subjects = name_hashes(numbers.tolist(), "subject"), set(respelled)
     for rows in tables:
         for column in {"subject", "subject2"}.intersection(rows):
@@ -42,7 +44,7 @@ def refuse_respelled(
 
 def merged_spellings(codes: NDArray[Any], names: list[str]) -> tuple[NDArray[Any], list[str]]:
     """A categorical column, with names that differ only in spaces, `-` or `_` made one."""
-    chosen = words.one_spelling(names)
+    chosen = vocabulary.one_spelling(names)
     code_of = {name: code for code, name in enumerate(dict.fromkeys(map(chosen.get, names)))}
     if len(code_of) == len(names):
         return codes, names

@@ -7,12 +7,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from pad_bench.api import Scores
-from pad_bench.data.words import PLACEHOLDERS, BadCell
+from pad_bench.tabular.vocabulary import PLACEHOLDERS, BadCell
 
 THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 
 
-def to_score(cell: str) -> float:
+def parse_score(cell: str) -> float:
     """NaN for a non-response."""
     if cell.lower() in PLACEHOLDERS:
         return math.nan
@@ -28,7 +28,7 @@ def to_score(cell: str) -> float:
 def is_score(cell: str) -> bool:
     """Whether the cell is meant as a score, be it a valid one or not."""
     try:
-        to_score(cell)
+        parse_score(cell)
     except BadCell as error:
         return not isinstance(error.__cause__, ValueError)
     return True
@@ -52,7 +52,7 @@ class ScoreColumn:
             for line, cell in zip(lines, cells, strict=True):
                 for mark in {",", "."}.intersection(cell):
                     self._first.setdefault((mark, bool(THOUSANDS.fullmatch(cell))), (line, cell))
-        return np.fromiter(map(to_score, cells), np.float64, len(cells))
+        return np.fromiter(map(parse_score, cells), np.float64, len(cells))
 
     def ambiguous(self, semicolons: bool) -> tuple[int, str] | None:
         """A line and cell whose mark the other cells do not show to be a decimal one."""

@@ -14,19 +14,19 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from pad_bench.api import UserError
-from pad_bench.api.errors import unknown
-from pad_bench.data import words
-from pad_bench.data.cells import restore
-from pad_bench.scores.layouts import Declared, Layout, find_layout
+from pad_bench.api.errors import unknown_name_error
+from pad_bench.scores.layouts import Layout, ScoreFileOptions, find_layout
 from pad_bench.scores.names import is_respelled, merged_spellings, name_hashes, refuse_respelled
-from pad_bench.scores.numbers import ScoreColumn, to_score
+from pad_bench.scores.numbers import ScoreColumn, parse_score
+from pad_bench.tabular import vocabulary
+from pad_bench.tabular.formulas import restore
 
 MAX_ROWS = 50_000_000
 BATCH = 2000
-KEYS = ("id", "video", "subject", "subject2", words.LINKED_TO)
-BLANKS = {case(cell) for cell in words.PLACEHOLDERS for case in (str, str.upper, str.title)} | {
-    "NaN"
-}
+KEYS = ("id", "video", "subject", "subject2", vocabulary.LINKED_TO)
+BLANKS = {
+    case(cell) for cell in vocabulary.PLACEHOLDERS for case in (str, str.upper, str.title)
+} | {"NaN"}
 POLARITIES = ("attack", "bona-fide")
 DECLARE_LABELS = "Declare it, as in --label 1=attack, and the scores with --higher-means."
 
@@ -60,7 +60,9 @@ class ScoreFile:
         ]
 
 
-def read_scores(source: str | Path, declared: Declared, texts: Collection[str] = ()) -> ScoreFile:
+def read_scores(
+    source: str | Path, declared: ScoreFileOptions, texts: Collection[str] = ()
+) -> ScoreFile:
     """Read a file, keeping the text of those columns in `texts` that it has."""
     layout = find_layout(str(source), declared)
     texts = [name for name in texts if name in layout.columns]
@@ -75,7 +77,7 @@ def read_scores(source: str | Path, declared: Declared, texts: Collection[str] =
             f"Say what a high score in {source} means: --higher-means attack or bona-fide."
         )
     if higher_means not in POLARITIES:
-        raise unknown("--higher-means value", higher_means, POLARITIES)
+        raise unknown_name_error("--higher-means value", higher_means, POLARITIES)
     rows = reader.finish(negate=higher_means != "attack")
     morphs = reader.morphs == {True}
     scores = ScoreFile(
@@ -125,7 +127,7 @@ class _Reader:
             codes, spellings = columns[name], list(values)
             if self._merge_spellings and name.removeprefix("text:") in (
                 "species",
-                *words.NAME_COLUMNS,
+                *vocabulary.NAME_COLUMNS,
             ):
                 codes, spellings = merged_spellings(codes, spellings)
             columns[name] = pd.Categorical.from_codes(codes, pd.Index(spellings, dtype=str))
@@ -142,8 +144,8 @@ class _Reader:
         }
         try:
             found["score"] = numbers.read(self._lines, self._column("score"))
-        except words.BadCell:
-            self._each(to_score, self._column("score"))  # finds the line
+        except vocabulary.BadCell:
+            self._each(parse_score, self._column("score"))  # finds the line
         for role in self.layout.columns.keys() & KEYS:
             cells = self._column(role)
             if role.startswith("subject"):
@@ -155,18 +157,22 @@ class _Reader:
         for name, codes in self._texts.items():
             tidy = (
                 restore
-                if name in ("id", "video", words.LINKED_TO)
-                else lambda c: words.folded(restore(c))
+                if name in ("id", "video", vocabulary.LINKED_TO)
+                else lambda c: vocabulary.folded(restore(c))
             )
             texts = self._each(tidy, self._column(name))
             found[f"text:{name}"] = np.array([codes.setdefault(t, len(codes)) for t in texts], "i4")
         for name, values in found.items():
             self._batches[name].append(values)
-        self.simulated |= any(words.FLAGS.get(c.lower()) for c in set(self._column("simulated")))
+        self.simulated |= any(
+            vocabulary.FLAGS.get(c.lower()) for c in set(self._column("simulated"))
+        )
         shown = {
             *zip(*map(self._column, ("label", "category")), found["species"] >= 0, strict=True)
         }
-        self.morphs |= {words.is_morph(a) or words.is_morph(b) for a, b, attack in shown if attack}
+        self.morphs |= {
+            vocabulary.is_morph(a) or vocabulary.is_morph(b) for a, b, attack in shown if attack
+        }
 
     def _column(self, name: str) -> Sequence[str]:
         place = self.layout.columns.get(name)
@@ -178,7 +184,7 @@ class _Reader:
         for cell in converted:
             try:
                 converted[cell] = convert(cell)
-            except words.BadCell as error:
+            except vocabulary.BadCell as error:
                 self._refuse(self._lines[cells.index(cell)], str(error))
         return list(map(converted.__getitem__, cells))
 
@@ -186,20 +192,20 @@ class _Reader:
         if "label" not in self.layout.columns:
             return -1
         label = re.sub(r"^\+|(?<=\d)[.,]0+$", "", kind[0])  # +1 and 1.0 are the label 1
-        attack = words.name(restore(kind[1]))
-        name = words.species(label, attack, self.layout.is_attack, DECLARE_LABELS)
+        attack = vocabulary.name(restore(kind[1]))
+        name = vocabulary.species(label, attack, self.layout.is_attack, DECLARE_LABELS)
         # Bona fide rows may have a code of their own in the attack column, such as A00.
         if attack and self._labels.setdefault(attack, name) != name:
-            raise words.BadCell(
+            raise vocabulary.BadCell(
                 f"{attack!r} is the attack of both bona fide and attack rows. "
                 "Correct the label, or leave it empty for bona fide."
             )
         if name is None:
             return -1
         self._species.setdefault(name, len(self._species))
-        if len(self._species) > words.MAX_SPECIES:
-            raise words.BadCell(
-                f"{name!r} is past the limit of {words.MAX_SPECIES} species. Group them."
+        if len(self._species) > vocabulary.MAX_SPECIES:
+            raise vocabulary.BadCell(
+                f"{name!r} is past the limit of {vocabulary.MAX_SPECIES} species. Group them."
             )
         return self._species[name]
 
@@ -209,7 +215,7 @@ class _Reader:
 
 @lru_cache(100_000)
 def _subject(cell: str) -> str:
-    return words.name(restore(cell))
+    return vocabulary.name(restore(cell))
 
 
 def row_keys(rows: pd.DataFrame) -> NDArray[np.uint64]:

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from pad_bench.api import Sample
-from pad_bench.data.cells import protect
+from pad_bench.tabular.formulas import protect
 
 COLUMNS = ("id", "video", "label", "attack", "subject", "subject2", "simulated", "score")
 

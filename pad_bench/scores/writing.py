@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from pad_bench.data.words import LINKED_TO
 from pad_bench.scores.reading import ScoreFile
+from pad_bench.tabular.vocabulary import LINKED_TO
 
 TEXTS = ("id", "video", "subject", "subject2", LINKED_TO, "simulated")
 """What a conversion keeps beside the label, the attack and the score."""

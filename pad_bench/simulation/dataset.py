@@ -7,15 +7,15 @@ import numpy as np
 import pandas as pd
 
 from pad_bench.api import UserError
-from pad_bench.data.cells import protect
-from pad_bench.data.manifest import BOX_COLUMNS, MANIFEST
-from pad_bench.data.parallel import map_threads
+from pad_bench.datasets.manifest import BOX_COLUMNS, MANIFEST
+from pad_bench.parallel import map_threads
 from pad_bench.simulation.attacks import ATTACKS
 from pad_bench.simulation.camera import CAMERAS
 from pad_bench.simulation.canvas import Portrait, to_layer
 from pad_bench.storage import atomically, digest
+from pad_bench.tabular.formulas import protect
 
-LEAST_SUBJECTS = 3
+MIN_SUBJECTS = 3
 TEST_SHARE, DEV_SHARE = 0.3, 0.2
 
 
@@ -61,9 +61,9 @@ def write_dataset(portraits: Sequence[Portrait], out: Path, seed: int) -> pd.Dat
 
 
 def split_subjects(subjects: set[str], seed: int) -> dict[str, str]:
-    if len(subjects) < LEAST_SUBJECTS:
+    if len(subjects) < MIN_SUBJECTS:
         raise UserError(
-            f"Faces of {len(subjects)} people were found, and three splits need {LEAST_SUBJECTS}."
+            f"Faces of {len(subjects)} people were found, and three splits need {MIN_SUBJECTS}."
         )
     test, dev = (round(share * len(subjects)) for share in (TEST_SHARE, DEV_SHARE))
     splits = ["test"] * test + ["dev"] * dev + ["train"] * (len(subjects) - test - dev)

@@ -8,15 +8,15 @@ from pathlib import Path
 import numpy as np
 
 from pad_bench.api import UserError
-from pad_bench.data.images import read_image
-from pad_bench.data.parallel import map_threads
-from pad_bench.data.table import text_lines
+from pad_bench.media.images import read_image
+from pad_bench.parallel import map_threads
 from pad_bench.simulation.morph_dataset import Sitter
 from pad_bench.simulation.morphing import Points
 from pad_bench.simulation.photos import find_portraits, read_portrait
+from pad_bench.tabular.csv_reader import text_lines
 
 SUFFIXES = (".tem", ".pts", ".txt")
-LEAST_POINTS, MOST_POINTS = 20, 2000
+MIN_POINTS, MAX_POINTS = 20, 2000
 NUMBER = r"([+-]?\d+(?:\.\d*)?(?:[eE][+-]?\d+)?)"
 
 
@@ -57,9 +57,9 @@ def read_landmarks(file: Path) -> Points:
         pairs = (re.fullmatch(rf"{NUMBER}[\s,;]+{NUMBER}", s) for s in map(str.strip, lines) if s)
         run = takewhile(bool, dropwhile(lambda pair: not pair, pairs))
         points = np.array([complex(float(pair[1]), float(pair[2])) for pair in run if pair])
-    if not LEAST_POINTS <= len(points) <= MOST_POINTS:
+    if not MIN_POINTS <= len(points) <= MAX_POINTS:
         raise UserError(
-            f"{file} starts with {len(points)} points, and morphs need {LEAST_POINTS} to "
-            f"{MOST_POINTS:,}. Write one 'x y' on each line, with decimal points."
+            f"{file} starts with {len(points)} points, and morphs need {MIN_POINTS} to "
+            f"{MAX_POINTS:,}. Write one 'x y' on each line, with decimal points."
         )
     return points

@@ -10,16 +10,16 @@ from PIL import Image
 from scipy.spatial.distance import cdist
 
 from pad_bench.api import Box, UserError
-from pad_bench.data.cells import protect
-from pad_bench.data.manifest import BOX_COLUMNS, MANIFEST
-from pad_bench.data.parallel import map_threads
+from pad_bench.datasets.manifest import BOX_COLUMNS, MANIFEST
+from pad_bench.parallel import map_threads
 from pad_bench.simulation.dataset import split_subjects
 from pad_bench.simulation.morphing import Marked, Points, morphs
 from pad_bench.storage import atomically
+from pad_bench.tabular.formulas import protect
 
 QUALITY = 95
 PARTNERS = 2
-LEAST_SUBJECTS = 8
+MIN_SUBJECTS = 8
 """With landmarks. Fewer would leave a split without a pair."""
 
 
@@ -45,9 +45,9 @@ def write_morphs(sitters: Sequence[Sitter], out: Path, seed: int) -> pd.DataFram
     """
     sources = [sitter for sitter in sitters if sitter.landmarks is not None]
     subjects = {sitter.subject for sitter in sources}
-    if len(subjects) < LEAST_SUBJECTS:
+    if len(subjects) < MIN_SUBJECTS:
         raise UserError(
-            f"Morphs need landmarks of {LEAST_SUBJECTS} people, not {len(subjects)}. "
+            f"Morphs need landmarks of {MIN_SUBJECTS} people, not {len(subjects)}. "
             "Put a .tem, .pts or .txt file of the same name beside each portrait."
         )
     splits = split_subjects(subjects, seed)

@@ -9,13 +9,13 @@ import numpy as np
 from PIL import Image
 
 from pad_bench.api import Pixels, UserError
-from pad_bench.api.errors import unknown
-from pad_bench.console import note, some
-from pad_bench.data.faces import Face, find_face
-from pad_bench.data.images import Unreadable, is_image, read_image
-from pad_bench.data.parallel import map_threads
+from pad_bench.api.errors import unknown_name_error
+from pad_bench.console import abbreviate, note
+from pad_bench.media.images import UnreadableFile, is_image, read_image
+from pad_bench.parallel import map_threads
+from pad_bench.preprocessing.faces import Face, find_face
 from pad_bench.simulation.canvas import EYE_DISTANCE, MOUTH, ORIGIN, SIZE, Portrait, warp
-from pad_bench.simulation.dataset import LEAST_SUBJECTS
+from pad_bench.simulation.dataset import MIN_SUBJECTS
 from pad_bench.storage import file_digest
 
 MAX_PORTRAITS = 10_000
@@ -45,12 +45,12 @@ def find_portraits(folder: Path, rule: str) -> dict[Path, str]:
     files = list({file_digest(file): file for file in files}.values())  # a copy could leak
     subjects = name_subjects([file.relative_to(folder) for file in files], rule)
     people = sorted(set(subjects))
-    if len(people) < LEAST_SUBJECTS:
+    if len(people) < MIN_SUBJECTS:
         raise UserError(
-            f"{folder} seems to show {len(people)} people ({some(people)}), and three splits "
-            f"need {LEAST_SUBJECTS}. If each file shows another person, pass --subjects file."
+            f"{folder} seems to show {len(people)} people ({abbreviate(people)}), and three splits "
+            f"need {MIN_SUBJECTS}. If each file shows another person, pass --subjects file."
         )
-    note(f"{len(files):,} portraits of {len(people):,} subjects: {some(people)}.")
+    note(f"{len(files):,} portraits of {len(people):,} subjects: {abbreviate(people)}.")
     return dict(zip(files, subjects, strict=True))
 
 
@@ -70,9 +70,9 @@ def name_subjects(files: Sequence[Path], rule: str) -> list[str]:
     if rule in rules:
         return rules[rule]
     if rule != "auto":
-        raise unknown("--subjects rule", rule, ["auto", *rules])
+        raise unknown_name_error("--subjects rule", rule, ["auto", *rules])
     names, folders = rules["name"], rules["folder"]
-    if len(set(folders)) < LEAST_SUBJECTS:
+    if len(set(folders)) < MIN_SUBJECTS:
         return names
     if len(set(zip(names, folders, strict=True))) in (len(set(names)), len(set(folders))):
         return min(folders, names, key=lambda subjects: len(set(subjects)))
@@ -85,7 +85,7 @@ def name_subjects(files: Sequence[Path], rule: str) -> list[str]:
 def read_portrait(file: Path) -> tuple[Image.Image, Face] | None:
     try:
         image = read_image(file)
-    except Unreadable as error:
+    except UnreadableFile as error:
         note(f"Left out {file}: {error}.")
         return None
     face = find_face(image)

@@ -5,14 +5,14 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import combinations
 
 from pad_bench.api import Sample, UserError
-from pad_bench.console import some
-from pad_bench.splits.fold import Fold, distinct, subjects_of
+from pad_bench.console import abbreviate
+from pad_bench.splits.fold import Fold, subjects_of, unique_samples
 from pad_bench.splits.links import linked_pairs
 from pad_bench.splits.protocol import Protocol
 
 
 def check_leaks(
-    fold: Fold, protocol: Protocol, dataset: str, contents: Mapping[str, str]
+    fold: Fold, protocol: Protocol, dataset: str, digests: Mapping[str, str]
 ) -> list[str]:
     """Train, dev and test may share no sample or recording, and no subject if the protocol says so.
 
@@ -22,7 +22,7 @@ def check_leaks(
     known_twins, known_subjects, allowed = set(), set(), []
     for (one, first), (other, second) in combinations(fold.sets.items(), 2):
         leak = f"Fold {fold.name!r} of {dataset} leaks: {one} and {other} share"
-        for twin, sample in twins(first, second, contents):
+        for twin, sample in identical_pairs(first, second, digests):
             if not protocol.declares(datasets, twin, sample):
                 raise UserError(
                     f"{leak} a sample, as {twin.id} and {sample.id} have the same bytes. "
@@ -41,7 +41,7 @@ def check_leaks(
             known_subjects |= {name for name in shared if protocol.shares(datasets, name)}
             if names := sorted(shared.keys() - known_subjects):
                 raise UserError(
-                    f"{leak} the subjects {some(names)}, as in {shown_in[names[0]]} and "
+                    f"{leak} the subjects {abbreviate(names)}, as in {shown_in[names[0]]} and "
                     f"{shared[names[0]]}. Keep each subject in one split, or drop the manifest's "
                     "split column to have it split by subject."
                 )
@@ -58,7 +58,7 @@ def check_leaks(
 def split_caveats(folds: Sequence[Fold]) -> list[str]:
     """Each way in which people may be on both sides of these folds' splits."""
     caveats = []
-    samples = distinct(*(fold.train + fold.dev + fold.tested for fold in folds))
+    samples = unique_samples(*(fold.train + fold.dev + fold.tested for fold in folds))
     if anonymous := sum(not sample.subjects for sample in samples):
         caveats.append(no_subject_caveat(f"{anonymous:,} of {len(samples):,}"))
     if not all(fold.dev_by_subject for fold in folds):
@@ -73,16 +73,16 @@ def no_subject_caveat(how_many: str) -> str:
     )
 
 
-def twins(
-    first: Sequence[Sample], second: Sequence[Sample], contents: Mapping[str, str]
+def identical_pairs(
+    first: Sequence[Sample], second: Sequence[Sample], digests: Mapping[str, str]
 ) -> Iterator[tuple[Sample, Sample]]:
     """The pairs with the same bytes."""
-    wanted = {contents[sample.id] for sample in second}
+    wanted = {digests[sample.id] for sample in second}
     by_content = defaultdict(list)
     for sample in first:
-        if contents[sample.id] in wanted:
-            by_content[contents[sample.id]].append(sample)
-    return ((twin, s) for s in second for twin in by_content.get(contents[s.id], []))
+        if digests[sample.id] in wanted:
+            by_content[digests[sample.id]].append(sample)
+    return ((twin, s) for s in second for twin in by_content.get(digests[s.id], []))
 
 
 def check_classes(

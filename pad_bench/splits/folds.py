@@ -5,22 +5,22 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from pad_bench.api import Dataset, Sample, UserError
-from pad_bench.console import some
-from pad_bench.data.spellings import with_one_spelling
-from pad_bench.data.words import RESERVED, name_key
+from pad_bench.console import abbreviate
+from pad_bench.datasets.spellings import with_one_spelling
 from pad_bench.splits.domains import domain_folds
 from pad_bench.splits.fold import Fold, species_of
 from pad_bench.splits.links import links_of
-from pad_bench.splits.partition import Partition, carve_dev, partition
-from pad_bench.splits.protocol import AS_DISTRIBUTED, Folding, Protocol, Restriction, Selection
+from pad_bench.splits.partition import Partition, partition, split_off_dev
+from pad_bench.splits.protocol import AS_DISTRIBUTED, FoldRule, Protocol, Restriction, Selection
+from pad_bench.tabular.vocabulary import RESERVED, name_key
 
 
-def make_folds(protocol: Protocol, dataset: Dataset, contents: Mapping[str, str]) -> list[Fold]:
+def make_folds(protocol: Protocol, dataset: Dataset, digests: Mapping[str, str]) -> list[Fold]:
     samples = sorted(dataset.samples, key=lambda sample: sample.id)
     if rule := protocol.folds or protocol.domains:
         samples = with_one_spelling(samples, [rule.each])
     samples = _select(samples, protocol.select, strict=True)
-    folds = _folds(protocol, dataset, samples, contents)
+    folds = _folds(protocol, dataset, samples, digests)
     if protocol.restrict == Restriction():
         return folds
     trains, tests = (
@@ -39,15 +39,17 @@ def make_folds(protocol: Protocol, dataset: Dataset, contents: Mapping[str, str]
 
 
 def _folds(
-    protocol: Protocol, dataset: Dataset, samples: list[Sample], contents: Mapping[str, str]
+    protocol: Protocol, dataset: Dataset, samples: list[Sample], digests: Mapping[str, str]
 ) -> list[Fold]:
     if protocol.domains:
-        return list(domain_folds(samples, contents, protocol, protocol.domains))
+        return list(domain_folds(samples, digests, protocol, protocol.domains))
     if protocol.lists:
-        parts = carve_dev(_listed(samples, dataset, protocol.lists.train), contents, protocol.split)
+        parts = split_off_dev(
+            _listed(samples, dataset, protocol.lists.train), digests, protocol.split
+        )
         tests = {name: _listed(samples, dataset, of) for name, of in protocol.lists.tests.items()}
         return [Fold(protocol.name, parts.train, parts.dev, tests, parts.dev_by_subject)]
-    parts = partition(samples, contents, protocol.split)
+    parts = partition(samples, digests, protocol.split)
     if protocol.folds is None:
         tests = _per_attack(parts) if protocol.tests == "each-attack" else {"test": parts.test}
         return [Fold(protocol.name, parts.train, parts.dev, tests, parts.dev_by_subject)]
@@ -96,14 +98,16 @@ def _select(samples: list[Sample], selection: Selection, *, strict: bool) -> lis
         found = [key_of[value] for value in own]
         wanted = {name_key(value): value for value in values}
         if strict and (absent := sorted(wanted[key] for key in wanted.keys() - set(found))):
-            raise UserError(f"The protocol selects {name} {some(absent)}, which no sample has.")
+            raise UserError(
+                f"The protocol selects {name} {abbreviate(absent)}, which no sample has."
+            )
         samples = [
             s for s, value in zip(samples, found, strict=True) if not value or value in wanted
         ]
     return samples
 
 
-def _species_by_value(attacks: list[Sample], rule: Folding, protocol: str) -> dict[str, set[str]]:
+def _species_by_value(attacks: list[Sample], rule: FoldRule, protocol: str) -> dict[str, set[str]]:
     """The folds' names in order, each with the species that have it as their attribute."""
     value_of: dict[str, str] = {}
     for sample in attacks:
@@ -122,7 +126,7 @@ def _species_by_value(attacks: list[Sample], rule: Folding, protocol: str) -> di
     if len(values) < 2:
         raise UserError(
             f"The protocol {protocol} needs attacks with two or more values of {rule.each!r}, and "
-            f"the data has {some(list(values)) or 'none'}. Add some, or use --protocol holdout."
+            f"the data has {abbreviate(list(values)) or 'none'}. Add some, or use --protocol holdout."
         )
     for value in RESERVED & values:
         raise UserError(f"Tables use {value!r} for summaries. Give that {rule.each} another name.")

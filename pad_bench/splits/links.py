@@ -8,9 +8,9 @@ import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
 
 from pad_bench.api import Dataset, Sample
-from pad_bench.data import words
-from pad_bench.data.likeness import Thumbnails, likeness_groups
-from pad_bench.data.words import LINKED_TO
+from pad_bench.preprocessing.similarity import Thumbnails, similarity_groups
+from pad_bench.tabular import vocabulary
+from pad_bench.tabular.vocabulary import LINKED_TO
 
 VIDEO_COLUMNS = (
     *("video", "video_id", "videoid", "video_key", "video_name", "video_file", "video_path"),
@@ -21,10 +21,10 @@ MAX_SIMILAR_SHARE = 1 / 3
 """A chain of similar pictures that holds more of the data than this is one of look-alikes."""
 MIN_DIVIDED_SHARE = 1 / 4
 """A given split that divides the chains of this share of the data was made frame by frame."""
-_DOUBTFUL = frozenset(words.DOUBTFUL_SUBJECT_COLUMNS)
+_DOUBTFUL = frozenset(vocabulary.DOUBTFUL_SUBJECT_COLUMNS)
 
 
-def with_links(dataset: Dataset, contents: Mapping[str, str]) -> Dataset:
+def with_links(dataset: Dataset, digests: Mapping[str, str]) -> Dataset:
     """The dataset, in which linked samples have their group's first id as `linked_to`.
 
     Rows that name one video are linked. So is a sample without a subject to the pictures that are
@@ -32,7 +32,7 @@ def with_links(dataset: Dataset, contents: Mapping[str, str]) -> Dataset:
     """
     samples = dataset.samples
     joined = DisjointSet()
-    for memberships in (_by_video(samples), _by_likeness(dataset, contents)):
+    for memberships in (_by_video(samples), _by_likeness(dataset, digests)):
         first_of: dict[Hashable, str] = {}
         for name, group in memberships:
             joined.add(name)
@@ -53,8 +53,8 @@ def with_links(dataset: Dataset, contents: Mapping[str, str]) -> Dataset:
 def video_of(sample: Sample) -> tuple[str, str] | None:
     """The dataset and the name of the video that the sample was taken from, if it says."""
     for column in VIDEO_COLUMNS:
-        if column in sample.attributes and (name := words.name(sample.attributes[column])):
-            return sample.attribute("dataset") or "", words.as_number(name) or name
+        if column in sample.attributes and (name := vocabulary.name(sample.attributes[column])):
+            return sample.attribute("dataset") or "", vocabulary.as_number(name) or name
     return None
 
 
@@ -97,10 +97,10 @@ def _by_video(samples: Sequence[Sample]) -> Iterator[tuple[str, Hashable]]:
 def _has_sure_subject(sample: Sample) -> bool:
     """A manifest keeps a doubtful subject column as an attribute too."""
     doubtful = (sample.attributes[name] for name in _DOUBTFUL.intersection(sample.attributes))
-    return bool(sample.subjects) and sample.subjects[0] not in map(words.name, doubtful)
+    return bool(sample.subjects) and sample.subjects[0] not in map(vocabulary.name, doubtful)
 
 
-def _by_likeness(dataset: Dataset, contents: Mapping[str, str]) -> Iterator[tuple[str, Hashable]]:
+def _by_likeness(dataset: Dataset, digests: Mapping[str, str]) -> Iterator[tuple[str, Hashable]]:
     """Each compared sample's id and group. A published release keeps to its official lists."""
     samples = [
         sample
@@ -109,9 +109,9 @@ def _by_likeness(dataset: Dataset, contents: Mapping[str, str]) -> Iterator[tupl
     ]
     if all(map(_has_sure_subject, samples)):
         return
-    thumbnails = Thumbnails.of(samples, contents)
+    thumbnails = Thumbnails.of(samples, digests)
     anonymous = np.array([not _has_sure_subject(sample) for sample in thumbnails.samples], bool)
-    similar, copies = (groups.tolist() for groups in likeness_groups(thumbnails, anonymous))
+    similar, copies = (groups.tolist() for groups in similarity_groups(thumbnails, anonymous))
     members = defaultdict(list)
     for sample, similar_group, copy_group in zip(thumbnails.samples, similar, copies, strict=True):
         yield sample.id, ("copies", copy_group)

@@ -8,7 +8,7 @@ from scipy.cluster.hierarchy import DisjointSet
 
 from pad_bench.api import Sample, UserError
 from pad_bench.splits.links import links_of
-from pad_bench.splits.protocol import Splitting
+from pad_bench.splits.protocol import SplitRule
 from pad_bench.storage import digest
 
 Stratum = Callable[[Sample], str]
@@ -24,14 +24,14 @@ class Partition:
     """False if dev had to be carved across subjects, and so may share them with train."""
 
 
-def partition(samples: Sequence[Sample], contents: Mapping[str, str], rule: Splitting) -> Partition:
+def partition(samples: Sequence[Sample], digests: Mapping[str, str], rule: SplitRule) -> Partition:
     """Keep the dataset's own splits, and carve those that it lacks."""
     if any(sample.split for sample in samples):
         train, dev, test = ([s for s in samples if s.split == n] for n in ("train", "dev", "test"))
     else:
         dev, (train, test) = (
             [],
-            carve(samples, contents, rule.test, rule.seed, _species, by_subject=True),
+            split_off(samples, digests, rule.test, rule.seed, _species, by_subject=True),
         )
         if _classes(test) < _classes(samples):
             raise UserError(
@@ -41,28 +41,28 @@ def partition(samples: Sequence[Sample], contents: Mapping[str, str], rule: Spli
             )
     if dev:
         return Partition(train, dev, test, dev_by_subject=True)
-    return replace(carve_dev(train, contents, rule), test=test)
+    return replace(split_off_dev(train, digests, rule), test=test)
 
 
-def carve_dev(
+def split_off_dev(
     train: Sequence[Sample],
-    contents: Mapping[str, str],
-    rule: Splitting,
+    digests: Mapping[str, str],
+    rule: SplitRule,
     stratum: Stratum | None = None,
 ) -> Partition:
     """By subject, unless that would leave dev without a class. The result has no test set."""
-    settings = contents, rule.dev, rule.seed, stratum or _species
-    rest, dev = carve(train, *settings, by_subject=True)
+    settings = digests, rule.dev, rule.seed, stratum or _species
+    rest, dev = split_off(train, *settings, by_subject=True)
     if _classes(dev) < _classes(train):
-        across = carve(train, *settings, by_subject=False)
+        across = split_off(train, *settings, by_subject=False)
         if _classes(across[1]) > _classes(dev):
             return Partition(*across, [], dev_by_subject=False)
     return Partition(rest, dev, [], dev_by_subject=True)
 
 
-def carve(
+def split_off(
     samples: Sequence[Sample],
-    contents: Mapping[str, str],
+    digests: Mapping[str, str],
     share: float,
     seed: int,
     stratum: Stratum,
@@ -75,7 +75,7 @@ def carve(
     are taken whole, for the rarest stratum first, and never the last of one. Their order comes
     from a hash, so neither row order nor a library's generator can change it.
     """
-    groups = _groups(samples, contents, by_subject)
+    groups = _groups(samples, digests, by_subject)
     groups.sort(key=lambda group: digest([seed, min(sample.id for sample in group)]))
     counts = [Counter(map(stratum, group)) for group in groups]
     total = Counter(map(stratum, samples))
@@ -99,13 +99,13 @@ def carve(
 
 
 def _groups(
-    samples: Sequence[Sample], contents: Mapping[str, str], by_subject: bool
+    samples: Sequence[Sample], digests: Mapping[str, str], by_subject: bool
 ) -> list[list[Sample]]:
     joined = DisjointSet(range(len(samples)))
     with_content: dict[str, int] = {}
     with_link: dict[tuple[str, str], int] = {}
     for index, sample in enumerate(samples):
-        joined.merge(index, with_content.setdefault(contents[sample.id], index))
+        joined.merge(index, with_content.setdefault(digests[sample.id], index))
         for link in links_of([sample], by_subject=by_subject):
             joined.merge(index, with_link.setdefault(link, index))
     return [[samples[index] for index in group] for group in joined.subsets()]

@@ -7,8 +7,8 @@ from typing import Literal, Self, TypeVar
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from pad_bench.api import Sample, UserError
-from pad_bench.api.errors import invalid
-from pad_bench.data.words import RESERVED
+from pad_bench.api.errors import validation_error
+from pad_bench.tabular.vocabulary import RESERVED
 
 AS_DISTRIBUTED = "/as-distributed"
 """Ends the name of an equalised test set's untreated twin."""
@@ -28,7 +28,7 @@ class _Table(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True)
 
 
-class Splitting(_Table):
+class SplitRule(_Table):
     """Applies where the dataset has no such split of its own."""
 
     seed: int = 0
@@ -36,7 +36,7 @@ class Splitting(_Table):
     dev: float = Field(default=0.2, gt=0, lt=1)
 
 
-class Folding(_Table):
+class FoldRule(_Table):
     """One fold for each value that an attribute has among the attacks."""
 
     each: str
@@ -44,7 +44,7 @@ class Folding(_Table):
     order: list[str] = []
 
 
-class Domains(_Table):
+class DomainRule(_Table):
     """One fold for each value of an attribute. It holds out both classes with that value."""
 
     each: str
@@ -70,7 +70,7 @@ class Headline(_Table):
     attack: Literal["all", "mean"] = "all"
 
 
-class Equalise(_Table):
+class EqualiseRule(_Table):
     """Brings each test set's faces to `share` of its smaller class's size, and through JPEG."""
 
     share: float = Field(default=0.5, gt=0, le=1)
@@ -90,12 +90,12 @@ class Protocol(_Table):
     headline: Headline = Headline()
     select: Selection = {}
     restrict: Restriction = Restriction()
-    split: Splitting = Splitting()
-    folds: Folding | None = None
-    domains: Domains | None = None
+    split: SplitRule = SplitRule()
+    folds: FoldRule | None = None
+    domains: DomainRule | None = None
     lists: Lists | None = None
     tests: Literal["one", "each-attack"] = "one"
-    equalise: Equalise | None = None
+    equalise: EqualiseRule | None = None
     known_overlaps: dict[str, list[tuple[str, str]]] = {}
     known_shared_subjects: list[str] = []
 
@@ -142,4 +142,4 @@ def read_toml(file: Path, model: type[Model], what: str) -> Model:
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
         raise UserError(f"{file} is not valid TOML in UTF-8: {error}.") from error
     except ValidationError as error:
-        raise invalid(f"{what} {file}", error) from error
+        raise validation_error(f"{what} {file}", error) from error

@@ -9,15 +9,15 @@ from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from pad_bench.analysis.metric_set import load_metric
 from pad_bench.api import DatasetSpec, DetectorSpec, MetricSpec, UserError
-from pad_bench.api.errors import unknown
-from pad_bench.loading import load_code
+from pad_bench.api.errors import unknown_name_error
+from pad_bench.datasets.sources import find_data
+from pad_bench.evaluation.metric_plugins import load_metric
+from pad_bench.execution.process import child_environment
+from pad_bench.planning.protocols import find_protocol, load_detector, make_options
 from pad_bench.registry import Registry
-from pad_bench.runner.inputs import find_protocol, load_detector, make_options
-from pad_bench.runner.process import child_environment
-from pad_bench.runner.sources import find_data
-from pad_bench.testing.detectors import Trial
+from pad_bench.registry.loading import load_code
+from pad_bench.testing.detectors import DetectorChecks
 from pad_bench.testing.faces import drawn_faces, own_faces
 from pad_bench.testing.findings import Check, Fault, Finding, Unclear, findings
 
@@ -48,7 +48,9 @@ def run_checks(
     if not entries:
         for _, _, cause in (entry for entry in registry.broken if name in entry[:2]):
             return [Finding(name, "registration", "failed", f"{cause}.")]
-        raise unknown("plugin", name, [n for c in registry.catalogues.values() for n in c.names])
+        raise unknown_name_error(
+            "plugin", name, [n for c in registry.catalogues.values() for n in c.names]
+        )
     found: list[Finding] = []
     with redirect_stdout(sys.stderr):
         for kind, spec, plugin in entries:
@@ -136,4 +138,6 @@ def _trial(
     if len(set(faces[1].is_attack)) < 2:
         raise UserError("The data's dev split needs faces of both classes. Add some.")
     with TemporaryDirectory() as folder:
-        yield from Trial(spec, code, options, faces, pick_device(device), Path(folder)).findings()
+        yield from DetectorChecks(
+            spec, code, options, faces, pick_device(device), Path(folder)
+        ).findings()

@@ -12,19 +12,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pad_bench.api import Context, Detector, DetectorSpec, Options, Scores
-from pad_bench.data.features import FeatureFolder
-from pad_bench.runner.scoring import checked_scores
+from pad_bench.cache.features import FeatureFolder
+from pad_bench.inference.scoring import checked_scores
 from pad_bench.testing.faces import Faces
 from pad_bench.testing.findings import Fault, Finding, Unclear, findings
 
-MOST_STEPS, SEED_STEPS = 30, 2
+MAX_STEPS, SEED_STEPS = 30, 2
 """The option `steps` is cut to these: for the main fit, and for those that compare seeds."""
 REVERSED_AUC, SOUND_AUC = 0.2, 0.7
 EXACT, ROUGH = 1e-3, 0.1
 """Scores agree within this share of their spread: in float32 on a CPU, and elsewhere."""
 
 
-class Trial:
+class DetectorChecks:
     def __init__(
         self,
         spec: DetectorSpec,
@@ -51,7 +51,7 @@ class Trial:
         return findings(self.spec.name, first, rest)
 
     def fits(self) -> str:
-        self.detector = self._fitted(0, MOST_STEPS)
+        self.detector = self._fitted(0, MAX_STEPS)
         self.saved = Path(mkdtemp(dir=self.folder))
         self.detector.save(self.saved)
         return "It is frozen." if self.spec.learning == "frozen" else "It trains and saves."
@@ -103,7 +103,7 @@ class Trial:
         # Another fit in between shows state that is kept on the class, and the move, a kept path.
         self._briefly_fitted(1)
         moved = self.saved.rename(self.saved.with_name("moved"))
-        loaded = self.code.load(moved, self._options(MOST_STEPS))
+        loaded = self.code.load(moved, self._options(MAX_STEPS))
         if self._differ(self.scores, self._score(loaded, self.everyone)):
             raise Fault("The loaded model gives other scores. Save all that `fit` has set.")
         return "The loaded model gives the same scores."

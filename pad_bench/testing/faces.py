@@ -8,17 +8,17 @@ from numpy.typing import NDArray
 from scipy.ndimage import gaussian_filter
 
 from pad_bench.api import Crop, Dataset, Pixels, Sample
-from pad_bench.data.cached_frames import CachedFrames
-from pad_bench.data.contents import content_digests
-from pad_bench.data.crops import CropCache
-from pad_bench.data.faces import resize, square_around
-from pad_bench.data.faults import note_unreadable
-from pad_bench.data.preprocessing import Preprocessing
+from pad_bench.media.digests import content_digests
+from pad_bench.preprocessing.crop_cache import CropCache
+from pad_bench.preprocessing.crop_reader import FaceFrames
+from pad_bench.preprocessing.faces import resize, square_around
+from pad_bench.preprocessing.settings import Preprocessing
+from pad_bench.preprocessing.unreadable import note_unreadable
 from pad_bench.simulation.drawing import drawn_sitters
 from pad_bench.splits.fold import some_of_each_class
 from pad_bench.splits.links import with_links
 from pad_bench.splits.partition import partition
-from pad_bench.splits.protocol import Splitting
+from pad_bench.splits.protocol import SplitRule
 
 PER_KIND = 16, 8
 """To fit on, and to score."""
@@ -67,17 +67,17 @@ def drawn_faces(crop: Crop) -> tuple[Faces, Faces]:
 
 def own_faces(dataset: Dataset, crop: Crop) -> tuple[Faces, Faces]:
     """A few of a dataset's training and dev samples. Its test split must decide no polarity."""
-    contents = content_digests(dataset.samples)
+    digests = content_digests(dataset.samples)
     parts = partition(
-        sorted(with_links(dataset, contents).samples, key=lambda s: s.id), contents, Splitting()
+        sorted(with_links(dataset, digests).samples, key=lambda s: s.id), digests, SplitRule()
     )
 
     def faces(samples: Sequence[Sample], count: int) -> Faces:
         few = some_of_each_class(samples, count)
-        crops = CropCache(Preprocessing(crop, 1), contents)
+        crops = CropCache(Preprocessing(crop, 1), digests)
         unreadable = crops.prepare(few)
         note_unreadable(few, unreadable)
-        frames = CachedFrames([sample for sample in few if sample.id not in unreadable], crops)
+        frames = FaceFrames([sample for sample in few if sample.id not in unreadable], crops)
         return Faces(frames.read(np.arange(len(frames))), frames.is_attack.astype(np.intp))
 
     return faces(parts.train, PER_KIND[0]), faces(parts.dev, 2 * PER_KIND[1])

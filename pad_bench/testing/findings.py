@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 from pad_bench.api import UserError
 from pad_bench.console import progress
-from pad_bench.loading import BREAKS, cause_of
+from pad_bench.registry.loading import PLUGIN_ERRORS, describe_error
 
 
 class Finding(NamedTuple):
@@ -30,7 +30,7 @@ Check = Callable[[], str]
 def findings(name: str, first: Mapping[str, Check], rest: Mapping[str, Check]) -> Iterator[Finding]:
     """Run the checks in order. Once one of the `first` has failed, no later one can run."""
     blocked, checks = "", {**first, **rest}
-    with progress(passing=True) as show:
+    with progress(transient=True) as show:
         for done, (check, run) in enumerate(checks.items()):
             show(f"Checking {name}", done, len(checks))
             finding = Finding(name, check, "skipped", blocked) if blocked else _of(name, check, run)
@@ -46,5 +46,5 @@ def _of(name: str, check: str, run: Check) -> Finding:
         return Finding(name, check, "unclear", str(doubt))
     except (Fault, UserError) as fault:
         return Finding(name, check, "failed", str(fault))
-    except BREAKS as error:
-        return Finding(name, check, "failed", f"{cause_of(error)}.")
+    except PLUGIN_ERRORS as error:
+        return Finding(name, check, "failed", f"{describe_error(error)}.")

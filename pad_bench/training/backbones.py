@@ -9,7 +9,7 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 
 from pad_bench.api import UserError
-from pad_bench.console import some
+from pad_bench.console import abbreviate
 from pad_bench.training.options import BackboneOptions
 
 
@@ -68,7 +68,7 @@ def _create(
         if weights:  # timm would leave at random whatever a file lacks
             needed = timm.create_model(name, **plain).state_dict().keys()
             if absent := needed - load_file(weights).keys():
-                raise ValueError(f"it lacks {some(sorted(absent))}")
+                raise ValueError(f"it lacks {abbreviate(sorted(absent))}")
         return timm.create_model(
             name, pretrained=True, pretrained_cfg_overlay=local, **plain | settings
         )

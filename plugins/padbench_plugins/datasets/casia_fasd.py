@@ -4,9 +4,9 @@ import re
 from pathlib import Path
 
 from pad_bench.api import Count, Dataset, Sample, Split
-from pad_bench.data.images import IMAGE_SUFFIXES
-from padbench_plugins.datasets.folders import files_in, first_of_each, subfolders, videos_in
-from padbench_plugins.datasets.release import Copy
+from pad_bench.datasets.folders import files_in, first_of_each, subfolders, videos_in
+from pad_bench.datasets.release import ReleaseCopy
+from pad_bench.media.images import IMAGE_SUFFIXES
 
 SUBJECTS: dict[Split, int] = {"train": 20, "test": 30}
 SPECIES = (None, "warped-photo", "cut-photo", "replay")
@@ -25,7 +25,9 @@ class CasiaFasd:
         return bool(_releases(path) or _repacks(path))
 
     def load(self, path: Path) -> Dataset:
-        copy = Copy("casia-fasd", self.recognises(path), path, "train_release/ and test_release/")
+        copy = ReleaseCopy(
+            "casia-fasd", self.recognises(path), path, "train_release/ and test_release/"
+        )
         if not (releases := _releases(path)):
             return _repack(copy, _repacks(path))
         for split, folder in releases.items():
@@ -53,7 +55,7 @@ def _sample(name: str, file: Path, split: Split, number: int, clip: str) -> Samp
     return Sample(name, file, species, (subject,), split, attributes)
 
 
-def _repack(copy: Copy, folders: dict[Split, Path]) -> Dataset:
+def _repack(copy: ReleaseCopy, folders: dict[Split, Path]) -> Dataset:
     """Labelled by name, as it files the live HR_1 clips under spoof/. Augmented copies stay out."""
     for split, folder in folders.items():
         for file in files_in(folder, IMAGE_SUFFIXES):

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from pad_bench.api import ANY, Box, Count, Dataset, Sample, Split, UserError
 from pad_bench.console import progress
-from pad_bench.data.images import IMAGE_SUFFIXES
-from padbench_plugins.datasets.folders import files_in, find_folder
-from padbench_plugins.datasets.release import Copy
+from pad_bench.datasets.folders import files_in, find_folder
+from pad_bench.datasets.release import ReleaseCopy
+from pad_bench.media.images import IMAGE_SUFFIXES
 
 IMAGES: dict[Split, int] = {"train": 494_405, "test": 67_170}
 TYPE, LABEL = 40, 43
@@ -36,13 +36,13 @@ class CelebaSpoof:
     def load(self, path: Path) -> Dataset:
         root = _root(path)
         # Not from the folders `live` and `spoof`: some attacks lie in `live`.
-        copy = Copy("celeba-spoof", root, path, "Data/ and the labels in metas/intra_test/")
+        copy = ReleaseCopy("celeba-spoof", root, path, "Data/ and the labels in metas/intra_test/")
         assert root is not None
         labels = {n: (split, kind) for split in IMAGES for n, kind in _labels(root, split)}
         if not labels:
             raise UserError(f"{root / 'metas/intra_test'} lacks train_label.json. Unpack it there.")
         attributes = {kind: {"category": category} for kind, (_, category) in ATTACKS.items()}
-        with progress(passing=True) as show:
+        with progress(transient=True) as show:
             for file in files_in(root / "Data", IMAGE_SUFFIXES, 4):
                 name = "/".join(["Data", *file.parts[-4:]])
                 if (key := name.rpartition(".")[0]) not in labels:

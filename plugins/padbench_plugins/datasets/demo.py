@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pad_bench import simulation
 from pad_bench.api import Dataset
-from pad_bench.data.manifest import read_manifest
+from pad_bench.datasets.manifest import read_manifest
 from pad_bench.simulation.dataset import write_dataset
 from pad_bench.simulation.drawing import drawn_portraits, drawn_sitters
 from pad_bench.simulation.morph_dataset import write_morphs

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from pad_bench.api import Dataset, UserError
-from padbench_plugins.datasets.folders import folders_below, pictures, subfolders
+from pad_bench.datasets.folders import folders_below, pictures, subfolders
 from padbench_plugins.datasets.morphs import Collector
 
 METHODS = ("facemorpher", "opencv", "stylegan")

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import ClassVar
 
 from pad_bench.api import Dataset
-from padbench_plugins.datasets.folders import (
+from pad_bench.datasets.folders import (
     common_parent,
     find_folder,
     first_of_each,

@@ -7,14 +7,14 @@ from dataclasses import replace
 from pathlib import Path
 
 from pad_bench.api import ANY, Count, Dataset, Sample, Split
-from padbench_plugins.datasets.release import Copy
+from pad_bench.datasets.release import ReleaseCopy
 
 
 class Collector:
     """Gathers one dataset's samples, and compares them with the release's counts."""
 
     def __init__(self, name: str, root: Path | None, given: Path, layout: str) -> None:
-        self._copy, self.root = Copy(name, root, given, layout), root or given
+        self._copy, self.root = ReleaseCopy(name, root, given, layout), root or given
 
     def add(
         self,

@@ -5,8 +5,8 @@ from itertools import product
 from pathlib import Path
 
 from pad_bench.api import Count, Dataset, Sample, Split
-from padbench_plugins.datasets.folders import find_folder, subfolders, videos_in
-from padbench_plugins.datasets.release import Copy
+from pad_bench.datasets.folders import find_folder, subfolders, videos_in
+from pad_bench.datasets.release import ReleaseCopy
 
 # The publisher's two subject lists, which repackagers often leave out.
 CLIENTS: dict[Split, list[int]] = {
@@ -28,7 +28,7 @@ class MsuMfsd:
 
     def load(self, path: Path) -> Dataset:
         scene = find_folder(path, _classes)
-        copy = Copy("msu-mfsd", scene, path, "scene01/")
+        copy = ReleaseCopy("msu-mfsd", scene, path, "scene01/")
         files = {}
         for split, clients in CLIENTS.items():
             for client, camera, kind in product(clients, ("android", "laptop"), SPECIES):

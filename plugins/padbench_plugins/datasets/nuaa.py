@@ -4,9 +4,9 @@ import re
 from pathlib import Path
 
 from pad_bench.api import Count, Dataset, Sample, Split
-from pad_bench.data.images import IMAGE_SUFFIXES
-from padbench_plugins.datasets.folders import files_in, first_of_each
-from padbench_plugins.datasets.release import Copy
+from pad_bench.datasets.folders import files_in, first_of_each
+from pad_bench.datasets.release import ReleaseCopy
+from pad_bench.media.images import IMAGE_SUFFIXES
 
 FOLDERS = {"clientraw": ("ClientRaw", None), "imposterraw": ("ImposterRaw", "print")}
 NAME = re.compile(r"(\d{4})_\d+_\d+_(0[1-3])_\d+")
@@ -24,7 +24,7 @@ class Nuaa:
 
     def load(self, path: Path) -> Dataset:
         folders = _folders(path)
-        copy = Copy("nuaa", folders, path, "ClientRaw/ and ImposterRaw/")
+        copy = ReleaseCopy("nuaa", folders, path, "ClientRaw/ and ImposterRaw/")
         for key, folder in folders.items():
             top, species = FOLDERS[key]
             for file in files_in(folder, IMAGE_SUFFIXES):

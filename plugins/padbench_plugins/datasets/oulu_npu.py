@@ -5,8 +5,8 @@ from itertools import product
 from pathlib import Path
 
 from pad_bench.api import Count, Dataset, Sample, Split
-from padbench_plugins.datasets.folders import first_of_each, videos_in
-from padbench_plugins.datasets.release import Copy
+from pad_bench.datasets.folders import first_of_each, videos_in
+from pad_bench.datasets.release import ReleaseCopy
 
 USERS: dict[Split, range] = {"train": range(1, 21), "dev": range(21, 36), "test": range(36, 56)}
 SPLIT_OF = {user: split for split, users in USERS.items() for user in users}
@@ -26,7 +26,7 @@ class OuluNpu:
         return bool(_folders(path))
 
     def load(self, path: Path) -> Dataset:
-        copy = Copy("oulu-npu", self.recognises(path), path, "Train_files/ and Test_files/")
+        copy = ReleaseCopy("oulu-npu", self.recognises(path), path, "Train_files/ and Test_files/")
         for file in (file for folder in _folders(path) for file in videos_in(folder)):
             match = NAME.fullmatch(file.stem)
             if not (match and int(match[3]) in SPLIT_OF):

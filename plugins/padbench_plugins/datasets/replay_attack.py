@@ -6,8 +6,8 @@ from itertools import product
 from pathlib import Path
 
 from pad_bench.api import Count, Dataset, Sample, Split
-from padbench_plugins.datasets.folders import first_of_each, subfolders, videos_in
-from padbench_plugins.datasets.release import Copy
+from pad_bench.datasets.folders import first_of_each, subfolders, videos_in
+from pad_bench.datasets.release import ReleaseCopy
 
 SPLITS: dict[str, tuple[Split, int]] = {
     "train": ("train", 15),
@@ -32,7 +32,7 @@ class ReplayAttack:
 
     def load(self, path: Path) -> Dataset:
         folders = _folders(path)
-        copy = Copy("replay-attack", folders, path, "train/, devel/ and test/")
+        copy = ReleaseCopy("replay-attack", folders, path, "train/, devel/ and test/")
         listed: dict[str, tuple[str | None, dict[str, str]]] = {}
         for part, folder in folders.items():
             for file in videos_in(folder):

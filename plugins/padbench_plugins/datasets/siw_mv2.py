@@ -5,9 +5,9 @@ from collections import Counter
 from pathlib import Path
 
 from pad_bench.api import Count, Dataset, Sample, Split, UserError
-from pad_bench.console import some
-from padbench_plugins.datasets.folders import find_folder, subfolders, videos_in
-from padbench_plugins.datasets.release import Copy
+from pad_bench.console import abbreviate
+from pad_bench.datasets.folders import find_folder, subfolders, videos_in
+from pad_bench.datasets.release import ReleaseCopy
 from padbench_plugins.datasets.siw_mv2_lists import PROTOCOL_I, URL, Lists
 
 # By the whole prefix of the file name, as `Paper` is also a part of two others. The numbers are
@@ -46,7 +46,7 @@ class SiwMv2:
 
     def load(self, path: Path) -> Dataset:
         root = find_folder(path, _is_root)
-        copy = Copy("siw-mv2", root, path, "Live/Live_1.mov and Spoof/")
+        copy = ReleaseCopy("siw-mv2", root, path, "Live/Live_1.mov and Spoof/")
         assert root is not None
         lists = Lists(root, path)
         splits = lists.splits()
@@ -76,7 +76,7 @@ class SiwMv2:
         )
         short = f"{found:,} of {videos:,} videos" if found < videos else None
         if edited := [name for name in PROTOCOL_I if not lists.is_official(name)]:
-            short = "; ".join(filter(None, [short, f"not the official {some(edited)}"]))
+            short = "; ".join(filter(None, [short, f"not the official {abbreviate(edited)}"]))
         return copy.dataset(EXPECTED, splits, notes=[note], lists=listed, incomplete=short)
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import pooch
 
 from pad_bench.api import Split, UserError
-from pad_bench.api.errors import unknown
+from pad_bench.api.errors import unknown_name_error
 from pad_bench.storage import cache_folder, digest
 
 FOLDER = "pro_3_text"
@@ -72,7 +72,7 @@ class Lists:
 
     def stems(self, name: str) -> list[str]:
         if name not in CHECKSUMS:
-            raise unknown("list of SiW-Mv2", name, CHECKSUMS)
+            raise unknown_name_error("list of SiW-Mv2", name, CHECKSUMS)
         local = (folder / name for folder in self._folders if (folder / name).is_file())
         file = next(local, None) or self._download(name)
         try:

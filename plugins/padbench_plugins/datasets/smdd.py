@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from pad_bench.api import Dataset, Split
-from padbench_plugins.datasets.folders import common_parent, first_of_each, pictures
+from pad_bench.datasets.folders import common_parent, first_of_each, pictures
 from padbench_plugins.datasets.morphs import Collector
 
 # By whole name: `os25k_m_t` holds the morphs' sources, and `m15k_t_cropped` a user's copies.

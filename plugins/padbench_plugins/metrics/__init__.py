@@ -25,10 +25,10 @@ def padbench_metrics() -> Iterator[MetricSpec]:
     yield _spec("bpcer", "Bona fide samples rejected")
     yield _spec("acer", "Mean of the worst APCER and BPCER")
     yield _spec("hter", "Mean of the pooled APCER and BPCER")
-    yield _spec("acer-dev-eer", "ACER at the dev set's D-EER threshold", needs="dev")
-    yield _spec("hter-dev-eer", "HTER at the dev set's D-EER threshold", needs="dev")
+    yield _spec("acer-dev-eer", "ACER at the dev set's EER threshold", needs="dev")
+    yield _spec("hter-dev-eer", "HTER at the dev set's EER threshold", needs="dev")
     yield _spec("acer-oracle", "Least ACER at any threshold", needs="scores", optimistic=True)
-    yield _spec("eer", "The test set's own D-EER", needs="scores")
+    yield _spec("eer", "The test set's own EER", needs="scores")
     yield _spec("auc", "Area under the ROC curve", needs="scores", higher_is_better=True)
     for name, summary in AT_A_BUDGET.items():
         for percent in ("1", "5", "10"):

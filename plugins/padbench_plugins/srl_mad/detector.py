@@ -22,7 +22,7 @@ from padbench_plugins.srl_mad.spectrum import Floats
 WEIGHTS = "weights.safetensors"
 PROBES = 512
 """At most this many training images decide the sign and show a collapse."""
-LEAST_SPREAD, LEAST_AGREEMENT = 0.5, 0.9
+MIN_SPREAD, MIN_AGREEMENT = 0.5, 0.9
 
 
 class SrlMad:
@@ -67,9 +67,9 @@ class SrlMad:
             f"rings: spread ratio {spread:.2f}; blur raises the score of {agreement:.0%} of the "
             "probes."
         )
-        if spread < LEAST_SPREAD:
+        if spread < MIN_SPREAD:
             context.warn(f"COLLAPSED FIT: the ring descriptor kept {spread:.0%} of its spread.")
-        if agreement < LEAST_AGREEMENT:
+        if agreement < MIN_AGREEMENT:
             context.warn("The blur probes do not agree with the score's sign.")
 
     def score(self, images: Pixels, context: Context) -> Scores:

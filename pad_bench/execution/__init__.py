@@ -1,0 +1,1 @@
+"""Runs planned jobs, each in a worker process, on this machine or on Slurm."""

@@ -1,0 +1,1 @@
+"""Applies a trained model to images: the scoring loop, and loading a stored run's models."""

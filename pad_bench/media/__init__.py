@@ -1,0 +1,1 @@
+"""Reading stills, videos and folders of frames. Nothing here knows about faces."""

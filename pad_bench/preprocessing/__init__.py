@@ -1,0 +1,1 @@
+"""From a sample's file to the face crops that a detector sees. Start at `pipeline.py`."""

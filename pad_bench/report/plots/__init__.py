@@ -1,0 +1,1 @@
+"""Plots. These modules import matplotlib, which is slow, so import them only when needed."""

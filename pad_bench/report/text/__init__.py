@@ -1,0 +1,1 @@
+"""Tables and notes for the terminal, Markdown and LaTeX."""

@@ -1,1 +1,0 @@
-"""Plans jobs, and runs each in a worker process."""
