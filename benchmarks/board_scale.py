@@ -8,10 +8,11 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 import pad_bench
-from pad_bench.planning.benchmark import Benchmark
+from pad_bench.datasets.sources import DataSource
+from pad_bench.planning.benchmark import Benchmark, Scorer
 from pad_bench.planning.protocols import find_protocol
 from pad_bench.registry import Registry
-from pad_bench.results.writing import ModelScores, write_result
+from pad_bench.results.writing import ModelScores, TrainingSummary, write_result
 
 KINDS = {"": "", "print": "2d", "mask": "3d", "glasses": "covering", "paint": "makeup"}
 
@@ -25,17 +26,19 @@ def four_folds(folder):
             lines.append(f"{subject}{species}.jpg,{label},{species},{category},{subject}")
     (folder / "manifest.csv").write_text("\n".join(lines))
     registry = Registry()
-    return Benchmark(registry, find_protocol(registry, "single-category"), [folder])
+    return Benchmark(
+        registry, find_protocol(registry, "single-category"), [DataSource(None, folder)]
+    )
 
 
 def add_run(benchmark, number, out):
     rng = np.random.default_rng(number)
-    about = {"learning": "frozen", "source_digest": "", "preset": "none", "options": {}}
+    scorer = Scorer(f"d{number}", "detector", "none", source_digest="", settings_digest="")
     gap = rng.uniform(0, 3)
-    for job in benchmark.jobs(out, "", detector=f"d{number}", changed_options=[], **about):
+    for job in benchmark.jobs(scorer, out):
         samples = job.fold.dev + job.fold.tested
         scores = {sample.id: {0: rng.normal(gap * sample.is_attack)} for sample in samples}
-        write_result(job.folder, job.recipe, job.fold.dev, [ModelScores(job.fold.tests, scores)])
+        write_result(job.folder, job.recipe, job.fold, [ModelScores(scores)], TrainingSummary())
 
 
 def main():

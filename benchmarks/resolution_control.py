@@ -16,8 +16,6 @@ from scipy.stats import mannwhitneyu
 from pad_bench.api import Crop, Sample
 from pad_bench.media.digests import content_digests
 from pad_bench.planning.protocols import find_protocol
-from pad_bench.preprocessing.crop_cache import CropCache
-from pad_bench.preprocessing.crop_reader import FaceFrames
 from pad_bench.preprocessing.equalising import Equalising
 from pad_bench.preprocessing.face_sizes import common_face
 from pad_bench.preprocessing.settings import Preprocessing
@@ -31,9 +29,8 @@ SAVED = {
 }
 
 
-def auc(samples, crops):
-    crops.prepare(samples)
-    frames, blur = FaceFrames(samples, crops), []
+def auc(samples, pipeline):
+    frames, blur = pipeline.cached_frames(pipeline.prepare(samples)), []
     for index in range(len(frames)):
         grey = frames.read([index])[0].mean(2)
         logs = np.log1p(
@@ -58,11 +55,11 @@ def main():
                 Image.open(photo).resize((520, 520), resampling).save(file, quality=quality)
                 samples.append(Sample(file.name, file, "small"))
             digests = content_digests(samples)
-            crops = CropCache(Preprocessing(CROP, 1), digests)
-            found = {"as distributed": auc(samples, crops)}
+            pipeline = InputPipeline(Preprocessing(CROP, 1), digests)
+            found = {"as distributed": auc(samples, pipeline)}
             for share in (1, 0.75, rule.share):
-                to = Equalising(common_face([samples], crops, share), rule.quality)
-                equalised = CropCache(Preprocessing(CROP, 1, to), digests)
+                to = Equalising(common_face([samples], pipeline.cache, share), rule.quality)
+                equalised = InputPipeline(Preprocessing(CROP, 1, to), digests)
                 found[f"share {share}"] = auc(samples, equalised)
             print(f"{name}:", ", ".join(f"{key} {value:.2f}" for key, value in found.items()))
 

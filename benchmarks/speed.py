@@ -27,8 +27,7 @@ from literal import literal_loss
 from pad_bench.api import Sample
 from pad_bench.inference import scoring
 from pad_bench.media.digests import content_digests
-from pad_bench.preprocessing.crop_cache import CropCache
-from pad_bench.preprocessing.crop_reader import FaceFrames
+from pad_bench.preprocessing.pipeline import InputPipeline
 from pad_bench.preprocessing.settings import Preprocessing
 from pad_bench.training import loop
 from pad_bench.training.backbones import create_vit
@@ -47,9 +46,8 @@ def noise_frames(folder, crop, count):
         path = folder / f"{index}.bmp"
         Image.fromarray(rng.integers(0, 256, (crop.size, crop.size, 3), np.uint8)).save(path)
         samples.append(Sample(str(index), path, "print" if index % 2 else None, face="whole"))
-    crops = CropCache(Preprocessing(crop, 1), content_digests(samples))
-    crops.prepare(samples)
-    return samples, FaceFrames(samples, crops)
+    pipeline = InputPipeline(Preprocessing(crop, 1), content_digests(samples))
+    return samples, pipeline.cached_frames(pipeline.prepare(samples))
 
 
 def train_bare(options, frames, job):
@@ -148,7 +146,7 @@ def compare_scoring(options, samples, frames, device, folder):
         with torch.inference_mode(), autocast(device):
             torch.cat([detector.network.vit(images) for _ in range(len(frames) // size)]).cpu()
 
-    whole = partial(scoring.score_frames, detector, samples, frames, context(device, folder), "")
+    whole = partial(scoring.score_frames, detector, frames, context(device, folder))
     alone, ours = np.median([[timed(bare), timed(whole)] for _ in range(4)][1:], axis=0)
     print(f"{'scoring':18}{len(frames) / ours:8.1f} images/s {alone / ours:5.0%} of bare inference")
 

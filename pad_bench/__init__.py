@@ -53,8 +53,18 @@ __all__ = [
 ]
 
 
+_PUBLIC_PACKAGES = ("api", "datasets", "metrics", "simulation", "testing", "training")
+
+
 def __getattr__(name: str) -> Any:
-    # Imported on first use, so that `pad_bench.api` loads without numpy and pandas.
+    """Import a command on first use, so that `pad_bench.api` loads without numpy and pandas."""
     if name in __all__:
         return getattr(import_module(f"pad_bench.commands.{name}"), name)
+    if name in _PUBLIC_PACKAGES:
+        return import_module(f"pad_bench.{name}")
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    """List the commands, imported or not, and none of the names that this module uses itself."""
+    return sorted([*__all__, *_PUBLIC_PACKAGES, *(name for name in globals() if name[:2] == "__")])

@@ -36,10 +36,9 @@ def file_digest(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def source_digest(path: Path) -> str:
-    """SHA-256 of a Python file, or of all those below a folder."""
-    files = sorted(path.rglob("*.py")) if path.is_dir() else [path]
-    return digest([(file.relative_to(path).as_posix(), file_digest(file)) for file in files])
+def expand_user(path: str) -> Path:
+    """Expand a leading `~`. Unlike `Path.expanduser`, this does not raise for an unknown user."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
 
 
 def slug(text: str) -> str:

@@ -14,14 +14,17 @@ from click.testing import CliRunner
 from PIL import Image
 
 import pad_bench
-from pad_bench.api import Context
+from pad_bench.api import Context, Sample
 from pad_bench.cache.features import FeatureFolder
 from pad_bench.cli import main
+from pad_bench.datasets.loading import load_source
+from pad_bench.datasets.sources import parse_source
 from pad_bench.execution.process import child_environment
 from pad_bench.media.digests import content_digests
-from pad_bench.planning.plan import RunRequest, make_plans
-from pad_bench.preprocessing.crop_cache import CropCache
-from pad_bench.preprocessing.crop_reader import FaceFrames
+from pad_bench.planning.plan import make_plans
+from pad_bench.planning.request import RunRequest
+from pad_bench.preprocessing.face_frames import FaceFrames
+from pad_bench.preprocessing.pipeline import InputPipeline
 from pad_bench.preprocessing.settings import Preprocessing
 from pad_bench.registry import Registry
 
@@ -144,9 +147,26 @@ def context(device="cpu", seed=0, said=None):
 
 
 def cached(samples, crop, frames=1):
-    crops = CropCache(Preprocessing(crop, frames), content_digests(samples))
-    assert not crops.prepare(samples)
-    return FaceFrames(samples, crops)
+    pipeline = InputPipeline(Preprocessing(crop, frames), content_digests(samples))
+    assert pipeline.prepare(samples) == list(samples)
+    return pipeline.cached_frames(samples)
+
+
+def in_memory(pixels, is_attack):
+    """The `Frames` of these images, each a sample of its own."""
+    samples = [
+        Sample(str(i), Path(), "print" if flag else None) for i, flag in enumerate(is_attack)
+    ]
+    return FaceFrames.from_pixels(samples, pixels)
+
+
+def sources(*arguments):
+    return [parse_source(Registry(), argument) for argument in arguments]
+
+
+def datasets_in(argument):
+    """The datasets that one `--data` argument stands for."""
+    return load_source(Registry(), *sources(argument))
 
 
 def add_plugin(name, source, tmp_path, monkeypatch):
@@ -188,7 +208,9 @@ def classes(samples):
 
 def folds_of(protocol, *data):
     """The checked folds, as a run plans them."""
-    (plan,) = make_plans(Registry(), [RunRequest("toy-supervised", protocol, data)], True, Path())
+    (plan,) = make_plans(
+        Registry(), [RunRequest("toy-supervised", protocol, sources(*data))], True, Path()
+    )
     return [job.fold for job in plan.jobs]
 
 

@@ -11,10 +11,18 @@ import pytest
 from PIL import Image
 
 import pad_bench
-from helpers import SHARED, cached, classes, damage, folds_of, needs_shared, refusal, write_clip
+from helpers import (
+    SHARED,
+    cached,
+    classes,
+    damage,
+    datasets_in,
+    folds_of,
+    needs_shared,
+    refusal,
+    write_clip,
+)
 from pad_bench.api import Crop, UserError
-from pad_bench.datasets.sources import load_source
-from pad_bench.registry import Registry
 from pad_bench.simulation.drawing import drawn_portraits
 from pad_bench.splits.fold import species_of, subjects_of
 
@@ -55,7 +63,7 @@ def tree(root, names):
 
 
 def load(path):
-    (dataset,) = load_source(Registry(), path)
+    (dataset,) = datasets_in(path)
     return dataset
 
 

@@ -11,7 +11,8 @@ from scipy.stats import mannwhitneyu, norm
 
 import pad_bench
 from helpers import json_rows, padbench, refusal, write_clip
-from pad_bench.audit.separation import auc, auc_interval
+from pad_bench.audit.separation import auc_interval
+from pad_bench.metrics.curves import auc
 
 
 def write_scenes(plant=None, seed=0, subjects=40, side=64):

@@ -8,11 +8,10 @@ from scipy.special import softmax
 from sklearn.mixture import GaussianMixture
 
 import pad_bench
-from helpers import context, onnx_model
+from helpers import context, in_memory, onnx_model
 from pad_bench.api import UserError
-from pad_bench.planning.protocols import make_options
-from pad_bench.testing.faces import Faces
-from padbench_plugins.baselines import frozen, lbp, self_blend, sharpness
+from pad_bench.registry.detectors import make_options
+from padbench_plugins.baselines import feature_gmm, lbp, self_blend, sharpness
 from padbench_plugins.baselines.classifier import Classifier
 from padbench_plugins.baselines.onnx_model import OnnxModel, OnnxOptions
 from padbench_plugins.baselines.pixel_wise import PixelWise, PixelWiseOptions
@@ -39,8 +38,8 @@ def test_sharpness_is_the_formula_as_written():
 
 
 def test_the_mixture_scores_as_scikit_learn_does():
-    detector, faces = frozen.FeatureGmm(frozen.GmmOptions(**TINY_VIT)), IMAGES[:16]
-    detector.fit(Faces(faces, np.zeros(16, int)), None, context())
+    detector, faces = feature_gmm.FeatureGmm(feature_gmm.GmmOptions(**TINY_VIT)), IMAGES[:16]
+    detector.fit(in_memory(faces, np.zeros(16, int)), None, context())
     mixture = GaussianMixture(4, covariance_type="tied", reg_covar=0.1, random_state=0)
     mixture.fit(detector.standardised(faces, context()))
     expected = -mixture.score_samples(detector.standardised(IMAGES, context()))
@@ -154,7 +153,7 @@ def test_recomputing_leaves_batch_normalisation_as_it_would_be():
     def trained(recompute):
         values = {"backbone": "test_resnet", "pretrained": False, "steps": 3, "frames_per_class": 2}
         detector = Classifier(Classifier.options_class(**values, size=32))
-        detector._train(Faces(IMAGES, np.arange(21) % 2), context(), recompute)
+        detector._train(in_memory(IMAGES, np.arange(21) % 2), context(), recompute)
         return detector.network.state_dict()
 
     torch.testing.assert_close(trained(True), trained(False))

@@ -150,7 +150,9 @@ def test_each_method_is_a_test_set_and_a_missing_dataset_marks_the_mean(data):
             part = part.assign(split="test")
         save(part, f"data/{name}.csv")
     arguments = run(*(f"data/{name}.csv" for name in parts), detector="toy-one-class")
-    rules = Registry().protocols["cross-morph"].file.read_text().replace("smdd", "smdd-manifest")
+    rules = (
+        Registry().protocols["cross-morph"].spec.file.read_text().replace("smdd", "smdd-manifest")
+    )
     arguments[arguments.index("cross-morph")] = save(rules, "protocol.toml")
     rows = [row for row in json_rows(*arguments) if row["fold"] == "cross-morph"]
     sets = ["one/mask", "one/print", "one/replay", "two/print", "two/replay"]

@@ -55,7 +55,7 @@ def test_a_held_out_domain_and_its_people_never_train(rows, apart, protocol):
     except UserError:
         reject()
     for fold in folds:
-        check_leaks(fold, protocol, "toy", digests)
+        check_leaks(fold, protocol, Dataset("toy", samples), digests)
         seen = fold.train + fold.dev
         assert fold.name not in {sample.attribute("domain") for sample in seen}
         assert {sample.attribute("domain") for sample in fold.tested} <= {fold.name}

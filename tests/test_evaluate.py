@@ -11,7 +11,7 @@ import pytest
 import brute_force
 import pad_bench
 from helpers import by_metric, padbench, random_scores, refusal, save
-from pad_bench.report.plots.scores import error_curve
+from pad_bench.metrics.curves import DetCurve
 
 FRAMES = """video,label,score
 v,live,0
@@ -174,7 +174,7 @@ def test_a_plotted_curve_has_every_operating_point():
     live, attacks = [1.0, 2, 5, 5], [5.0, 5, 8, 9]
     cuts = brute_force.candidates(live + attacks)
     expected = {(brute_force.apcer(attacks, t), brute_force.bpcer(live, t)) for t in cuts}
-    assert set(zip(*error_curve(np.array(live), np.array(attacks)), strict=True)) == expected
+    assert set(zip(*DetCurve(np.array(live), np.array(attacks)).points(), strict=True)) == expected
 
 
 def test_it_imports_no_torch():

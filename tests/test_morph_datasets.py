@@ -4,10 +4,9 @@ from pathlib import Path
 import pytest
 
 import pad_bench
-from helpers import SHARED, needs_shared
+from helpers import SHARED, needs_shared, sources
 from pad_bench.api import UserError
-from pad_bench.datasets.sources import find_data
-from pad_bench.planning.protocols import find_protocol
+from pad_bench.datasets.loading import load_dataset
 from pad_bench.registry import Registry
 
 LISTINGS = SHARED / "listings"
@@ -41,8 +40,8 @@ def listed(name):
     return (LISTINGS / name).read_text().split()
 
 
-def load(*sources):
-    return find_data(Registry(), sources, find_protocol(Registry(), "holdout"))
+def load(*arguments):
+    return load_dataset(Registry(), sources(*arguments))
 
 
 def counts(dataset):

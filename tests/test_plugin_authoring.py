@@ -66,7 +66,7 @@ def test_a_file_may_have_any_name_and_use_it_in_its_spec(name, data):
 
 def test_an_edit_during_a_run_stores_nothing_under_the_old_key(data):
     file = write_plugin()
-    source = Path(file).read_text() + "        \nopen('my_sign.py', 'a').write('#')"
+    source = Path(file).read_text() + "        \nopen('my_sign.py', 'a').write('\\nEDITED = 1')"
     Path(file).write_text(source)
     with pytest.raises(UserError, match="changed during the run"):
         auc(data, file)

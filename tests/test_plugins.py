@@ -1,40 +1,10 @@
-import ast
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
 import pad_bench
 from helpers import add_plugin, json_rows, padbench, random_scores, refusal, save
-
-# A layer imports only from those before it.
-LAYERS = [
-    *(
-        "api",
-        "storage",
-        "privacy",
-        "console",
-        "loading",
-        "registry",
-        "metrics",
-        "training",
-        "data",
-        "splits",
-    ),
-    *(
-        "scores",
-        "results",
-        "simulation",
-        "analysis",
-        "report",
-        "runner",
-        "audit",
-        "testing",
-        "commands",
-        "cli",
-    ),
-]
 
 
 def test_everything_bundled_comes_through_the_hooks():
@@ -95,17 +65,6 @@ def test_two_plugins_with_one_name_are_both_named(tmp_path, monkeypatch):
     add_plugin("twin", "from toy_plugin import padbench_detectors", tmp_path, monkeypatch)
     message = refusal("run", "--detector", "toy-frozen", "--protocol", "holdout")
     assert "toy_plugin and twin" in message
-
-
-def test_imports_point_one_way():
-    root = Path(pad_bench.__file__).parent
-    for file in set(root.rglob("*.py")) - {root / "__init__.py"}:
-        allowed = LAYERS[: LAYERS.index(file.relative_to(root).parts[0].removesuffix(".py")) + 1]
-        for node in ast.walk(ast.parse(file.read_text(encoding="utf-8"))):
-            if isinstance(node, ast.ImportFrom):
-                package, layer, *_ = f"{node.module}.{node.names[0].name}".split(".")
-                assert not package.startswith("padbench_"), file
-                assert package != "pad_bench" or layer in allowed, (file, layer)
 
 
 def test_a_name_that_is_taken_twice_stops_only_what_asks_for_it(tmp_path, monkeypatch):

@@ -11,11 +11,19 @@ import pytest
 from PIL import Image
 
 import pad_bench
-from helpers import SHARED, classes, figure, folds_of, json_rows, needs_shared, padbench, write_clip
+from helpers import (
+    SHARED,
+    classes,
+    datasets_in,
+    figure,
+    folds_of,
+    json_rows,
+    needs_shared,
+    padbench,
+    write_clip,
+)
 from pad_bench.api import UserError
-from pad_bench.datasets.sources import load_source
 from pad_bench.preprocessing import unreadable
-from pad_bench.registry import Registry
 from pad_bench.simulation.attacks import ATTACKS
 from padbench_plugins.datasets import siw_mv2_lists
 from padbench_plugins.datasets.siw_mv2 import SiwMv2
@@ -95,7 +103,7 @@ def test_the_official_protocols(release):
     assert classes(third.train + third.dev) == (407, 447)
     tests = [(72, 65), (8, 46), (37, 18), (39, 18), (26, 18)]
     assert list(map(classes, third.tests.values())) == tests
-    (dataset,) = load_source(Registry(), release)
+    (dataset,) = datasets_in(release)
     for name, counts in {
         "B_spoof": (108, 275),
         "C_race": (52, 39),

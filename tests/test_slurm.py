@@ -10,7 +10,7 @@ from filelock import FileLock
 import pad_bench
 from helpers import STOPPABLE, padbench, refusal, start, stored_scores, wait_for
 from pad_bench.api import UserError
-from pad_bench.execution.slurm import minutes
+from pad_bench.execution.slurm import parse_minutes
 
 on_slurm = pytest.mark.skipif(
     "PADBENCH_TEST_SLURM" not in os.environ, reason="needs .ci/with-slurm"
@@ -26,9 +26,14 @@ def alone_in_the_queue(tmp_path_factory):
 
 
 def test_time_limits_read_as_sbatch_reads_them():
-    assert list(map(minutes, ["90", "2:30:00", "1-12", "1-00:05:00"])) == [90, 150, 2160, 1445]
+    assert list(map(parse_minutes, ["90", "2:30:00", "1-12", "1-00:05:00"])) == [
+        90,
+        150,
+        2160,
+        1445,
+    ]
     with pytest.raises(UserError):
-        minutes("2:30")  # hours to most people, and minutes to Slurm
+        parse_minutes("2:30")  # hours to most people, and minutes to Slurm
     assert "Add --slurm" in refusal("run", "--suite", "smoke", "--partition", "gpu")
 
 

@@ -38,7 +38,7 @@ def folds(protocol, samples, **copies):
     digests = {s.id: s.id for s in samples} | copies
     made = make_folds(protocol, Dataset("toy", samples), digests)
     for fold in made:
-        check_leaks(fold, protocol, "toy", digests)
+        check_leaks(fold, protocol, Dataset("toy", samples), digests)
     return made
 
 

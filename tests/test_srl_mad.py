@@ -10,10 +10,9 @@ from scipy.ndimage import gaussian_filter
 
 import pad_bench
 from harness import InMemory
-from helpers import context, json_rows, padbench
+from helpers import context, in_memory, json_rows, padbench
 from literal import literal_residual
 from pad_bench.cache.features import FeatureFolder
-from pad_bench.testing.faces import Faces
 from padbench_plugins.srl_mad import features
 from padbench_plugins.srl_mad.detector import SrlMad
 from padbench_plugins.srl_mad.network import Network
@@ -166,12 +165,12 @@ def test_the_batched_path_of_a_gpu_gives_the_cpus_scores(change, device, monkeyp
         np.random.default_rng(0).integers(256, size=(30, 96, 96, 3))
         * np.linspace(0.2, 1, 30)[:, None, None, None]
     )
-    faces = Faces(pixels.astype(np.uint8), np.zeros(30, int))
+    faces = in_memory(pixels.astype(np.uint8), np.zeros(30, int))
 
     def scores(device):
         detector = SrlMad(SrlMadOptions(size=64, steps=20, **change))
         detector.fit(faces, faces, context(device))
-        return detector.score(faces.pixels, context(device))
+        return detector.score(pixels.astype(np.uint8), context(device))
 
     singly = scores("cpu")
     monkeypatch.setattr(features, "is_batched", lambda device: True)

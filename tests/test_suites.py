@@ -3,9 +3,9 @@ from pathlib import Path
 import pytest
 
 import pad_bench
-from helpers import json_rows, padbench, refusal
-from pad_bench.planning.protocols import find_protocol, load_detector, make_options
-from pad_bench.planning.suites import bundled_suites, find_suite, wishes_of
+from helpers import add_plugin, json_rows, padbench, refusal
+from pad_bench.planning.protocols import find_protocol
+from pad_bench.planning.suites import Suite
 from pad_bench.registry import Registry
 
 SUITE = """
@@ -65,15 +65,32 @@ def test_a_suites_data_can_be_placed_for_one_command(data):
     assert "Did you mean 'ours'" in refusal(*run, "--data", "our=data")
 
 
-@pytest.mark.parametrize("name", bundled_suites())
+@pytest.mark.parametrize("name", Registry().suites.names)
 def test_a_bundled_suite_names_what_exists_and_a_papers_needs_real_data(name):
     registry = Registry()
-    for wish in wishes_of(*find_suite(name), registry, {}):
-        kind = load_detector(registry.detectors[wish.detector]).options_class
-        make_options(kind, wish.preset, wish.options)
-        data = [source.removesuffix("=") for source in wish.data]
-        protocol = find_protocol(registry, wish.protocol)
-        assert data == (protocol.benchmark if "table" in name else [protocol.demo])
+    suite = Suite(registry, name)
+    suite.check_names(registry)
+    for grid in suite.grids:
+        for protocol in (find_protocol(registry, protocol) for protocol in grid.protocols):
+            assert grid.data == (protocol.benchmark if "table" in name else [protocol.demo])
+
+
+def test_a_plugin_registers_the_suite_of_its_paper(data, tmp_path, monkeypatch):
+    suite = tmp_path / "table-1.toml"
+    suite.write_text(
+        "detectors = 'toy-frozen'\nprotocols = 'holdout'\ndata = 'data'\nname = 'ours'"
+    )
+    spec = f"SuiteSpec('our-table-1', 'Our first table', {str(suite)!r})"
+    source = f"from pad_bench.api import *\n@hookimpl\ndef padbench_suites(): return [{spec}]"
+    add_plugin("our_paper", source, tmp_path, monkeypatch)
+
+    listed = pad_bench.list_plugins("suites").set_index("name")
+    assert listed.loc["our-table-1", "plugin"] == "our_paper"
+    assert listed.loc["tacl-table-3", "plugin"] == "padbench_protocols"
+    assert set(pad_bench.run(suite="our-table-1", device="cpu")["label"]) == {"ours"}
+    assert set(pad_bench.check_plugin("our-table-1")["status"]) == {"passed"}
+    suite.write_text(suite.read_text() + "\noptions = { nose = 1 }")
+    assert "Did you mean 'noise'" in pad_bench.check_plugin("our-table-1")["detail"].iloc[-1]
 
 
 def test_a_failed_job_leaves_the_others_their_board(data):

@@ -8,11 +8,10 @@ from safetensors.torch import save_file
 from torch.nn import functional as F
 
 import pad_bench
-from helpers import TINY_TACL, cached, context, refusal
+from helpers import TINY_TACL, cached, context, in_memory, refusal
 from literal import literal_loss
 from pad_bench.api import UserError
 from pad_bench.datasets.manifest import read_manifest
-from pad_bench.testing.faces import Faces
 from padbench_plugins.tacl.detector import Tacl, two_views
 from padbench_plugins.tacl.losses import arcface_loss, contrastive_loss
 from padbench_plugins.tacl.network import Network
@@ -154,7 +153,7 @@ def test_a_backbone_must_be_a_vision_transformer(name):
 
 def noise_faces():
     pixels = np.random.default_rng(0).integers(256, size=(8, 32, 32, 3), dtype=np.uint8)
-    return Faces(pixels, np.arange(8) // 4)
+    return in_memory(pixels, np.arange(8) // 4)
 
 
 def test_no_part_of_a_step_reads_a_value_back():
@@ -171,7 +170,7 @@ def test_a_small_gpu_recomputes_activations_and_never_shrinks_the_batch(monkeypa
     def scores(said):
         detector = Tacl(options())
         detector.fit(noise_faces(), None, context(said=said))
-        return detector.score(noise_faces().pixels, context())
+        return detector.score(noise_faces().read(np.arange(8)), context())
 
     roomy, said, forward = scores([]), [], Network.forward
 
@@ -190,7 +189,7 @@ def test_a_small_gpu_recomputes_activations_and_never_shrinks_the_batch(monkeypa
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
 def test_a_gpu_scores_as_the_cpu_does():
-    detector, pixels = Tacl(options()), np.tile(noise_faces().pixels, (40, 1, 1, 1))
+    detector, pixels = Tacl(options()), np.tile(noise_faces().read(np.arange(8)), (40, 1, 1, 1))
     detector.fit(noise_faces(), None, context("cuda:0"))
     on_gpu = detector.score(pixels, context("cuda:0"))
     np.testing.assert_allclose(on_gpu, detector.score(pixels, context()), atol=0.02)

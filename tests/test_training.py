@@ -11,8 +11,7 @@ import torch
 from torch import nn
 from torchvision.transforms.v2 import functional as tv
 
-from helpers import context
-from pad_bench.testing.faces import Faces
+from helpers import context, in_memory
 from pad_bench.training import augment, loop
 from pad_bench.training.batches import balanced_batches
 from pad_bench.training.options import TrainingOptions
@@ -115,7 +114,7 @@ def test_a_stopped_training_goes_on_to_the_very_same_scores(stop, monkeypatch, r
     before = signal.signal(signal.SIGINT, signal.default_int_handler)
     request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
     pixels = np.random.default_rng(0).integers(256, size=(14, 32, 32, 3), dtype=np.uint8)
-    faces, steps = Faces(pixels, np.arange(14) // 7), []
+    faces, steps = in_memory(pixels, np.arange(14) // 7), []
 
     def scores(progress):
         detector = Noisy(TrainingOptions(steps=9, frames_per_class=2, learning_rate=0.01))

@@ -11,21 +11,29 @@ from pad_bench.api.detector import (
     Progress,
     Scores,
 )
-from pad_bench.api.errors import JobsFailed, UserError
+from pad_bench.api.errors import (
+    CommandFailed,
+    GateFailed,
+    JobsFailed,
+    UserError,
+    unknown_name_error,
+)
 from pad_bench.api.explaining import Embeds, Explains, Explanation
 from pad_bench.api.hooks import API_VERSION, hookimpl
-from pad_bench.api.samples import ANY, Adapter, Box, Count, Dataset, Sample, Split
-from pad_bench.api.specs import DatasetSpec, DetectorSpec, MetricSpec, ProtocolSpec
+from pad_bench.api.samples import ANY, Adapter, Box, Count, Dataset, DatasetPart, Sample, Split
+from pad_bench.api.specs import DatasetSpec, DetectorSpec, MetricSpec, ProtocolSpec, SuiteSpec
 
 __all__ = [
     "ANY",
     "API_VERSION",
     "Adapter",
     "Box",
+    "CommandFailed",
     "Context",
     "Count",
     "Crop",
     "Dataset",
+    "DatasetPart",
     "DatasetSpec",
     "Detector",
     "DetectorSpec",
@@ -34,6 +42,7 @@ __all__ = [
     "Explanation",
     "FeatureCache",
     "Frames",
+    "GateFailed",
     "JobsFailed",
     "MetricSpec",
     "Options",
@@ -43,6 +52,8 @@ __all__ = [
     "Sample",
     "Scores",
     "Split",
+    "SuiteSpec",
     "UserError",
     "hookimpl",
+    "unknown_name_error",
 ]

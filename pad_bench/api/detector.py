@@ -40,9 +40,14 @@ class Crop:
 
 
 class Options(BaseModel):
-    """Base of a detector's options. Each field can be set with `--set KEY=VALUE`."""
+    """The base class of a detector's options. Each field can be set with `--set KEY=VALUE`.
 
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+    A docstring below a field is its meaning, which `padbench list detectors NAME` shows.
+    """
+
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True
+    )
 
     presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {"paper": {}, "quick": {}}
     """For each preset, the values that differ from the defaults."""

@@ -1,14 +1,17 @@
-"""The four hooks of the `padbench` entry-point group."""
+"""The hooks that a plugin in the `padbench` entry-point group can implement."""
 
 from collections.abc import Iterable
 from typing import Protocol
 
 import pluggy
 
-from pad_bench.api.specs import DatasetSpec, DetectorSpec, MetricSpec, ProtocolSpec
+from pad_bench.api.specs import DatasetSpec, DetectorSpec, MetricSpec, ProtocolSpec, SuiteSpec
 
 API_VERSION = 1
-"""Raised when a plugin that follows the docs could break. A plugin states its PADBENCH_API."""
+"""The version of the plugin API. A plugin states the version it needs as `PADBENCH_API`.
+
+Increase it only for a change that could break a plugin that follows the docs.
+"""
 
 hookspec = pluggy.HookspecMarker("padbench")
 hookimpl = pluggy.HookimplMarker("padbench")
@@ -28,3 +31,6 @@ class Hooks(Protocol):
 
     @hookspec
     def padbench_metrics(self) -> Iterable[MetricSpec]: ...
+
+    @hookspec
+    def padbench_suites(self) -> Iterable[SuiteSpec]: ...

@@ -59,6 +59,15 @@ class Count(NamedTuple):
         )
 
 
+class DatasetPart(NamedTuple):
+    """One of the datasets that padbench has combined for a run."""
+
+    name: str
+    simulated: bool
+    is_release: bool
+    """True for a copy of a published dataset, as opposed to a user's own data."""
+
+
 @dataclass(frozen=True)
 class Dataset:
     name: str
@@ -77,8 +86,17 @@ class Dataset:
     """For `padbench data check`: what the release has and the copy lacks, and the reverse."""
     lists: Callable[[str], Collection[str]] | None = None
     """From the name of an official list to the ids in it, for protocols that name lists."""
-    releases: Collection[str] = ()
-    """Set by padbench: the names of the published releases that this dataset consists of."""
+    combined_from: Sequence[DatasetPart] = ()
+    """The datasets that this one was combined from. padbench sets it; adapters leave it empty."""
+
+    @property
+    def parts(self) -> Sequence[DatasetPart]:
+        """The datasets that this one consists of. An uncombined dataset is its own only part."""
+        return self.combined_from or [DatasetPart(self.name, self.simulated, bool(self.expected))]
+
+    def part_of(self, sample: Sample) -> str:
+        """Return the name of the part that a sample comes from."""
+        return sample.attributes["dataset"] if len(self.parts) > 1 else self.name
 
 
 class Adapter(Protocol):

@@ -46,6 +46,16 @@ class ProtocolSpec:
 
 
 @dataclass(frozen=True)
+class SuiteSpec:
+    """Registers a grid of runs, such as those behind one table of a paper."""
+
+    name: str
+    summary: str
+    file: Path
+    """The suite's TOML file."""
+
+
+@dataclass(frozen=True)
 class MetricSpec:
     name: str
     summary: str

@@ -7,20 +7,21 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from pad_bench.api import Box, Sample
-from pad_bench.audit.rescoring import rescore
-from pad_bench.inference.trained_run import Model, TrainedRun
+from pad_bench.api import Box, Sample, UserError
+from pad_bench.audit.rescoring import score_altered_copies
+from pad_bench.inference.trained_run import LoadedModel, TrainedRun
+from pad_bench.keys.syntax import source_digest
 from pad_bench.media.encoding import Encoding, encoding_of
 from pad_bench.preprocessing.crop_cache import CropCache
 from pad_bench.preprocessing.crop_sample import face_square
+from pad_bench.preprocessing.face_frames import FrameScores
 from pad_bench.preprocessing.face_sizes import face_sizes
-from pad_bench.results.record import sets_by_model
 from pad_bench.results.store import StoredJob
-from pad_bench.results.treated import is_current, write_treated
-from pad_bench.results.writing import FrameScores
+from pad_bench.results.treated import is_current, read_treated, write_treated
 from pad_bench.splits.fold import species_of
-from pad_bench.storage import digest, source_digest
+from pad_bench.storage import digest
 
+MIN_THROUGH_PIXELS, MAX_THROUGH_PIXELS = 16, 20_000
 SAME_SIZE = 0.1
 """Faces vary by this much without any resampling."""
 
@@ -56,22 +57,24 @@ class History:
         return ", ".join([*steps, f"encoded as {' or '.join(formats)}"])
 
 
-def store_control(trained: TrainedRun, result: StoredJob, through: int | None) -> None:
-    settings = digest([source_digest(Path(__file__)), through])
-    if is_current(result, "control", settings):
+def store_control(trained: TrainedRun, job: StoredJob, through: int | None) -> None:
+    if through is not None and not MIN_THROUGH_PIXELS <= through <= MAX_THROUGH_PIXELS:
+        raise UserError(f"--through must be {MIN_THROUGH_PIXELS} to {MAX_THROUGH_PIXELS:,} pixels.")
+    settings = digest([source_digest([Path(__file__)]), through])
+    if is_current(job, "control", settings):
         return
     sets = {}
     notes: dict[str, str] = {}
-    for test_sets in sets_by_model(result.record):
-        with trained.model(result, next(iter(test_sets.values()))) as model:
+    for test_sets in job.record.sets_by_model():
+        with trained.load_model(job, next(iter(test_sets.values()))) as model:
             for name, files in test_sets.items():
-                samples = trained.samples(result, files.test)
-                crops, readable = trained.crops(model, samples)
-                histories = _histories(readable, crops, through)
+                samples = trained.samples_in(job, files.test)
+                pipeline = trained.pipeline(model)
+                histories = _histories(pipeline.prepare(samples), pipeline.cache, through)
                 live = [sample for sample in samples if not sample.is_attack]
-                sets["control", name] = _score(trained, result, model, live, histories)
+                sets["control", name] = _score(trained, job, model, live, histories)
                 notes |= {species: history.describe() for species, history in histories.items()}
-    write_treated(result, "control", settings, sets, notes)
+    write_treated(job, "control", settings, sets, notes)
 
 
 def _histories(
@@ -96,8 +99,8 @@ def _histories(
 
 def _score(
     trained: TrainedRun,
-    result: StoredJob,
-    model: Model,
+    job: StoredJob,
+    model: LoadedModel,
     live: Sequence[Sample],
     histories: Mapping[str, History],
 ) -> tuple[list[Sample], FrameScores]:
@@ -111,7 +114,7 @@ def _score(
         for species, history in histories.items():
             yield species, face_square(sample, *history.apply(sample, image, box), scale)
 
-    scored = rescore(trained, result, model, live, copies, 1 + len(histories))
+    scored = score_altered_copies(trained, job, model, live, copies, 1 + len(histories))
     samples, scores = list(live), dict(scored[""])
     for species in histories:
         for sample in live:
@@ -126,3 +129,16 @@ def _scaled(image: Image.Image, scale: float) -> tuple[int, int]:
 
 def _is_lossy_otherwise(encoding: Encoding) -> bool:
     return encoding.format not in ("JPEG", "PNG", "BMP", "PPM", "TIFF")
+
+
+def species_by_history(jobs: Sequence[StoredJob]) -> dict[str, list[str]]:
+    """Group the species by the description of what their stored control went through."""
+    groups: dict[str, list[str]] = {}
+    for job in jobs:
+        index = read_treated(job, "control")
+        if index is None:
+            continue
+        for species, history in index.notes.items():
+            if species not in groups.setdefault(history, []):
+                groups[history].append(species)
+    return groups

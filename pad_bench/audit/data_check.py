@@ -53,17 +53,6 @@ def inspect(dataset: Dataset, protocols: Sequence[Protocol]) -> list[DataFinding
     return rows
 
 
-def mislabelled_copies(samples: Sequence[Sample], digests: Mapping[str, str]) -> list[str]:
-    """The pairs of files that have the same bytes, and of which only one is an attack."""
-    first: dict[str, Sample] = {}
-    pairs = []
-    for sample in samples:
-        twin = first.setdefault(digests[sample.id], sample)
-        if twin.is_attack != sample.is_attack:
-            pairs.append(f"{twin.id} = {sample.id}")
-    return pairs
-
-
 def _counts(dataset: Dataset) -> Iterator[DataFinding]:
     found: Counter[tuple[str | None, str | None]] = Counter(
         (sample.split, sample.species) for sample in dataset.samples
@@ -105,8 +94,7 @@ def _linked_across_splits(
     if not any(sample.split for sample in dataset.samples):
         return
     distinct = list({digests[sample.id]: sample for sample in dataset.samples}.values())
-    releases = [dataset.name] if dataset.expected else []
-    samples = with_links(replace(dataset, samples=distinct, releases=releases), digests).samples
+    samples = with_links(replace(dataset, samples=distinct), digests).samples
     for one, other in combinations(SPLITS[:3], 2):
         first, second = ([s for s in samples if s.split == name] for name in (one, other))
         for pair in linked_pairs(first, second):

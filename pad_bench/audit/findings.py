@@ -1,6 +1,5 @@
 """A dataset's audit: which cues give its classes away, and what else would flatter a result."""
 
-from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Literal, NamedTuple
 
@@ -9,10 +8,11 @@ from scipy.stats import fisher_exact
 
 from pad_bench.api import Sample
 from pad_bench.audit.cues import CUES, Cues
-from pad_bench.audit.separation import auc, auc_interval, held_out_scores, varies
+from pad_bench.audit.separation import auc_interval, held_out_scores, varies
 from pad_bench.console import progress
+from pad_bench.metrics.curves import auc
 from pad_bench.metrics.intervals import TAIL
-from pad_bench.storage import digest
+from pad_bench.splits.fold import pick_per_class
 from pad_bench.tabular.vocabulary import LINKED_TO
 
 MIN_AUC = 0.6
@@ -35,11 +35,9 @@ class Finding(NamedTuple):
 
 
 def examined(samples: Sequence[Sample]) -> list[Sample]:
-    """At most MAX_PER_CLASS of each class, chosen by a hash."""
-    classes = defaultdict(list)
-    for sample in sorted(samples, key=lambda sample: digest(sample.id)):
-        classes[sample.species].append(sample)
-    return [sample for members in classes.values() for sample in members[:MAX_PER_CLASS]]
+    """Return the samples that an audit tests: at most MAX_PER_CLASS of each species."""
+    classes = pick_per_class(samples, MAX_PER_CLASS, by_species=True)
+    return [sample for members in classes.values() for sample in members]
 
 
 def cue_findings(

@@ -10,11 +10,14 @@ from pad_bench.audit.cues import CUES, Cues, Features
 from pad_bench.audit.duplicates import copies_across
 from pad_bench.audit.findings import examined
 from pad_bench.audit.measurements import is_audited, measurements_of
-from pad_bench.audit.separation import auc, forest, varies
-from pad_bench.planning.benchmark import Benchmark, Job
-from pad_bench.results.writing import FrameScores, ModelScores, write_result
+from pad_bench.audit.separation import forest, varies
+from pad_bench.keys.syntax import source_digest
+from pad_bench.metrics.curves import auc
+from pad_bench.planning.benchmark import Benchmark, Scorer
+from pad_bench.planning.job import Job
+from pad_bench.preprocessing.face_frames import FrameScores
+from pad_bench.results.writing import ModelScores, TrainingSummary, write_result
 from pad_bench.splits.fold import Fold
-from pad_bench.storage import source_digest
 
 Table = Mapping[str, Features]
 """Each cue's features, by row."""
@@ -36,19 +39,15 @@ def store_known_floor(benchmark: Benchmark, out: Path) -> list[Path]:
 
 def _jobs(benchmark: Benchmark, fold: Fold, out: Path) -> list[Job]:
     """The fold's one job, or none if the fold is refused: the other folds may still be run."""
+    scorer = Scorer(
+        detector="floor",
+        role="floor",
+        preset="audit",
+        source_digest=source_digest(Path(__file__).parent.glob("*.py")),
+        settings_digest="",
+    )
     try:
-        return benchmark.jobs(
-            out,
-            "floor",
-            [fold.name],
-            detector="floor",
-            learning="frozen",
-            role="floor",
-            source_digest=source_digest(Path(__file__).parent),
-            preset="audit",
-            changed_options=[],
-            options={},
-        )
+        return benchmark.jobs(scorer, out, [fold.name])
     except UserError:
         return []
 
@@ -70,14 +69,14 @@ def _store(job: Job, cues: Cues, leaks: list[str]) -> None:
     recipe = job.recipe.model_copy(update={"caveats": job.recipe.caveats + leaks})
     place = {name: index for index, name in enumerate(cues.ids)}
     cue, scores = _best(fold, table, place, CUES)
-    views = [ModelScores(fold.tests, scores)]
+    views = [ModelScores(scores)]
     if recipe.protocol.equalise:  # which hides the size, but not an earlier compression
         cue, equalised = _best(fold, table, place, [c for c in CUES if c != "image-size"])
         views = [
-            ModelScores(fold.tests, scores, as_distributed=True),
-            ModelScores(fold.tests, equalised),
+            ModelScores(scores, as_distributed=True),
+            ModelScores(equalised),
         ]
-    write_result(job.folder, recipe, fold.dev, views, notes=[cue])
+    write_result(job.folder, recipe, fold, views, TrainingSummary(notes=[cue]))
 
 
 def _best(

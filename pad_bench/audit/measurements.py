@@ -12,10 +12,11 @@ from pad_bench.audit import cues as measuring
 from pad_bench.audit.cues import CUES, Cues, measure_cues
 from pad_bench.cache.entries import CacheMiss, read_block, write_entry
 from pad_bench.cache.folders import entry_file
+from pad_bench.keys.syntax import source_digest
 from pad_bench.planning.benchmark import Benchmark
 from pad_bench.preprocessing import similarity
 from pad_bench.preprocessing.similarity import Thumbnails, similarity_groups
-from pad_bench.storage import digest, source_digest
+from pad_bench.storage import digest
 
 
 class Measurements(NamedTuple):
@@ -57,5 +58,5 @@ def measurements_of(benchmark: Benchmark) -> Measurements:
 
 
 def _file(data_digest: str) -> Path:
-    sources = [source_digest(Path(str(module.__file__))) for module in (measuring, similarity)]
+    sources = source_digest(Path(str(module.__file__)) for module in (measuring, similarity))
     return entry_file("audits", digest([data_digest, sources]), ".audit")

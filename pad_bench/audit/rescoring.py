@@ -1,64 +1,39 @@
-"""Scores changed copies of a job's test samples with its stored model."""
+"""Scores altered copies of a job's test samples with its stored model."""
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterator, Sequence
-from multiprocessing.pool import ThreadPool
-from typing import TypeVar
+from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
-from PIL import Image
 
-from pad_bench.api import Box, Pixels, Sample
-from pad_bench.inference.scoring import CPU_BATCH, checked_scores
-from pad_bench.inference.trained_run import Model, TrainedRun
-from pad_bench.parallel import threads
+from pad_bench.api import Sample
+from pad_bench.inference.scoring import score_frames
+from pad_bench.inference.trained_run import LoadedModel, TrainedRun
+from pad_bench.preprocessing.face_frames import FrameScores
+from pad_bench.preprocessing.pipeline import Alter
 from pad_bench.results.store import StoredJob
-from pad_bench.results.writing import FrameScores
-
-BYTES_AT_ONCE = 300_000_000
-Name = TypeVar("Name", bound=Hashable)
-Copies = Callable[[Sample, Image.Image, Box], Iterator[tuple[Name, Image.Image | None]]]
-"""From a frame and its face box to the square around the face in each changed copy."""
 
 
-def rescore(
+def score_altered_copies(
     trained: TrainedRun,
-    result: StoredJob,
-    model: Model,
+    job: StoredJob,
+    model: LoadedModel,
     samples: Sequence[Sample],
-    copies: Copies[Name],
-    count: int,
-) -> dict[Name, FrameScores]:
-    """The face keeps the box that it had. Each of `count` copies takes the model's own path."""
-    preprocessing, context = model.preprocessing, model.context
-    crops, samples = trained.crops(model, samples)
+    alter: Alter,
+    copies: int,
+) -> dict[str, FrameScores]:
+    """Return the samples' scores under each of the `copies` names that `alter` yields."""
+    pipeline = trained.pipeline(model)
+    readable = pipeline.prepare(samples)
+    # The scoring loop shuffles within a chunk only, so no chunk may hold just one class.
+    order = np.random.default_rng(model.context.seed).permutation(len(readable))
+    shuffled = [readable[index] for index in order]
+    title = f"{job.recipe.detector}, {job.recipe.fold}: scoring again"
+    show_progress = partial(model.context.progress, title)
 
-    def crops_of(sample: Sample) -> list[tuple[Name, str, int, Pixels]]:
-        made = []
-        for number, image, box in crops.located_frames(sample):
-            for name, square in copies(sample, image, box) if box else ():
-                if square:
-                    made.append((name, sample.id, number, preprocessing.apply(square)))
-        return made
-
-    rng = np.random.default_rng(context.seed)
-    order = [samples[i] for i in rng.permutation(len(samples))]
-    step = max(1, BYTES_AT_ONCE // (preprocessing.frames * count * preprocessing.crop.size**2 * 3))
-    scores: dict[Name, FrameScores] = defaultdict(lambda: defaultdict(dict))
-    what = f"{trained.recipe.detector}, {result.record.recipe.fold}: scoring again"
-    with ThreadPool(threads()) as pool:
-        for start in range(0, len(order), step):
-            context.progress(what, start, len(order))
-            made = [
-                item for part in pool.map(crops_of, order[start : start + step]) for item in part
-            ]
-            shuffled = rng.permutation(len(made))
-            for first in range(0, len(made), CPU_BATCH):
-                batch = [made[index] for index in shuffled[first : first + CPU_BATCH]]
-                values = model.detector.score(np.array([item[-1] for item in batch]), context)
-                for (name, sample, number, _), value in zip(
-                    batch, checked_scores(values, len(batch)).tolist(), strict=True
-                ):
-                    scores[name][sample][number] = value
-    context.progress(what, len(order), len(order))
+    scores: dict[str, FrameScores] = defaultdict(lambda: defaultdict(dict))
+    for names, frames in pipeline.altered_frames(shuffled, alter, copies, show_progress):
+        by_sample = frames.split_by_sample(score_frames(model.detector, frames, model.context))
+        for name, sample, frame_scores in zip(names, frames.samples, by_sample, strict=True):
+            scores[name][sample.id] = frame_scores
     return scores

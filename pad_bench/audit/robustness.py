@@ -8,17 +8,17 @@ import numpy as np
 from PIL import Image, ImageFilter
 
 from pad_bench.api import Box, Sample
-from pad_bench.audit.rescoring import rescore
+from pad_bench.audit.rescoring import score_altered_copies
 from pad_bench.inference.trained_run import TrainedRun
+from pad_bench.keys.syntax import source_digest
 from pad_bench.media.encoding import through_jpeg
 from pad_bench.preprocessing.crop_sample import face_square
-from pad_bench.results.record import sets_by_model
+from pad_bench.preprocessing.face_frames import FrameScores
 from pad_bench.results.store import StoredJob
 from pad_bench.results.treated import is_current, write_treated
-from pad_bench.results.writing import FrameScores
 from pad_bench.splits.fold import unique_samples
 from pad_bench.splits.protocol import AS_DISTRIBUTED
-from pad_bench.storage import digest, source_digest
+from pad_bench.storage import digest
 
 Change = Callable[[Image.Image, float, float, int], Image.Image]
 """Takes the square around the face, the grade, the face's size in pixels and a seed."""
@@ -64,22 +64,22 @@ KINDS: dict[str, tuple[Change, tuple[float, ...]]] = {
 CHANGES = {name.format(g): (change, g) for name, (change, grades) in KINDS.items() for g in grades}
 
 
-def store_robustness(trained: TrainedRun, result: StoredJob) -> None:
-    settings = source_digest(Path(__file__))
-    if is_current(result, "robustness", settings):
+def store_robustness(trained: TrainedRun, job: StoredJob) -> None:
+    settings = source_digest([Path(__file__)])
+    if is_current(job, "robustness", settings):
         return
     sets: dict[tuple[str, str], tuple[list[Sample], FrameScores]] = {}
-    for test_sets in sets_by_model(result.record):
+    for test_sets in job.record.sets_by_model():
         first_name, first = next(iter(test_sets.items()))
         if first_name.endswith(AS_DISTRIBUTED):
             continue
-        tests = {name: trained.samples(result, files.test) for name, files in test_sets.items()}
-        with trained.model(result, first) as model:
+        tests = {name: trained.samples_in(job, files.test) for name, files in test_sets.items()}
+        with trained.load_model(job, first) as model:
             copies = partial(_changed_copies, model.preprocessing.crop.scale)
             samples = unique_samples(*tests.values())
-            scores = rescore(trained, result, model, samples, copies, len(CHANGES))
+            scores = score_altered_copies(trained, job, model, samples, copies, len(CHANGES))
         sets |= {(c, name): (part, scores[c]) for c in CHANGES for name, part in tests.items()}
-    write_treated(result, "robustness", settings, sets)
+    write_treated(job, "robustness", settings, sets)
 
 
 def _changed_copies(

@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import brentq
 from scipy.special import ndtri
-from scipy.stats import rankdata
 
 from pad_bench.api import Scores
 from pad_bench.audit.cues import Features
@@ -53,11 +52,6 @@ def held_out_scores(
             shares = model.predict_proba(features[test]) + 0.01
             scores[test[:, None], model.classes_] = shares / (shares + shares[:, :1])
     return scores.round(9)
-
-
-def auc(bona_fide: Scores, attacks: Scores) -> float:
-    ranks = rankdata(np.concatenate([attacks, bona_fide]))[: len(attacks)]
-    return float((ranks.mean() - (len(attacks) + 1) / 2) / len(bona_fide))
 
 
 def auc_interval(value: float, units: tuple[int, int], tests: int) -> tuple[float, float]:

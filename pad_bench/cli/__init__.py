@@ -8,7 +8,7 @@ from typing import Any, TextIO
 
 import click
 
-from pad_bench.api import JobsFailed, UserError
+from pad_bench.api import GateFailed, JobsFailed, UserError
 from pad_bench.cli.compare import compare
 from pad_bench.cli.convert import convert
 from pad_bench.cli.data import data
@@ -58,6 +58,9 @@ class _Padbench(click.Group):
             with suppress(OSError):
                 click.echo("Interrupted.", err=True)
             ctx.exit(130)
+        except GateFailed as failure:
+            click.echo(failure, err=True)
+            ctx.exit(1)
         except (UserError, JobsFailed, OSError) as error:
             click.echo(f"Error: {error}", err=True)
             ctx.exit(1 if isinstance(error, JobsFailed) else 2)

@@ -1,11 +1,12 @@
-"""`padbench compare`"""
+"""The options of `padbench compare`."""
 
 from typing import Any
 
 import click
 
-from pad_bench.api import UserError
+import pad_bench
 from pad_bench.cli.options import POLARITY, figure_options, reading_options, single
+from pad_bench.cli.printing import print_report
 
 
 @click.command()
@@ -34,18 +35,6 @@ from pad_bench.cli.options import POLARITY, figure_options, reading_options, sin
 )
 @single("--flips", metavar="FILE.csv", help="List every sample whose decision flipped.")
 @figure_options
-def compare(format: str, gate: bool, **request: Any) -> None:
+def compare(format: str, **arguments: Any) -> None:
     """Compare two runs or score files on the same samples."""
-    from pad_bench.commands.compare import report
-
-    if gate and not request["resamples"]:
-        raise UserError("--gate decides by the interval, so it cannot go with --resamples 0.")
-    comparison = report(**request)
-    click.echo(comparison.render(format))
-    if gate:
-        verdict = comparison.headline and comparison.headline["verdict"]
-        if not verdict:
-            raise UserError("The headline has no verdict, so --gate cannot decide.")
-        if verdict == "worse":
-            click.echo("Gate failed: B is worse than A.", err=True)
-            raise SystemExit(1)
+    print_report(pad_bench.compare, arguments, format)

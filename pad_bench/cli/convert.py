@@ -1,10 +1,12 @@
-"""`padbench convert`"""
+"""The options of `padbench convert`."""
 
 from typing import Any
 
 import click
 
+import pad_bench
 from pad_bench.cli.options import polarity_option, reading_options
+from pad_bench.cli.printing import print_report
 
 
 @click.command()
@@ -13,8 +15,6 @@ from pad_bench.cli.options import polarity_option, reading_options
 @click.option("--to", required=True, metavar="bob|padbench")
 @polarity_option
 @reading_options
-def convert(**request: Any) -> None:
+def convert(**arguments: Any) -> None:
     """Write a score file as bob's or padbench's CSV."""
-    from pad_bench.commands.convert import report
-
-    click.echo(report(**request).render("table"))
+    print_report(pad_bench.convert, arguments)

@@ -1,10 +1,12 @@
-"""`padbench data`"""
+"""The options of `padbench data`."""
 
 from typing import Any
 
 import click
 
+import pad_bench
 from pad_bench.cli.options import format_option, out_option, plugin_option, set_option, single
+from pad_bench.cli.printing import print_report
 
 
 @click.group()
@@ -16,34 +18,25 @@ def data() -> None:
 @click.argument("name")
 @click.argument("path")
 @plugin_option
-def add(**request: Any) -> None:
+def add(**arguments: Any) -> None:
     """Remember where a dataset or a manifest lies."""
-    from pad_bench.commands.add_data import report
-
-    click.echo(report(**request).render("table"))
+    print_report(pad_bench.add_data, arguments)
 
 
 @data.command()
 @click.argument("name")
-def remove(name: str) -> None:
+def remove(**arguments: Any) -> None:
     """Forget where a dataset lies. Its files stay."""
-    from pad_bench.commands.remove_data import report
-
-    click.echo(report(name).render("table"))
+    print_report(pad_bench.remove_data, arguments)
 
 
 @data.command()
 @click.argument("data", metavar="NAME-OR-PATH")
 @plugin_option
 @format_option
-def check(format: str, **request: Any) -> None:
+def check(format: str, **arguments: Any) -> None:
     """Compare a copy with its release, and look for leaks. Exits with 1 on a fault."""
-    from pad_bench.commands.check_data import report
-
-    checked = report(**request)
-    click.echo(checked.render(format))
-    if (checked.rows["status"] == "fault").any():
-        raise SystemExit(1)
+    print_report(pad_bench.check_data, arguments | {"gate": True}, format)
 
 
 @data.command()
@@ -58,11 +51,9 @@ def check(format: str, **request: Any) -> None:
 @click.option("--dry-run", is_flag=True, help="Only estimate the disk space.")
 @plugin_option
 @format_option
-def prepare(format: str, **request: Any) -> None:
+def prepare(format: str, **arguments: Any) -> None:
     """Find and crop the faces ahead of a run. It goes on where it was stopped."""
-    from pad_bench.commands.prepare_data import report
-
-    click.echo(report(**request).render(format))
+    print_report(pad_bench.prepare_data, arguments, format)
 
 
 @data.command()
@@ -81,24 +72,17 @@ def prepare(format: str, **request: Any) -> None:
 @out_option
 @plugin_option
 @format_option
-def audit(format: str, gate: bool, **request: Any) -> None:
+def audit(format: str, **arguments: Any) -> None:
     """Look for cues that give the classes away and are not the attack."""
-    from pad_bench.commands.audit_data import report
-
-    audited = report(**request)
-    click.echo(audited.render(format))
-    if gate and (audited.rows["verdict"] == "shortcut").any():
-        raise SystemExit(1)
+    print_report(pad_bench.audit_data, arguments, format)
 
 
 @data.command()
 @click.option("--clear", is_flag=True, help="Delete it. Results, models and checkpoints stay.")
 @format_option
-def cache(format: str, clear: bool) -> None:
+def cache(format: str, **arguments: Any) -> None:
     """Show the size of the cached crops and features."""
-    from pad_bench.commands.data_cache import report
-
-    click.echo(report(clear=clear).render(format))
+    print_report(pad_bench.data_cache, arguments, format)
 
 
 @data.command()
@@ -118,10 +102,8 @@ def cache(format: str, clear: bool) -> None:
     show_default=True,
     help="What tells one person's portraits from another's.",
 )
-@click.option("--seed", type=click.IntRange(min=0), default=0, show_default=True)
+@click.option("--seed", default=0, show_default=True)
 @format_option
-def simulate(format: str, **request: Any) -> None:
+def simulate(format: str, **arguments: Any) -> None:
     """Turn portraits into bona fide samples and 14 simulated attacks, or 3 kinds of morph."""
-    from pad_bench.commands.simulate import report
-
-    click.echo(report(**request).render(format))
+    print_report(pad_bench.simulate, arguments, format)

@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+import pad_bench
 from pad_bench.cli.options import (
     column_options,
     data_option,
@@ -13,6 +14,7 @@ from pad_bench.cli.options import (
     polarity_option,
     single,
 )
+from pad_bench.cli.printing import print_report
 
 protocol_option = single("--protocol", required=True, metavar="NAME|FILE")
 
@@ -24,11 +26,9 @@ protocol_option = single("--protocol", required=True, metavar="NAME|FILE")
 @click.option(
     "--format", type=click.Choice(["csv", "json", "table"]), default="csv", show_default=True
 )
-def samples(format: str, **request: Any) -> None:
+def samples(format: str, **arguments: Any) -> None:
     """List a protocol's samples, for another system to score."""
-    from pad_bench.commands.list_samples import report
-
-    click.echo(report(**request).render(format))
+    print_report(pad_bench.list_samples, arguments, format)
 
 
 @click.command()
@@ -41,8 +41,6 @@ def samples(format: str, **request: Any) -> None:
 @out_option
 @plugin_option
 @format_option
-def enter(format: str, **request: Any) -> None:
+def enter(format: str, **arguments: Any) -> None:
     """Store another system's SCORES of a protocol's dev and test samples as the run NAME."""
-    from pad_bench.commands.enter import report
-
-    click.echo(report(**request).render(format))
+    print_report(pad_bench.enter, arguments, format)

@@ -1,10 +1,12 @@
-"""`padbench evaluate`"""
+"""The options of `padbench evaluate`."""
 
 from typing import Any
 
 import click
 
+import pad_bench
 from pad_bench.cli.options import figure_options, polarity_option, reading_options, single
+from pad_bench.cli.printing import print_report
 
 
 @click.command()
@@ -28,12 +30,10 @@ from pad_bench.cli.options import figure_options, polarity_option, reading_optio
 @single("--roc", metavar="FILE", help="Draw ROC curves.")
 @single("--histogram", metavar="FILE", help="Draw the scores and the threshold.")
 @figure_options
-def evaluate(format: str, **request: Any) -> None:
+def evaluate(format: str, **arguments: Any) -> None:
     """Give a score file's ISO/IEC 30107-3 error rates, with intervals.
 
     SCORES is a CSV file with the columns label and score, where higher means attack; a bob score
     file; pyeer's lists, as genuine=FILE,impostor=FILE; or a stored run's folder.
     """
-    from pad_bench.commands.evaluate import report
-
-    click.echo(report(**request).render(format))
+    print_report(pad_bench.evaluate, arguments, format)

@@ -1,16 +1,14 @@
-"""`padbench leaderboard`"""
+"""The options of `padbench leaderboard`."""
 
-import difflib
-from pathlib import Path
 from typing import Any
 
 import click
 from click.core import ParameterSource
 
-from pad_bench.api import UserError
+import pad_bench
+from pad_bench.api import GateFailed
 from pad_bench.cli.options import format_option, plugin_option, single
-
-FORMATS = {".md": "markdown", ".tex": "latex", ".csv": "csv", ".json": "json"}
+from pad_bench.cli.printing import print_report
 
 
 @click.command()
@@ -20,23 +18,16 @@ FORMATS = {".md": "markdown", ".tex": "latex", ".csv": "csv", ".json": "json"}
 @plugin_option
 @format_option
 @click.pass_context
-def leaderboard(context: click.Context, /, format: str, check: str | None, **request: Any) -> None:
+def leaderboard(context: click.Context, /, format: str, **arguments: Any) -> None:
     """Rank the runs in RESULTS folders, from their raw scores.  [default: results]"""
-    from pad_bench.commands.leaderboard import report
-
-    if check is None:
-        click.echo(report(**request).render(format))
+    if arguments["check"] is None:
+        print_report(pad_bench.leaderboard, arguments, format)
         return
-    file = Path(check).expanduser()
-    if not file.is_file():
-        raise UserError(f"{file} does not exist. Save the output of `padbench leaderboard` there.")
-    if context.get_parameter_source("format") == ParameterSource.DEFAULT:
-        format = FORMATS.get(file.suffix.lower(), format)
-    # Editors and git may change line ends and strip spaces, and that makes no table stale.
-    texts = file.read_text("utf-8-sig", "replace"), report(**request).render(format)
-    old, new = ([line.rstrip() for line in text.strip().splitlines()] for text in texts)
-    if old != new:
-        click.echo("\n".join(difflib.unified_diff(old, new, check, "results", lineterm="", n=0)))
-        click.echo(f"{file} is stale. Write it again with --format {format}.", err=True)
-        context.exit(1)
-    click.echo(f"{file} is up to date.", err=True)
+    # A check prints only the difference, and `--format` is then the format of the checked file.
+    format_is_given = context.get_parameter_source("format") != ParameterSource.DEFAULT
+    try:
+        pad_bench.leaderboard(**arguments, check_format=format if format_is_given else None)
+    except GateFailed as failure:
+        if failure.report:
+            click.echo(failure.report.render("table"))
+        raise

@@ -1,10 +1,12 @@
-"""`padbench plugin`"""
+"""The options of `padbench plugin`."""
 
 from typing import Any
 
 import click
 
+import pad_bench
 from pad_bench.cli.options import device_option, format_option, plugin_option, set_option
+from pad_bench.cli.printing import print_report
 
 
 @click.group()
@@ -18,11 +20,9 @@ def plugin() -> None:
     "--kind", default="detector", metavar="detector|dataset|protocol|metric", show_default=True
 )
 @click.option("--out", metavar="DIR", help="A new or empty folder.  [default: ./NAME]")
-def new(**request: Any) -> None:
+def new(**arguments: Any) -> None:
     """Write an installable package with a working plugin and its test."""
-    from pad_bench.commands.new_plugin import report
-
-    click.echo(report(**request).render("table"))
+    print_report(pad_bench.new_plugin, arguments)
 
 
 @plugin.command()
@@ -37,11 +37,6 @@ def new(**request: Any) -> None:
 )
 @device_option
 @format_option
-def check(format: str, **request: Any) -> None:
+def check(format: str, **arguments: Any) -> None:
     """Find the faults that would spoil a long run. Exits with 1 if a check fails."""
-    from pad_bench.commands.check_plugin import report
-
-    checked = report(**request)
-    click.echo(checked.render(format))
-    if (checked.rows["status"] == "failed").any():
-        raise SystemExit(1)
+    print_report(pad_bench.check_plugin, arguments | {"gate": True}, format)

@@ -1,10 +1,11 @@
-"""`padbench run`"""
+"""The options of `padbench run`."""
 
 from typing import Any
 
 import click
 
-from pad_bench.api import JobsFailed, UserError
+import pad_bench
+from pad_bench.api import UserError
 from pad_bench.cli.options import (
     data_option,
     format_option,
@@ -14,6 +15,7 @@ from pad_bench.cli.options import (
     set_option,
     single,
 )
+from pad_bench.cli.printing import print_report
 
 
 def _seeds(_: click.Context, __: click.Parameter, text: str | None) -> list[int] | None:
@@ -28,6 +30,7 @@ def _seeds(_: click.Context, __: click.Parameter, text: str | None) -> list[int]
 @single("--protocol", metavar="NAME|FILE", help="A listed name, or a TOML file.")
 @single("--suite", metavar="NAME|FILE", help="Run a grid of detectors and protocols instead.")
 @data_option
+@single("--name", metavar="LABEL", help="Name the run, for leaderboards and for other commands.")
 @click.option(
     "--preset", metavar="quick|paper", help="[default: paper for your data on a GPU, else quick]"
 )
@@ -60,16 +63,10 @@ def _seeds(_: click.Context, __: click.Parameter, text: str | None) -> list[int]
 @click.option("--dry-run", is_flag=True, help="Check the folds and list the jobs; train nothing.")
 @plugin_option
 @format_option
-def run(format: str, slurm: bool, **request: Any) -> None:
+def run(format: str, slurm: bool, **arguments: Any) -> None:
     """Train and score a detector on each fold of a protocol, or a whole suite."""
-    from pad_bench.commands.run import report
-
-    cluster = {name: request.pop(name) for name in ("partition", "time", "gpus", "sbatch")}
-    for name in (name for name, value in cluster.items() if value and not slurm):
-        raise UserError(f"--{name} is for a cluster. Add --slurm, or drop it.")
-    try:
-        click.echo(report(**request, slurm=cluster if slurm else None).render(format))
-    except JobsFailed as failure:
-        if failure.report:
-            click.echo(failure.report.render(format))
-        raise
+    slurm_options = {name: arguments.pop(name) for name in ("partition", "time", "gpus", "sbatch")}
+    for name, value in slurm_options.items():
+        if value and not slurm:
+            raise UserError(f"--{name} is for a cluster. Add --slurm, or drop it.")
+    print_report(pad_bench.run, arguments | {"slurm": slurm_options if slurm else None}, format)

@@ -1,8 +1,12 @@
-"""`padbench status`"""
+"""The options of `padbench status`."""
+
+from typing import Any
 
 import click
 
+import pad_bench
 from pad_bench.cli.options import format_option
+from pad_bench.cli.printing import print_report
 
 
 @click.command()
@@ -11,8 +15,6 @@ from pad_bench.cli.options import format_option
     "--clear", is_flag=True, help="Forget failed and stopped jobs, with their logs and checkpoints."
 )
 @format_option
-def status(results: str, clear: bool, format: str) -> None:
+def status(format: str, **arguments: Any) -> None:
     """Show the finished, running and failed jobs of a results folder, with their logs."""
-    from pad_bench.commands.status import report
-
-    click.echo(report(results, clear=clear).render(format))
+    print_report(pad_bench.status, arguments, format)

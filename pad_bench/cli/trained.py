@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+import pad_bench
 from pad_bench.cli.options import (
     device_option,
     format_option,
@@ -12,6 +13,7 @@ from pad_bench.cli.options import (
     single,
     together,
 )
+from pad_bench.cli.printing import print_report
 
 moved_file_option = click.option(
     "--set",
@@ -36,14 +38,12 @@ moved_data_option = click.option(
 @click.option("--cropped", is_flag=True, help="The files are ready face crops.")
 @fold_option
 @model_options
-def score(format: str, **request: Any) -> None:
+def score(format: str, **arguments: Any) -> None:
     """Apply a trained detector, with its crop and dev threshold, to images and videos.
 
     A folder is the frames of one video. For several stills, name each, as in photos/*.jpg.
     """
-    from pad_bench.commands.score import report
-
-    click.echo(report(**request).render(format))
+    print_report(pad_bench.score, arguments, format)
 
 
 @click.command()
@@ -52,28 +52,24 @@ def score(format: str, **request: Any) -> None:
 @fold_option
 @moved_data_option
 @model_options
-def explain(format: str, **request: Any) -> None:
+def explain(format: str, **arguments: Any) -> None:
     """Draw what a trained detector responds to, and the samples that it gets most wrong."""
-    from pad_bench.commands.explain import report
-
-    click.echo(report(**request).render(format))
+    print_report(pad_bench.explain, arguments, format)
 
 
 @click.command()
 @click.argument("run")
 @click.option(
     "--through",
-    type=click.IntRange(16, 20_000),
+    type=int,
     metavar="PIXELS",
     help="For attacks that were enlarged after they were made at this size.",
 )
 @moved_data_option
 @model_options
-def control(format: str, **request: Any) -> None:
+def control(format: str, **arguments: Any) -> None:
     """Score bona fide samples that are only resampled and encoded as the attacks were."""
-    from pad_bench.commands.control import report
-
-    click.echo(report(**request).render(format))
+    print_report(pad_bench.control, arguments, format)
 
 
 @click.command()
@@ -81,8 +77,6 @@ def control(format: str, **request: Any) -> None:
 @single("--plot", metavar="FILE", help="Draw one board's table, as .svg, .png or .pdf.")
 @moved_data_option
 @model_options
-def robustness(format: str, **request: Any) -> None:
+def robustness(format: str, **arguments: Any) -> None:
     """Score a run, or all in RESULTS, again under compression, blur, noise and other changes."""
-    from pad_bench.commands.robustness import report
-
-    click.echo(report(**request).render(format))
+    print_report(pad_bench.robustness, arguments, format)

@@ -1,39 +1,50 @@
-"""`padbench plugin check`"""
+"""The command `padbench plugin check`."""
 
-from collections.abc import Mapping, Sequence
 from itertools import groupby
 from pathlib import Path
 
 import pandas as pd
 
-from pad_bench.commands import rows_of, runs_plugins
-from pad_bench.commands.arguments import as_list
+from pad_bench.commands.arguments import (
+    DetectorOptions,
+    FilesOrFrames,
+    Paths,
+    as_list,
+    data_arguments,
+)
+from pad_bench.commands.decorator import command
 from pad_bench.console import wrap
 from pad_bench.report.formats import Page, Report, Table
+from pad_bench.report.gates import fail_if_any
 from pad_bench.testing.checking import run_checks
 
 
-@runs_plugins
-def report(
+@command
+def check_plugin(
     name: str | Path,
     *,
-    plugins: Sequence[str | Path] = (),
-    options: Mapping[str, object] | None = None,
-    data: Sequence[str | Path] = (),
+    plugins: Paths = (),
+    options: DetectorOptions = None,
+    data: FilesOrFrames = (),
     device: str = "auto",
+    gate: bool = False,
 ) -> Report:
-    """Check a plugin: one row per check."""
-    findings = run_checks(str(name), as_list(plugins), options or {}, as_list(data), device)
+    """Look for the mistakes in a plugin that would spoil a long run.
+
+    Returns one row for each check. With `gate`, a failed check raises `GateFailed`; the command
+    line always sets that.
+    """
+    findings = run_checks(str(name), as_list(plugins), options or {}, data_arguments(data), device)
     page: Page = []
-    for checked, members in groupby(findings, lambda finding: finding.name):
-        lines = [
-            [f.check, "FAILED" if f.status == "failed" else f.status, wrap(f.detail, 54)]
-            for f in members
-        ]
+    for checked, group in groupby(findings, lambda finding: finding.name):
+        lines = []
+        for finding in group:
+            status = "FAILED" if finding.status == "failed" else finding.status
+            lines.append([finding.check, status, wrap(finding.detail, 54)])
         page.append(Table([checked, "result", "detail"], [lines], text_columns=3))
     failed = sum(finding.status == "failed" for finding in findings)
     page.append(f"{failed} of {len(findings)} checks failed." if failed else "No check failed.")
-    return Report(pd.DataFrame(findings), page)
-
-
-check_plugin = rows_of(report)
+    report = Report(pd.DataFrame(findings), page)
+    if gate:
+        fail_if_any(report, "status", "failed", f"{name} does not pass its checks.")
+    return report

@@ -1,12 +1,23 @@
-"""`padbench compare`"""
+"""The command `padbench compare`."""
 
-from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TypeVar
 
 from pad_bench.api import UserError
-from pad_bench.commands import rows_of, runs_plugins
-from pad_bench.commands.arguments import as_list, output_file
+from pad_bench.commands.arguments import (
+    Columns,
+    FileOrFrame,
+    FilesOrFrames,
+    Labels,
+    Names,
+    Paths,
+    TextsOrNumbers,
+    as_file,
+    as_list,
+    output_file,
+    score_file_options,
+)
+from pad_bench.commands.decorator import command
 from pad_bench.console import note
 from pad_bench.evaluation.comparison import compare_systems
 from pad_bench.evaluation.estimation import Bootstrap
@@ -15,71 +26,84 @@ from pad_bench.evaluation.metric_plugins import load_metrics
 from pad_bench.evaluation.threshold_rules import budget, parse_percent
 from pad_bench.registry import Registry
 from pad_bench.report.formats import Report, to_csv
+from pad_bench.report.gates import fail_if_b_is_worse
 from pad_bench.report.text.comparison_page import comparison_page
 from pad_bench.report.text.notes import warnings
-from pad_bench.scores.layouts import ScoreFileOptions
 from pad_bench.storage import write_text
 from pad_bench.tabular.csv_reader import column_name
 
+Value = TypeVar("Value")
 
-@runs_plugins
-def report(
-    a: str | Path,
-    b: str | Path,
+
+@command
+def compare(
+    a: FileOrFrame,
+    b: FileOrFrame,
     *,
-    dev: Sequence[str | Path] = (),
-    threshold: Sequence[str | float] | str | float = (),
-    higher_means: Sequence[str] = (),
-    columns: Mapping[str, str | int] | None = None,
-    labels: Mapping[str, str] | None = None,
+    dev: FilesOrFrames = (),
+    threshold: TextsOrNumbers = (),
+    higher_means: Names = (),
+    columns: Columns = None,
+    labels: Labels = None,
     level: str | None = None,
-    by: Sequence[str] = (),
+    by: Names = (),
     metric: str | None = None,
+    gate: bool = False,
     margin: str | float = 0,
     resamples: int = 1000,
     seed: int = 0,
     flips: str | Path | None = None,
-    plugins: Sequence[str | Path] = (),
+    plugins: Paths = (),
 ) -> Report:
-    """Compare two runs or score files: one row per figure, whose `value` is B minus A."""
-    if len(as_list(dev)) == 1:
-        raise UserError("Each system has its own dev scores. Give --dev twice: A's, then B's.")
-    plan, tolerated = Bootstrap(resamples, seed), float(budget(parse_percent(margin)))
-    family, _, percent = (metric or "").lower().partition("=")
-    metrics = load_metrics(Registry(as_list(plugins)), [percent] if percent else [])
-    by = list(dict.fromkeys(map(column_name, as_list(by))))
-    systems = []
-    for side, source in enumerate((a, b)):
-        declared = ScoreFileOptions(
-            _of(side, "higher-means", higher_means), columns or {}, labels or {}
-        )
-        fixing = _of(side, "dev", dev), _of(side, "threshold", threshold)
-        system = load_scores(
-            source, EvaluationOptions(*fixing, level, declared, [*by, "id", "video"])
-        )
-        if metric:
-            name = f"{family}={parse_percent(percent)}" if percent else family
-            system = system.ranked_by(name)
-        systems.append(system)
-    inputs = [file for system in systems for file in system.files]
-    flips_file = flips and output_file(flips, [".csv"], inputs)
+    """Compare two runs, score files or DataFrames of scores on the same samples.
 
-    comparison = compare_systems(systems[0], systems[1], metrics, by, plan, tolerated)
+    Returns one row for each estimate, whose `value` is B minus A. With `gate`, this raises
+    `GateFailed` if B's headline is worse than A's by more than `margin`.
+    """
+    dev_tables = as_list(dev)
+    if len(dev_tables) == 1:
+        raise UserError("Each system has its own dev scores. Give --dev twice: A's, then B's.")
+    if gate and not resamples:
+        raise UserError("--gate decides by the interval, so it cannot go with --resamples 0.")
+    bootstrap, tolerance = Bootstrap(resamples, seed), float(budget(parse_percent(margin)))
+    headline_metric, _, percent = (metric or "").lower().partition("=")
+    if percent:
+        headline_metric += f"={parse_percent(percent)}"
+    metrics = load_metrics(Registry(as_list(plugins)), [percent] if percent else [])
+    by_columns = list(dict.fromkeys(map(column_name, as_list(by))))
+
+    systems = []
+    for side, source in {"A": a, "B": b}.items():
+        own_dev = _value_for(side, "dev", dev_tables)
+        polarity = _value_for(side, "higher-means", as_list(higher_means))
+        options = EvaluationOptions(
+            dev=None if own_dev is None else as_file(own_dev, f"dev DataFrame {side}"),
+            threshold=_value_for(side, "threshold", as_list(threshold)),
+            level=level,
+            declared=score_file_options(polarity, columns, labels),
+            texts=[*by_columns, "id", "video"],
+        )
+        system = load_scores(as_file(source, f"DataFrame {side}"), options)
+        systems.append(system.ranked_by(headline_metric) if headline_metric else system)
+    inputs = [file for system in systems for file in system.files]
+    flips_file = output_file(flips, [".csv"], inputs) if flips else None
+
+    comparison = compare_systems(systems[0], systems[1], metrics, by_columns, bootstrap, tolerance)
     if flips_file:
         write_text(flips_file, to_csv(comparison.flips))
     for system, column in zip(systems, ("value_a", "value_b"), strict=True):
         for warning in warnings(system, comparison.table, column):
             note(warning)
-    table = comparison.table
-    return Report(table.frame(), comparison_page(comparison), table.headline_row)
+    report = Report(comparison.table.frame(), comparison_page(comparison))
+    if gate:
+        fail_if_b_is_worse(comparison, report)
+    return report
 
 
-def _of(side: int, option: str, given: Any) -> Any:
-    """One value serves both systems, and two are A's and B's."""
-    values = as_list(given)
+def _value_for(side: str, option: str, values: list[Value]) -> Value | None:
+    """Pick one system's value of an option. A single value serves both A and B."""
     if len(values) > 2:
         raise UserError(f"Give --{option} once for both systems, or twice: A's, then B's.")
-    return values[min(side, len(values) - 1)] if values else None
-
-
-compare = rows_of(report)
+    if not values:
+        return None
+    return values[0] if side == "A" else values[-1]

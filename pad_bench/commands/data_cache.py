@@ -1,30 +1,26 @@
-"""`padbench data cache`"""
+"""The command `padbench data cache`."""
 
 import pandas as pd
 from rich.filesize import decimal
 
 from pad_bench.cache.folders import PARTS, clear_part, part_bytes
-from pad_bench.commands import rows_of
-from pad_bench.report.formats import Report, Table
+from pad_bench.commands.decorator import command
+from pad_bench.report.formats import Page, Report, Table
 from pad_bench.storage import cache_folder
 
 
-def report(*, clear: bool = False) -> Report:
-    """The cache's size, or with `clear` what was deleted: one row per part."""
+@command
+def data_cache(*, clear: bool = False) -> Report:
+    """Measure the cache, and with `clear`, delete it. Returns one row for each part."""
     sizes = {part: part_bytes(part) for part in PARTS}
-    for part in PARTS if clear else ():
-        clear_part(part)
     lines = [[part, PARTS[part], decimal(size)] for part, size in sizes.items()]
     total = [["all", "", decimal(sum(sizes.values()))]]
-    offer = "All of it can be made again. `padbench data cache --clear` deletes it."
-    return Report(
-        pd.DataFrame({"part": list(sizes), "bytes": list(sizes.values())}),
-        [
-            f"{'Deleted from' if clear else 'In'} {cache_folder()}",
-            Table(["part", "content", "size"], [lines, total], text_columns=2),
-            *[offer] * (not clear),
-        ],
-    )
-
-
-data_cache = rows_of(report)
+    table = Table(["part", "content", "size"], [lines, total], text_columns=2)
+    if clear:
+        for part in PARTS:
+            clear_part(part)
+        page: Page = [f"Deleted from {cache_folder()}", table]
+    else:
+        hint = "All of it can be made again. `padbench data cache --clear` deletes it."
+        page = [f"In {cache_folder()}", table, hint]
+    return Report(pd.DataFrame({"part": list(sizes), "bytes": list(sizes.values())}), page)

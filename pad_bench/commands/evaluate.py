@@ -1,11 +1,22 @@
-"""`padbench evaluate`"""
+"""The command `padbench evaluate`."""
 
-from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from pad_bench.api import UserError
-from pad_bench.commands import rows_of, runs_plugins
-from pad_bench.commands.arguments import as_list, output_file
+from pad_bench.commands.arguments import (
+    PLOT_SUFFIXES,
+    Columns,
+    FileOrFrame,
+    Labels,
+    Names,
+    Paths,
+    TextsOrNumbers,
+    as_file,
+    as_list,
+    output_file,
+    score_file_options,
+)
+from pad_bench.commands.decorator import command
 from pad_bench.console import note
 from pad_bench.evaluation.estimation import Bootstrap, estimate_table
 from pad_bench.evaluation.loading import EvaluationOptions, load_scores
@@ -15,51 +26,57 @@ from pad_bench.report.formats import Report
 from pad_bench.report.text.notes import warnings
 from pad_bench.report.text.run_page import run_page
 from pad_bench.report.text.scores_page import scores_page
-from pad_bench.scores.layouts import ScoreFileOptions
 from pad_bench.tabular.csv_reader import column_name
 
 
-@runs_plugins
-def report(
-    scores: str | Path,
+@command
+def evaluate(
+    scores: FileOrFrame,
     *,
-    dev: str | Path | None = None,
+    dev: FileOrFrame | None = None,
     threshold: str | float | None = None,
     higher_means: str | None = None,
-    columns: Mapping[str, str | int] | None = None,
-    labels: Mapping[str, str] | None = None,
+    columns: Columns = None,
+    labels: Labels = None,
     level: str | None = None,
-    by: Sequence[str] = (),
-    at: Sequence[str | float] = (),
+    by: Names = (),
+    at: TextsOrNumbers = (),
     resamples: int = 1000,
     seed: int = 0,
     det: str | Path | None = None,
     roc: str | Path | None = None,
     histogram: str | Path | None = None,
-    plugins: Sequence[str | Path] = (),
+    plugins: Paths = (),
 ) -> Report:
-    """Evaluate a score file or a stored run: one row per figure."""
-    plan = Bootstrap(resamples, seed)
+    """Compute the metrics of a score file, a DataFrame of scores or a stored run, with intervals.
+
+    Returns one row for each estimate.
+    """
+    bootstrap = Bootstrap(resamples, seed)
     metrics = load_metrics(Registry(as_list(plugins)), as_list(at))
     plots = {
-        kind: output_file(file, [".svg", ".png", ".pdf"], ())
+        kind: output_file(file, PLOT_SUFFIXES)
         for kind, file in {"det": det, "roc": roc, "histogram": histogram}.items()
         if file is not None
     }
     if len(set(plots.values())) < len(plots):
         raise UserError("Two plots have one file. Give each its own.")
-    by = list(dict.fromkeys(map(column_name, as_list(by))))
-    declared = ScoreFileOptions(higher_means, columns or {}, labels or {})
-    system = load_scores(scores, EvaluationOptions(dev, threshold, level, declared, by))
-    table = estimate_table(system, metrics, by, plan)
+    by_columns = list(dict.fromkeys(map(column_name, as_list(by))))
+    options = EvaluationOptions(
+        dev=None if dev is None else as_file(dev, "dev DataFrame"),
+        threshold=threshold,
+        level=level,
+        declared=score_file_options(higher_means, columns, labels),
+        texts=by_columns,
+    )
+
+    system = load_scores(as_file(scores), options)
+    table = estimate_table(system, metrics, by_columns, bootstrap)
     for kind, file in plots.items():
-        from pad_bench.report.plots.scores import write_plot  # matplotlib takes a while to load
+        from pad_bench.report.plots.scores import write_plot  # imports matplotlib, which is slow
 
         write_plot(kind, system, file)
     for warning in warnings(system, table):
         note(warning)
     page = run_page(system, table) if system.recipes else scores_page(system, table, metrics)
     return Report(table.frame(), page)
-
-
-evaluate = rows_of(report)

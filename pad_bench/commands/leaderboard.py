@@ -1,57 +1,43 @@
-"""`padbench leaderboard`"""
+"""The command `padbench leaderboard`."""
 
-from collections.abc import Sequence
 from pathlib import Path
 
-import pandas as pd
-
-from pad_bench.api import UserError
-from pad_bench.commands import rows_of, runs_plugins
-from pad_bench.commands.arguments import as_list
-from pad_bench.console import note
-from pad_bench.evaluation.leaderboard import make_leaderboards
+from pad_bench.commands.arguments import (
+    Paths,
+    as_list,
+)
+from pad_bench.commands.decorator import command
 from pad_bench.evaluation.metric_plugins import load_metrics
-from pad_bench.evaluation.published import references
 from pad_bench.registry import Registry
 from pad_bench.report.formats import Report
-from pad_bench.report.text.leaderboard_page import leaderboard_page
-from pad_bench.report.text.leaderboard_rows import leaderboard_rows
-from pad_bench.results.runs import find_runs
+from pad_bench.report.gates import SavedTable
+from pad_bench.report.stored_runs import leaderboards_report
+from pad_bench.results.store import DEFAULT_RESULTS
 
 
-@runs_plugins
-def report(
-    results: str | Path | Sequence[str | Path] = "results",
+@command
+def leaderboard(
+    results: Paths = DEFAULT_RESULTS,
     *,
     html: str | Path | None = None,
-    plugins: Sequence[str | Path] = (),
+    check: str | Path | None = None,
+    check_format: str | None = None,
+    plugins: Paths = (),
 ) -> Report:
-    """Rank the stored runs of each protocol and dataset: one row per figure."""
-    folders = [Path(folder).expanduser() for folder in as_list(results) or ["results"]]
-    site = None if html is None else Path(html).expanduser()
-    return boards_report(folders, Registry(as_list(plugins)), site)
+    """Rank the stored runs of each protocol and dataset. Returns one row for each estimate.
 
-
-def boards_report(folders: Sequence[Path], registry: Registry, site: Path | None = None) -> Report:
-    if site:
-        from pad_bench.report.site.pages import check_site_folder, write_site  # loads matplotlib
-
-        check_site_folder(site)
-    runs, unreadable = find_runs(folders)
-    if not runs:
-        raise UserError(f"No record can be read. {unreadable[0]}.")
-    boards = [(b, references(b, registry)) for b in make_leaderboards(runs, load_metrics(registry))]
-    notes = [f"Left out {line}." for line in unreadable]
-    for line in notes:
-        note(line)
-    if site:
-        write_site(boards, notes, site)
-        note(f"Wrote {site / 'index.html'}")
-    page = [part for board in boards for part in leaderboard_page(*board)]
-    return Report(
-        pd.concat([leaderboard_rows(*board) for board in boards], ignore_index=True),
-        [*page, *notes],
+    `check` is a file with a saved leaderboard, and raises `GateFailed` if that is out of date.
+    Its format follows from its suffix, unless `check_format` names it.
+    """
+    saved_table = None if check is None else SavedTable(check, check_format)
+    folders = as_list(results) or [DEFAULT_RESULTS]
+    registry = Registry(as_list(plugins))
+    report = leaderboards_report(
+        [Path(folder).expanduser() for folder in folders],
+        registry,
+        load_metrics(registry),
+        site=None if html is None else Path(html).expanduser(),
     )
-
-
-leaderboard = rows_of(report)
+    if saved_table:
+        saved_table.fail_if_stale(report)
+    return report

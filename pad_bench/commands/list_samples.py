@@ -1,45 +1,40 @@
-"""`padbench samples`"""
+"""The command `padbench samples`."""
 
-from collections.abc import Sequence
 from pathlib import Path
 
 import pandas as pd
 
-from pad_bench.commands import rows_of, runs_plugins
-from pad_bench.commands.arguments import as_list
+from pad_bench.commands.arguments import (
+    FilesOrFrames,
+    Paths,
+    as_list,
+    data_sources,
+)
+from pad_bench.commands.decorator import command
 from pad_bench.planning.benchmark import Benchmark
 from pad_bench.planning.protocols import find_protocol
 from pad_bench.registry import Registry
 from pad_bench.report.formats import Report, Table
 
+COLUMNS = ["fold", "set", "id", "path", "label", "attack"]
 
-@runs_plugins
-def report(
-    protocol: str | Path,
-    *,
-    data: str | Path | Sequence[str | Path] = (),
-    plugins: Sequence[str | Path] = (),
-) -> Report:
-    """A protocol's sample list: one row for each sample of each fold."""
+
+@command
+def list_samples(protocol: str | Path, *, data: FilesOrFrames = (), plugins: Paths = ()) -> Report:
+    """List a protocol's samples, for another system to score.
+
+    Returns one row for each sample of each fold.
+    """
     registry = Registry(as_list(plugins))
-    benchmark = Benchmark(registry, find_protocol(registry, protocol), as_list(data))
-    rows = [
-        (
-            fold.name,
-            part,
-            s.id,
-            str(s.path.absolute()),
-            "attack" if s.is_attack else "bonafide",
-            s.species or "",
-        )
-        for fold in benchmark.folds
-        for part, samples in fold.sets.items()
-        for s in samples
-    ]
-    columns = ["fold", "set", "id", "path", "label", "attack"]
+    benchmark = Benchmark(registry, find_protocol(registry, protocol), data_sources(registry, data))
+    lines = []
+    for fold in benchmark.folds:
+        for set_name, samples in fold.sets.items():
+            for sample in samples:
+                path, label = sample.path.absolute(), "attack" if sample.is_attack else "bonafide"
+                lines.append(
+                    [fold.name, set_name, sample.id, str(path), label, sample.species or ""]
+                )
     simulated = "yes" if benchmark.dataset.simulated else "no"
-    table = Table(columns, [list(map(list, rows))], text_columns=len(columns))
-    return Report(pd.DataFrame(rows, columns=columns).assign(simulated=simulated), [table])
-
-
-list_samples = rows_of(report)
+    rows = pd.DataFrame(lines, columns=COLUMNS).assign(simulated=simulated)
+    return Report(rows, [Table(COLUMNS, [lines], text_columns=len(COLUMNS))])

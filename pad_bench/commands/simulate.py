@@ -1,10 +1,12 @@
-"""`padbench data simulate`"""
+"""The command `padbench data simulate`."""
 
 from pathlib import Path
 
-from pad_bench.api.errors import unknown_name_error
-from pad_bench.commands import rows_of
-from pad_bench.commands.arguments import new_folder
+from pad_bench.api import UserError, unknown_name_error
+from pad_bench.commands.arguments import (
+    new_folder,
+)
+from pad_bench.commands.decorator import command
 from pad_bench.report.formats import Report, Table
 from pad_bench.simulation.dataset import write_dataset
 from pad_bench.simulation.landmarks import photo_sitters
@@ -12,7 +14,8 @@ from pad_bench.simulation.morph_dataset import write_morphs
 from pad_bench.simulation.photos import photo_portraits
 
 
-def report(
+@command
+def simulate(
     faces: str | Path,
     out: str | Path,
     *,
@@ -20,21 +23,24 @@ def report(
     subjects: str = "auto",
     seed: int = 0,
 ) -> Report:
-    """Write a simulated dataset, and return its manifest."""
-    out = new_folder(out)
+    """Turn a folder of portraits into a dataset of simulated attacks or morphs.
+
+    Returns the dataset's manifest.
+    """
+    if seed < 0:
+        raise UserError("--seed must not be negative.")
+    faces, out = Path(faces).expanduser(), new_folder(out)
     if kind == "attacks":
-        manifest = write_dataset(photo_portraits(Path(faces).expanduser(), subjects), out, seed)
+        manifest = write_dataset(photo_portraits(faces, subjects), out, seed)
     elif kind == "morphs":
-        manifest = write_morphs(photo_sitters(Path(faces).expanduser(), subjects), out, seed)
+        manifest = write_morphs(photo_sitters(faces, subjects), out, seed)
     else:
         raise unknown_name_error("kind", kind, ["attacks", "morphs"])
+
     lines = []
     for split in ("train", "dev", "test"):
         rows = manifest[manifest["split"] == split]
-        attacks = (rows["label"] != "bonafide").sum()
-        lines.append([split, *map(str, [rows["subject"].nunique(), len(rows) - attacks, attacks])])
+        people, attacks = rows["subject"].nunique(), (rows["label"] != "bonafide").sum()
+        lines.append([split, str(people), str(len(rows) - attacks), str(attacks)])
     table = Table(["split", "subjects", "bona fide", kind], [lines])
     return Report(manifest, [f"Wrote SIMULATED DATA to {out}", table])
-
-
-simulate = rows_of(report)

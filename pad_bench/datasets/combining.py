@@ -23,10 +23,9 @@ def combine(datasets: Sequence[Dataset], benchmark: Sequence[str] = ()) -> Datas
     absent = [name for name in benchmark if name.lower() not in map(str.lower, by_name)]
     if 0 < len(absent) < len(benchmark):
         gaps.append(f"without {abbreviate(absent)}")
-    releases = [dataset.name for dataset in parts if dataset.expected]
     if len(completed) == 1:
         own = [gap.removeprefix(f"{parts[0].name}: ") for gap in gaps]
-        return replace(parts[0], incomplete="; ".join(own) or None, releases=releases)
+        return replace(parts[0], incomplete="; ".join(own) or None)
 
     has_splits = any(sample.split for dataset in parts for sample in dataset.samples)
     samples = []
@@ -41,7 +40,7 @@ def combine(datasets: Sequence[Dataset], benchmark: Sequence[str] = ()) -> Datas
         incomplete="; ".join(gaps) or None,
         notes=[text for dataset in completed for text in dataset.notes],
         expected=[count for dataset in parts for count in dataset.expected],
-        releases=releases,
+        combined_from=[part for dataset in parts for part in dataset.parts],
     )
 
 

@@ -7,6 +7,7 @@ from itertools import islice
 from pathlib import Path
 
 from pad_bench.media.images import is_image
+from pad_bench.storage import cache_folder, slug
 
 SEARCH_DEPTH = 4
 MAX_ENTRIES, MAX_FOLDERS = 2000, 100
@@ -38,7 +39,7 @@ def find_folder(path: Path, wanted: Callable[[Path], object]) -> Path | None:
     return next(filter(wanted, folders_below(path)), None)
 
 
-def first_of_each(path: Path, wanted: Callable[[Path], object]) -> dict[str, Path]:
+def find_folders(path: Path, wanted: Callable[[Path], object]) -> dict[str, Path]:
     """The nearest wanted folder of each lower-case name."""
     found: dict[str, Path] = {}
     for folder in filter(wanted, folders_below(path)):
@@ -52,7 +53,7 @@ def common_parent(folders: Collection[Path]) -> Path | None:
     return next((p for p in above if all(folder.is_relative_to(p) for folder in folders)), None)
 
 
-def pictures(folder: Path) -> list[Path]:
+def images_in(folder: Path) -> list[Path]:
     """A folder's images, also where it is doubled, as in `neutral_front/neutral_front`."""
     doubled = folder / folder.name
     return sorted(filter(is_image, (doubled if doubled.is_dir() else folder).iterdir()))
@@ -69,6 +70,11 @@ def files_in(folder: Path, suffixes: Collection[str], depth: int = 3) -> Iterato
 
 def videos_in(folder: Path) -> Iterator[Path]:
     return files_in(folder, VIDEO_SUFFIXES)
+
+
+def download_folder(dataset: str) -> Path:
+    """Return a folder in the cache for small files that an adapter downloads, such as lists."""
+    return cache_folder() / "downloads" / slug(dataset)
 
 
 def _entries(folder: Path) -> Iterator[os.DirEntry[str]]:

@@ -8,7 +8,7 @@ import tomlkit
 from tomlkit.exceptions import TOMLKitError
 
 from pad_bench.api import UserError
-from pad_bench.storage import write_text
+from pad_bench.storage import expand_user, write_text
 
 VARIABLE = "PADBENCH_LOCATIONS"
 
@@ -29,13 +29,8 @@ def read_locations() -> dict[str, Path]:
             raise UserError(f"{file}: {name} must be a path, as in siw-mv2 = '/data/SiW-Mv2'.")
         if name.lower() in found:
             raise UserError(f"{file} names {name} twice. Remove one.")
-        found[name.lower()] = file.absolute().parent / expanded(path)
+        found[name.lower()] = file.absolute().parent / expand_user(path)
     return found
-
-
-def expanded(path: str) -> Path:
-    """Unlike `Path.expanduser`, it leaves an unknown user as it is."""
-    return Path(os.path.expanduser(path))  # noqa: PTH111
 
 
 def set_location(name: str, path: Path | None) -> None:

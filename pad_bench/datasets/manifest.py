@@ -12,10 +12,12 @@ from typing import Literal
 from pad_bench.api import Box, Dataset, Sample, Split, UserError
 from pad_bench.privacy import below_common_folder, is_absolute, without_private_folders
 from pad_bench.tabular import vocabulary
-from pad_bench.tabular.csv_reader import Header, find_header, read_rows
+from pad_bench.tabular.csv_reader import CsvFile, CsvText, Header, find_header, read_rows
 from pad_bench.tabular.vocabulary import FLAGS, IS_ATTACK, BadCell, choose
 
 MANIFEST = "manifest.csv"
+IN_MEMORY_NAME = "dataframe"
+"""The name of a dataset whose manifest is a DataFrame, and so has no file to be named after."""
 MAX_ROWS = 2_000_000
 BOX_COLUMNS = ("face_x", "face_y", "face_width", "face_height")
 SYNONYMS = vocabulary.synonyms(
@@ -38,10 +40,18 @@ SPLITS: dict[str, Split] = {
 }
 
 
-def read_manifest(path: Path) -> Dataset:
-    """Read a manifest file, or the `manifest.csv` in a folder."""
-    file = path / MANIFEST if path.is_dir() else path
-    folder = file.absolute().parent
+def read_manifest(source: CsvFile) -> Dataset:
+    """Read a manifest file, the `manifest.csv` in a folder, or a manifest in memory.
+
+    Relative paths start at the file's folder, or for one in memory, at the working directory.
+    """
+    if isinstance(source, CsvText):
+        file: CsvFile = source
+        folder, name = Path.cwd(), IN_MEMORY_NAME
+    else:
+        file = source / MANIFEST if source.is_dir() else source
+        folder = file.absolute().parent
+        name = folder.resolve().name if file.name == MANIFEST else file.stem
     samples: list[Sample] = []
     lines: dict[str, int] = {}
     simulated = False
@@ -68,11 +78,12 @@ def read_manifest(path: Path) -> Dataset:
         samples.append(sample)
     if not samples:
         raise UserError(f"{file} has no rows. Add one for each still, video or folder of frames.")
-    name = folder.resolve().name if file.name == MANIFEST else file.stem
     notes = []
     if doubtful:
         notes.append(f"Taking the column {doubtful!r} for who is shown. If it is not, rename it.")
-    return Dataset(name, _without_absolute_paths(samples, file, lines), simulated, notes=notes)
+    return Dataset(
+        name, _without_absolute_paths(samples, file, folder, lines), simulated, notes=notes
+    )
 
 
 def _doubtful_subject_column(header: Header) -> str | None:
@@ -82,7 +93,7 @@ def _doubtful_subject_column(header: Header) -> str | None:
 
 
 def _without_absolute_paths(
-    samples: list[Sample], file: Path, lines: Mapping[str, int]
+    samples: list[Sample], file: CsvFile, folder: Path, lines: Mapping[str, int]
 ) -> list[Sample]:
     """Ids and attributes go into results and decide the split, so they must name no folder.
 
@@ -96,7 +107,7 @@ def _without_absolute_paths(
                 columns[column].add(value)
     if not columns:
         return samples
-    ids, folder = {}, Path(os.path.normpath(file.absolute().parent))
+    ids, folder = {}, Path(os.path.normpath(folder))
     if len(columns["path"]) < len(samples):
         inside = (name for name in columns["path"] if Path(name).is_relative_to(folder))
         ids = {name: Path(name).relative_to(folder).as_posix() for name in inside}

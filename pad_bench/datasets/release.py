@@ -1,10 +1,8 @@
 """Gathers a copy of a published dataset, and compares it with the release."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Collection, Iterable, Sequence
 from pathlib import Path, PurePosixPath
-from typing import Any
 
 from pad_bench.api import Count, Dataset, Sample, UserError
 from pad_bench.console import abbreviate
@@ -25,18 +23,35 @@ class ReleaseCopy:
             raise UserError(f"{twin.path} and {sample.path} are one sample. Remove one.")
 
     def dataset(
-        self, expected: Sequence[Count], listed: Iterable[str] = (), **fields: Any
+        self,
+        expected: Sequence[Count],
+        listed: Iterable[str] = (),
+        *,
+        incomplete: str | None = None,
+        notes: Sequence[str] = (),
+        bona_fide_from: Sequence[str] = (),
+        lists: Callable[[str], Collection[str]] | None = None,
     ) -> Dataset:
-        """`listed` has the release's ids without their extensions, where they are known."""
+        """Return the samples as a dataset, which is incomplete unless it has the expected counts.
+
+        `listed` has the release's ids without their extensions, if they are known. The keyword
+        arguments are the fields of `Dataset` with the same names.
+        """
         samples = list(self.samples.values())
-        dataset = Dataset(self.name, samples, expected=expected, unlisted=self.unlisted, **fields)
-        notes = list(dataset.notes)
         if self.unlisted:
             names = [PurePosixPath(name).name for name in self.unlisted]
-            notes.append(f"Left out, as {self.name} has no such files: {abbreviate(names)}.")
-        missing = [name for name in listed if name.lower() not in self.samples]
-        gaps = dataset.incomplete or ", ".join(_differences(samples, expected))
-        return replace(dataset, incomplete=gaps or None, missing=missing, notes=notes)
+            notes = [*notes, f"Left out, as {self.name} has no such files: {abbreviate(names)}."]
+        return Dataset(
+            self.name,
+            samples,
+            incomplete=incomplete or ", ".join(_differences(samples, expected)) or None,
+            notes=notes,
+            bona_fide_from=bona_fide_from,
+            expected=expected,
+            missing=[name for name in listed if name.lower() not in self.samples],
+            unlisted=self.unlisted,
+            lists=lists,
+        )
 
 
 def _differences(samples: Collection[Sample], expected: Sequence[Count]) -> list[str]:

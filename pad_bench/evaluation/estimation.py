@@ -118,7 +118,7 @@ def about(system: SystemScores) -> dict[str, Any]:
         "incomplete": bool(recipe and recipe.incomplete),
         "caveat": " ".join(caveats_of(system)) or None,
         "fit_warning": " ".join(text for r in system.records for text in r.warnings) or None,
-        "level": system.level,
+        "level": system.counted,
         "unit": unit_name(system.scores.rows),
     }
 

@@ -16,7 +16,7 @@ from pad_bench.evaluation.metric_plugins import Metric
 from pad_bench.evaluation.setting_apart import entries_to_show
 from pad_bench.metrics.differences import MIN_UNITS
 from pad_bench.metrics.ranking import better_than, ranks
-from pad_bench.results.data_versions import last_used
+from pad_bench.results.last_use import last_used
 from pad_bench.results.record import Recipe
 from pad_bench.results.runs import StoredRun
 from pad_bench.results.store import DamagedResult
@@ -92,24 +92,24 @@ def make_leaderboards(runs: Sequence[StoredRun], metrics: dict[str, Metric]) -> 
 
 
 def _last_used(entries: Sequence[LeaderboardEntry]) -> datetime:
-    return max(last_used(result) for entry in entries for result in entry.run.results)
+    return max(last_used(result) for entry in entries for result in entry.run.jobs)
 
 
 def _entry(run: StoredRun, metrics: dict[str, Metric]) -> LeaderboardEntry:
     recipe = run.recipe
-    entry = LeaderboardEntry(run, recipe.label, run.fault)
+    entry = LeaderboardEntry(run, recipe.label, run.problem)
     if entry.is_floor:  # its notes name the cue of each fold
         entry.label = (
-            abbreviate(sorted({cue for result in run.results for cue in result.record.notes}))
+            abbreviate(sorted({cue for result in run.jobs for cue in result.record.notes}))
             + " alone"
         )
-    if not run.fault:
+    if not run.problem:
         try:
             entry.summary = summarise(run, metrics, Bootstrap())
         except DamagedResult as error:
             entry.set_apart = f"edited: {error}"
         except UserError as error:
-            entry.set_apart = str(error).replace(str(run.results[0].folder.parent), "")
+            entry.set_apart = str(error).replace(str(run.jobs[0].folder.parent), "")
     if entry.summary and np.isnan(entry.summary.signed):
         entry.set_apart = "its headline is undefined"
     if recipe.incomplete and not entry.set_apart:

@@ -18,6 +18,7 @@ from pad_bench.evaluation.system import SystemScores
 from pad_bench.evaluation.treated import control_table_of, robustness_rows
 from pad_bench.evaluation.units import UnitIndex
 from pad_bench.metrics import Values
+from pad_bench.metrics.curves import DetCurve
 from pad_bench.metrics.differences import Resampled
 from pad_bench.results.runs import StoredRun
 from pad_bench.scores.reading import row_keys
@@ -79,7 +80,7 @@ class Costs(NamedTuple):
 
 
 def costs(entry: LeaderboardEntry) -> Costs:
-    records = [result.record for result in entry.run.results]
+    records = [result.record for result in entry.run.jobs]
     frames = sum(record.scored_frames or 0 for record in records)
     seconds = sum(record.seconds.get("score", 0) for record in records)
     fits = [record.seconds.get("fit", 0) for record in records]
@@ -92,7 +93,7 @@ def costs(entry: LeaderboardEntry) -> Costs:
 
 
 def summarise(run: StoredRun, metrics: dict[str, Metric], plan: Bootstrap) -> RunSummary:
-    system = load_run_scores(run.results, EvaluationOptions())
+    system = load_run_scores(run.jobs, EvaluationOptions())
     name = system.headline.metric
     if name not in metrics:
         raise UserError(f"its headline metric {name!r} is not installed")
@@ -118,8 +119,8 @@ def summarise(run: StoredRun, metrics: dict[str, Metric], plan: Bootstrap) -> Ru
         morphs=system.scores.morphs,
         curve=np.mean(list(map(_curve, tests)), axis=0),
         largest_class=max(int(rows["species"].isna().value_counts().max()) for rows in tests),
-        robustness=robustness_rows(system, run.results, metrics, Bootstrap(0)),
-        control=control_table_of(system, run.results, metrics, plan),
+        robustness=robustness_rows(system, run.jobs, metrics, Bootstrap(0)),
+        control=control_table_of(system, run.jobs, metrics, plan),
     )
 
 
@@ -135,9 +136,7 @@ def by_attack(summary: RunSummary) -> "pd.Series[float]":
 def _curve(rows: pd.DataFrame) -> Values:
     """A non-response counts as a rejection, as in the headline."""
     scores, is_attack = rows["score"].fillna(np.inf).to_numpy(), rows["species"].notna().to_numpy()
-    attacks, bona_fide = np.sort(scores[is_attack]), np.sort(scores[~is_attack])
-    cuts = attacks[(CURVE * len(attacks)).astype(int)]
-    return np.asarray(1 - np.searchsorted(bona_fide, cuts) / len(bona_fide))
+    return DetCurve(scores[~is_attack], scores[is_attack]).bpcer_at(CURVE)
 
 
 def _samples(system: SystemScores) -> str:

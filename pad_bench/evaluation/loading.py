@@ -11,6 +11,7 @@ from pad_bench.api import UserError
 from pad_bench.api.errors import unknown_name_error
 from pad_bench.evaluation.system import ScoredTestSet, SystemScores
 from pad_bench.evaluation.threshold_rules import PROTOCOL_RULES, ThresholdRule, parse_threshold
+from pad_bench.results.lookup import no_such_run_error, try_find_run
 from pad_bench.results.runs import read_run
 from pad_bench.results.store import StoredJob
 from pad_bench.scores.layouts import STORED, ScoreFileOptions
@@ -18,6 +19,8 @@ from pad_bench.scores.names import refuse_respelled
 from pad_bench.scores.reading import ScoreFile, read_scores, row_keys
 from pad_bench.scores.videos import by_video
 from pad_bench.splits.protocol import AS_DISTRIBUTED, Headline
+from pad_bench.storage import expand_user
+from pad_bench.tabular.csv_reader import CsvFile, CsvText
 
 LEVELS = ("video", "frame")
 
@@ -26,7 +29,7 @@ LEVELS = ("video", "frame")
 class EvaluationOptions:
     """How to evaluate a system."""
 
-    dev: str | Path | None = None
+    dev: str | CsvFile | None = None
     threshold: str | float | None = None
     level: str | None = None
     declared: ScoreFileOptions = field(default_factory=ScoreFileOptions)
@@ -34,15 +37,26 @@ class EvaluationOptions:
     """The columns whose text is needed."""
 
 
-def load_scores(source: str | Path, request: EvaluationOptions) -> SystemScores:
+def load_scores(source: str | CsvFile, request: EvaluationOptions) -> SystemScores:
+    """Load a stored run, given by its folder or its name, or else a score file."""
     if request.level not in (None, *LEVELS):
         raise unknown_name_error("level", str(request.level), LEVELS)
-    folder = Path(source).expanduser()
-    if not (str(source) and folder.is_dir()):
+    if isinstance(source, CsvText):
+        return _from_files(source, request)
+    folder = try_find_run(source)
+    if folder is None:
+        if not _looks_like_score_file(str(source)):
+            raise no_such_run_error(source)
         return _from_files(source, request)
     if request.dev or request.declared != ScoreFileOptions():
         raise UserError(f"{folder} is a run, which has its own dev set, columns and polarity.")
     return load_run_scores(read_run(folder), request)
+
+
+def _looks_like_score_file(source: str) -> bool:
+    """Decide which error suits an argument that names no run, should it name no file either."""
+    path = expand_user(source)
+    return not source or path.is_file() or bool(path.suffix) or source.startswith("genuine=")
 
 
 def load_run_scores(results: Sequence[StoredJob], request: EvaluationOptions) -> SystemScores:
@@ -78,7 +92,7 @@ def read_stored_scores(file: Path, texts: Sequence[str] = (), level: str = "vide
     return _at_level(read_scores(file, STORED, [*texts, "category"]), level)
 
 
-def _from_files(source: str | Path, request: EvaluationOptions) -> SystemScores:
+def _from_files(source: str | CsvFile, request: EvaluationOptions) -> SystemScores:
     test = read_scores(source, request.declared, request.texts)
     dev = None if request.dev is None else read_scores(request.dev, request.declared)
     _require_classes(test, ["bona fide", "attack"])
@@ -101,7 +115,7 @@ def _from_files(source: str | Path, request: EvaluationOptions) -> SystemScores:
     trial = ScoredTestSet("all", 0, "test", _at_level(test, level), dev and _at_level(dev, level))
     shared = _shared_samples(trial.dev.rows, trial.test.rows) if trial.dev else 0
     headline = Headline(metric="acer" if rule else "eer")
-    return SystemScores(test.files[0].stem, [trial], rule, headline, level, shared)
+    return SystemScores(test.name, [trial], rule, headline, level, shared)
 
 
 def _at_level(scores: ScoreFile, level: str) -> ScoreFile:

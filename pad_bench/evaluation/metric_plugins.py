@@ -13,7 +13,8 @@ from pad_bench.evaluation.threshold_rules import budget, parse_percent
 from pad_bench.metrics import Evaluation, Point, Values
 from pad_bench.metrics.resampling import TEST, SortedSet, draw
 from pad_bench.registry import Registry
-from pad_bench.registry.loading import PLUGIN_ERRORS, describe_error, load_code
+from pad_bench.registry.catalogue import Registered
+from pad_bench.registry.plugin_errors import PLUGIN_ERRORS, describe_error
 
 
 class Metric(NamedTuple):
@@ -25,19 +26,20 @@ def load_metrics(registry: Registry, at: Sequence[str | float] = ()) -> dict[str
     """Those with a budget are also taken at the percentages in `at`."""
     metrics: dict[str, Metric] = {}
     percents = list(map(parse_percent, at))
-    for spec in registry.metrics:
+    for entry in registry.metrics:
         try:
-            metrics |= load_metric(spec, percents)
+            metrics |= load_metric(entry, percents)
         except UserError as error:
             note(f"Skipped a broken metric. {error}")
     return metrics
 
 
-def load_metric(spec: MetricSpec, percents: Sequence[str] = ()) -> dict[str, Metric]:
+def load_metric(entry: Registered[MetricSpec], percents: Sequence[str] = ()) -> dict[str, Metric]:
     """Tried on a few scores, so that it cannot fail only once the training is done."""
+    spec = entry.spec
     if spec.name == HEADLINE:
         raise UserError(f"Tables use {HEADLINE!r} for the ranked figure. Rename that metric.")
-    function = load_code(spec)
+    function = entry.load()
     family, has_budget, own = spec.name.partition("=")
     try:
         functions = {family: function}

@@ -34,9 +34,8 @@ def same_folds(a: SystemScores, b: SystemScores) -> tuple[SystemScores, SystemSc
         lacks = (
             f"the folds {abbreviate(folds)} only" if len(folds) < len(recipe.all_folds) else None
         )
-        changes = {"all_folds": folds, "incomplete": recipe.incomplete or lacks}
         records = [
-            record.with_recipe(**changes)
+            record.with_recipe(all_folds=folds, incomplete=recipe.incomplete or lacks)
             for record in system.records
             if record.recipe.fold in folds
         ]

@@ -7,8 +7,8 @@ from pydantic import BaseModel
 
 from pad_bench.evaluation.leaderboard import Leaderboard
 from pad_bench.registry import Registry
-from pad_bench.results.record import rules_of
-from pad_bench.splits.protocol import AS_DISTRIBUTED, read_protocol, read_toml
+from pad_bench.splits.protocol import AS_DISTRIBUTED, read_protocol
+from pad_bench.toml_files import read_toml
 
 
 class PublishedResult(BaseModel, frozen=True, extra="forbid"):
@@ -35,16 +35,16 @@ def references(board: Leaderboard, registry: Registry) -> list[PublishedResult]:
     recipe = board.recipe
     if recipe.simulated or recipe.protocol.name not in registry.protocols.names:
         return []
-    own = Path(registry.protocols[recipe.protocol.name].file)
+    own = Path(registry.protocols[recipe.protocol.name].spec.file)
     file = own.parent / "published" / own.name
     if not file.is_file():
         return []
     # The papers' figures hold whichever version of padbench's own rules a run had.
     registered = read_protocol(own).model_copy(update={"version": recipe.protocol.version})
-    if rules_of(registered) != recipe.rules:
+    if registered.rules != recipe.rules:
         return []
-    published, datasets = read_toml(file, _File, "published"), set(recipe.dataset.split("+"))
-    sets = [n for n in board.entries[0].run.results[0].record.test_sets if AS_DISTRIBUTED not in n]
+    published, datasets = read_toml(file, _File, "published"), set(recipe.dataset_names)
+    sets = [n for n in board.entries[0].run.jobs[0].record.test_sets if AS_DISTRIBUTED not in n]
     found = []
     for row in published.rows:
         value = row.value if datasets == set(published.datasets) else None

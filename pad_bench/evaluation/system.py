@@ -50,6 +50,13 @@ class SystemScores:
         return [record.recipe for record in self.records]
 
     @property
+    def counted(self) -> str:
+        """What the output calls the things that are counted. It never calls a still a video."""
+        first = self.test_sets[0]
+        has_stills = first.test.stills or (first.dev is not None and first.dev.stills)
+        return "sample" if self.level == "video" and has_stills else self.level
+
+    @property
     def tests_each_attack(self) -> bool:
         return bool(self.records) and self.records[0].recipe.protocol.tests == "each-attack"
 

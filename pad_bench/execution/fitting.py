@@ -10,39 +10,40 @@ from pydantic import BaseModel, ValidationError
 
 from pad_bench.api import Context, Detector, Options, Progress
 from pad_bench.cache.features import FeatureFolder
-from pad_bench.execution.job_spec import JobSpec, visible_to_fit
-from pad_bench.preprocessing.crop_cache import CropCache
-from pad_bench.preprocessing.crop_reader import FaceFrames
+from pad_bench.execution.job_spec import JobSpec
+from pad_bench.preprocessing.pipeline import InputPipeline
+from pad_bench.results.models import provenance_file
+from pad_bench.splits.fold import visible_to_fit
 from pad_bench.storage import atomically, write_text, writing_to_cache
 
-SECONDS_BETWEEN_CLOCKINGS = 10
+SECONDS_BETWEEN_STATE_WRITES = 10
 
 
 class FitState(BaseModel):
-    """How far a fit has come. It is kept in the workspace, for a job that stops and resumes."""
+    """How far a fit has come. It is kept in the workspace, so that a stopped job can resume."""
 
     seconds: float = 0
     model: str = ""
-    """The name of the model's folder, once it is saved."""
+    """The name of the model's folder, once the model is saved."""
     notes: list[str] = []
     warnings: list[str] = []
 
 
 class Fitting:
-    """One training. `folder` is its own part of the job's workspace."""
+    """The training of one model. `folder` is its own part of the job's workspace."""
 
-    def __init__(self, order: JobSpec, folder: Path, device: str, progress: Progress) -> None:
-        self._order, self._device, self._progress = order, device, progress
-        self._file, self._checkpoints = folder / "fit.json", folder / "checkpoints"
+    def __init__(self, spec: JobSpec, folder: Path, device: str, progress: Progress) -> None:
+        self._spec, self._device, self._progress = spec, device, progress
+        self._state_file, self._checkpoints = folder / "fit.json", folder / "checkpoints"
         self.state = FitState()
         with suppress(FileNotFoundError, ValidationError):
-            self.state = FitState.model_validate_json(self._file.read_bytes())
+            self.state = FitState.model_validate_json(self._state_file.read_bytes())
 
     def context(self, features: FeatureFolder, progress: Progress | None = None) -> Context:
         with writing_to_cache():
             self._checkpoints.mkdir(parents=True, exist_ok=True)
         return Context(
-            seed=self._order.recipe.seed,
+            seed=self._spec.job.recipe.seed,
             device=self._device,
             progress=progress or self._progress,
             checkpoints=self._checkpoints,
@@ -51,45 +52,53 @@ class Fitting:
             warn=self.state.warnings.append,
         )
 
-    def fitted(self, code: type[Detector], options: Options, crops: CropCache) -> Detector:
-        order = self._order
-        if self.state.model and (order.models / self.state.model).is_dir():
-            return code.load(order.models / self.state.model, options)
-        self.state, self._clocked = FitState(seconds=self.state.seconds), time.perf_counter()
-        detector, features = code(options), FeatureFolder(order.features)
-        if (learning := order.recipe.learning) != "frozen":
-            train = FaceFrames(visible_to_fit(order.train, learning), crops)
-            dev = FaceFrames(visible_to_fit(order.dev, learning), crops)
-            detector.fit(train, dev, self.context(features, self._progress_and_clock))
+    def fit_or_load(
+        self, detector_class: type[Detector], options: Options, pipeline: InputPipeline
+    ) -> Detector:
+        """Fit and save the model, or load it if an earlier attempt at the job has saved it."""
+        saved = self._spec.models_folder / self.state.model
+        if self.state.model and saved.is_dir():
+            return detector_class.load(saved, options)
+
+        self.state = FitState(seconds=self.state.seconds)
+        self._time_counted_until = time.perf_counter()
+        detector, features = detector_class(options), FeatureFolder(self._spec.features_folder)
+        fold, learning = self._spec.job.fold, self._spec.job.recipe.learning
+        if learning != "frozen":
+            train = pipeline.cached_frames(visible_to_fit(fold.train, learning))
+            dev = pipeline.cached_frames(visible_to_fit(fold.dev, learning))
+            detector.fit(train, dev, self.context(features, self._on_progress))
         self.state.seconds += features.saved_seconds
-        self._clock()
+        self._count_time()
         self.state.model = self._save(detector)
-        self._store_state()
+        self._write_state()
         return detector
 
-    def _progress_and_clock(self, what: str, done: int, total: int) -> None:
+    def _on_progress(self, what: str, done: int, total: int) -> None:
+        """Show the progress, and now and then store the time spent, which a resumed job adds to."""
         self._progress(what, done, total)
-        if time.perf_counter() - self._clocked > SECONDS_BETWEEN_CLOCKINGS:
-            self._clock()
+        if time.perf_counter() - self._time_counted_until > SECONDS_BETWEEN_STATE_WRITES:
+            self._count_time()
 
-    def _clock(self) -> None:
+    def _count_time(self) -> None:
         now = time.perf_counter()
-        self.state.seconds += now - self._clocked
-        self._clocked = now
-        self._store_state()
+        self.state.seconds += now - self._time_counted_until
+        self._time_counted_until = now
+        self._write_state()
 
-    def _store_state(self) -> None:
+    def _write_state(self) -> None:
         with writing_to_cache():
-            write_text(self._file, self.state.model_dump_json())
+            write_text(self._state_file, self.state.model_dump_json())
 
     def _save(self, detector: Detector) -> str:
-        order = self._order
-        name = f"{order.recipe.key[:16]}-{uuid.uuid4().hex[:8]}"
-        with atomically(order.models / name, durable=True) as folder:
+        """Save the model with its provenance, and return the name of its folder."""
+        name = f"{self._spec.job.recipe.key[:16]}-{uuid.uuid4().hex[:8]}"
+        model_folder = self._spec.models_folder / name
+        with atomically(model_folder, durable=True) as folder:
             folder.mkdir()
             detector.save(folder)
             _apply_umask(folder)
-        write_text(order.models / f"{name}.json", order.origin.model_dump_json())
+        write_text(provenance_file(model_folder), self._spec.provenance.model_dump_json())
         return name
 
 

@@ -1,56 +1,48 @@
-"""What the launcher and a worker tell each other, as JSON."""
+"""The messages between a launcher and a worker: a job's description, and the worker's events."""
 
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-from pydantic import BaseModel
+from pydantic import BaseModel, TypeAdapter
 
-from pad_bench.api import Sample
+from pad_bench.planning.job import Job
 from pad_bench.preprocessing.settings import Preprocessing
-from pad_bench.results.record import Recipe
+from pad_bench.registry.code import CodeRef
+from pad_bench.results.models import ModelProvenance
 
 
-def visible_to_fit(samples: list[Sample], learning: str) -> list[Sample]:
-    """The samples that a detector's `fit` may see."""
-    classes = {"supervised": (False, True), "one-class": (False,), "frozen": ()}[learning]
-    return [sample for sample in samples if sample.is_attack in classes]
+@dataclass(frozen=True)
+class JobSpec:
+    """Everything that a worker needs to run one job. All paths in it are absolute."""
 
-
-class ModelProvenance(BaseModel, frozen=True):
-    """Where a model's data, code and files lay. Kept beside it, as results name no place."""
-
-    data: list[str] = []
-    plugins: list[Path] = []
-    options: dict[str, Any] = {}
-
-
-class JobSpec(BaseModel, frozen=True):
-    """All that a worker needs to run one job."""
-
-    recipe: Recipe
-    code: str
+    job: Job
+    title: str
+    """What progress lines and errors call the job."""
+    code: CodeRef
     options_digest: str
-    origin: ModelProvenance
-    train: list[Sample]
-    dev: list[Sample]
-    tests: dict[str, list[Sample]]
+    """The digest of the options as planned, which shows if a file that they name has changed."""
+    provenance: ModelProvenance
+    """The detector's options, and the paths of the data and the plugins."""
     digests: dict[str, str]
     """The digest of each sample's bytes, by id."""
     preprocessings: list[Preprocessing]
-    """One model is trained and tested with each. The last one's figures are ranked."""
-    features: Path
-    models: Path
-    result: Path
+    """The job trains and tests one model for each of these. The last model is the ranked one."""
+    features_folder: Path
+    models_folder: Path
 
 
-class Event(BaseModel, frozen=True):
-    """One line of a worker's output: its progress, or why it stopped."""
+JOB_SPEC_JSON = TypeAdapter(JobSpec)
+
+
+class JobFailure(BaseModel, frozen=True):
+    """Why a job did not finish."""
+
+    cause: str
+    is_user_error: bool = False
+
+
+class WorkerEvent(BaseModel, frozen=True):
+    """One line of a worker's output: either its progress or its failure."""
 
     progress: tuple[str, int, int] | None = None
-    mistake: str | None = None
-    """The message of a UserError."""
-    failure: str | None = None
-
-    @property
-    def cause(self) -> str | None:
-        return self.mistake or self.failure
+    failure: JobFailure | None = None

@@ -1,108 +1,88 @@
-"""Has the jobs of some plans run, each in a process of its own, so that a crash costs one job."""
+"""Runs the unfinished jobs of some plans. Each gets its own process, so a crash costs one job."""
 
 import tempfile
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Protocol
 
 from pad_bench.api import JobsFailed, UserError
 from pad_bench.console import note
-from pad_bench.execution.job_spec import Event, JobSpec, ModelProvenance
+from pad_bench.execution.job_spec import JobFailure, JobSpec
 from pad_bench.execution.preparing import prepare_jobs
 from pad_bench.execution.workspace import Workspace
-from pad_bench.planning.benchmark import Job
-from pad_bench.planning.plan import Plan
-from pad_bench.preprocessing.settings import Preprocessing
-from pad_bench.splits.fold import unique_samples
-from pad_bench.storage import cache_folder, digest, models_folder
+from pad_bench.planning.plan import RunPlan
+from pad_bench.results.last_use import mark_as_current
+from pad_bench.results.names import write_name
+from pad_bench.results.store import readable_jobs
+from pad_bench.storage import models_folder
 
 
-@dataclass
-class Task:
-    """A job that is still to do."""
+class Launcher(Protocol):
+    """Starts workers and waits for them: `LocalLauncher` or `SlurmLauncher`."""
 
-    name: str
-    plan: Plan
-    job: Job
-    preprocessings: list[Preprocessing]
-    workspace: Workspace
-    failure: Event | None = None
+    @property
+    def on_cpu(self) -> bool: ...
 
-    def place_order(self) -> None:
-        job, plan = self.job, self.plan
-        options = plan.options.model_dump(mode="json")
-        options |= {n: str(v.absolute()) for n, v in plan.options if isinstance(v, Path)}
-        sharers = plan.detector.feature_cache or plan.detector.name
-        features = digest([sharers, job.recipe.source_digest, plan.option_files])
-        samples = unique_samples(job.fold.train, job.fold.dev, job.fold.tested)
-        order = JobSpec(
-            recipe=job.recipe,
-            code=plan.detector.code,
-            options_digest=plan.options_digest,
-            origin=ModelProvenance(
-                data=plan.benchmark.sources, plugins=plan.plugins, options=options
-            ),
-            train=job.fold.train,
-            dev=job.fold.dev,
-            tests=job.fold.tests,
-            digests={sample.id: plan.benchmark.digests[sample.id] for sample in samples},
-            preprocessings=self.preprocessings,
-            features=cache_folder().absolute() / "features" / features[:16],
-            models=models_folder().absolute(),
-            result=job.folder.absolute(),
-        )
-        self.workspace.place(order)
+    def run(self, specs: list[JobSpec]) -> dict[Path, JobFailure]:
+        """Run the jobs, and return the known failures by the job's result folder."""
 
 
-Launcher = Callable[[list[Task]], None]
-"""Runs the tasks, and sets the `failure` of those that fail."""
-
-
-def execute(plans: Sequence[Plan], launch: Launcher) -> None:
-    """Run the jobs that have no result yet. A failure stops no other."""
-    todo = [(plan, [job for job in plan.jobs if not job.done]) for plan in plans]
+def execute(plans: Sequence[RunPlan], launcher: Launcher) -> None:
+    """Run the jobs that have no result yet. A failed job stops no other, but raises at the end."""
     total = sum(len(plan.jobs) for plan in plans)
-    if stored := total - sum(len(jobs) for _, jobs in todo):
+    if stored := sum(job.done for plan in plans for job in plan.jobs):
         note(f"Reusing the stored results of {stored} of {total} jobs.")
-    todo = [(plan, jobs) for plan, jobs in todo if jobs]
-    for _, jobs in todo:
-        _check_writable(jobs[0].folder.parent)
-        _check_writable(models_folder())
-    tasks = []
-    for plan, jobs in todo:
-        for job, preprocessings in prepare_jobs(plan, jobs):
-            recipe = job.recipe
-            run = f"{recipe.label}, " * (len(plans) > 1)
-            name = f"{run}{recipe.fold}, seed {recipe.seed}"
-            tasks.append(Task(name, plan, job, preprocessings, Workspace.of(job.folder)))
-            tasks[-1].workspace.enlist(recipe, job.folder)
+    unfinished = []
+    for plan in plans:
+        if jobs := [job for job in plan.jobs if not job.done]:
+            _check_writable(jobs[0].folder.parent)
+            _check_writable(models_folder())
+            unfinished.append((plan, jobs))
+
+    specs = []
+    for plan, jobs in unfinished:
+        specs += prepare_jobs(plan, jobs, title_names_run=len(plans) > 1)
+    for job in (job for plan in plans for job in plan.jobs):
+        if job.recipe.name:
+            write_name(job.folder.parent, job.recipe.name)
+
+    failures = _launch(specs, launcher) if specs else {}
+    finished = {job.folder.parent: job.folder for plan in plans for job in plan.jobs if job.done}
+    mark_as_current(readable_jobs(finished.values()))
+    _raise_if_failed(specs, failures)
+
+
+def _launch(specs: list[JobSpec], launcher: Launcher) -> dict[Path, JobFailure]:
+    workspaces = [Workspace.of(spec.job) for spec in specs]
     try:
-        if tasks:
-            launch(tasks)
-    finally:  # what never started leaves nothing to show or to go on from
-        for task in (task for task in tasks if not task.workspace.order.exists()):
-            task.workspace.remove()
-    _raise_failures(tasks)
+        for spec, workspace in zip(specs, workspaces, strict=True):
+            workspace.announce(spec.job.recipe)
+        return launcher.run(specs)
+    finally:
+        # Only a job that has started and not finished has anything to show or to resume from.
+        for workspace in workspaces:
+            is_finished = workspace.result_folder.exists() and not workspace.is_running
+            if is_finished or not workspace.spec_file.exists():
+                workspace.remove()
 
 
-def _raise_failures(tasks: list[Task]) -> None:
-    for task in (task for task in tasks if task.job.done and not task.workspace.running):
-        task.workspace.remove()
-    failed = [(task, task.failure or Event()) for task in tasks if not task.job.done]
-    mistakes = dict.fromkeys(failure.mistake for _, failure in failed)
-    if len(failed) == len(tasks) > 0 and None not in mistakes:
-        raise UserError("\n".join(map(str, mistakes)))
-    if failed:
-        lines = []
-        for task, failure in failed:
-            log, cause = task.workspace.log, failure.cause or "it did not finish"
-            where = f"The log is {log}" if log.exists() else "Not started."
-            lines.append(f"{task.name}: {cause.rstrip('.')}. {where}")
-        raise JobsFailed("\n".join([f"{len(failed)} of {len(tasks)} jobs failed.", *lines]))
+def _raise_if_failed(specs: list[JobSpec], failures: dict[Path, JobFailure]) -> None:
+    unknown = JobFailure(cause="it did not finish")
+    failed = [(spec, failures.get(spec.job.folder, unknown)) for spec in specs if not spec.job.done]
+    if not failed:
+        return
+    if len(failed) == len(specs) and all(failure.is_user_error for _, failure in failed):
+        raise UserError("\n".join(dict.fromkeys(failure.cause for _, failure in failed)))
+    lines = [f"{len(failed)} of {len(specs)} jobs failed."]
+    for spec, failure in failed:
+        log = Workspace.of(spec.job).log
+        where = f"The log is {log}" if log.exists() else "Not started."
+        lines.append(f"{spec.title}: {failure.cause.rstrip('.')}. {where}")
+    raise JobsFailed("\n".join(lines))
 
 
 def _check_writable(folder: Path) -> None:
-    """Find out now, and not after hours of training."""
+    """Find out now whether the folder can be written to, and not after hours of training."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=folder).close()

@@ -1,88 +1,74 @@
-"""Runs tasks on this machine: one worker at a time on each device."""
+"""Runs jobs on this machine, with one worker at a time on each device."""
 
 import os
 import signal
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from pathlib import Path
 
 from pad_bench.api import Progress, UserError
 from pad_bench.console import note, progress
-from pad_bench.execution.job_spec import Event
-from pad_bench.execution.launcher import Task
+from pad_bench.execution.job_spec import JobFailure, JobSpec
 from pad_bench.execution.process import WorkerProcess, child_environment
+from pad_bench.execution.workspace import Workspace
+from pad_bench.training.hardware import pick_devices
 
 
-def run_locally(devices: Sequence[str], tasks: list[Task]) -> None:
-    environment = child_environment()
-    if len(devices) > 1 and "OMP_NUM_THREADS" not in os.environ:
-        environment["OMP_NUM_THREADS"] = str(max(1, (os.cpu_count() or 1) // len(devices)))
-    with progress() as show, _terminating_as_ctrl_c(), ThreadPoolExecutor(len(devices)) as pool:
-        queue = _Queue(tasks, environment, show)
-        try:
-            for served in [pool.submit(queue.serve, device) for device in devices]:
-                served.result()
-        except BaseException:
-            queue.stop()
-            raise
+class LocalLauncher:
+    """Implements `Launcher` for the devices that `--device` names."""
+
+    def __init__(self, device: str) -> None:
+        self._devices = pick_devices(device)
+        self.on_cpu = self._devices[0] == "cpu"
+
+    def run(self, specs: list[JobSpec]) -> dict[Path, JobFailure]:
+        environment, workers = child_environment(), len(self._devices)
+        if workers > 1 and "OMP_NUM_THREADS" not in os.environ:
+            environment["OMP_NUM_THREADS"] = str(max(1, (os.cpu_count() or 1) // workers))
+        with progress() as show, _termination_as_ctrl_c(), ThreadPoolExecutor(workers) as pool:
+            queue = _JobQueue(specs, environment, show)
+            try:
+                for thread in [pool.submit(queue.work_off, device) for device in self._devices]:
+                    thread.result()
+            except BaseException:
+                queue.stop()
+                raise
+        return queue.failures
 
 
-class _Queue:
-    def __init__(self, tasks: list[Task], environment: dict[str, str], show: Progress) -> None:
-        self._waiting, self._total = list(tasks), len(tasks)
+class _JobQueue:
+    """The waiting jobs. One thread for each device takes jobs from it until it is empty."""
+
+    def __init__(self, specs: list[JobSpec], environment: dict[str, str], show: Progress) -> None:
+        self.failures: dict[Path, JobFailure] = {}
+        self._waiting, self._total = list(specs), len(specs)
         self._environment, self._show = environment, show
         self._workers: list[WorkerProcess] = []
-        self._mistakes: set[tuple[int, str]] = set()
+        self._user_errors: set[tuple[str, str]] = set()
+        """The run's key and the message of each `UserError` that a job has ended with."""
         self._lock = threading.Lock()
 
-    def serve(self, device: str) -> None:
+    def work_off(self, device: str) -> None:
+        """Run one job after another on this device."""
         while True:
             with self._lock:
                 if not self._waiting:
                     return
-                # What another command is running comes last, and may be done by then.
-                task = next((t for t in self._waiting if not t.workspace.running), self._waiting[0])
-                self._waiting = [other for other in self._waiting if other is not task]
-                prefix = f"[{self._total - len(self._waiting)}/{self._total}] {task.name}: "
-                if task.workspace.running:
+                spec = self._take_next()
+                prefix = f"[{self._total - len(self._waiting)}/{self._total}] {spec.title}: "
+                if Workspace.of(spec.job).is_running:
                     note(f"{prefix}waiting for another command that is running it.")
-                worker = self._start(task, device)
+                worker = self._start(spec, device)
             if worker:
-                self._follow(task, worker, prefix)
-
-    def _start(self, task: Task, device: str) -> WorkerProcess | None:
-        if task.job.done or task.failure:
-            return None
-        try:
-            task.place_order()
-            worker = WorkerProcess(
-                task.workspace, task.job.folder, device, self._environment, own_group=True
-            )
-        except UserError as error:
-            task.failure = Event(mistake=str(error))
-            return None
-        except OSError as error:
-            task.failure = Event(failure=f"it could not start: {error}")
-            return None
-        self._workers.append(worker)
-        return worker
-
-    def _follow(self, task: Task, worker: WorkerProcess, prefix: str) -> None:
-        task.failure = worker.follow(lambda what, *counts: self._show(prefix + what, *counts))
-        with self._lock:
-            self._workers.remove(worker)
-            if task.failure and task.failure.mistake:
-                # A mistake that comes twice is the run's own, and its other jobs would repeat it.
-                mistake = id(task.plan), task.failure.mistake
-                for other in self._waiting if mistake in self._mistakes else ():
-                    other.failure = task.failure if other.plan is task.plan else other.failure
-                self._mistakes.add(mistake)
+                self._follow(spec, worker, prefix)
 
     def stop(self) -> None:
+        """Start no more jobs, and let the running ones save a checkpoint and end."""
         with self._lock:
             self._waiting, workers = [], list(self._workers)
-        note("Stopping. Trainings save a checkpoint, and the same command goes on from there.")
+        note("Stopping. Trainings save a checkpoint; run the same command again to resume.")
         for worker in workers:
             worker.stop()
         try:
@@ -90,21 +76,62 @@ class _Queue:
                 worker.wait()
         finally:  # a second Ctrl-C does not wait
             for worker in workers:
-                worker.stop(at_once=True)
+                worker.kill()
+
+    def _take_next(self) -> JobSpec:
+        """Take the next job. Those that another command is running are left until last."""
+        for index, spec in enumerate(self._waiting):
+            if not Workspace.of(spec.job).is_running:
+                return self._waiting.pop(index)
+        return self._waiting.pop(0)
+
+    def _start(self, spec: JobSpec, device: str) -> WorkerProcess | None:
+        """Start a job's worker. Returns None if the job is finished already, or has failed."""
+        folder = spec.job.folder
+        if spec.job.done or folder in self.failures:
+            return None
+        workspace = Workspace.of(spec.job)
+        try:
+            workspace.write_spec(spec)
+            worker = WorkerProcess(workspace, device, self._environment, own_group=True)
+        except UserError as error:
+            self.failures[folder] = JobFailure(cause=str(error), is_user_error=True)
+            return None
+        except OSError as error:
+            self.failures[folder] = JobFailure(cause=f"it could not start: {error}")
+            return None
+        self._workers.append(worker)
+        return worker
+
+    def _follow(self, spec: JobSpec, worker: WorkerProcess, prefix: str) -> None:
+        failure = worker.follow(lambda what, done, total: self._show(prefix + what, done, total))
+        with self._lock:
+            self._workers.remove(worker)
+            if failure:
+                self.failures[spec.job.folder] = failure
+            if failure and failure.is_user_error:
+                self._skip_run_if_repeated(spec.job.recipe.run_key, failure)
+
+    def _skip_run_if_repeated(self, run_key: str, failure: JobFailure) -> None:
+        """A `UserError` that comes twice is the whole run's, so its other jobs need not start."""
+        if (run_key, failure.cause) in self._user_errors:
+            for waiting in self._waiting:
+                if waiting.job.recipe.run_key == run_key:
+                    self.failures[waiting.job.folder] = failure
+        self._user_errors.add((run_key, failure.cause))
 
 
 @contextmanager
-def _terminating_as_ctrl_c() -> Iterator[None]:
-    """Also when the terminal closes, which the workers would not notice."""
-    in_main = threading.current_thread() is threading.main_thread()
-    numbers = [getattr(signal, name, signal.SIGTERM) for name in ("SIGTERM", "SIGHUP")]
-    before = {
-        number: signal.signal(number, signal.default_int_handler)
-        for number in set(numbers)
-        if in_main and signal.getsignal(number) == signal.SIG_DFL
-    }
+def _termination_as_ctrl_c() -> Iterator[None]:
+    """Treat SIGTERM like Ctrl-C, and SIGHUP too: workers would not notice a closed terminal."""
+    previous = {}
+    if threading.current_thread() is threading.main_thread():
+        for name in ("SIGTERM", "SIGHUP"):
+            number = getattr(signal, name, None)  # Windows has no SIGHUP
+            if number and signal.getsignal(number) == signal.SIG_DFL:
+                previous[number] = signal.signal(number, signal.default_int_handler)
     try:
         yield
     finally:
-        for number, handler in before.items():
+        for number, handler in previous.items():
             signal.signal(number, handler)

@@ -1,90 +1,121 @@
-"""Decides how each job's images are preprocessed, and fills the crop cache for it."""
+"""Gets a plan's jobs ready for a worker: it crops the faces, and builds each job's `JobSpec`."""
 
 from dataclasses import replace
-from typing import NamedTuple
+from pathlib import Path
 
 from pad_bench.api import Sample
 from pad_bench.console import abbreviate, note
-from pad_bench.execution.job_spec import visible_to_fit
-from pad_bench.planning.benchmark import Job
-from pad_bench.planning.plan import Plan
+from pad_bench.execution.job_spec import JobSpec
+from pad_bench.planning.job import Job
+from pad_bench.planning.plan import RunPlan
 from pad_bench.preprocessing.crop_cache import CropCache
 from pad_bench.preprocessing.equalising import Equalising
 from pad_bench.preprocessing.face_sizes import common_face, measuring_crop, native_crop_size
 from pad_bench.preprocessing.settings import Preprocessing
 from pad_bench.preprocessing.unreadable import note_unreadable
+from pad_bench.results.models import ModelProvenance
 from pad_bench.splits.checks import check_classes
-from pad_bench.splits.fold import Fold, some_of_each_class, unique_samples
+from pad_bench.splits.fold import Fold, pick_per_class, unique_samples, visible_to_fit
+from pad_bench.storage import cache_folder, models_folder
 
 MAX_MEASURED_PER_CLASS = 200
 """The size of the training faces is measured on this many samples of each class."""
 
 
-class PreparedJob(NamedTuple):
-    job: Job
-    """Without the samples that cannot be read."""
-    preprocessings: list[Preprocessing]
-    """The job trains one model for each: as distributed, then equalised if the protocol says so."""
+def prepare_jobs(plan: RunPlan, jobs: list[Job], *, title_names_run: bool) -> list[JobSpec]:
+    """Fill the crop cache for some of a plan's jobs, and return their specs."""
+    benchmark = plan.benchmark
+    first_pass = Preprocessing(measuring_crop(plan.options.crop()), benchmark.protocol.frames)
+    crops = CropCache(first_pass, benchmark.digests)
+    unreadable, with_face = _find_faces(plan, jobs, crops)
+    jobs = [benchmark.without_unreadable(job, unreadable) for job in jobs]
+
+    preprocessings = {}
+    for fold in _folds(jobs):
+        check_classes(fold, benchmark.protocol, plan.detector.spec.learning, with_face)
+        preprocessings[fold.name] = _choose_preprocessings(plan, fold, crops)
+    for fold in _folds(jobs):
+        for preprocessing in preprocessings[fold.name]:
+            if preprocessing != first_pass:
+                CropCache(preprocessing, benchmark.digests).prepare(_samples_used(plan, fold))
+    return [_spec(plan, job, preprocessings[job.fold.name], title_names_run) for job in jobs]
 
 
-def prepare_jobs(plan: Plan, jobs: list[Job]) -> list[PreparedJob]:
-    benchmark, crop = plan.benchmark, plan.options.crop()
-    crops = CropCache(
-        Preprocessing(measuring_crop(crop), benchmark.protocol.frames), benchmark.digests
-    )
-    samples = [s for s in samples_to_crop(plan, jobs) if s.id not in benchmark.unreadable]
+def samples_to_crop(plan: RunPlan, jobs: list[Job]) -> list[Sample]:
+    return unique_samples(*(_samples_used(plan, fold) for fold in _folds(jobs)))
+
+
+def _find_faces(plan: RunPlan, jobs: list[Job], crops: CropCache) -> tuple[set[str], set[str]]:
+    """Crop the jobs' samples. Return the ids of the unreadable ones, and of those with a face."""
+    samples = [s for s in samples_to_crop(plan, jobs) if s.id not in plan.benchmark.unreadable]
     unreadable = crops.prepare(samples)  # a file may still fail at a frame that was not checked
     note_unreadable(samples, unreadable)
     samples = [sample for sample in samples if sample.id not in unreadable]
     with_face = {sample.id for sample in samples if crops.has_face(sample)}
     if faceless := [str(sample.path) for sample in samples if sample.id not in with_face]:
         note(
-            f"No face in {len(faceless):,} of {len(samples):,} samples: {abbreviate(faceless)}. They are "
-            "left out of training, and are non-responses in dev and test sets. A manifest can give "
-            "a face box inside the frame, or mark ready crops with cropped=yes."
+            f"No face in {len(faceless):,} of {len(samples):,} samples: {abbreviate(faceless)}. "
+            "They are left out of training, and are non-responses in dev and test sets. A manifest "
+            "can give a face box inside the frame, or mark ready crops with cropped=yes."
         )
-
-    jobs = [benchmark.without_unreadable(job, unreadable) for job in jobs]
-    by_fold = {}
-    for fold in _folds(jobs):
-        check_classes(fold, benchmark.protocol, plan.detector.learning, with_face)
-        by_fold[fold.name] = _preprocessings(plan, fold, crops)
-    for fold in _folds(jobs):
-        for preprocessing in by_fold[fold.name]:
-            if preprocessing != crops.preprocessing:
-                CropCache(preprocessing, benchmark.digests).prepare(_used(plan, fold))
-    return [PreparedJob(job, by_fold[job.fold.name]) for job in jobs]
+    return set(unreadable), with_face
 
 
-def samples_to_crop(plan: Plan, jobs: list[Job]) -> list[Sample]:
-    return unique_samples(*(_used(plan, fold) for fold in _folds(jobs)))
-
-
-def _used(plan: Plan, fold: Fold) -> list[Sample]:
-    return visible_to_fit(fold.train, plan.detector.learning) + fold.dev + fold.tested
+def _samples_used(plan: RunPlan, fold: Fold) -> list[Sample]:
+    return visible_to_fit(fold.train, plan.detector.spec.learning) + fold.dev + fold.tested
 
 
 def _folds(jobs: list[Job]) -> list[Fold]:
+    """Return each fold once, however many seeds it runs with."""
     return list({job.fold.name: job.fold for job in jobs}.values())
 
 
-def _preprocessings(plan: Plan, fold: Fold, crops: CropCache) -> list[Preprocessing]:
+def _choose_preprocessings(plan: RunPlan, fold: Fold, crops: CropCache) -> list[Preprocessing]:
+    """Return the preprocessing as distributed, then the equalised one if the protocol has it."""
     protocol, crop = plan.benchmark.protocol, plan.options.crop()
-    native = crop
+    native = crop  # the crop, limited to the size that the fold's small faces fill
     if crop.enlarge != "always":
-        sets = [visible_to_fit(fold.train, plan.detector.learning), fold.dev, *fold.tests.values()]
-        native = replace(crop, size=min(crop.size, native_crop_size(sets, crops)))
+        train = visible_to_fit(fold.train, plan.detector.spec.learning)
+        size = native_crop_size([train, fold.dev, *fold.tests.values()], crops)
+        native = replace(crop, size=min(crop.size, size))
     as_distributed = Preprocessing(native if crop.enlarge == "never" else crop, protocol.frames)
     if protocol.equalise is None:
         return [as_distributed]
 
-    # The size must not depend on the detector, so it comes from both training classes, whichever
-    # of them this detector learns from.
-    train = some_of_each_class(fold.train, MAX_MEASURED_PER_CLASS)
-    unreadable = crops.prepare(train)
-    sets = [[s for s in train if s.id not in unreadable], fold.dev, *fold.tests.values()]
+    # The equalised size must be the same for all detectors. So it is measured on both training
+    # classes, whichever of them this detector learns from.
+    measured = unique_samples(*pick_per_class(fold.train, MAX_MEASURED_PER_CLASS).values())
+    unreadable = crops.prepare(measured)
+    sets = [[s for s in measured if s.id not in unreadable], fold.dev, *fold.tests.values()]
     face = common_face(sets, crops, protocol.equalise.share)
     equalising = Equalising(face, protocol.equalise.quality)
     if crop.enlarge != "always":
         crop = replace(crop, size=min(native.size, equalising.side(crop.scale)))
     return [as_distributed, Preprocessing(crop, protocol.frames, equalising)]
+
+
+def _spec(
+    plan: RunPlan, job: Job, preprocessings: list[Preprocessing], title_names_run: bool
+) -> JobSpec:
+    title = f"{job.recipe.fold}, seed {job.recipe.seed}"
+    return JobSpec(
+        job=replace(job, folder=job.folder.absolute()),
+        title=f"{job.recipe.label}, {title}" if title_names_run else title,
+        code=plan.detector.code,
+        options_digest=plan.options_digest,
+        provenance=_provenance(plan),
+        digests=plan.benchmark.digests,
+        preprocessings=preprocessings,
+        features_folder=cache_folder().absolute() / "features" / plan.features_key[:16],
+        models_folder=models_folder().absolute(),
+    )
+
+
+def _provenance(plan: RunPlan) -> ModelProvenance:
+    options = plan.options.model_dump(mode="json")
+    for name, value in plan.options:
+        if isinstance(value, Path):
+            options[name] = str(value.absolute())
+    arguments = [source.as_argument() for source in plan.benchmark.sources]
+    data = None if None in arguments else [str(argument) for argument in arguments]
+    return ModelProvenance(data=data, plugins=plan.plugin_files, options=options)

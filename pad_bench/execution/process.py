@@ -1,4 +1,4 @@
-"""Starts a worker, follows it to its end, and stops it gently."""
+"""Starts a worker's process, follows it to its end, and stops it."""
 
 import os
 import signal
@@ -6,36 +6,34 @@ import subprocess
 import sys
 from collections.abc import Mapping
 from contextlib import suppress
-from pathlib import Path
 
 from pad_bench.api import Progress
-from pad_bench.execution.job_spec import Event
+from pad_bench.execution.job_spec import JobFailure, WorkerEvent
 from pad_bench.execution.workspace import Workspace
-from pad_bench.registry.loading import shared_paths
+from pad_bench.registry.plugin_files import shared_search_path
+
+KILLED = -9
+"""The return code of a process that SIGKILL has ended."""
 
 
 def child_environment() -> dict[str, str]:
-    """A child process must find the very plugins that this one found."""
-    return {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, shared_paths()))}
+    """Return the variables that make a child process find the same plugins as this one."""
+    return {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, shared_search_path()))}
 
 
 class WorkerProcess:
+    """A running `execution/worker.py`."""
+
     def __init__(
-        self,
-        workspace: Workspace,
-        result: Path,
-        device: str,
-        environment: Mapping[str, str],
-        *,
-        own_group: bool,
+        self, workspace: Workspace, device: str, environment: Mapping[str, str], *, own_group: bool
     ) -> None:
-        """In a process group of its own, it gets a terminal's Ctrl-C only by way of `stop`."""
-        self._workspace, self._result, self._stopped = workspace, result, False
+        """With `own_group`, the terminal's Ctrl-C does not reach the worker; only `stop` does."""
+        self._workspace, self._was_stopped = workspace, False
         command = [sys.executable, "-P", "-m", "pad_bench.execution.worker"]
         workspace.folder.mkdir(parents=True, exist_ok=True)
         with workspace.log.open("a") as log:
             self._process = subprocess.Popen(
-                [*command, workspace.folder, result.absolute(), device],
+                [*command, workspace.folder, workspace.result_folder, device],
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.PIPE,
                 stderr=log,
@@ -43,36 +41,44 @@ class WorkerProcess:
                 process_group=0 if own_group else None,
             )
 
-    def follow(self, show: Progress) -> Event | None:
-        """Returns why it failed, if it did."""
-        event = Event()
+    def follow(self, show: Progress) -> JobFailure | None:
+        """Pass on the worker's progress until it ends. Returns its failure, if it has failed."""
+        failure = None
         with self._process as process:
             for line in process.stdout or ():
-                if not line.endswith(b"\n"):  # it was killed in mid-line
+                if not line.endswith(b"\n"):  # it was killed while writing the line
                     break
-                event = Event.model_validate_json(line)
+                event = WorkerEvent.model_validate_json(line)
+                failure = event.failure
                 if event.progress:
                     show(*event.progress)
-        with suppress(OSError, AttributeError):  # the processes that a plugin has left behind
+        # End any processes that the plugin has left behind. Windows has no `killpg`.
+        with suppress(OSError, AttributeError):
             os.killpg(process.pid, signal.SIGKILL)
-        if self._result.exists():
+        if self._workspace.result_folder.exists():
             return None
-        if not event.cause:
-            event = Event(failure=_ending(process.returncode))
-            if not self._stopped and process.returncode != -signal.SIGTERM:
-                self._workspace.set_outcome(event)
-        return event
+        if failure is None:
+            failure = JobFailure(cause=_describe_ending(process.returncode))
+            if not self._was_stopped and process.returncode != -signal.SIGTERM:
+                self._workspace.write_failure(failure)
+        return failure
 
-    def stop(self, *, at_once: bool = False) -> None:
-        """A training saves its checkpoint first, unless it is stopped `at_once`."""
-        self._stopped = True
-        self._process.kill() if at_once else self._process.terminate()
+    def stop(self) -> None:
+        """Ask the worker to end. A training saves a checkpoint first."""
+        self._was_stopped = True
+        self._process.terminate()
+
+    def kill(self) -> None:
+        self._was_stopped = True
+        self._process.kill()
 
     def wait(self) -> None:
         self._process.wait()
 
 
-def _ending(code: int) -> str:
-    if code == -9:
+def _describe_ending(return_code: int) -> str:
+    if return_code == KILLED:
         return "its process was killed, perhaps for lack of memory"
-    return f"its process ended with {f'code {code}' if code >= 0 else signal.Signals(-code).name}"
+    if return_code < 0:
+        return f"its process ended with {signal.Signals(-return_code).name}"
+    return f"its process ended with code {return_code}"

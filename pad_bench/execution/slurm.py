@@ -1,4 +1,4 @@
-"""Runs tasks as a Slurm job array, through submitit."""
+"""Runs jobs as a Slurm job array, through submitit."""
 
 import getpass
 import re
@@ -6,15 +6,15 @@ import shutil
 import subprocess
 import time
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from pad_bench.api import UserError
+from pydantic import BaseModel, ValidationError
+
+from pad_bench.api.errors import UserError, validation_error
 from pad_bench.console import note, progress
-from pad_bench.execution.job_spec import Event
-from pad_bench.execution.launcher import Task
+from pad_bench.execution.job_spec import JobFailure, JobSpec
 from pad_bench.execution.process import WorkerProcess, child_environment
 from pad_bench.execution.workspace import Workspace
 from pad_bench.storage import cache_folder, write_text
@@ -22,133 +22,169 @@ from pad_bench.storage import cache_folder, write_text
 MAX_ARRAY_SIZE = 1000
 """Slurm's default MaxArraySize allows no more."""
 MAX_REQUEUES = 20
-SECONDS_OF_WARNING = 90
+DEFAULT_MINUTES = 240
+WARNING_SECONDS = 90
+"""How long before its time limit a job is told to save a checkpoint."""
 
 
-@dataclass(frozen=True)
-class Slurm:
-    device: str
+class SlurmOptions(BaseModel, frozen=True, extra="forbid", coerce_numbers_to_str=True):
+    """The values of `--partition`, `--time`, `--gpus` and `--sbatch`."""
+
     partition: str | None = None
     time: str | None = None
     gpus: str | None = None
-    sbatch: Mapping[str, str] = field(default_factory=dict)
+    sbatch: dict[str, str] = {}
 
-    def __post_init__(self) -> None:
+
+class SlurmLauncher:
+    """Implements `Launcher`. It submits the jobs, and waits until Slurm has ended them all."""
+
+    def __init__(self, device: str, options: Mapping[str, object]) -> None:
+        if device not in ("auto", "cpu", "cuda"):
+            raise UserError("Slurm chooses each job's GPU. Use --device auto or cpu with --slurm.")
+        try:
+            self._options = SlurmOptions.model_validate(options)
+        except ValidationError as error:
+            raise validation_error("Slurm option", error) from error
+        self.on_cpu = device == "cpu"
+        self._check_setup()
+        self._minutes = parse_minutes(self._options.time)
+
+    def run(self, specs: list[JobSpec]) -> dict[Path, JobFailure]:
+        queued = queued_jobs() or set()
+        new = [spec for spec in specs if slurm_id(Workspace.of(spec.job)) not in queued]
+        for start in range(0, len(new), MAX_ARRAY_SIZE):
+            self._submit(new[start : start + MAX_ARRAY_SIZE])
+        note(
+            f"Submitted {len(new)} jobs, and {len(specs) - len(new)} were queued already. They "
+            "keep running if you stop this command. `padbench status` shows them."
+        )
+        workspaces = {spec.job.folder: Workspace.of(spec.job) for spec in specs}
+        _wait_for(list(workspaces.values()))
+
+        failures = {}
+        for folder, workspace in workspaces.items():
+            if not folder.exists():
+                ended = f"Slurm ended job {slurm_id(workspace)}; see {cache_folder() / 'slurm'}"
+                failures[folder] = workspace.read_failure() or JobFailure(cause=ended)
+        return failures
+
+    def _check_setup(self) -> None:
+        options = self._options
         if not find_spec("submitit"):
             raise UserError("--slurm needs `pip install submitit`.")
         if not shutil.which("sbatch"):
             raise UserError(
                 "--slurm needs sbatch, which is not on the PATH. Run it on the cluster."
             )
-        if self.gpus and self.device == "cpu":
+        if options.gpus and self.on_cpu:
             raise UserError("--gpus would go unused with --device cpu. Drop one of the two.")
-        for value in filter(None, [self.partition, self.gpus, *self.sbatch, *self.sbatch.values()]):
-            if not value.isprintable():
+        for value in [options.partition, options.gpus, *options.sbatch, *options.sbatch.values()]:
+            if value and not value.isprintable():
                 raise UserError(f"{value!r} is no value for sbatch. Keep it on one line.")
-        minutes(self.time)
 
-    def __call__(self, tasks: list[Task]) -> None:
-        queued = queued_jobs() or set()
-        fresh = [task for task in tasks if slurm_id(task.workspace) not in queued]
-        for start in range(0, len(fresh), MAX_ARRAY_SIZE):
-            self._submit(fresh[start : start + MAX_ARRAY_SIZE])
-        note(
-            f"Submitted {len(fresh)} jobs, and {len(tasks) - len(fresh)} were queued already. They "
-            "go on if you stop this command. `padbench status` shows them."
-        )
-        _wait(tasks)
-
-    def _submit(self, tasks: list[Task]) -> None:
+    def _submit(self, specs: list[JobSpec]) -> None:
         import submitit
 
+        sbatch: dict[str, str | bool] = {"requeue": True}
+        if not self.on_cpu:
+            sbatch["gres"] = f"gpu:{self._options.gpus or 1}"
+        for name, value in self._options.sbatch.items():
+            sbatch[name.lstrip("-").replace("-", "_")] = value or True  # no value makes it a flag
         executor = submitit.SlurmExecutor(cache_folder() / "slurm", max_num_timeout=MAX_REQUEUES)
-        gpus = {} if self.device == "cpu" else {"gres": f"gpu:{self.gpus or 1}"}
-        given = {name.lstrip("-").replace("-", "_"): value for name, value in self.sbatch.items()}
         executor.update_parameters(
             job_name="padbench",
-            partition=self.partition,
-            time=minutes(self.time),
-            signal_delay_s=min(SECONDS_OF_WARNING, 20 * minutes(self.time)),
-            additional_parameters={
-                "requeue": True,
-                **gpus,
-                **{k: v or True for k, v in given.items()},
-            },
+            partition=self._options.partition,
+            time=self._minutes,
+            signal_delay_s=min(WARNING_SECONDS, 60 * self._minutes // 3),
+            additional_parameters=sbatch,
         )
-        for task in tasks:
-            task.place_order()
-        places = [(task.workspace.folder, task.job.folder.absolute()) for task in tasks]
+
+        workspaces = [Workspace.of(spec.job) for spec in specs]
+        for spec, workspace in zip(specs, workspaces, strict=True):
+            workspace.write_spec(spec)
+        task = _ArrayTask("cpu" if self.on_cpu else "cuda", child_environment())
         try:
-            jobs = executor.map_array(_ArrayTask(self.device, child_environment()), places)
+            submitted = executor.map_array(
+                task, [w.folder for w in workspaces], [w.result_folder for w in workspaces]
+            )
         except submitit.core.utils.FailedJobError as error:
             raise UserError(f"Slurm refused the jobs: {str(error).strip()}") from error
-        for task, job in zip(tasks, jobs, strict=True):
-            write_text(task.workspace.slurm_id, job.job_id)
+        for workspace, slurm_job in zip(workspaces, submitted, strict=True):
+            write_text(workspace.slurm_id_file, slurm_job.job_id)
 
 
 class _ArrayTask:
-    """Runs on a node. submitit calls `checkpoint` ahead of a time limit, and then requeues it."""
+    """Starts the worker on a compute node.
+
+    Shortly before the time limit, submitit calls `checkpoint` and then requeues the task.
+    """
 
     def __init__(self, device: str, environment: dict[str, str]) -> None:
-        self._settings = device, environment
+        self._device, self._environment = device, environment
         self._worker: WorkerProcess | None = None
 
-    def __call__(self, place: tuple[Path, Path]) -> None:
-        # In the same group, where Slurm finds it however it tracks processes.
-        self._worker = WorkerProcess(
-            Workspace(place[0]), place[1], *self._settings, own_group=False
-        )
+    def __call__(self, workspace_folder: Path, result_folder: Path) -> None:
+        # The worker stays in this process group, where Slurm finds it however it tracks processes.
+        workspace = Workspace(workspace_folder, result_folder)
+        self._worker = WorkerProcess(workspace, self._device, self._environment, own_group=False)
         if failure := self._worker.follow(lambda *_: None):
             raise RuntimeError(failure.cause)
 
-    def checkpoint(self, place: tuple[Path, Path]) -> Any:
+    def checkpoint(self, workspace_folder: Path, result_folder: Path) -> Any:
         from submitit.helpers import DelayedSubmission
 
         if self._worker:
             self._worker.stop()
             self._worker.wait()
-        return DelayedSubmission(_ArrayTask(*self._settings), place)
+        fresh_task = _ArrayTask(self._device, self._environment)
+        return DelayedSubmission(fresh_task, workspace_folder, result_folder)
 
 
-def minutes(limit: str | None) -> int:
-    """From sbatch's MINUTES, HOURS:MINUTES:SECONDS or DAYS-HOURS[:MINUTES:SECONDS]."""
-    text = str(limit or 240)
-    match = re.fullmatch(r"(?:(\d+)-)?(\d+):(\d+):(\d+)|(\d+)-(\d+)|(\d+)", text)
-    numbers = [int(group or 0) for group in match.groups()] if match else []
-    total = sum(n * m for n, m in zip(numbers, [1440, 60, 1, 0, 1440, 60, 1], strict=False))
-    if not total:
+def parse_minutes(limit: str | None) -> int:
+    """Parse sbatch's MINUTES, HOURS:MINUTES:SECONDS or DAYS-HOURS[:MINUTES:SECONDS]."""
+    text, minutes = str(limit or DEFAULT_MINUTES), 0
+    if re.fullmatch(r"\d+", text):
+        minutes = int(text)
+    elif match := re.fullmatch(r"(\d+)-(\d+)", text):
+        minutes = (24 * int(match[1]) + int(match[2])) * 60
+    elif match := re.fullmatch(r"(?:(\d+)-)?(\d+):(\d+):\d+", text):
+        minutes = (24 * int(match[1] or 0) + int(match[2])) * 60 + int(match[3])
+    if not minutes:
         raise UserError(f"--time {text} is not minutes, HOURS:MINUTES:SECONDS or DAYS-HOURS.")
-    return total
+    return minutes
 
 
 def slurm_id(workspace: Workspace) -> str | None:
+    """Return the id that Slurm gave a job, or None if the job was never submitted."""
     try:
-        return workspace.slurm_id.read_text(encoding="utf-8")
+        return workspace.slurm_id_file.read_text(encoding="utf-8")
     except FileNotFoundError:
         return None
 
 
 def queued_jobs() -> set[str] | None:
-    """The user's waiting and running jobs, or None if Slurm does not answer. sacct may be off."""
+    """Return the ids of the user's waiting and running jobs, or None if Slurm does not answer.
+
+    This asks `squeue`, because a cluster may have the accounting behind `sacct` turned off.
+    """
     command = ["squeue", "--noheader", "--array", "--format=%i", f"--user={getpass.getuser()}"]
     try:
-        return set(
-            subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()
-        )
+        listing = subprocess.run(command, capture_output=True, text=True, check=True)
     except (OSError, subprocess.CalledProcessError):
         return None
+    return set(listing.stdout.split())
 
 
-def _wait(tasks: list[Task]) -> None:
-    pause, left = 1.0, tasks
+def _wait_for(workspaces: list[Workspace]) -> None:
+    """Poll the queue, less and less often, until none of these jobs is in it."""
+    pause_seconds, remaining, total = 1.0, workspaces, len(workspaces)
     with progress() as show:
-        while left:
-            show("Jobs on Slurm", len(tasks) - len(left), len(tasks))
-            time.sleep(pause)
-            pause, queued = min(30, 1.1 * pause), queued_jobs()
+        while remaining:
+            show("Jobs on Slurm", total - len(remaining), total)
+            time.sleep(pause_seconds)
+            pause_seconds = min(30, 1.1 * pause_seconds)
+            queued = queued_jobs()
             if queued is not None:
-                left = [task for task in left if slurm_id(task.workspace) in queued]
-        show("Jobs on Slurm", len(tasks), len(tasks))
-    for task in tasks:
-        ended = f"Slurm ended job {slurm_id(task.workspace)}; see {cache_folder() / 'slurm'}"
-        task.failure = task.workspace.outcome or Event(failure=ended)
+                remaining = [workspace for workspace in remaining if slurm_id(workspace) in queued]
+        show("Jobs on Slurm", total, total)

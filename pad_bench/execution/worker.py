@@ -11,13 +11,14 @@ from contextlib import suppress
 from pathlib import Path
 
 from pad_bench.api import UserError
-from pad_bench.execution.job_spec import Event, JobSpec
+from pad_bench.execution.job_spec import JobFailure, WorkerEvent
 from pad_bench.execution.run_job import run_job
 from pad_bench.execution.workspace import Workspace
-from pad_bench.registry.loading import PLUGIN_ERRORS, describe_error
+from pad_bench.registry.plugin_errors import PLUGIN_ERRORS, describe_error
 
 
-def main(folder: str, result: str, device: str) -> None:
+def main(workspace_folder: str, result_folder: str, device: str) -> None:
+    # Keep the real stdout for events, and send whatever else is printed to the log.
     events = os.dup(sys.stdout.fileno())
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
     if os.name == "posix":
@@ -25,27 +26,26 @@ def main(folder: str, result: str, device: str) -> None:
         os.register_at_fork(after_in_child=lambda: os.dup2(sys.stderr.fileno(), events))
         # Slurm's warning of a time limit is for the parent.
         signal.signal(signal.SIGUSR2, signal.SIG_IGN)
-    workspace = Workspace(Path(folder))
+    workspace = Workspace(Path(workspace_folder), Path(result_folder))
 
-    def send(event: Event) -> None:
+    def send(event: WorkerEvent) -> None:
         with suppress(BrokenPipeError):
             os.write(events, event.model_dump_json().encode() + b"\n")
 
     def progress(what: str, done: int, total: int) -> None:
-        send(Event(progress=(what, done, total)))
+        send(WorkerEvent(progress=(what, done, total)))
 
     with workspace.lock:
         try:
-            if not Path(result).exists():
-                order = JobSpec.model_validate_json(workspace.order.read_bytes())
-                run_job(order, workspace, device, progress)
+            if not workspace.result_folder.exists():  # another command may have run it meanwhile
+                run_job(workspace.read_spec(), workspace, device, progress)
         except PLUGIN_ERRORS as error:
-            is_mistake = isinstance(error, UserError)
-            event = (
-                Event(mistake=str(error)) if is_mistake else Event(failure=describe_error(error))
-            )
-            workspace.set_outcome(event)
-            send(event)
+            if isinstance(error, UserError):
+                failure = JobFailure(cause=str(error), is_user_error=True)
+            else:
+                failure = JobFailure(cause=describe_error(error))
+            workspace.write_failure(failure)
+            send(WorkerEvent(failure=failure))
             raise
         workspace.remove()
 

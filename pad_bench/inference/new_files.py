@@ -1,61 +1,96 @@
-"""Scores files that belong to no dataset. Their faces stay in memory, and nothing is cached."""
+"""Applies a trained run to files that belong to no dataset. Their faces are never cached."""
 
-from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import partial
-from multiprocessing.pool import ThreadPool
+from pathlib import Path
+from typing import Literal, NamedTuple
 
 import numpy as np
 
-from pad_bench.api import Pixels, Sample
-from pad_bench.inference.scoring import CPU_BATCH, checked_scores
-from pad_bench.inference.trained_run import Model
-from pad_bench.media.frames import why_unreadable
-from pad_bench.media.images import UnreadableFile
-from pad_bench.parallel import threads
-from pad_bench.preprocessing.crop_sample import Boxes, crop_sample
-from pad_bench.preprocessing.settings import Preprocessing
+from pad_bench.api import Sample, UserError
+from pad_bench.evaluation.loading import EvaluationOptions, load_run_scores
+from pad_bench.evaluation.measurement import fixed_threshold
+from pad_bench.evaluation.system import SystemScores
+from pad_bench.inference.scoring import score_frames
+from pad_bench.inference.trained_run import TrainedRun
+from pad_bench.preprocessing.crop_sample import Boxes
+from pad_bench.preprocessing.pipeline import InputPipeline
+from pad_bench.preprocessing.unreadable import note_unreadable
+from pad_bench.results.store import StoredJob
+from pad_bench.scores.videos import mean_score
 
-MAX_BYTES_AT_ONCE = 300_000_000
+
+class FileDecision(NamedTuple):
+    """What one model makes of one file."""
+
+    file: str
+    decision: Literal["attack", "bona fide", "no response", "unreadable"]
+    score: float
+    """The mean over the file's scored frames, or NaN if there are none."""
+    frames: int
+    """The number of frames that got a score."""
 
 
-class NewFiles:
-    """Several models can score the same files, whose faces are then found only once."""
+@dataclass(frozen=True)
+class JobDecisions:
+    """The decisions of one job's model, and what is needed to judge them."""
 
-    def __init__(self, samples: Sequence[Sample]) -> None:
-        self._samples = samples
-        self._boxes: dict[str, Boxes] = {}
-        self.unreadable: dict[str, str] = {}
-        """Why each unreadable file is so, by id."""
+    job: StoredJob
+    stored_scores: SystemScores
+    """The job's own dev and test scores, which give its threshold and its caveats."""
+    threshold: float
+    equalised_face: int | None
+    """The size in pixels that the faces were equalised to, if they were."""
+    files: list[FileDecision]
 
-    def score(self, model: Model) -> dict[str, list[float]]:
-        """The scores of each file's frames that show a face, by id."""
-        preprocessing, context = model.preprocessing, model.context
-        step = max(1, MAX_BYTES_AT_ONCE // (preprocessing.frames * preprocessing.crop.size**2 * 3))
-        rng, scores = np.random.default_rng(context.seed), defaultdict(list)
-        with ThreadPool(threads()) as pool:
-            for start in range(0, len(self._samples), step):
-                context.progress("Scoring", start, len(self._samples))
-                samples = self._samples[start : start + step]
-                crops = pool.map(partial(self._crops, preprocessing), samples)
-                frames = [(s.id, i) for s, each in zip(samples, crops, strict=True) for i in each]
-                shuffled = rng.permutation(len(frames))
-                for first in range(0, len(frames), CPU_BATCH):
-                    batch = [frames[index] for index in shuffled[first : first + CPU_BATCH]]
-                    returned = model.detector.score(np.array([i for _, i in batch]), context)
-                    values = checked_scores(returned, len(batch)).tolist()
-                    for (name, _), value in zip(batch, values, strict=True):
-                        scores[name].append(value)
-        context.progress("Scoring", len(self._samples), len(self._samples))
-        return scores
 
-    def _crops(self, preprocessing: Preprocessing, sample: Sample) -> list[Pixels]:
-        try:
-            if sample.id not in self._boxes and (cause := why_unreadable(sample.path)):
-                raise UnreadableFile(cause)
-            frames = crop_sample(sample, preprocessing, self._boxes.get(sample.id))
-        except UnreadableFile as error:
-            self.unreadable[sample.id] = str(error)
-            return []
-        self._boxes[sample.id] = {frame.number: frame.box for frame in frames}
-        return [preprocessing.from_stored(np.asarray(f.image)) for f in frames if f.image]
+def samples_from_files(files: Sequence[str | Path], *, cropped: bool) -> list[Sample]:
+    """Make an unlabelled sample of each file. Its id is the path as the user wrote it."""
+    samples = []
+    for name in dict.fromkeys(map(str, files)):
+        path = Path(name).expanduser()
+        if not (name and path.exists()):
+            raise UserError(
+                f"{name!r} does not exist. Give an image, a video or a folder of frames."
+            )
+        samples.append(Sample(name, path, face="whole" if cropped else "detect"))
+    return samples
+
+
+def decide_files(
+    trained: TrainedRun, samples: Sequence[Sample], folds: Sequence[str]
+) -> list[JobDecisions]:
+    """Score the samples with the first seed's model of each fold, and apply its dev threshold."""
+    known_boxes: dict[str, Boxes] = {}  # so that the faces are found only once for all folds
+    unreadable: dict[str, str] = {}
+    outcomes = []
+    for job in trained.first_seed_jobs(folds):
+        stored = load_run_scores([job], EvaluationOptions())
+        set_name, set_files = next(iter(job.record.ranked_sets().items()))
+        test_set = next(each for each in stored.test_sets if each.stored_name == set_name)
+        threshold = fixed_threshold(stored, test_set)
+
+        decisions = []
+        with trained.load_model(job, set_files) as model:
+            pipeline = InputPipeline(model.preprocessing)
+            show_progress = partial(model.context.progress, "Scoring")
+            for frames in pipeline.new_frames(samples, known_boxes, show_progress):
+                scores = frames.split_by_sample(score_frames(model.detector, frames, model.context))
+                for sample, frame_scores in zip(frames.samples, scores, strict=True):
+                    is_readable = sample.id not in pipeline.unreadable
+                    decisions.append(_decide(sample, frame_scores, threshold, is_readable))
+        unreadable |= pipeline.unreadable
+        outcomes.append(JobDecisions(job, stored, threshold, set_files.face, decisions))
+    note_unreadable(samples, unreadable)
+    return outcomes
+
+
+def _decide(
+    sample: Sample, frame_scores: dict[int, float], threshold: float, is_readable: bool
+) -> FileDecision:
+    scores = np.array(list(frame_scores.values()))
+    score, frames = mean_score(scores), int(np.sum(~np.isnan(scores)))
+    if not frames:
+        return FileDecision(sample.id, "no response" if is_readable else "unreadable", score, 0)
+    return FileDecision(sample.id, "attack" if score >= threshold else "bona fide", score, frames)

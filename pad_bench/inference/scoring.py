@@ -1,45 +1,64 @@
-"""Has a detector score crops: shuffled, in batches, and read ahead of it."""
+"""The scoring loop. Every call of a detector's `score` goes through this module."""
 
-from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from pad_bench.api import Context, Detector, Sample, Scores
-from pad_bench.preprocessing.crop_reader import FaceFrames
-from pad_bench.results.writing import FrameScores
+from pad_bench.api import Context, Detector, Frames, Pixels, Scores
 
 CPU_BATCH, GPU_BATCH = 64, 256
 
 
 def score_frames(
-    detector: Detector, samples: Sequence[Sample], frames: FaceFrames, context: Context, what: str
-) -> FrameScores:
-    """Frames are shuffled, since their order betrays their labels."""
-    scores: FrameScores = defaultdict(dict)
-    for sample, number in frames.faceless:
-        scores[samples[sample].id][number] = float("nan")
-    shuffled = np.random.default_rng(context.seed).permutation(len(frames))
-    size = CPU_BATCH if context.device == "cpu" else GPU_BATCH
-    context.progress(what, 0, len(frames))
-    with ThreadPoolExecutor(1) as reader:
-        upcoming = reader.submit(frames.read, shuffled[:size])
-        for start in range(0, len(frames), size):
-            batch, images = shuffled[start : start + size], upcoming.result()
-            upcoming = reader.submit(frames.read, shuffled[start + size : start + 2 * size])
-            values = checked_scores(detector.score(images, context), len(batch))
-            for index, value in zip(batch, values.tolist(), strict=True):
-                scores[samples[frames.sample[index]].id][int(frames.number[index])] = value
-            context.progress(what, start + len(batch), len(frames))
+    detector: Detector, frames: Frames, context: Context, progress_title: str | None = None
+) -> Scores:
+    """Return one score for each frame.
+
+    The detector gets the frames in shuffled order, because their order would betray their labels.
+    """
+    order = np.random.default_rng(context.seed).permutation(len(frames))
+    scores = np.empty(len(frames))
+    scores[order] = score_in_order(detector, frames, order, context, progress_title)
     return scores
 
 
-def checked_scores(returned: Any, count: int) -> Scores:
-    values = np.array(returned, dtype=np.float64)
-    if values.shape != (count,):
-        raise ValueError(f"`score` returned the shape {values.shape} for {count} images")
-    if np.isinf(values).any():
-        raise ValueError("`score` returned an infinite value; use NaN for no response")
-    return values
+def score_in_order(
+    detector: Detector,
+    frames: Frames,
+    indices: NDArray[np.intp],
+    context: Context,
+    progress_title: str | None = None,
+) -> Scores:
+    """Score the frames at these indices, in this order, and check what the detector returns."""
+    batch_size = CPU_BATCH if context.device == "cpu" else GPU_BATCH
+    scores = [np.empty(0)]
+    for images in read_batches(frames, indices, batch_size, context, progress_title):
+        batch = np.array(detector.score(images, context), dtype=np.float64)
+        if batch.shape != (len(images),):
+            raise ValueError(f"`score` returned the shape {batch.shape} for {len(images)} images")
+        if np.isinf(batch).any():
+            raise ValueError("`score` returned an infinite value; use NaN for no response")
+        scores.append(batch)
+    return np.concatenate(scores)
+
+
+def read_batches(
+    frames: Frames,
+    indices: NDArray[np.intp],
+    batch_size: int,
+    context: Context,
+    progress_title: str | None = None,
+) -> Iterator[Pixels]:
+    """Yield these frames in batches. A thread reads the next batch while the caller works."""
+    with ThreadPoolExecutor(1) as reader:
+        upcoming = reader.submit(frames.read, indices[:batch_size])
+        for start in range(0, len(indices), batch_size):
+            if progress_title:
+                context.progress(progress_title, start, len(indices))
+            images, end = upcoming.result(), start + batch_size
+            upcoming = reader.submit(frames.read, indices[end : end + batch_size])
+            yield images
+    if progress_title:
+        context.progress(progress_title, len(indices), len(indices))

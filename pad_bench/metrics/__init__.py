@@ -4,8 +4,9 @@ Every figure is an array with one value for each resample of the scores, so one 
 bootstrap. The first value is that of the scores as they are.
 """
 
+from pad_bench.metrics import thresholds
 from pad_bench.metrics.evaluation import Evaluation, Point
 from pad_bench.metrics.rates import ScoreSet
 from pad_bench.metrics.tally import Values
 
-__all__ = ["Evaluation", "Point", "ScoreSet", "Values"]
+__all__ = ["Evaluation", "Point", "ScoreSet", "Values", "thresholds"]

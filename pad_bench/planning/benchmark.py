@@ -1,27 +1,30 @@
-"""A protocol on some data: its checked folds, and the jobs that anything run on it consists of."""
+"""A benchmark is a protocol applied to some data. It makes the folds, and the jobs on them."""
 
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from pad_bench.api import Sample, UserError
-from pad_bench.api.errors import unknown_name_error
-from pad_bench.audit.data_check import mislabelled_copies
+from pad_bench.api import Sample, UserError, unknown_name_error
+from pad_bench.api.specs import Learning
 from pad_bench.console import abbreviate, note
-from pad_bench.datasets.sources import absolute, default_sources, find_data
+from pad_bench.datasets.sources import DataSource, parse_source
+from pad_bench.keys.data import data_digest
 from pad_bench.media.digests import content_digests
+from pad_bench.planning.job import Job
+from pad_bench.planning.protocols import is_toml_file
 from pad_bench.preprocessing import crop_cache
 from pad_bench.preprocessing.unreadable import note_unreadable, unreadable_samples
 from pad_bench.registry import Registry
-from pad_bench.results.record import FORMAT, Recipe
-from pad_bench.results.store import result_folder
-from pad_bench.splits.checks import check_classes, check_leaks, split_caveats
+from pad_bench.results.record import FORMAT, Recipe, Role
+from pad_bench.results.store import job_folder, job_key
+from pad_bench.splits.checks import check_classes, check_leaks, mislabelled_copies, split_caveats
 from pad_bench.splits.fold import Fold, unique_samples
 from pad_bench.splits.folds import make_folds
 from pad_bench.splits.links import with_links
 from pad_bench.splits.protocol import Protocol
+from pad_bench.splits.protocol_data import default_sources, load_protocol_data
 from pad_bench.storage import digest
 from pad_bench.tabular.vocabulary import name_key
 
@@ -29,39 +32,53 @@ MAX_SEED = 2**32 - 1
 
 
 @dataclass(frozen=True)
-class Job:
-    recipe: Recipe
-    fold: Fold
-    folder: Path
+class Scorer:
+    """Whatever gives a run its scores: a detector, another system, or an audit's cues.
 
-    @property
-    def done(self) -> bool:
-        return self.folder.exists()
+    The fields without a docstring go into each job's `Recipe`, which describes them.
+    """
+
+    detector: str
+    role: Role
+    preset: str
+    source_digest: str
+    settings_digest: str
+    """A digest of all else that can change the scores, such as the options and the device type."""
+    learning: Learning = "frozen"
+    options: dict[str, Any] = field(default_factory=dict)
+    changed_options: list[str] = field(default_factory=list)
+    plugin_file: Path | None = None
+    name: str | None = None
 
 
 class Benchmark:
-    """Without `data`, the protocol's registered datasets or its demo. Nothing is decoded."""
+    """A protocol, the data that it runs on, and the resulting folds."""
 
     def __init__(
         self,
         registry: Registry,
         protocol: Protocol,
-        data: Sequence[str | Path],
-        named: str | Path = "",
+        sources: Sequence[DataSource],
+        protocol_argument: str | Path = "",
     ) -> None:
-        """`named` is the protocol as the user named it."""
-        is_file = Path(named).suffix.lower() == ".toml"
-        self._files = {"protocol": Path(named).name} if is_file else {}
-        sources = list(data) or default_sources(protocol)
-        self.on_demo = sources in (["demo"], [protocol.demo]) and not protocol.benchmark_only
+        """Load the data and make the folds. Without `sources`, use the protocol's default data.
+
+        `protocol_argument` is the user's `--protocol`. If that is a file, records keep its name.
+        """
+        self.protocol = protocol
+        self._protocol_file = Path(protocol_argument) if is_toml_file(protocol_argument) else None
+        self.sources = list(sources) or default_sources(registry, protocol)
+        demos = ([DataSource("demo", None)], [DataSource(protocol.demo, None)])
+        self.on_demo = self.sources in demos and not protocol.benchmark_only
         if self.on_demo:
-            sources = [protocol.demo]
+            self.sources = [parse_source(registry, protocol.demo)]
             note("Using the simulated demo set. For real data, give --data a manifest or folder.")
-        self.protocol, self.sources = protocol, [absolute(registry, source) for source in sources]
-        self.dataset = find_data(registry, sources, protocol)
+
+        self.dataset = load_protocol_data(registry, self.sources, protocol)
         for text in self.dataset.notes:
             note(text)
         self.digests = content_digests(self.dataset.samples)
+        """The digest of each sample's bytes, by id."""
         self.folds = make_folds(protocol, with_links(self.dataset, self.digests), self.digests)
         self.caveats = split_caveats(self.folds)
         for text in self.caveats:
@@ -73,98 +90,113 @@ class Benchmark:
 
     @cached_property
     def samples(self) -> list[Sample]:
-        """Those that any fold uses."""
+        """The samples that any fold uses."""
         return unique_samples(*(fold.train + fold.dev + fold.tested for fold in self.folds))
 
     @cached_property
     def unreadable(self) -> dict[str, str]:
-        """Why each sample that is unreadable or cut short is so, by id. It opens the files."""
-        causes = unreadable_samples(self.samples, self.digests)
-        note_unreadable(self.samples, causes)
-        if causes:
+        """The reason for each unreadable or truncated sample, by id. This opens the files."""
+        reasons = unreadable_samples(self.samples, self.digests)
+        note_unreadable(self.samples, reasons)
+        if reasons:
             note("Those files are left out, so the result will be incomplete and unranked.")
-        return causes
+        return reasons
 
-    def without_unreadable(self, job: Job, also: Collection[str] = ()) -> Job:
-        """The job as it is run. A fault of the data's files makes its result incomplete.
+    def jobs(
+        self, scorer: Scorer, out: Path, folds: Sequence[str] = (), seeds: Sequence[int] = (0,)
+    ) -> list[Job]:
+        """Return one job for each of these folds, or of all folds, and each seed.
 
-        An unreadable file says nothing of a detector, so it is in no set: as a non-response, an
-        unreadable attack would count as caught. `also` has the ids of further such files.
+        Raises `UserError` if a fold leaks, or lacks a class that the scorer needs.
         """
-        lost = {*self.unreadable, *also}
-        faults = [job.recipe.incomplete] if job.recipe.incomplete else []
+        if not seeds or not all(0 <= seed <= MAX_SEED for seed in seeds):
+            raise UserError(f"Seeds must be whole numbers from 0 to {MAX_SEED}, not {list(seeds)}.")
+        run_key, selected = self._run_key(scorer), self._select_folds(folds)
+        files = {"plugin": scorer.plugin_file, "protocol": self._protocol_file}
+        jobs = []
+        for fold in selected:
+            known_leaks = check_leaks(fold, self.protocol, self.dataset, self.digests)
+            check_classes(fold, self.protocol, scorer.learning)
+            for seed in dict.fromkeys(seeds):
+                recipe = Recipe(
+                    key=job_key(run_key, fold.name, seed),
+                    run_key=run_key,
+                    name=scorer.name,
+                    detector=scorer.detector,
+                    role=scorer.role,
+                    learning=scorer.learning,
+                    source_digest=scorer.source_digest,
+                    preset=scorer.preset,
+                    changed_options=scorer.changed_options,
+                    options=scorer.options,
+                    files={kind: file.name for kind, file in files.items() if file},
+                    protocol=self.protocol,
+                    protocol_digest=digest(self.protocol.model_dump(mode="json")),
+                    dataset=self.dataset.name,
+                    datasets=[part.name for part in self.dataset.parts],
+                    data_digest=self.data_digest,
+                    simulated=self.dataset.simulated,
+                    incomplete=self.dataset.incomplete,
+                    known_leaks=known_leaks,
+                    caveats=self.caveats,
+                    fold=fold.name,
+                    all_folds=[fold.name for fold in self.folds],
+                    untested=list(fold.untested),
+                    seed=seed,
+                    all_seeds=sorted(set(seeds)) if len(selected) == len(self.folds) else [],
+                )
+                jobs.append(Job(recipe, fold, job_folder(out, recipe)))
+        return jobs
+
+    def without_unreadable(self, job: Job, also_unreadable: Collection[str] = ()) -> Job:
+        """Remove the unreadable samples from a job, and mark it incomplete if any were lost.
+
+        An unreadable file says nothing of a detector, so it belongs in no set. As a non-response,
+        an unreadable attack would count as caught.
+        """
+        lost = {*self.unreadable, *also_unreadable}
+        gaps = [job.recipe.incomplete] if job.recipe.incomplete else []
         if lost:
-            faults.append(f"{len(lost):,} of {len(self.samples):,} files cannot be read")
+            gaps.append(f"{len(lost):,} of {len(self.samples):,} files cannot be read")
         if self._mislabelled_copies:
-            faults.append(
+            gaps.append(
                 f"identical files have other labels: {abbreviate(self._mislabelled_copies, 2)}"
             )
-        recipe = job.recipe.model_copy(update={"incomplete": "; ".join(faults) or None})
+        recipe = job.recipe.model_copy(update={"incomplete": "; ".join(gaps) or None})
         return replace(job, recipe=recipe, fold=job.fold.without(lost))
+
+    def _run_key(self, scorer: Scorer) -> str:
+        """Digest all that can change a run's scores. docs/results.md lists it for users."""
+        return digest(
+            {
+                "format": FORMAT,
+                "crops": crop_cache.VERSION,
+                "protocol": self.protocol.rules,
+                "data": [self.dataset.name, self.data_digest, self.dataset.simulated],
+                # A stored job is ranked or not by this, and `benchmark` in the protocol affects it.
+                "is_complete": not self.dataset.incomplete,
+                "splits": self._split_digests,
+                "detector": [scorer.detector, scorer.learning, scorer.source_digest],
+                "settings": scorer.settings_digest,
+            }
+        )
+
+    @cached_property
+    def _split_digests(self) -> list[str]:
+        """A digest of the samples in each set of each fold."""
+        sets = (
+            part for fold in self.folds for part in (fold.train, fold.dev, *fold.tests.values())
+        )
+        return [digest([sample.id for sample in samples]) for samples in sets]
 
     @cached_property
     def _mislabelled_copies(self) -> list[str]:
         return mislabelled_copies(self.samples, self.digests)
 
-    def jobs(
-        self,
-        out: Path,
-        identity: object,
-        folds: Sequence[str] = (),
-        seeds: Sequence[int] = (0,),
-        **detector: Any,
-    ) -> list[Job]:
-        """`detector` has the recipe's fields on it, and `identity` all else that sets it apart."""
-        if not seeds or not all(isinstance(seed, int) and 0 <= seed <= MAX_SEED for seed in seeds):
-            raise UserError(f"Seeds must be whole numbers from 0 to {MAX_SEED}, not {list(seeds)}.")
-        shared: dict[str, Any] = {
-            "protocol_digest": digest(self.protocol.model_dump(mode="json")),
-            "dataset": self.dataset.name,
-            "data_digest": self.data_digest,
-            "simulated": self.dataset.simulated,
-        }
-        detector["files"] = detector.get("files", {}) | self._files
-        own = [detector[field] for field in ("detector", "learning", "source_digest")]
-        run_key = digest([FORMAT, crop_cache.VERSION, shared, self._members, own, identity])
-        jobs, selected = [], self._select(folds)
-        for fold in selected:
-            known_leaks = check_leaks(fold, self.protocol, self.dataset.name, self.digests)
-            check_classes(fold, self.protocol, detector["learning"])
-            for seed in dict.fromkeys(seeds):
-                recipe = Recipe(
-                    **shared | detector,
-                    key=digest([run_key, fold.name, seed]),
-                    run_key=run_key,
-                    protocol=self.protocol,
-                    incomplete=self.dataset.incomplete,
-                    fold=fold.name,
-                    all_folds=[fold.name for fold in self.folds],
-                    untested=list(fold.untested),
-                    seed=seed,
-                    known_leaks=known_leaks,
-                    caveats=self.caveats,
-                    all_seeds=sorted(set(seeds)) if len(selected) == len(self.folds) else [],
-                )
-                jobs.append(Job(recipe, fold, result_folder(out, recipe)))
-        return jobs
-
-    @cached_property
-    def _members(self) -> list[str]:
-        parts = (part for f in self.folds for part in (f.train, f.dev, *f.tests.values()))
-        return [digest([sample.id for sample in part]) for part in parts]
-
-    def _select(self, names: Sequence[str]) -> list[Fold]:
-        wanted = {name_key(name): name for name in names}
-        for name in wanted.keys() - {name_key(fold.name) for fold in self.folds}:
-            raise unknown_name_error("fold", wanted[name], [fold.name for fold in self.folds])
-        return [fold for fold in self.folds if not wanted or name_key(fold.name) in wanted]
-
-
-def data_digest(samples: Sequence[Sample], digests: Mapping[str, str]) -> str:
-    """Covers what is known of each sample, but not where the dataset lies or its row order."""
-
-    def facts(s: Sample) -> list[object]:
-        known = [s.id, digests[s.id], s.species, s.subjects, s.split, {**s.attributes}, s.face]
-        return [*known, s.face_frame] if s.face_frame else [*known]
-
-    return digest(sorted(digest(facts(sample)) for sample in samples))
+    def _select_folds(self, names: Sequence[str]) -> list[Fold]:
+        known = {name_key(fold.name) for fold in self.folds}
+        for name in names:
+            if name_key(name) not in known:
+                raise unknown_name_error("fold", name, [fold.name for fold in self.folds])
+        wanted = {name_key(name) for name in names} or known
+        return [fold for fold in self.folds if name_key(fold.name) in wanted]

@@ -1,91 +1,121 @@
-"""Turns requests into checked jobs, one for each fold and seed. Nothing is decoded or trained."""
+"""Turns run requests into plans: checked options, and one job for each fold and seed."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from pad_bench.api import DetectorSpec, Options
 from pad_bench.console import note
-from pad_bench.planning.benchmark import Benchmark, Job
-from pad_bench.planning.protocols import find_protocol, load_detector, make_options
+from pad_bench.keys.detector_code import detector_digest
+from pad_bench.keys.options import option_file_digests, options_digest
+from pad_bench.planning.benchmark import Benchmark, Scorer
+from pad_bench.planning.job import Job
+from pad_bench.planning.naming import check_name, check_names_are_free
+from pad_bench.planning.protocols import find_protocol
+from pad_bench.planning.request import RunRequest
 from pad_bench.privacy import files_by_name
 from pad_bench.registry import Registry
-from pad_bench.registry.fingerprint import detector_digest, option_files, options_digest
-from pad_bench.registry.loading import file_of
+from pad_bench.registry.catalogue import Registered
+from pad_bench.registry.detectors import load_detector, make_options, preset_values
+from pad_bench.storage import digest
 
 
 @dataclass(frozen=True)
-class RunRequest:
-    """One run, as the user or a suite names it."""
+class RunPlan:
+    """The jobs of one run, and what they share."""
 
-    detector: str
-    protocol: str | Path
-    data: Sequence[str | Path] = ()
-    preset: str | None = None
-    options: Mapping[str, object] = field(default_factory=dict)
-    seeds: Sequence[int] = (0,)
-    folds: Sequence[str] = ()
-    equalise: bool = False
-
-
-@dataclass(frozen=True)
-class Plan:
-    detector: DetectorSpec
+    detector: Registered[DetectorSpec]
     options: Options
     options_digest: str
-    option_files: list[tuple[str, str]]
-    """The digest of each file or folder that an option names, with that option."""
+    features_key: str
+    """Names the folder of the feature cache that the jobs use."""
+    plugin_files: list[Path]
     benchmark: Benchmark
     jobs: list[Job]
-    plugins: list[Path]
 
 
 def make_plans(
-    registry: Registry, wishes: Sequence[RunRequest], on_cpu: bool, out: Path
-) -> list[Plan]:
-    """Wishes for one protocol and data share its loading, and equal ones count once."""
+    registry: Registry, requests: Sequence[RunRequest], on_cpu: bool, out: Path
+) -> list[RunPlan]:
+    """Plan each request. Requests that describe the same run are merged into one plan."""
     benchmarks: dict[object, Benchmark] = {}
-    plans: dict[str, Plan] = {}
-    for wish in wishes:
-        spec = registry.detectors[wish.detector]
-        protocol = find_protocol(registry, wish.protocol, equalise=wish.equalise)
-        kind = load_detector(spec).options_class
-        make_options(kind, wish.preset or "quick", wish.options)  # fail before the data is read
-        place = wish.protocol, wish.equalise, *wish.data
-        if place not in benchmarks:
-            benchmarks[place] = Benchmark(registry, protocol, wish.data, wish.protocol)
-        plan = _plan(registry, wish, benchmarks[place], on_cpu, out)
-        same = plans.setdefault(plan.jobs[0].recipe.run_key, plan)
-        keys = {job.recipe.key for job in same.jobs}
-        same.jobs.extend([job for job in plan.jobs if job.recipe.key not in keys])
+    plans: dict[str, RunPlan] = {}
+    for request in requests:
+        # Find the mistakes that are quick to find before reading the data, which may be slow.
+        options_class = load_detector(registry.detectors[request.detector]).options_class
+        protocol = find_protocol(registry, request.protocol, equalise=request.equalise)
+        make_options(options_class, request.preset or "quick", request.options)
+        check_name(request, registry)
+
+        benchmark_key = request.protocol, request.equalise, *request.data
+        if benchmark_key not in benchmarks:
+            benchmarks[benchmark_key] = Benchmark(
+                registry, protocol, request.data, request.protocol
+            )
+        plan = _plan(registry, request, benchmarks[benchmark_key], on_cpu, out)
+
+        merged = plans.setdefault(plan.jobs[0].recipe.run_key, plan)
+        planned = {job.recipe.key for job in merged.jobs}
+        merged.jobs.extend([job for job in plan.jobs if job.recipe.key not in planned])
+    check_names_are_free([job for plan in plans.values() for job in plan.jobs])
     return list(plans.values())
 
 
 def _plan(
-    registry: Registry, wish: RunRequest, benchmark: Benchmark, on_cpu: bool, out: Path
-) -> Plan:
-    spec = registry.detectors[wish.detector]
-    preset = wish.preset or ("quick" if benchmark.on_demo or on_cpu else "paper")
-    if not wish.preset and not benchmark.on_demo and on_cpu:
-        note("Using the quick preset, as this runs on a CPU. --preset paper is the full recipe.")
-    kind = load_detector(spec).options_class
-    chosen = make_options(kind, preset, wish.options)
-    unchanged = {name: f.default for name, f in kind.model_fields.items()} | kind.presets[preset]
-    values = chosen.model_dump(mode="json", warnings=False)
-    as_run = make_options(kind, preset, values)  # by way of JSON, as a worker gets them
-    identity, files = options_digest(as_run), option_files(as_run)
-    plugin = file_of(spec.code)
-    jobs = benchmark.jobs(
-        out,
-        [identity, files, on_cpu],
-        wish.folds,
-        wish.seeds,
-        detector=spec.name,
-        learning=spec.learning,
-        source_digest=detector_digest(spec.code),
+    registry: Registry, request: RunRequest, benchmark: Benchmark, on_cpu: bool, out: Path
+) -> RunPlan:
+    detector = registry.detectors[request.detector]
+    options_class = load_detector(detector).options_class
+    preset = request.preset or _default_preset(benchmark, on_cpu)
+    chosen = make_options(options_class, preset, request.options)
+    unchanged = preset_values(options_class, preset)
+    as_json = chosen.model_dump(mode="json", warnings=False)
+    # A worker gets the options as JSON, so the key must be that of the options after that trip.
+    options = make_options(options_class, preset, as_json)
+    values_digest, file_digests = options_digest(options), option_file_digests(options)
+
+    scorer = Scorer(
+        detector=detector.name,
+        role="detector",
         preset=preset,
-        changed_options=[name for name, value in chosen if value != unchanged[name]],
-        options=files_by_name(values),
-        files={"plugin": plugin.name} if plugin else {},
+        source_digest=detector_digest(detector.code),
+        settings_digest=digest([values_digest, file_digests, on_cpu]),
+        learning=detector.spec.learning,
+        options={name: files_by_name(value) for name, value in as_json.items()},
+        changed_options=[
+            name for name, value in chosen if name not in unchanged or value != unchanged[name]
+        ],
+        plugin_file=detector.plugin.file,
+        name=request.name,
     )
-    return Plan(spec, as_run, identity, files, benchmark, jobs, registry.files)
+    return RunPlan(
+        detector=detector,
+        options=options,
+        options_digest=values_digest,
+        features_key=digest([_feature_code_digests(registry, detector), file_digests]),
+        plugin_files=registry.files,
+        benchmark=benchmark,
+        jobs=benchmark.jobs(scorer, out, request.folds, request.seeds),
+    )
+
+
+def _default_preset(benchmark: Benchmark, on_cpu: bool) -> str:
+    if benchmark.on_demo:
+        return "quick"
+    if on_cpu:
+        note("Using the quick preset, as this runs on a CPU. --preset paper is the full recipe.")
+        return "quick"
+    return "paper"
+
+
+def _feature_code_digests(registry: Registry, detector: Registered[DetectorSpec]) -> dict[str, str]:
+    """Return the code digest of each detector that can write to this one's feature cache."""
+    sharing = [detector]
+    if detector.spec.feature_cache:
+        sharing = [
+            other
+            for other in registry.detectors.entries
+            if other.spec.feature_cache == detector.spec.feature_cache
+            and other.code.package == detector.code.package
+        ]
+    return {other.name: detector_digest(other.code) for other in sharing}

@@ -1,97 +1,155 @@
-"""A suite: a declared grid of runs, in a TOML file. docs/running.md describes each key."""
+"""Reads a suite, which declares a grid of runs in a TOML file. docs/running.md lists its keys."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import product
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, Field
 
-from pad_bench.api import UserError
-from pad_bench.api.errors import unknown_name_error
-from pad_bench.planning.plan import RunRequest
-from pad_bench.planning.protocols import load_detector, path_options
+from pad_bench.api import UserError, unknown_name_error
+from pad_bench.datasets.sources import DataSource, is_built_in, registered_source, source_at
+from pad_bench.planning.protocols import find_protocol, is_toml_file
+from pad_bench.planning.request import RunRequest
 from pad_bench.registry import Registry
-from pad_bench.splits.protocol import read_toml
+from pad_bench.registry.detectors import load_detector, make_options, path_options
+from pad_bench.toml_files import read_toml
 
-BUNDLED = Path(__file__).parents[2] / "protocols/padbench_protocols/suites"
 MAX_RUNS = 10_000
-
 Item = TypeVar("Item")
-Many = Annotated[list[Item], BeforeValidator(lambda v: v if isinstance(v, list) else [v])]
+OneOrMany = Annotated[
+    list[Item], BeforeValidator(lambda value: value if isinstance(value, list) else [value])
+]
 
 
 class Grid(BaseModel, frozen=True, extra="forbid"):
-    detectors: Many[str] = []
-    protocols: Many[str] = []
-    data: Many[str] = []
+    """One `[[runs]]` table. It stands for each combination of detector, protocol and options."""
+
+    detectors: OneOrMany[str] = []
+    protocols: OneOrMany[str] = []
+    data: OneOrMany[str] = []
     preset: str | None = None
-    options: Many[dict[str, Any]] = Field(default=[{}], min_length=1)
-    seeds: Many[int] = [0]
+    options: OneOrMany[dict[str, Any]] = Field(default=[{}], min_length=1)
+    seeds: OneOrMany[int] = [0]
     equalise: bool = False
+    name: str | None = None
 
 
-class Suite(Grid, frozen=True):
-    """Its own keys are the defaults of each of its `runs`."""
+class SuiteFile(Grid, frozen=True):
+    """The whole file. The keys at its top level are the defaults for each of its `runs`."""
 
     summary: str = ""
-    plugins: Many[str] = []
+    plugins: OneOrMany[str] = []
     runs: list[Grid] = []
 
 
-def bundled_suites() -> dict[str, Path]:
-    return {file.stem: file for file in sorted(BUNDLED.glob("*.toml"))}
+class Suite:
+    """A suite that has been read and checked. Paths in it are relative to its file."""
 
+    def __init__(self, registry: Registry, name: str | Path) -> None:
+        """`name` is a registered suite, or the path of a TOML file."""
+        self.file = Path(name if is_toml_file(name) else registry.suites[str(name)].spec.file)
+        self.file = self.file.expanduser()
+        content = read_toml(self.file, SuiteFile, "suite")
+        self.plugin_files = [self._resolve(plugin) for plugin in content.plugins]
+        defaults = content.model_dump(include=set(Grid.model_fields))
+        self.grids = [
+            Grid.model_validate(defaults | run.model_dump(exclude_unset=True))
+            for run in content.runs or [Grid()]
+        ]
+        self._check_grids()
 
-def find_suite(name: str | Path) -> tuple[Suite, Path]:
-    """A bundled suite or a TOML file, and that file."""
-    file = Path(name).expanduser()
-    if file.suffix.lower() != ".toml":
-        if str(name) not in bundled_suites():
-            raise unknown_name_error("suite", str(name), bundled_suites())
-        file = bundled_suites()[str(name)]
-    return read_toml(file, Suite, "suite"), file
+    def requests(
+        self,
+        registry: Registry,
+        data_paths: Mapping[str, str],
+        only_detector: str | None = None,
+        only_protocol: str | Path | None = None,
+    ) -> Iterator[RunRequest]:
+        """Yield a request for each run, or for those of one detector or protocol.
 
+        `data_paths` says where some of the datasets that the suite names are stored.
+        """
+        data_names = {name for grid in self.grids for name in grid.data}
+        for name in data_paths:
+            if name not in data_names:
+                raise unknown_name_error("data of this suite", name, sorted(data_names))
+        for grid in self.grids:
+            for detector, protocol, options in product(
+                grid.detectors, grid.protocols, grid.options
+            ):
+                if only_detector and only_detector != detector:
+                    continue
+                if only_protocol and Path(only_protocol).name != Path(protocol).name:
+                    continue
+                yield RunRequest(
+                    detector=detector,
+                    protocol=self._resolve_protocol(protocol),
+                    data=[self._source(registry, name, data_paths) for name in grid.data],
+                    preset=grid.preset,
+                    options=self._resolve_option_paths(registry, detector, options),
+                    seeds=grid.seeds,
+                    equalise=grid.equalise,
+                    name=grid.name,
+                )
 
-def wishes_of(
-    suite: Suite, file: Path, registry: Registry, places: Mapping[str, str]
-) -> Iterator[RunRequest]:
-    """Paths start at the suite's folder. `places` has other ones for the data that it names."""
-    defaults = suite.model_dump(include=set(Grid.model_fields))
-    grids = [
-        Grid(**defaults | run.model_dump(exclude_unset=True)) for run in suite.runs or [Grid()]
-    ]
-    for name in places.keys() - {name for grid in grids for name in grid.data}:
-        raise unknown_name_error(
-            "data of this suite", name, sorted({n for g in grids for n in g.data})
-        )
-    if sum(len(g.detectors) * len(g.protocols) * len(g.options) for g in grids) > MAX_RUNS:
-        raise UserError(f"{file} has over {MAX_RUNS:,} runs, which is the limit. Divide it.")
-    for grid in grids:
-        for key in (key for key in ("detectors", "protocols", "data") if not getattr(grid, key)):
-            raise UserError(f"{file} has a run without {key}. Name them, as a suite assumes none.")
-        data = [_source(name, file.parent, registry, places) for name in grid.data]
-        for detector, protocol, options in product(grid.detectors, grid.protocols, grid.options):
-            paths = path_options(load_detector(registry.detectors[detector]).options_class)
-            placed = {k: _beside(file.parent, v) if k in paths else v for k, v in options.items()}
-            rules = (
-                _beside(file.parent, protocol) if protocol.lower().endswith(".toml") else protocol
+    def check_names(self, registry: Registry) -> None:
+        """Raise `UserError` unless each detector, option and protocol exists."""
+        for grid in self.grids:
+            for protocol in grid.protocols:
+                find_protocol(registry, self._resolve_protocol(protocol))
+            for detector, options in product(grid.detectors, grid.options):
+                options_class = load_detector(registry.detectors[detector]).options_class
+                resolved = self._resolve_option_paths(registry, detector, options)
+                make_options(options_class, grid.preset or "quick", resolved)
+
+    def _check_grids(self) -> None:
+        for grid in self.grids:
+            for key in ("detectors", "protocols", "data"):
+                if not getattr(grid, key):
+                    raise UserError(
+                        f"{self.file} has a run without {key}. Name them, as a suite assumes none."
+                    )
+        runs = sum(len(g.detectors) * len(g.protocols) * len(g.options) for g in self.grids)
+        if runs > MAX_RUNS:
+            raise UserError(
+                f"{self.file} has over {MAX_RUNS:,} runs, which is the limit. Divide it."
             )
-            yield RunRequest(
-                detector, rules, data, grid.preset, placed, grid.seeds, (), grid.equalise
-            )
+
+    def _source(self, registry: Registry, entry: str, data_paths: Mapping[str, str]) -> DataSource:
+        """Parse an entry of `data`, which never means a path in the working folder."""
+        if entry in data_paths:
+            return source_at(entry, data_paths[entry])
+        if is_built_in(registry, entry):
+            return DataSource(entry, None)
+        name, _, path = entry.rpartition("=")
+        is_path = "/" in path or self._resolve(path).exists()
+        if name or (is_path and entry not in registry.datasets):
+            return source_at(name or None, self._resolve(path))
+        return registered_source(entry)
+
+    def _resolve_option_paths(
+        self, registry: Registry, detector: str, options: Mapping[str, object]
+    ) -> dict[str, object]:
+        paths = path_options(load_detector(registry.detectors[detector]).options_class)
+        return {
+            name: self._resolve(str(value)) if name in paths else value
+            for name, value in options.items()
+        }
+
+    def _resolve_protocol(self, protocol: str) -> str | Path:
+        return self._resolve(protocol) if is_toml_file(protocol) else protocol
+
+    def _resolve(self, path: str) -> Path:
+        return self.file.parent.absolute() / Path(path).expanduser()
 
 
-def _source(source: str, folder: Path, registry: Registry, places: Mapping[str, str]) -> str:
-    if source in places:
-        return f"{source}={places[source]}"
-    name, _, path = source.rpartition("=")
-    is_path = "/" in path or _beside(folder, path).exists()
-    if name or (is_path and source not in registry.datasets.names):
-        return f"{name}{'=' * bool(name)}{_beside(folder, path)}"
-    built_in = source in registry.datasets.names and registry.datasets[source].built_in
-    return source if built_in else f"{source}="  # never a path in the working folder
-
-
-def _beside(folder: Path, path: object) -> Path:
-    return folder.absolute() / Path(str(path)).expanduser()
+def parse_data_paths(arguments: Sequence[object]) -> dict[str, str]:
+    """Parse the `--data NAME=PATH` arguments that go with `--suite`."""
+    paths = {}
+    for argument in arguments:
+        name, _, path = str(argument).partition("=")
+        if not path:
+            raise UserError("A suite names its data. Say where one is with --data NAME=PATH.")
+        paths[name] = path
+    return paths

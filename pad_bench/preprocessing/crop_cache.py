@@ -3,14 +3,14 @@
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import astuple
+from dataclasses import astuple, fields
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
 
-from pad_bench.api import Box, Pixels, Sample, UserError
+from pad_bench.api import Box, Crop, Pixels, Sample, UserError
 from pad_bench.cache.entries import CacheMiss, read_block, write_entry
 from pad_bench.cache.folders import entry_file, require_room
 from pad_bench.media.digests import content_digests
@@ -94,7 +94,7 @@ class CropCache:
         crop, equalising = self.preprocessing.crop, self.preprocessing.equalising
         resizing = astuple(equalising) if equalising else (crop.size, crop.shrink)
         key = [self._frames_key(sample), sample.face, sample.face_frame, crop.scale, resizing]
-        return entry_file("crops", digest(key), ".crops")
+        return entry_file("crops", digest([*key, *_other_crop_settings(crop)]), ".crops")
 
     def _frames_key(self, sample: Sample) -> list[object]:
         return [VERSION, self._contents[sample.id], self._frame_count(sample)]
@@ -135,6 +135,21 @@ class CropCache:
         blocks = [index.encode(), *(f.image.tobytes() if f.image else b"" for f in frames)]
         write_entry(self.file(sample), blocks)
         return blocks
+
+
+def _other_crop_settings(crop: Crop) -> list[object]:
+    """Return the key's part for any field of `Crop` that `CropCache.file` does not name itself.
+
+    A field counts only if it differs from its default. So adding an optional field to `Crop`
+    invalidates no entry, and a crop that uses the field never gets another crop's pixels.
+    """
+    # `enlarge` is not in the key because it only decides which `size` a job asks for.
+    named = ("size", "scale", "shrink", "enlarge")
+    return [
+        (field.name, repr(getattr(crop, field.name)))
+        for field in fields(crop)
+        if field.name not in named and getattr(crop, field.name) != field.default
+    ]
 
 
 def _read_boxes(file: Path) -> Boxes | None:

@@ -15,8 +15,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from pad_bench.api import Box, Crop, Sample
-from pad_bench.preprocessing.crop_cache import CropCache
-from pad_bench.preprocessing.crop_reader import FaceFrames
+from pad_bench.preprocessing.pipeline import InputPipeline
 from pad_bench.preprocessing.settings import Preprocessing
 
 FRAME_PIXELS, FACE_PIXELS, FACE_MARGIN = 32, 18, 3
@@ -54,8 +53,9 @@ class Thumbnails:
 
     @classmethod
     def of(cls, samples: Sequence[Sample], digests: Mapping[str, str]) -> Self:
-        frame_crops = CropCache(Preprocessing(Crop(FRAME_PIXELS), 1), digests)
-        face_crops = CropCache(Preprocessing(Crop(FACE_PIXELS), 1), digests)
+        frame_pipeline = InputPipeline(Preprocessing(Crop(FRAME_PIXELS), 1), digests)
+        face_pipeline = InputPipeline(Preprocessing(Crop(FACE_PIXELS), 1), digests)
+        frame_crops, face_crops = frame_pipeline.cache, face_pipeline.cache
         unreadable = frame_crops.prepare([replace(sample, face="whole") for sample in samples])
         readable = sorted((s for s in samples if s.id not in unreadable), key=lambda s: s.id)
         face_crops.prepare(readable)
@@ -65,8 +65,8 @@ class Thumbnails:
         masks = np.empty((len(readable), FRAME_PIXELS, FRAME_PIXELS), bool)
         for mask, face, frame in zip(masks, faces, frames, strict=True):
             mask[:] = _face_mask(face_crops.index(face)[0].box, frame_crops.index(frame)[0].box)
-        face_greys = _greys(faces, face_crops)[:, middle, middle]
-        return cls(readable, _greys(frames, frame_crops), face_greys, masks)
+        face_greys = _greys(faces, face_pipeline)[:, middle, middle]
+        return cls(readable, _greys(frames, frame_pipeline), face_greys, masks)
 
     def similarity(self, one: int, other: int) -> float:
         first, second = _gradients(self.frames[[one, other]])
@@ -108,8 +108,8 @@ def similarity_groups(thumbnails: Thumbnails, sought: NDArray[np.bool_]) -> Simi
     return SimilarityGroups(similar, copies)
 
 
-def _greys(samples: Sequence[Sample], crops: CropCache) -> Greys:
-    frames, size = FaceFrames(samples, crops), crops.preprocessing.crop.size
+def _greys(samples: Sequence[Sample], pipeline: InputPipeline) -> Greys:
+    frames, size = pipeline.cached_frames(samples), pipeline.preprocessing.crop.size
     greys = np.empty((len(frames), size, size), np.uint8)
     for index in range(len(frames)):
         greys[index] = frames.read(np.array([index]))[0].mean(axis=2).round()

@@ -1,13 +1,11 @@
-"""Finds what the installed plugins, and those in single files, register."""
+"""Collects what the installed plugins and the single-file plugins register."""
 
 import sys
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import redirect_stdout
-from dataclasses import replace
 from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any, NamedTuple
 
 import pluggy
 
@@ -17,144 +15,148 @@ from pad_bench.api import (
     DetectorSpec,
     MetricSpec,
     ProtocolSpec,
+    SuiteSpec,
     UserError,
 )
-from pad_bench.api.errors import unknown_name_error
 from pad_bench.api.hooks import Hooks
 from pad_bench.console import note
-from pad_bench.registry.loading import PLUGIN_ERRORS, describe_error, load_file, module_exists
+from pad_bench.registry.catalogue import Catalogue, Plugin, Registered
+from pad_bench.registry.code import CodeRef, find_module
+from pad_bench.registry.plugin_errors import PLUGIN_ERRORS, describe_error
+from pad_bench.registry.plugin_files import load_plugin_file
 
-Spec = TypeVar("Spec", DatasetSpec, DetectorSpec, MetricSpec, ProtocolSpec)
-SPECS = {
-    "detectors": DetectorSpec,
-    "protocols": ProtocolSpec,
-    "datasets": DatasetSpec,
-    "metrics": MetricSpec,
+AnySpec = DetectorSpec | ProtocolSpec | DatasetSpec | MetricSpec | SuiteSpec
+SPEC_CLASSES: dict[str, type[AnySpec]] = {
+    "padbench_detectors": DetectorSpec,
+    "padbench_protocols": ProtocolSpec,
+    "padbench_datasets": DatasetSpec,
+    "padbench_metrics": MetricSpec,
+    "padbench_suites": SuiteSpec,
 }
+"""The class of the specs that each hook returns."""
 
 
-class Catalogue(Generic[Spec]):
-    """The registered specs of one kind."""
+class BrokenPlugin(NamedTuple):
+    """A plugin that could not be loaded, or a name that two plugins register."""
 
-    def __init__(self, kind: str) -> None:
-        self.kind = kind
-        self.entries: list[tuple[Spec, str]] = []
-        """Each spec with the plugin that it came from."""
-        self.bundled: set[str] = set()
-
-    def __getitem__(self, name: str) -> Spec:
-        return self.entry(name)[0]
-
-    def __iter__(self) -> Iterator[Spec]:
-        """Of those that share a name only padbench's own, which its tables rely on."""
-        return (s for s, by in self.entries if self.names.count(s.name) == 1 or by in self.bundled)
-
-    def entry(self, name: str) -> tuple[Spec, str]:
-        found = [(spec, plugin) for spec, plugin in self.entries if spec.name == name]
-        if not found:
-            raise unknown_name_error(self.kind, name, self.names)
-        if len(found) > 1:
-            plugins = " and ".join(plugin for _, plugin in found)
-            raise UserError(
-                f"The {self.kind} {name!r} is registered by {plugins}. Uninstall or rename one."
-            )
-        return found[0]
-
-    @property
-    def names(self) -> list[str]:
-        return [spec.name for spec, _ in self.entries]
+    name: str
+    plugin: str
+    cause: str
 
 
 class Registry:
-    """Loads each entry point on its own, so that a broken plugin is reported and the rest work.
+    """Everything that is registered, in one catalogue for each kind.
 
-    One of the `files` was asked for by name, so its fault is an error.
+    A broken installed plugin is skipped with a note, so that the others still work. A broken
+    plugin in `files` is an error, because the user asked for it by name.
     """
 
     def __init__(self, files: Sequence[str | Path] = ()) -> None:
-        self.detectors = Catalogue[DetectorSpec]("detector")
-        self.protocols = Catalogue[ProtocolSpec]("protocol")
-        self.datasets = Catalogue[DatasetSpec]("dataset")
-        self.metrics = Catalogue[MetricSpec]("metric")
-        self.catalogues: dict[str, Catalogue[Any]] = {kind: getattr(self, kind) for kind in SPECS}
-        self.broken: list[tuple[str, str, str]] = []
-        """Each skipped entry point's name, its module and the cause."""
-        for entry in sorted(entry_points(group="padbench"), key=lambda entry: entry.value):
-            try:
-                with redirect_stdout(sys.stderr):
-                    self._add(specs_of(entry.load()), entry.value)
-                for catalogue in self.catalogues.values() if _is_bundled(entry) else ():
-                    catalogue.bundled.add(entry.value)
-            except PLUGIN_ERRORS as error:
-                self.broken.append((entry.name, entry.value, describe_error(error)))
-                note(f"Skipped the broken plugin {entry.value}. {describe_error(error)}.")
+        self.detectors = Catalogue("detector", DetectorSpec)
+        self.protocols = Catalogue("protocol", ProtocolSpec)
+        self.datasets = Catalogue("dataset", DatasetSpec)
+        self.metrics = Catalogue("metric", MetricSpec)
+        self.suites = Catalogue("suite", SuiteSpec)
+        self.broken: list[BrokenPlugin] = []
         self.files = list(dict.fromkeys(Path(file).expanduser().resolve() for file in files))
+
+        for entry_point in sorted(entry_points(group="padbench"), key=lambda point: point.value):
+            self._add_installed(entry_point)
         for file in self.files:
-            self._add(_specs_in(file), str(file))
+            self._add_file(file)
+        self._report_duplicate_names()
+
+    @property
+    def catalogues(self) -> dict[str, Catalogue[Any]]:
+        """Each catalogue by its plural noun, such as `detectors`."""
+        return {
+            "detectors": self.detectors,
+            "protocols": self.protocols,
+            "datasets": self.datasets,
+            "metrics": self.metrics,
+            "suites": self.suites,
+        }
+
+    def _add_installed(self, entry_point: EntryPoint) -> None:
+        is_bundled = entry_point.dist is not None and entry_point.dist.name == "padbench"
+        try:
+            with redirect_stdout(sys.stderr):
+                specs = call_hooks(entry_point.load())
+        except PLUGIN_ERRORS as error:
+            cause = describe_error(error)
+            self.broken.append(BrokenPlugin(entry_point.name, entry_point.value, cause))
+            note(f"Skipped the broken plugin {entry_point.value}. {cause}.")
+        else:
+            self._add(specs, Plugin(entry_point.value, is_bundled=is_bundled))
+
+    def _add_file(self, file: Path) -> None:
+        if file.suffix.lower() != ".py" or not file.is_file():
+            raise UserError(f"The plugin {file} is not a Python file. Check the path.")
+        try:
+            with redirect_stdout(sys.stderr):
+                specs = call_hooks(load_plugin_file(file), file)
+        except PLUGIN_ERRORS as error:
+            raise UserError(f"Cannot load the plugin {file}. {describe_error(error)}.") from error
+        self._add(specs, Plugin(str(file), file))
+
+    def _add(self, specs: Sequence[Any], plugin: Plugin) -> None:
         for catalogue in self.catalogues.values():
-            for name in (name for name, count in Counter(catalogue.names).items() if count > 1):
-                plugins = " and ".join(by for spec, by in catalogue.entries if spec.name == name)
-                self.broken.append((name, plugins, f"Both register the {catalogue.kind} {name!r}"))
-                note(f"{plugins} both register the {catalogue.kind} {name!r}. Rename one.")
+            for spec in specs:
+                if isinstance(spec, catalogue.spec_class):
+                    catalogue.entries.append(Registered(spec, plugin))
 
-    def _add(self, specs: list[tuple[str, Any]], plugin: str) -> None:
-        for kind, spec in specs:
-            self.catalogues[kind].entries.append((spec, plugin))
+    def _report_duplicate_names(self) -> None:
+        for catalogue in self.catalogues.values():
+            for name in dict.fromkeys(catalogue.names):
+                entries = catalogue.all_named(name)
+                if len(entries) > 1:
+                    plugins = " and ".join(entry.plugin.name for entry in entries)
+                    what = f"the {catalogue.kind} {name!r}"
+                    self.broken.append(BrokenPlugin(name, plugins, f"Both register {what}"))
+                    note(f"{plugins} both register {what}. Rename one.")
 
 
-def _is_bundled(entry: EntryPoint) -> bool:
-    return bool(entry.dist and entry.dist.name == "padbench")
-
-
-def specs_of(plugin: object, file: Path | None = None) -> list[tuple[str, Any]]:
-    """What a plugin's hooks return, each with its kind."""
-    if (wanted := getattr(plugin, "PADBENCH_API", 1)) != API_VERSION:
+def call_hooks(module: object, plugin_file: Path | None = None) -> list[AnySpec]:
+    """Call all hooks of a plugin's module, and return their specs once they are checked."""
+    api_version = getattr(module, "PADBENCH_API", 1)
+    if api_version != API_VERSION:
         raise ImportError(
-            f"it is written for version {wanted!r} of the plugin API, and this padbench has "
+            f"it is written for version {api_version!r} of the plugin API, and this padbench has "
             f"version {API_VERSION}. Upgrade the older of the two"
         )
     manager = pluggy.PluginManager("padbench")
     manager.add_hookspecs(Hooks)
-    manager.register(plugin)
+    manager.register(module)
     manager.check_pending()
-    found = []
-    for kind, spec_class in SPECS.items():
-        for specs in getattr(manager.hook, f"padbench_{kind}")():
-            for spec in [specs] if isinstance(specs, spec_class) else specs:
-                if not isinstance(spec, spec_class):
-                    raise TypeError(f"padbench_{kind} returned a {type(spec).__name__}")
-                found.append((kind, _located(spec, plugin, file)))
-    if not any(manager.get_hookcallers(plugin) or ()):
+    if not manager.get_hookcallers(module):
         raise TypeError(
             "it has no hook. Mark a function padbench_detectors with @hookimpl, and return "
             '[DetectorSpec("NAME", "SUMMARY", f"{__name__}:CLASS")] from it'
         )
-    return found
+
+    specs: list[AnySpec] = []
+    for hook, spec_class in SPEC_CLASSES.items():
+        for returned in getattr(manager.hook, hook)():
+            if isinstance(returned, spec_class):  # a single spec instead of a list
+                returned = [returned]
+            for spec in returned:
+                if not isinstance(spec, spec_class):
+                    raise TypeError(f"{hook} returned a {type(spec).__name__}")
+                _check_spec(spec, plugin_file)
+                specs.append(spec)
+    return specs
 
 
-def _located(spec: Any, plugin: Any, file: Path | None) -> Any:
-    """The spec, once its code is known to exist. Code in `file` is named by that path."""
+def _check_spec(spec: AnySpec, plugin_file: Path | None) -> None:
+    """Check that the file or the module that a spec names exists, without importing it."""
     if not (isinstance(spec.name, str) and spec.name and isinstance(spec.summary, str)):
         raise TypeError(f"the name and the summary of {spec.name!r} must be text")
-    if isinstance(spec, ProtocolSpec):
+    if isinstance(spec, ProtocolSpec | SuiteSpec):
         if not Path(spec.file).is_file():
-            raise FileNotFoundError(f"the protocol {spec.name!r} has no file {spec.file}")
-        return spec
+            raise FileNotFoundError(f"{spec.name!r} names the file {spec.file}, which is absent")
+        return
     if not isinstance(spec.code, str) or ":" not in spec.code:
         raise TypeError(f"the code of {spec.name!r} must be named in text, as 'module:Name'")
-    module, _, name = spec.code.rpartition(":")
-    if file and module in (plugin.__name__, file.stem):
-        return replace(spec, code=f"{file}:{name}")
-    if not module_exists(module):
+    module = CodeRef.parse(spec.code, plugin_file).module
+    if module is not None and module not in sys.modules and not find_module(module):
         raise ModuleNotFoundError(f"{spec.name!r} names the module {module!r}, which is absent")
-    return replace(spec, code=f"{file}:{module} {name}") if file else spec
-
-
-def _specs_in(file: Path) -> list[tuple[str, Any]]:
-    if file.suffix.lower() != ".py" or not file.is_file():
-        raise UserError(f"The plugin {file} is not a Python file. Check the path.")
-    try:
-        with redirect_stdout(sys.stderr):
-            return specs_of(load_file(file), file)
-    except PLUGIN_ERRORS as error:
-        raise UserError(f"Cannot load the plugin {file}. {describe_error(error)}.") from error

@@ -11,9 +11,9 @@ import pandas as pd
 from tabulate import SEPARATING_LINE, tabulate
 
 from pad_bench.console import printable, wrap
-from pad_bench.evaluation.estimate_table import Row
 from pad_bench.tabular.formulas import protect
 
+FORMATS = ("table", "markdown", "latex", "csv", "json")
 LATEX = str.maketrans(
     {character: f"\\{character}" for character in "&%$#_{}"}
     | {character: f"{{{character}}}" for character in "[]*"}  # special after a row's \\
@@ -47,8 +47,6 @@ Page = list[str | Table]
 class Report:
     rows: pd.DataFrame
     page: Page
-    headline: Row | None = None
-    """The row that a gate decides by."""
 
     def render(self, format: str) -> str:
         """csv and json give the tidy rows, and the other formats the page."""

@@ -1,128 +1,172 @@
-"""The run record."""
+"""The contents of a job's `record.json`. docs/results.md describes the format."""
 
 import json
+from collections.abc import Sequence
 from datetime import datetime
 from pathlib import PureWindowsPath
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
-from pad_bench.splits.protocol import DESCRIPTIVE, Protocol
-from pad_bench.storage import digest
+from pad_bench.api.specs import Learning
+from pad_bench.splits.protocol import Protocol
 
 FORMAT = 2
-"""Records of format 1 open unchanged. docs/results.md says how their figures were defined."""
+"""Records of format 1 open unchanged. docs/results.md says how their metrics were defined."""
+
+Role = Literal["detector", "entered", "floor"]
+"""Where a run's scores come from: a detector, another system's score file, or an audit's cue."""
 
 
 class Recipe(BaseModel, frozen=True):
-    """All that is settled before a job starts."""
+    """Everything about a job that is known before it starts."""
 
     key: str
-    """Hashed from all that can change the scores."""
+    """A digest of everything that can change the job's scores."""
     run_key: str
-    """The same without the fold and the seed."""
+    """The same digest without the fold and the seed, so all jobs of a run share it."""
     detector: str
-    learning: Literal["supervised", "one-class", "frozen"]
+    learning: Learning
     source_digest: str
+    """A digest of the code that the detector uses."""
     preset: str
     changed_options: list[str]
-    """The options that differ from the preset's."""
+    """The names of the options that differ from the preset."""
     options: dict[str, Any]
     protocol: Protocol
     protocol_digest: str
+    """A digest of `protocol` as it was written, which shows whether it has been edited since."""
     dataset: str
+    """The name of the data as tables show it. Combined datasets are joined by `+`."""
     data_digest: str
     simulated: bool
     incomplete: str | None
+    """What the data or the run lacks. An incomplete run is not ranked."""
     fold: str
     all_folds: list[str]
     untested: list[str]
-    """Unseen species that could not be tested on unseen subjects."""
+    """The unseen species that could not be tested, because no unseen subject shows them."""
     seed: int
-    role: Literal["detector", "entered", "floor"] = "detector"
-    """Scores may also be another system's, or those of a cue that is not the attack."""
+    role: Role = "detector"
     files: dict[str, str] = {}
-    """The names of the user's own `plugin` and `protocol` files."""
+    """The names of the user's own files, under the keys `plugin` and `protocol`."""
     known_leaks: list[str] = []
-    """The overlaps of an official split that its protocol tolerates."""
+    """The overlaps between the sets of an official split, which its protocol tolerates."""
     caveats: list[str] = []
-    """Further reasons to doubt the figures, such as people who may be on both sides."""
+    """Other reasons to doubt the results, such as people who may be in both train and test."""
     all_seeds: list[int] = []
-    """The seeds that its command asked for on every fold, so that a lost one is missed."""
+    """The seeds that the command ran on every fold. With these, a lost seed can be noticed."""
+    datasets: list[str] = []
+    """The name of each dataset in the data. Use `dataset_names`, as older records lack this."""
+    name: str | None = Field(default=None, exclude=True)
+    """The run's `--name`. It is stored outside the record, as it can be changed later."""
+
+    @property
+    def dataset_names(self) -> list[str]:
+        return self.datasets or self.dataset.split("+")
 
     @property
     def changes(self) -> str:
-        """The changed options, for a title."""
-        return "".join(f", {n}={shown_value(self.options.get(n))}" for n in self.changed_options)
+        """The changed options as a suffix for a title, such as `, steps=80, size=112`."""
+        return "".join(
+            f", {name}={option_as_text(self.options.get(name))}" for name in self.changed_options
+        )
 
     @property
     def label(self) -> str:
-        """The detector and its changed options."""
-        return self.detector + self.changes
+        """What tables call the run: its name, or else its detector with the changed options."""
+        return self.name or self.detector + self.changes
+
+    @property
+    def configuration(self) -> tuple[str, str, str]:
+        """What the user asked to run. It stays the same when the detector's code changes."""
+        return self.detector, self.preset, self.changes
 
     @property
     def rules(self) -> str:
-        return rules_of(self.protocol)
+        return self.protocol.rules
 
 
 class ScoredSet(BaseModel, frozen=True):
-    """A test set's score file, and that of the dev set under the same treatment."""
+    """The names of a test set's score file, and of the dev scores from the same model."""
 
     test: str
     dev: str
     face: int | None = None
-    """The size that faces were equalised to, in pixels."""
+    """The size in pixels that the faces were equalised to, if they were."""
     model: str | None = None
-    """The folder of the model that scored it. In format 1, the record's one model scored all."""
+    """The folder of the model that scored the set. Format 1 has only the record's `model`."""
     crop_size: int | None = None
-    """The side of that model's crops. In format 1, it is that of the detector's options."""
+    """The side of that model's crops. In format 1, it is the size in the detector's options."""
 
 
 class Record(BaseModel, frozen=True):
+    """A finished job: its recipe, the facts of its training, and the names of its score files."""
+
     format: int = FORMAT
     recipe: Recipe
     finished: datetime
     device: str
     versions: dict[str, str]
     seconds: dict[str, float]
+    """The time that the `fit` and the `score` stage took."""
     scored_frames: int | None = None
     parameters: int | None = None
     trained_on: dict[str, int]
-    """The number of samples of each class."""
+    """The number of training samples of each class."""
     left_out: list[str]
-    """Training samples that showed no face. In format 1, also those that could not be read."""
+    """The training samples that showed no face. In format 1, also the unreadable ones."""
     faceless_dev_bona_fides: int = 0
-    """The dev set's bona fide non-responses that are the face finder's, and not the detector's."""
+    """The bona fide dev samples that have no score because padbench found no face in them."""
     model: str
-    """The ranked model's folder, within the models folder."""
+    """The name of the ranked model's folder, within the models folder."""
     notes: list[str]
     warnings: list[str]
-    """What the detector said of its fit."""
+    """The lines that the detector passed to `context.note` and to `context.warn`."""
     test_sets: dict[str, ScoredSet]
     checksums: dict[str, str]
-    """Each score file's SHA-256."""
+    """The SHA-256 of each score file."""
     seal: str | None = None
-    """A digest of all the other keys, as they are written."""
+    """A digest of all the other keys as they were written, which shows an edit to any of them."""
 
-    def with_recipe(self, **changes: object) -> "Record":
-        return self.model_copy(update={"recipe": self.recipe.model_copy(update=changes)})
+    def with_recipe(
+        self,
+        *,
+        name: str | None = None,
+        incomplete: str | None = None,
+        extra_caveats: Sequence[str] = (),
+        all_folds: list[str] | None = None,
+    ) -> Self:
+        """Return a copy with what became known after the job. None changes nothing."""
+        recipe = self.recipe
+        changes = {
+            "name": name or recipe.name,
+            "incomplete": incomplete or recipe.incomplete,
+            "caveats": [*recipe.caveats, *extra_caveats],
+            "all_folds": all_folds or recipe.all_folds,
+        }
+        return self.model_copy(update={"recipe": recipe.model_copy(update=changes)})
+
+    def sets_by_model(self) -> list[dict[str, ScoredSet]]:
+        """Group the test sets, by name, so that each group has one model and one preprocessing."""
+        groups: dict[object, dict[str, ScoredSet]] = {}
+        for name, scored in self.test_sets.items():
+            groups.setdefault((scored.model, scored.face), {})[name] = scored
+        return list(groups.values())
+
+    def ranked_sets(self) -> dict[str, ScoredSet]:
+        """Return the test sets of the model that stands for the job: the one that is ranked.
+
+        A job of format 1 has one model, which was trained on the images as distributed.
+        """
+        sets = self.test_sets.items()
+        ranked = {name: scored for name, scored in sets if scored.model == self.model}
+        return ranked or {name: scored for name, scored in sets if not scored.face}
 
 
-def rules_of(protocol: Protocol) -> str:
-    """Equal for equal protocols, which the stored digest is only within one release."""
-    return digest(protocol.model_dump(mode="json", exclude=DESCRIPTIVE))
-
-
-def shown_value(value: object) -> str:
-    """An option as --set takes it. A file goes by its name alone, as its folder may be private."""
-    if isinstance(value, str):
-        return PureWindowsPath(value).name if PureWindowsPath(value).root else value
-    return json.dumps(value)
-
-
-def sets_by_model(record: Record) -> list[dict[str, ScoredSet]]:
-    """The test sets by name, in groups that share their model and their preprocessing."""
-    groups: dict[object, dict[str, ScoredSet]] = {}
-    for name, scored in record.test_sets.items():
-        groups.setdefault((scored.model, scored.face), {})[name] = scored
-    return list(groups.values())
+def option_as_text(value: object) -> str:
+    """Write an option's value as `--set` takes it. A path loses its private folder."""
+    if not isinstance(value, str):
+        return json.dumps(value)
+    path = PureWindowsPath(value)  # which understands both kinds of slash
+    return path.name if path.root else value

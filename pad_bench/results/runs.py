@@ -1,8 +1,7 @@
-"""Gathers stored jobs into runs."""
+"""Groups stored jobs into runs, and decides whether each run is complete."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -12,130 +11,161 @@ from pad_bench.results.record import Recipe
 from pad_bench.results.store import (
     DamagedResult,
     StoredJob,
-    check_result,
+    check_job,
     job_folders,
+    read_job,
     read_record,
-    read_result,
+    readable_jobs,
 )
 
 
 @dataclass(frozen=True)
 class StoredRun:
-    results: list[StoredJob]
-    """The jobs of the seeds that have each fold; all jobs if the run has a fault."""
-    fault: str = ""
-    """Why it gives no figure."""
+    """The stored jobs of one run."""
+
+    jobs: list[StoredJob]
+    """The jobs of the seeds that ran on every fold. If the run has a problem, all its jobs."""
+    problem: str = ""
+    """Why no metric can be computed for the run, if that is so."""
 
     @property
     def recipe(self) -> Recipe:
-        return self.results[0].record.recipe
+        """The recipe of the first job, for what all jobs of a run have in common."""
+        return self.jobs[0].recipe
 
 
 def find_runs(folders: Sequence[Path]) -> tuple[list[StoredRun], list[str]]:
-    """The runs in order of their keys, and a line for each record that cannot be read."""
-    runs: dict[str, list[StoredJob]] = defaultdict(list)
-    unreadable = set()
-    lost: dict[str, dict[str, str]] = defaultdict(dict)
+    """Return the runs in some results folders, and a message for each unreadable record."""
+    jobs_by_run: dict[str, list[StoredJob]] = defaultdict(list)
+    unreadable: dict[str, dict[str, str]] = defaultdict(dict)
     for folder in folders:
-        if not (places := job_folders(folder)):
+        found = job_folders(folder)
+        if not found:
             raise UserError(f"{folder} holds no stored run. Give the --out of `padbench run`.")
-        for place in places:
+        for job in found:
             try:
-                record = read_record(place)
-                runs[record.recipe.run_key].append(StoredJob(place, record))
+                record = read_record(job)
             except DamagedResult as error:
-                unreadable.add(f"{place.parent.name}/{place.name}: {error}")
-                lost[place.parent.name][place.name] = str(error)
-    return [_run(runs[key], lost) for key in sorted(runs)], sorted(unreadable)
+                unreadable[job.parent.name][job.name] = str(error)
+            else:
+                jobs_by_run[record.recipe.run_key].append(StoredJob(job, record))
+
+    runs = [_assemble_run(jobs_by_run[key], unreadable) for key in sorted(jobs_by_run)]
+    messages = [
+        f"{run}/{job}: {cause}"
+        for run, causes in unreadable.items()
+        for job, cause in causes.items()
+    ]
+    return runs, sorted(messages)
 
 
-def _run(results: list[StoredJob], lost: Mapping[str, Mapping[str, str]]) -> StoredRun:
-    """`lost` says why each job's record cannot be read, by its run's folder name and its own."""
-    # Of a job that ran on two machines the first counts, whichever did better.
-    results = sorted(results, key=lambda result: result.record.finished, reverse=True)
-    jobs = list({result.record.recipe.key: result for result in results}.values())
-    jobs.sort(key=lambda result: result.record.recipe.key)
+def _assemble_run(found: list[StoredJob], unreadable: Mapping[str, Mapping[str, str]]) -> StoredRun:
+    """`unreadable` gives the cause for each such record, by run folder name and job folder name."""
+    # If a job ran on two machines, the earlier one counts, whichever did better.
+    latest_first = sorted(found, key=lambda job: job.record.finished, reverse=True)
+    by_key = {job.recipe.key: job for job in latest_first}
+    # Only one of those machines may have named the run.
+    name = next((job.recipe.name for job in latest_first if job.recipe.name), None)
+    jobs = [
+        replace(job, record=job.record.with_recipe(name=name)) for _, job in sorted(by_key.items())
+    ]
     for job in jobs:
         try:
-            check_result(job)
+            check_job(job)
         except DamagedResult as error:
             return StoredRun(jobs, f"edited: in {job.folder.name}, {error}")
-    # Without the lost job, the mean over the others could be better than the run's.
-    found = {result.folder.name for result in results}
-    for run_folder in sorted({result.folder.parent.name for result in results}):
-        for name, cause in lost.get(run_folder, {}).items():
-            if name not in found:
-                return StoredRun(jobs, f"incomplete: in {name}, {cause}")
-    folds = jobs[0].record.recipe.all_folds
-    if whole := complete_seeds(jobs, folds):
-        return StoredRun(whole)
-    absent = [fold for fold in folds if fold not in {job.record.recipe.fold for job in jobs}]
-    lack = f"it lacks the folds {abbreviate(absent)}" if absent else "no seed has run on all folds"
-    return StoredRun(jobs, f"incomplete: {lack}")
+
+    # Without a lost job, the mean over the others could be better than the run's true mean.
+    readable = {job.folder.name for job in found}
+    for run_folder in sorted({job.folder.parent.name for job in found}):
+        for job_name, cause in unreadable.get(run_folder, {}).items():
+            if job_name not in readable:
+                return StoredRun(jobs, f"incomplete: in {job_name}, {cause}")
+
+    folds = jobs[0].recipe.all_folds
+    if complete := complete_seeds(jobs, folds):
+        return StoredRun(complete)
+    present = {job.recipe.fold for job in jobs}
+    if missing := [fold for fold in folds if fold not in present]:
+        return StoredRun(jobs, f"incomplete: it lacks the folds {abbreviate(missing)}")
+    return StoredRun(jobs, "incomplete: no seed has run on all folds")
 
 
 def read_run(folder: Path) -> list[StoredJob]:
-    """The one run in or below a folder: each of its folds, with the seeds that all have."""
-    results = list(map(read_result, job_folders(folder)))
-    results = [result for result in results if result.record.recipe.role != "floor"] or results
-    runs = {result.record.recipe.run_key: str(result.folder.parent) for result in results}
-    if len(runs) != 1:
-        found = (
-            f"{len(runs)} runs. Give one of: {abbreviate(list(runs.values()), 10)}" if runs else ""
+    """Read the one run in or below a folder: its folds, with the seeds that all of them have."""
+    jobs = [read_job(job) for job in job_folders(folder)]
+    jobs = [job for job in jobs if job.recipe.role != "floor"] or jobs
+    runs = {job.recipe.run_key: job for job in jobs}
+    if not runs:
+        raise UserError(f"{folder} holds no stored run. Give a run or a score file.")
+    if len(runs) > 1:
+        raise UserError(
+            f"{folder} holds {len(runs)} runs. Give one by its name, as in "
+            f"{folder / jobs[0].recipe.label}, or by its folder:\n{list_runs([*runs.values()])}"
         )
-        raise UserError(f"{folder} holds {found or 'no stored run. Give a run or a score file'}.")
-    present = {result.record.recipe.fold for result in results}
-    whole = complete_seeds(results, [f for f in results[0].record.recipe.all_folds if f in present])
-    if not whole:
+    present = {job.recipe.fold for job in jobs}
+    complete = complete_seeds(jobs, [fold for fold in jobs[0].recipe.all_folds if fold in present])
+    if not complete:
         raise UserError(f"No seed in {folder} has run on each of its folds. Complete one.")
-    return with_audit_leaks(whole)
+    return with_audit_leaks(complete)
 
 
-def with_audit_leaks(results: list[StoredJob]) -> list[StoredJob]:
-    """A run's jobs, with the caveats of the floor that an audit has stored beside the run."""
-    recipe, found = results[0].record.recipe, []
-    for folder in sorted(results[0].folder.absolute().parent.parent.glob("floor-*/*/")):
-        with suppress(DamagedResult):
-            floor = read_record(folder).recipe
-            if (floor.role, floor.rules, floor.data_digest) == (
-                "floor",
-                recipe.rules,
-                recipe.data_digest,
-            ):
-                found += floor.caveats
-    return [
-        replace(
-            result, record=result.record.with_recipe(caveats=result.record.recipe.caveats + found)
+def list_runs(one_job_of_each: Sequence[StoredJob]) -> str:
+    """Describe some runs for an error message, one on each line."""
+    lines = [
+        f"  {job.recipe.label} ({job.recipe.protocol.name} on {job.recipe.dataset}, "
+        f"{job.recipe.preset}): {job.folder.parent}"
+        for job in one_job_of_each
+    ]
+    return abbreviate(lines, 20, "\n")
+
+
+def with_audit_leaks(jobs: list[StoredJob]) -> list[StoredJob]:
+    """Add the leaks that an audit has found to a run's caveats. The audit's floor stores them."""
+    recipe = jobs[0].recipe
+    leaderboard_folder = jobs[0].folder.absolute().parent.parent
+    leaks = []
+    for floor in readable_jobs(sorted(leaderboard_folder.glob("floor-*/*/"))):
+        is_same_split = (
+            floor.recipe.rules == recipe.rules and floor.recipe.data_digest == recipe.data_digest
         )
-        for result in results
+        if floor.recipe.role == "floor" and is_same_split:
+            leaks += floor.recipe.caveats
+    return [replace(job, record=job.record.with_recipe(extra_caveats=leaks)) for job in jobs]
+
+
+def complete_seeds(jobs: Sequence[StoredJob], folds: Sequence[str]) -> list[StoredJob]:
+    """Keep the jobs of the seeds that ran on each of these folds, ordered by fold and seed.
+
+    The returned records say whether the run is incomplete, and which seeds were left out.
+    """
+    by_place = {(job.recipe.fold, job.recipe.seed): job for job in jobs}
+    seeds = sorted({seed for _, seed in by_place})
+    complete = [seed for seed in seeds if all((fold, seed) in by_place for fold in folds)]
+    kept = [by_place[fold, seed] for fold in folds for seed in complete]
+
+    # One job is enough: the other folds may have run while a file was still readable.
+    gaps = [job.recipe.incomplete for job in kept if job.recipe.incomplete][:1]
+    # Without a seed that failed or was lost, the mean could be better than the run's true mean.
+    lost = sorted(_unfinished_seeds(kept, len(folds)) - set(complete))
+    if lost:
+        gaps.append(f"it lacks jobs of the seeds {abbreviate([str(seed) for seed in lost])}")
+    caveats = []
+    if partial := [str(seed) for seed in seeds if seed not in complete and seed not in lost]:
+        caveats.append(f"SEEDS LEFT OUT: {abbreviate(partial)} ran on some folds only.")
+
+    incomplete = "; ".join(gaps) or None
+    return [
+        replace(job, record=job.record.with_recipe(incomplete=incomplete, extra_caveats=caveats))
+        for job in kept
     ]
 
 
-def complete_seeds(results: Sequence[StoredJob], folds: Sequence[str]) -> list[StoredJob]:
-    """One run's jobs, fold by fold, of the seeds that have each of these folds."""
-    jobs = {(result.record.recipe.fold, result.record.recipe.seed): result for result in results}
-    seeds = sorted({seed for _, seed in jobs})
-    whole = [seed for seed in seeds if all((fold, seed) in jobs for fold in folds)]
-    kept = [jobs[fold, seed] for fold in folds for seed in whole]
-    # Some folds may have run when a file was still readable, and that leaves the run incomplete.
-    incomplete = next(filter(None, (result.record.recipe.incomplete for result in kept)), None)
-    # Without a seed that failed or is lost, the mean could be better than the run's.
-    if lost := sorted(_unfinished_seeds(kept, len(folds)) - set(whole)):
-        gaps = [incomplete, f"it lacks jobs of the seeds {abbreviate(list(map(str, lost)))}"]
-        incomplete = "; ".join(filter(None, gaps))
-    caveats = []
-    if partial := [str(seed) for seed in seeds if seed not in whole and seed not in lost]:
-        caveats.append(f"SEEDS LEFT OUT: {abbreviate(partial)} ran on some folds only.")
-
-    def marked(result: StoredJob) -> StoredJob:
-        own = result.record.recipe.caveats
-        record = result.record.with_recipe(incomplete=incomplete, caveats=own + caveats)
-        return replace(result, record=record)
-
-    return list(map(marked, kept))
-
-
-def _unfinished_seeds(results: Sequence[StoredJob], folds: int) -> set[int]:
-    """The seeds that were asked for together with these jobs, and lack a job folder beside them."""
-    asked = {(r.folder.parent, seed) for r in results for seed in r.record.recipe.all_seeds}
-    return {seed for run, seed in asked if len(list(run.glob(f"*-seed{seed}-*/"))) < folds}
+def _unfinished_seeds(jobs: Sequence[StoredJob], fold_count: int) -> set[int]:
+    """Return the seeds that were requested together with these jobs, but lack a job folder."""
+    requested = {(job.folder.parent, seed) for job in jobs for seed in job.recipe.all_seeds}
+    return {
+        seed
+        for run_folder, seed in requested
+        if len(list(run_folder.glob(f"*-seed{seed}-*/"))) < fold_count
+    }

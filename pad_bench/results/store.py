@@ -1,16 +1,20 @@
-"""Finds and opens stored results."""
+"""Finds the job folders in a results folder, and reads and checks their records."""
 
 import json
 import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from pad_bench.api import UserError
+from pad_bench.results.names import read_name
 from pad_bench.results.record import FORMAT, Recipe, Record
 from pad_bench.storage import digest, file_digest, slug
 
+DEFAULT_RESULTS = "results"
 RECORD = "record.json"
-_JOB_NAME = re.compile(r"[a-z0-9-]+-seed\d+-[0-9a-f]{8}")
+_JOB_FOLDER_NAME = re.compile(r"[a-z0-9-]+-seed\d+-[0-9a-f]{8}")
 
 
 class DamagedResult(Exception):
@@ -18,71 +22,93 @@ class DamagedResult(Exception):
 
 
 class NewerFormat(DamagedResult):
-    pass
+    """A stored result was written by a later release, in a format that this one cannot read."""
 
 
 @dataclass(frozen=True)
 class StoredJob:
-    """A job's folder and its record."""
+    """A finished job's folder, and the record in it."""
 
     folder: Path
     record: Record
 
+    @property
+    def recipe(self) -> Recipe:
+        return self.record.recipe
 
-def result_folder(results: Path, recipe: Recipe) -> Path:
-    """A job's folder. Its parent holds the other folds and seeds of the same run."""
+
+def job_folder(results: Path, recipe: Recipe) -> Path:
+    """Return the folder for a job's result. Its parent holds all folds and seeds of the run."""
     run = f"{slug(recipe.detector)}-{recipe.run_key[:12]}"
     job = f"{slug(recipe.fold)}-seed{recipe.seed}-{recipe.key[:8]}"
     return results / slug(recipe.protocol.name) / slug(recipe.dataset) / run / job
 
 
+def job_key(run_key: str, fold: str, seed: int) -> str:
+    return digest([run_key, fold, seed])
+
+
 def job_folders(folder: Path) -> list[Path]:
-    """Those in or below a folder, also if they have lost their record, but none being written."""
-    places = {file.parent for file in folder.rglob(RECORD)}
-    places |= {place for place in folder.rglob("*-seed*-*/") if _JOB_NAME.fullmatch(place.name)}
-    return sorted(place for place in places if not place.name.startswith("."))
+    """Return the job folders in or below a folder.
+
+    That includes those which have lost their record, but not those which are still being written.
+    """
+    found = {file.parent for file in folder.rglob(RECORD)}
+    found |= {job for job in folder.rglob("*-seed*-*/") if _JOB_FOLDER_NAME.fullmatch(job.name)}
+    return sorted(job for job in found if not job.name.startswith("."))
+
+
+def readable_jobs(folders: Iterable[Path]) -> Iterator[StoredJob]:
+    """Yield those of the job folders whose record can be read. No score file is checked."""
+    for folder in folders:
+        with suppress(DamagedResult):
+            yield StoredJob(folder, read_record(folder))
 
 
 def read_record(folder: Path) -> Record:
+    """Read a job's record. Raises `DamagedResult` if it is missing or its keys were changed."""
     try:
         fields = json.loads((folder / RECORD).read_bytes())
         if fields["format"] > FORMAT:
             raise NewerFormat("it was written by a newer padbench")
         record = Record.model_validate(fields)
-        if digest(fields["recipe"]["protocol"]) != record.recipe.protocol_digest:
-            raise DamagedResult(f"the protocol in {RECORD} has been changed")
-        # With a damaged key, a job would leave its run and not be missed there.
         recipe = record.recipe
-        if recipe.key != digest([recipe.run_key, recipe.fold, recipe.seed]):
+        if digest(fields["recipe"]["protocol"]) != recipe.protocol_digest:
+            raise DamagedResult(f"the protocol in {RECORD} has been changed")
+        # With a damaged key, a job would drop out of its run and not be missed there.
+        if recipe.key != job_key(recipe.run_key, recipe.fold, recipe.seed):
             raise DamagedResult(f"{RECORD} has been changed")
+        return record.with_recipe(name=read_name(folder.absolute().parent))
     except FileNotFoundError as error:
         raise DamagedResult(f"{RECORD} is missing") from error
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise DamagedResult(f"{RECORD} cannot be read ({str(error).splitlines()[0]})") from error
-    return record
 
 
 def seal_of(fields: dict[str, object]) -> str:
+    """Return the digest that a record with these keys must have as its `seal`."""
     return digest({name: value for name, value in fields.items() if name != "seal"})
 
 
-def check_result(result: StoredJob) -> None:
-    record, recipe = result.record, result.record.recipe
-    sealed = record.seal in (None, seal_of(json.loads((result.folder / RECORD).read_bytes())))
-    if not sealed or recipe.fold not in recipe.all_folds or not record.test_sets:
+def check_job(job: StoredJob) -> None:
+    """Raise `DamagedResult` if the record or a score file has changed since it was written."""
+    record, recipe = job.record, job.recipe
+    is_sealed = record.seal in (None, seal_of(json.loads((job.folder / RECORD).read_bytes())))
+    if not is_sealed or recipe.fold not in recipe.all_folds or not record.test_sets:
         raise DamagedResult(f"{RECORD} has been changed")
-    for name in sorted({name for s in record.test_sets.values() for name in (s.test, s.dev)}):
-        if not (result.folder / name).is_file():
+    score_files = {name for files in record.test_sets.values() for name in (files.test, files.dev)}
+    for name in sorted(score_files):
+        if not (job.folder / name).is_file():
             raise DamagedResult(f"{name} is missing")
-        if file_digest(result.folder / name) != record.checksums.get(name):
+        if file_digest(job.folder / name) != record.checksums.get(name):
             raise DamagedResult(f"{name} has been changed")
 
 
-def read_result(folder: Path) -> StoredJob:
-    """A result whose score files are as its record says."""
+def read_job(folder: Path) -> StoredJob:
+    """Read and check a job that the user has asked for, so that any damage is a `UserError`."""
     try:
-        result = StoredJob(folder, read_record(folder))
-        check_result(result)
+        job = StoredJob(folder, read_record(folder))
+        check_job(job)
     except NewerFormat as error:
         raise UserError(f"{folder} was written by a newer padbench. Upgrade to read it.") from error
     except DamagedResult as error:
@@ -90,4 +116,4 @@ def read_result(folder: Path) -> StoredJob:
             f"The result in {folder} is damaged: {error}. "
             "Restore the folder, or delete it to run the job again."
         ) from error
-    return result
+    return job

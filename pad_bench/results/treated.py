@@ -8,8 +8,8 @@ from typing import Literal
 from pydantic import BaseModel, ValidationError
 
 from pad_bench.api import Sample
+from pad_bench.preprocessing.face_frames import FrameScores
 from pad_bench.results.store import DamagedResult, StoredJob
-from pad_bench.results.writing import FrameScores
 from pad_bench.scores.stored import write_scores
 from pad_bench.storage import atomically, file_digest, slug
 

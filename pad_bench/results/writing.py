@@ -1,73 +1,95 @@
-"""Stores a job's result, whole or not at all."""
+"""Writes a job's folder: its score files and its record. The folder appears whole or not at all."""
 
 import json
 import platform
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
-from typing import Any, NamedTuple
 
 from pad_bench.api import Sample
+from pad_bench.preprocessing.face_frames import FrameScores
 from pad_bench.results.record import Recipe, Record, ScoredSet
 from pad_bench.results.store import RECORD, seal_of
 from pad_bench.scores.stored import write_scores
+from pad_bench.splits.fold import Fold
 from pad_bench.splits.protocol import AS_DISTRIBUTED
 from pad_bench.storage import atomically, file_digest, slug
 
-LIBRARIES = (
-    *("padbench", "torch", "timm", "numpy", "pillow", "av", "facenet-pytorch"),
-    *("scikit-learn", "scikit-image", "onnxruntime"),
+RECORDED_LIBRARIES = (
+    "padbench",
+    "torch",
+    "timm",
+    "numpy",
+    "pillow",
+    "av",
+    "facenet-pytorch",
+    "scikit-learn",
+    "scikit-image",
+    "onnxruntime",
 )
-FrameScores = dict[str, dict[int, float]]
-"""Each sample's scores by frame number."""
 
 
-class ModelScores(NamedTuple):
-    """Test sets under one treatment. `scores` also has the dev set under it."""
+@dataclass(frozen=True)
+class ModelScores:
+    """One model's scores of a fold's dev and test samples. An equalised job has two models."""
 
-    tests: Mapping[str, Sequence[Sample]]
     scores: FrameScores
     as_distributed: bool = False
-    """These are the unranked twins of an equalised protocol's test sets."""
+    """True for the unranked model of an equalised job, which saw the images as distributed."""
     face: int | None = None
+    """The size in pixels that the faces were equalised to, if they were."""
     model: str | None = None
+    """The name of the model's folder."""
     crop_size: int | None = None
 
 
+@dataclass(frozen=True)
+class TrainingSummary:
+    """What a record says about a job's training. The defaults suit a job that trained nothing.
+
+    `Record` describes the fields.
+    """
+
+    device: str = "unknown"
+    seconds: dict[str, float] = field(default_factory=dict)
+    scored_frames: int | None = None
+    parameters: int | None = None
+    trained_on: dict[str, int] = field(default_factory=dict)
+    left_out: list[str] = field(default_factory=list)
+    faceless_dev_bona_fides: int = 0
+    model: str = ""
+    notes: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+
 def write_result(
-    target: Path, recipe: Recipe, dev: Sequence[Sample], views: Sequence[ModelScores], **fields: Any
+    target: Path,
+    recipe: Recipe,
+    fold: Fold,
+    models: Sequence[ModelScores],
+    training: TrainingSummary,
 ) -> None:
-    """`fields` are the record's. Those of a training may be left out where there was none."""
-    untrained = {"device": "unknown", "seconds": {}, "trained_on": {}, "left_out": [], "model": ""}
-    test_sets: dict[str, ScoredSet] = {}
+    """Write a job's folder. Of the `models`, the last is the ranked one."""
     with atomically(target, durable=True) as folder:
         folder.mkdir()
-        for index, view in enumerate(views):
-            dev_file = f"dev-{view.face}px.csv" if view.face else f"dev{'-equalised' * index}.csv"
-            files = {dev_file: dev}
-            for name, samples in view.tests.items():
-                if view.as_distributed:
-                    name += AS_DISTRIBUTED
-                file = (
-                    "test.csv" if name == "test" else f"test-{len(test_sets) + 1}-{slug(name)}.csv"
-                )
-                test_sets[name] = ScoredSet(
-                    test=file,
-                    dev=dev_file,
-                    face=view.face,
-                    model=view.model,
-                    crop_size=view.crop_size,
-                )
-                files[file] = samples
-            for file, samples in files.items():
-                write_scores(folder / file, samples, view.scores, simulated=recipe.simulated)
+        test_sets = _write_score_files(folder, fold, models, recipe.simulated)
         record = Record(
-            **{**untrained, "notes": [], "warnings": [], **fields},
             recipe=recipe,
             finished=datetime.now(UTC),
-            versions=_versions(),
+            device=training.device,
+            versions=_library_versions(),
+            seconds=training.seconds,
+            scored_frames=training.scored_frames,
+            parameters=training.parameters,
+            trained_on=training.trained_on,
+            left_out=training.left_out,
+            faceless_dev_bona_fides=training.faceless_dev_bona_fides,
+            model=training.model,
+            notes=training.notes,
+            warnings=training.warnings,
             test_sets=dict(sorted(test_sets.items())),
             checksums={file.name: file_digest(file) for file in sorted(folder.iterdir())},
         )
@@ -75,9 +97,37 @@ def write_result(
         (folder / RECORD).write_text(record.model_dump_json(indent=2) + "\n", "utf-8", newline="\n")
 
 
-def _versions() -> dict[str, str]:
+def _write_score_files(
+    folder: Path, fold: Fold, models: Sequence[ModelScores], simulated: bool
+) -> Mapping[str, ScoredSet]:
+    """Write each model's dev and test scores, and return the files of each test set by its name."""
+    test_sets: dict[str, ScoredSet] = {}
+    for index, model in enumerate(models):
+        if model.face:
+            dev_file = f"dev-{model.face}px.csv"
+        else:
+            dev_file = "dev.csv" if index == 0 else "dev-equalised.csv"
+        files: dict[str, Sequence[Sample]] = {dev_file: fold.dev}
+        for name, samples in fold.tests.items():
+            if model.as_distributed:
+                name += AS_DISTRIBUTED
+            file = "test.csv" if name == "test" else f"test-{len(test_sets) + 1}-{slug(name)}.csv"
+            files[file] = samples
+            test_sets[name] = ScoredSet(
+                test=file,
+                dev=dev_file,
+                face=model.face,
+                model=model.model,
+                crop_size=model.crop_size,
+            )
+        for file, members in files.items():
+            write_scores(folder / file, members, model.scores, simulated=simulated)
+    return test_sets
+
+
+def _library_versions() -> dict[str, str]:
     versions = {"python": platform.python_version()}
-    for library in LIBRARIES:
+    for library in RECORDED_LIBRARIES:
         with suppress(PackageNotFoundError):
             versions[library] = version(library)
     return versions

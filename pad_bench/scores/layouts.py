@@ -14,7 +14,7 @@ from pad_bench.api.errors import unknown_name_error
 from pad_bench.console import note
 from pad_bench.scores.numbers import is_score
 from pad_bench.tabular import csv_reader, vocabulary
-from pad_bench.tabular.csv_reader import NoHeader, Rows, column_name
+from pad_bench.tabular.csv_reader import CsvFile, CsvText, NoHeader, Rows, column_name
 
 ROLES = ("label", "score", "id", "attack", "subject", "subject2", "video")
 SYNONYMS = vocabulary.synonyms(id="sample_id", video="video_id video_key")
@@ -45,7 +45,7 @@ STORED = ScoreFileOptions("attack", columns={"label": "label"}, stored=True)
 @dataclass(frozen=True)
 class Layout:
     name: str
-    parts: list[tuple[Path, Callable[[], Rows]]]
+    parts: list[tuple[CsvFile, Callable[[], Rows]]]
     """Each file, with a way to read it from the start."""
     columns: Mapping[str, int]
     """Where each role and each named column is."""
@@ -57,12 +57,15 @@ class Layout:
     semicolons: bool = False
 
 
-def find_layout(source: str, declared: ScoreFileOptions) -> Layout:
+def find_layout(source: str | CsvText, declared: ScoreFileOptions) -> Layout:
     for role in declared.columns.keys() - ROLES:
         raise unknown_name_error("--column role", role, ROLES)
-    if (lists := PYEER.fullmatch(source)) and not Path(source).exists():
+    if isinstance(source, CsvText):
+        file: CsvFile = source
+    elif (lists := PYEER.fullmatch(source)) and not Path(source).exists():
         return _pyeer(_file(lists[1]), _file(lists[2]))
-    file = _file(source)
+    else:
+        file = _file(source)
     named = {role: column_name(str(column)) for role, column in declared.columns.items()}
     if named and all(map(str.isdecimal, named.values())):
         return _numbered(file, {role: int(n) - 1 for role, n in named.items()}, declared)
@@ -103,11 +106,13 @@ def _file(source: str) -> Path:
     return file
 
 
-def _part(file: Path, read: Callable[..., Rows], *more: object) -> tuple[Path, Callable[[], Rows]]:
+def _part(
+    file: CsvFile, read: Callable[..., Rows], *more: object
+) -> tuple[CsvFile, Callable[[], Rows]]:
     return file, partial(read, file, *more)
 
 
-def _columns(file: Path, header: csv_reader.Header, named: Mapping[str, str]) -> dict[str, int]:
+def _columns(file: CsvFile, header: csv_reader.Header, named: Mapping[str, str]) -> dict[str, int]:
     places = {n: i for names in (header.given, header.names) for i, n in enumerate(names) if n}
     for name in set(named.values()) - places.keys():
         raise UserError(f"{file}: {unknown_name_error('column', name, filter(None, header.given))}")
@@ -125,17 +130,17 @@ def _labels(declared: ScoreFileOptions) -> dict[str, bool]:
     return vocabulary.IS_ATTACK | given
 
 
-def _numbered(file: Path, columns: dict[str, int], declared: ScoreFileOptions) -> Layout:
+def _numbered(file: CsvFile, columns: dict[str, int], declared: ScoreFileOptions) -> Layout:
     if not {"label", "score"} <= columns.keys() or min(columns.values()) < 0:
         raise UserError("Number both label and score, from 1: --column label=1 --column score=2.")
     parts = [_part(file, _fields, max(columns.values()) + 1, columns["score"])]
     return Layout("numbered columns", parts, columns, _labels(declared), None)
 
 
-def _bob_four_columns(file: Path, no_header: NoHeader) -> Layout:
+def _bob_four_columns(file: CsvFile, no_header: NoHeader) -> Layout:
     """`claimed_id real_id label score`. Equal ids mean bona fide; else `real_id` is the attack."""
 
-    def rows(file: Path) -> Rows:
+    def rows(file: CsvFile) -> Rows:
         for line, (claimed, real, name, score) in _fields(file, 4, 3):
             label, attack = ("bonafide", "") if claimed == real else ("attack", real)
             yield line, [label, score, name, attack, claimed]
@@ -155,21 +160,21 @@ def _bob_four_columns(file: Path, no_header: NoHeader) -> Layout:
 def _pyeer(genuine: Path, impostor: Path) -> Layout:
     """One file for each class. As in pyeer, the score is the last word of a line."""
 
-    def rows(file: Path, label: str) -> Rows:
+    def rows(file: CsvFile, label: str) -> Rows:
         return ((line, [label, cells[-1]]) for line, cells in _fields(file, 1, -1))
 
     parts = [_part(genuine, rows, "bonafide"), _part(impostor, rows, "attack")]
     return Layout("pyeer lists", parts, {"label": 0, "score": 1}, vocabulary.IS_ATTACK, "bona-fide")
 
 
-def _lines(file: Path) -> Iterator[tuple[int, str]]:
+def _lines(file: CsvFile) -> Iterator[tuple[int, str]]:
     with csv_reader.text_lines(file) as lines:
         for number, line in enumerate(lines, start=1):
             if line.strip().strip(",;") and not line.startswith("#"):
                 yield number, line.rstrip("\r\n")
 
 
-def _fields(file: Path, least: int, score: int) -> Rows:
+def _fields(file: CsvFile, least: int, score: int) -> Rows:
     """The rows of a file without a header. All have the width that most of the first have."""
     top = [text for _, text in islice(_lines(file), csv_reader.HEADER_WITHIN_LINES)]
     if not top:

@@ -15,10 +15,12 @@ from numpy.typing import NDArray
 
 from pad_bench.api import UserError
 from pad_bench.api.errors import unknown_name_error
+from pad_bench.media.images import IMAGE_SUFFIXES
 from pad_bench.scores.layouts import Layout, ScoreFileOptions, find_layout
 from pad_bench.scores.names import is_respelled, merged_spellings, name_hashes, refuse_respelled
 from pad_bench.scores.numbers import ScoreColumn, parse_score
 from pad_bench.tabular import vocabulary
+from pad_bench.tabular.csv_reader import CsvFile, CsvText
 from pad_bench.tabular.formulas import restore
 
 MAX_ROWS = 50_000_000
@@ -47,10 +49,17 @@ class ScoreFile:
     """
     respelled_subjects: Collection[str] = ()
     """The subject ids that a spreadsheet would write in another way, such as `007`."""
+    stills: bool = False
+    """True if its `video` column names image files only, as in the stored scores of stills."""
 
     @property
     def files(self) -> list[Path]:
-        return [file for file, _ in self.layout.parts]
+        return [file for file, _ in self.layout.parts if isinstance(file, Path)]
+
+    @property
+    def name(self) -> str:
+        """A short name for the system that gave these scores: the stem of its file."""
+        return self.files[0].stem if self.files else self.source
 
     def cell(self, line: int, column: str) -> str:
         """Read one cell again, for a message."""
@@ -61,10 +70,10 @@ class ScoreFile:
 
 
 def read_scores(
-    source: str | Path, declared: ScoreFileOptions, texts: Collection[str] = ()
+    source: str | CsvFile, declared: ScoreFileOptions, texts: Collection[str] = ()
 ) -> ScoreFile:
     """Read a file, keeping the text of those columns in `texts` that it has."""
-    layout = find_layout(str(source), declared)
+    layout = find_layout(source if isinstance(source, CsvText) else str(source), declared)
     texts = [name for name in texts if name in layout.columns]
     reader = _Reader(layout, texts, merge_spellings=not declared.stored)
     for file, read in layout.parts:
@@ -81,7 +90,14 @@ def read_scores(
     rows = reader.finish(negate=higher_means != "attack")
     morphs = reader.morphs == {True}
     scores = ScoreFile(
-        str(source), layout, higher_means, morphs, reader.simulated, rows, reader.respelled
+        str(source),
+        layout,
+        higher_means,
+        morphs,
+        reader.simulated,
+        rows,
+        reader.respelled,
+        reader.stills,
     )
     if not declared.stored:
         refuse_respelled(scores.source, reader.respelled, [rows])
@@ -96,13 +112,14 @@ class _Reader:
         self.respelled: set[str] = set()
         self.count = 0
         self.simulated = False
+        self.stills = True
         self.morphs: set[bool] = set()
         self._batches: dict[str, list[NDArray[Any]]] = defaultdict(list)
         self._species: dict[str, int] = {}
         self._labels: dict[str, str | None] = {}
         self._texts: dict[str, dict[str, int]] = {name: {} for name in texts}
 
-    def add_file(self, file: Path, rows: Iterator[tuple[int, list[str]]]) -> None:
+    def add_file(self, file: CsvFile, rows: Iterator[tuple[int, list[str]]]) -> None:
         self._file, numbers = file, ScoreColumn()
         while batch := list(islice(rows, BATCH)):
             self._lines, cells = zip(*batch, strict=True)
@@ -164,6 +181,7 @@ class _Reader:
             found[f"text:{name}"] = np.array([codes.setdefault(t, len(codes)) for t in texts], "i4")
         for name, values in found.items():
             self._batches[name].append(values)
+        self.stills = self.stills and all(map(_names_image, self._column("video")))
         self.simulated |= any(
             vocabulary.FLAGS.get(c.lower()) for c in set(self._column("simulated"))
         )
@@ -211,6 +229,10 @@ class _Reader:
 
     def _refuse(self, line: int, cause: str) -> NoReturn:
         raise UserError(f"{self._file}, line {line}: {cause}") from None
+
+
+def _names_image(cell: str) -> bool:
+    return cell[cell.rfind(".") :].lower() in IMAGE_SUFFIXES
 
 
 @lru_cache(100_000)

@@ -1,4 +1,9 @@
-"""Simulated attacks: a portrait, then materials laid over regions, then a camera.
+"""Simulates attacks: it lays materials over regions of a portrait, then applies a camera model.
 
-They exercise a pipeline. They say nothing of how a detector does on real attacks.
+Simulated attacks exercise a pipeline. They say nothing of how a detector does on real attacks.
+The two functions that this package exports are public. Its modules are internal.
 """
+
+from pad_bench.simulation.generated import drawn_attacks, drawn_morphs
+
+__all__ = ["drawn_attacks", "drawn_morphs"]

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import combinations
 
-from pad_bench.api import Sample, UserError
+from pad_bench.api import Dataset, Sample, UserError
 from pad_bench.console import abbreviate
 from pad_bench.splits.fold import Fold, subjects_of, unique_samples
 from pad_bench.splits.links import linked_pairs
@@ -12,16 +12,16 @@ from pad_bench.splits.protocol import Protocol
 
 
 def check_leaks(
-    fold: Fold, protocol: Protocol, dataset: str, digests: Mapping[str, str]
+    fold: Fold, protocol: Protocol, dataset: Dataset, digests: Mapping[str, str]
 ) -> list[str]:
     """Train, dev and test may share no sample or recording, and no subject if the protocol says so.
 
     Returns a line for each kind of overlap that the protocol tolerates and the fold has.
     """
-    datasets = dataset.split("+")
+    datasets = [part.name for part in dataset.parts]
     known_twins, known_subjects, allowed = set(), set(), []
     for (one, first), (other, second) in combinations(fold.sets.items(), 2):
-        leak = f"Fold {fold.name!r} of {dataset} leaks: {one} and {other} share"
+        leak = f"Fold {fold.name!r} of {dataset.name} leaks: {one} and {other} share"
         for twin, sample in identical_pairs(first, second, digests):
             if not protocol.declares(datasets, twin, sample):
                 raise UserError(
@@ -106,3 +106,14 @@ def check_classes(
                     f"The {name} set of fold {fold.name!r} has {lack}. "
                     "Add some, as with a further --data, or choose other folds with --fold."
                 )
+
+
+def mislabelled_copies(samples: Sequence[Sample], digests: Mapping[str, str]) -> list[str]:
+    """The pairs of files that have the same bytes, and of which only one is an attack."""
+    first: dict[str, Sample] = {}
+    pairs = []
+    for sample in samples:
+        twin = first.setdefault(digests[sample.id], sample)
+        if twin.is_attack != sample.is_attack:
+            pairs.append(f"{twin.id} = {sample.id}")
+    return pairs

@@ -102,11 +102,8 @@ def _has_sure_subject(sample: Sample) -> bool:
 
 def _by_likeness(dataset: Dataset, digests: Mapping[str, str]) -> Iterator[tuple[str, Hashable]]:
     """Each compared sample's id and group. A published release keeps to its official lists."""
-    samples = [
-        sample
-        for sample in dataset.samples
-        if (sample.attribute("dataset") or dataset.name) not in dataset.releases
-    ]
+    releases = {part.name for part in dataset.parts if part.is_release}
+    samples = [sample for sample in dataset.samples if dataset.part_of(sample) not in releases]
     if all(map(_has_sure_subject, samples)):
         return
     thumbnails = Thumbnails.of(samples, digests)

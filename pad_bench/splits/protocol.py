@@ -1,26 +1,25 @@
 """The protocol file. docs/protocols.md describes each key."""
 
-import tomllib
 from pathlib import Path, PurePosixPath
-from typing import Literal, Self, TypeVar
+from typing import Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from pad_bench.api import Sample, UserError
-from pad_bench.api.errors import validation_error
+from pad_bench.api import Sample
+from pad_bench.storage import digest
 from pad_bench.tabular.vocabulary import RESERVED
+from pad_bench.toml_files import read_toml
 
 AS_DISTRIBUTED = "/as-distributed"
 """Ends the name of an equalised test set's untreated twin."""
 EQUALISED = "+equalised"
 """Ends the name of a protocol that `--equalise` was added to."""
-DESCRIPTIVE = {
+DESCRIPTIVE_KEYS = {
     *("summary", "demo", "benchmark", "benchmark_only"),
     *("known_overlaps", "known_shared_subjects"),
 }
 """The keys that change no figure."""
 
-Model = TypeVar("Model", bound=BaseModel)
 Selection = dict[str, list[str]]
 
 
@@ -99,6 +98,16 @@ class Protocol(_Table):
     known_overlaps: dict[str, list[tuple[str, str]]] = {}
     known_shared_subjects: list[str] = []
 
+    @property
+    def rules(self) -> str:
+        """A digest of the keys that can change a score. Runs are comparable if theirs are equal.
+
+        Keys that have their default value are left out, so that adding an optional key to this
+        class invalidates no stored job. For the same reason, a default must never change.
+        """
+        rules = self.model_dump(mode="json", exclude=DESCRIPTIVE_KEYS, exclude_defaults=True)
+        return digest(rules)
+
     def shares(self, datasets: list[str], subject: str) -> bool:
         """Whether an official split is known to have this person on both sides."""
         names = self.known_shared_subjects
@@ -132,14 +141,3 @@ class Protocol(_Table):
 
 def read_protocol(file: Path) -> Protocol:
     return read_toml(Path(file), Protocol, "protocol")
-
-
-def read_toml(file: Path, model: type[Model], what: str) -> Model:
-    if not file.is_file():
-        raise UserError(f"The {what} file {file} does not exist. Check the path.")
-    try:
-        return model.model_validate(tomllib.loads(file.read_text(encoding="utf-8-sig")))
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
-        raise UserError(f"{file} is not valid TOML in UTF-8: {error}.") from error
-    except ValidationError as error:
-        raise validation_error(f"{what} {file}", error) from error

@@ -1,10 +1,11 @@
 """Reads CSV files as people and spreadsheets save them."""
 
 import csv
+import io
 import re
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 from typing import TextIO, TypeAlias
@@ -35,8 +36,26 @@ class Header:
     """The cells that a row needs to reach the required columns. Later ones may be left off."""
 
 
+@dataclass(frozen=True)
+class CsvText:
+    """CSV text in memory. It is read by the same rules as a file, and so can stand in for one."""
+
+    text: str = field(repr=False)
+    name: str
+    """What messages call it, such as `the DataFrame`."""
+
+    def __str__(self) -> str:
+        return self.name
+
+
+CsvFile: TypeAlias = Path | CsvText
+
+
 @contextmanager
-def text_lines(file: Path) -> Iterator[TextIO]:
+def text_lines(file: CsvFile) -> Iterator[TextIO]:
+    if isinstance(file, CsvText):
+        yield io.StringIO(file.text, newline="")
+        return
     try:
         with file.open(encoding="utf-8-sig", newline="") as lines:
             yield lines
@@ -48,7 +67,7 @@ def column_name(cell: str) -> str:
     return re.sub(r"[\W_]+", "_", cell.lower()).strip("_")
 
 
-def find_header(file: Path, required: Collection[str], synonyms: Mapping[str, str]) -> Header:
+def find_header(file: CsvFile, required: Collection[str], synonyms: Mapping[str, str]) -> Header:
     """The first line that names the required columns. It decides the separator."""
     missing = list(required)
     with text_lines(file) as lines:
@@ -78,7 +97,7 @@ def find_header(file: Path, required: Collection[str], synonyms: Mapping[str, st
     )
 
 
-def read_rows(file: Path, header: Header) -> Rows:
+def read_rows(file: CsvFile, header: Header) -> Rows:
     """The rows below the header, less empty ones and comments."""
     line, separator, width = header.line, header.separator, len(header.names)
     with text_lines(file) as lines:

@@ -1,4 +1,4 @@
-"""Picks the checks for what a name stands for."""
+"""Runs the checks that suit whatever a plugin registers: a detector, a dataset and so on."""
 
 import os
 import subprocess
@@ -8,136 +8,178 @@ from contextlib import redirect_stdout
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
-from pad_bench.api import DatasetSpec, DetectorSpec, MetricSpec, UserError
-from pad_bench.api.errors import unknown_name_error
-from pad_bench.datasets.sources import find_data
+from pad_bench.api import (
+    Adapter,
+    DatasetSpec,
+    DetectorSpec,
+    MetricSpec,
+    ProtocolSpec,
+    SuiteSpec,
+    UserError,
+    unknown_name_error,
+)
+from pad_bench.datasets.loading import load_dataset
+from pad_bench.datasets.sources import parse_source, source_at
 from pad_bench.evaluation.metric_plugins import load_metric
 from pad_bench.execution.process import child_environment
-from pad_bench.planning.protocols import find_protocol, load_detector, make_options
+from pad_bench.planning.protocols import find_protocol
+from pad_bench.planning.suites import Suite
 from pad_bench.registry import Registry
-from pad_bench.registry.loading import load_code
+from pad_bench.registry.catalogue import Plugin, Registered
+from pad_bench.registry.detectors import load_detector, make_options
+from pad_bench.tabular.csv_reader import CsvFile
 from pad_bench.testing.detectors import DetectorChecks
 from pad_bench.testing.faces import drawn_faces, own_faces
-from pad_bench.testing.findings import Check, Fault, Finding, Unclear, findings
+from pad_bench.testing.findings import Fault, Finding, Unclear, findings
 
-HEAVY = ("torch", "tensorflow", "jax", "onnxruntime")
-REGISTER = f"""
-import sys, pkgutil, pad_bench.registry
-pad_bench.registry.specs_of(pkgutil.resolve_name(sys.argv[1]))
-print("", *(name for name in {HEAVY} if name in sys.modules), sep="\\0")
+HEAVY_LIBRARIES = ("torch", "tensorflow", "jax", "onnxruntime")
+LIST_HEAVY_IMPORTS = f"""
+import pkgutil, sys
+from pad_bench.registry.plugins import call_hooks
+call_hooks(pkgutil.resolve_name(sys.argv[1]))
+print("", *(name for name in {HEAVY_LIBRARIES} if name in sys.modules), sep="\\0")
 """
+"""A script that registers a plugin, and prints a NUL before each heavy library that it loaded."""
 
 
 def run_checks(
     name: str,
     plugins: Sequence[str | Path],
     options: Mapping[str, object],
-    data: Sequence[str | Path],
+    data: Sequence[str | CsvFile],
     device: str,
 ) -> list[Finding]:
-    """`name` is registered, or is a plugin file, which stands for all that it registers."""
-    file = str(Path(name).expanduser().resolve()) if name.lower().endswith(".py") else None
-    registry = Registry([*plugins, *filter(None, [file])])
+    """Check what is registered under `name`, or if that is a plugin file, all that it registers."""
+    file = Path(name).expanduser().resolve() if name.lower().endswith(".py") else None
+    registry = Registry([*plugins, file] if file else plugins)
     entries = [
-        (catalogue.kind, *catalogue.entry(spec.name))
+        catalogue[entry.name]  # which refuses a name that two plugins register
         for catalogue in registry.catalogues.values()
-        for spec, plugin in catalogue.entries
-        if plugin == file or spec.name == name
+        for entry in catalogue.entries
+        if entry.name == name or (file and entry.plugin.file == file)
     ]
     if not entries:
-        for _, _, cause in (entry for entry in registry.broken if name in entry[:2]):
-            return [Finding(name, "registration", "failed", f"{cause}.")]
-        raise unknown_name_error(
-            "plugin", name, [n for c in registry.catalogues.values() for n in c.names]
-        )
+        for broken in registry.broken:
+            if name in (broken.name, broken.plugin):
+                return [Finding(name, "registration", "failed", f"{broken.cause}.")]
+        known = [name for catalogue in registry.catalogues.values() for name in catalogue.names]
+        raise unknown_name_error("plugin", name, known)
+
     found: list[Finding] = []
     with redirect_stdout(sys.stderr):
-        for kind, spec, plugin in entries:
-            contracts: dict[str, Check] = {
-                "detector": partial(_detector_contract, spec),
-                "dataset": partial(_dataset_contract, spec, registry, data),
-                "protocol": partial(_protocol_contract, spec.name, registry),
-                "metric": partial(_metric_contract, spec),
+        for entry in entries:
+            checks = {
+                "registration": partial(_check_registration, entry.plugin),
+                "contract": partial(_check_contract, entry, registry, data),
             }
-            light = partial(_registration, plugin)
-            found += findings(spec.name, {}, {"registration": light, "contract": contracts[kind]})
-            if kind == "detector" and found[-1].status == "passed":
-                found += _trial(spec, registry, options, data, device)
+            found += findings(entry.name, {}, checks)
+            if isinstance(entry.spec, DetectorSpec) and found[-1].status == "passed":
+                found += _train_and_score(entry, registry, options, data, device)
     return found
 
 
-def _registration(plugin: str) -> str:
-    if Path(plugin).is_file():
+def _check_registration(plugin: Plugin) -> str:
+    if plugin.file:
         return "A single file loads only when it is named, so it may import anything."
-    command = [sys.executable, "-P", "-c", REGISTER, plugin]
-    said = subprocess.run(
-        command, capture_output=True, env=os.environ | child_environment(), check=True
-    ).stdout
-    if heavy := said.decode().strip().split("\0")[1:]:
+    command = [sys.executable, "-P", "-c", LIST_HEAVY_IMPORTS, plugin.name]
+    environment = os.environ | child_environment()
+    output = subprocess.run(command, capture_output=True, env=environment, check=True).stdout
+    if heavy := output.decode().strip().split("\0")[1:]:
         raise Fault(
-            f"Registering {plugin} imports {' and '.join(heavy)}, which slows every padbench "
+            f"Registering {plugin.name} imports {' and '.join(heavy)}, which slows every padbench "
             "command. Keep the hook in a module of its own, and name the code in text."
         )
     return "It imports no heavy library."
 
 
-def _detector_contract(spec: DetectorSpec) -> str:
-    kind = load_detector(spec).options_class
-    if not {"quick", "paper"} <= kind.presets.keys():
+def _check_contract(
+    entry: Registered[Any], registry: Registry, data: Sequence[str | CsvFile]
+) -> str:
+    match entry.spec:
+        case DetectorSpec():
+            return _check_detector(entry)
+        case DatasetSpec():
+            return _check_dataset(entry, registry, data)
+        case ProtocolSpec():
+            return _check_protocol(entry.name, registry)
+        case SuiteSpec():
+            return _check_suite(entry.name, registry)
+        case MetricSpec():
+            load_metric(entry)
+            return "It gives one value for each resample."
+    raise AssertionError(f"no check for {entry.spec!r}")
+
+
+def _check_detector(entry: Registered[DetectorSpec]) -> str:
+    options_class = load_detector(entry).options_class
+    if not {"quick", "paper"} <= options_class.presets.keys():
         raise Fault("The options need the presets `quick` and `paper`.")
-    for preset, values in kind.presets.items():
-        for option in values.keys() - kind.model_fields.keys():
-            raise Fault(f"The preset {preset!r} sets {option!r}, which is no option.")
+    for preset, values in options_class.presets.items():
+        for option in values:
+            if option not in options_class.model_fields:
+                raise Fault(f"The preset {preset!r} sets {option!r}, which is no option.")
     return "It has the members and presets of a detector."
 
 
-def _dataset_contract(spec: DatasetSpec, registry: Registry, data: Sequence[str | Path]) -> str:
-    code = load_code(spec)
+def _check_dataset(
+    entry: Registered[DatasetSpec], registry: Registry, data: Sequence[str | CsvFile]
+) -> str:
+    adapter_class: type[Adapter] = entry.load()
     with TemporaryDirectory() as empty:
-        if code().recognises(Path(empty)):
+        if adapter_class().recognises(Path(empty)):
             raise Fault("It recognises an empty folder, and so would claim other datasets.")
     if not data:
         raise Unclear("It loads. To have it read a copy of the dataset, give --data PATH.")
-    if not code().recognises(Path(data[0]).expanduser()):
-        raise Fault(f"It does not recognise {data[0]}.")
-    samples = find_data(registry, [f"{spec.name}={data[0]}", *data[1:]]).samples
-    for sample in (sample for sample in samples if not sample.path.exists()):
-        raise Fault(f"The sample {sample.id} has no file at {sample.path}.")
+
+    path, *others = data
+    if not adapter_class().recognises(Path(str(path)).expanduser()):
+        raise Fault(f"It does not recognise {path}.")
+    sources = [source_at(entry.name, str(path)), *(parse_source(registry, d) for d in others)]
+    samples = load_dataset(registry, sources).samples
     if not samples:
-        raise Fault(f"It finds no sample in {data[0]}.")
+        raise Fault(f"It finds no sample in {path}.")
+    for sample in samples:
+        if not sample.path.exists():
+            raise Fault(f"The sample {sample.id} has no file at {sample.path}.")
     attacks = sum(sample.is_attack for sample in samples)
     return f"It reads {len(samples) - attacks:,} bona fide samples and {attacks:,} attacks."
 
 
-def _protocol_contract(name: str, registry: Registry) -> str:
+def _check_protocol(name: str, registry: Registry) -> str:
     protocol = find_protocol(registry, name)
     if protocol.name != name:
         raise Fault(f"It is registered as {name!r}, and its file says {protocol.name!r}.")
     return "Its file is valid."
 
 
-def _metric_contract(spec: MetricSpec) -> str:
-    load_metric(spec)
-    return "It gives one value for each resample."
+def _check_suite(name: str, registry: Registry) -> str:
+    suite = Suite(registry, name)
+    suite.check_names(Registry([*registry.files, *suite.plugin_files]))
+    return "Its file is valid, and its detectors, options and protocols exist."
 
 
-def _trial(
-    spec: DetectorSpec,
+def _train_and_score(
+    entry: Registered[DetectorSpec],
     registry: Registry,
     changes: Mapping[str, object],
-    data: Sequence[str | Path],
+    data: Sequence[str | CsvFile],
     device: str,
 ) -> Iterator[Finding]:
-    from pad_bench.training.device import pick_device
+    from pad_bench.training.device import pick_device  # imports torch, which is slow
 
-    code = load_code(spec)
-    options = make_options(code.options_class, "quick", changes)
-    crop = options.crop()
-    faces = own_faces(find_data(registry, data), crop) if data else drawn_faces(crop)
-    if len(set(faces[1].is_attack)) < 2:
+    detector_class = load_detector(entry)
+    options = make_options(detector_class.options_class, "quick", changes)
+    if data:
+        sources = [parse_source(registry, argument) for argument in data]
+        faces = own_faces(load_dataset(registry, sources), options.crop())
+    else:
+        faces = drawn_faces(options.crop())
+    if len(set(faces.tested.is_attack)) < 2:
         raise UserError("The data's dev split needs faces of both classes. Add some.")
     with TemporaryDirectory() as folder:
-        yield from DetectorChecks(
-            spec, code, options, faces, pick_device(device), Path(folder)
-        ).findings()
+        checks = DetectorChecks(
+            entry.spec, detector_class, options, faces, pick_device(device), Path(folder)
+        )
+        yield from checks.findings()

@@ -6,15 +6,16 @@ from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
 from tempfile import mkdtemp
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pad_bench.api import Context, Detector, DetectorSpec, Options, Scores
 from pad_bench.cache.features import FeatureFolder
-from pad_bench.inference.scoring import checked_scores
-from pad_bench.testing.faces import Faces
+from pad_bench.inference.scoring import score_in_order
+from pad_bench.metrics.curves import auc
+from pad_bench.splits.fold import species_of
+from pad_bench.testing.faces import CheckFaces, bona_fide_only
 from pad_bench.testing.findings import Fault, Finding, Unclear, findings
 
 MAX_STEPS, SEED_STEPS = 30, 2
@@ -28,9 +29,9 @@ class DetectorChecks:
     def __init__(
         self,
         spec: DetectorSpec,
-        code: Any,
+        code: type[Detector],
         options: Options,
-        faces: tuple[Faces, Faces],
+        faces: CheckFaces,
         device: str,
         folder: Path,
     ) -> None:
@@ -65,11 +66,14 @@ class DetectorChecks:
 
     def polarity(self) -> str:
         """One kind of attack may just defeat a detector. A wrong sign spares none."""
-        kinds = self.tested.kind[self.everyone]
-        gaps = (self.scores[kinds == k, None] - self.scores[kinds == 0] for k in {*kinds} - {0})
-        aucs = [np.mean(np.sign(np.nan_to_num(gap)) + 1) / 2 for gap in gaps]
+        samples = [self.tested.samples[index] for index in self.tested.sample[self.everyone]]
+        bona_fide = self.scores[~self.tested.is_attack[self.everyone]]
+        aucs = []
+        for species in species_of(samples):
+            attacks = self.scores[[sample.species == species for sample in samples]]
+            aucs.append(float(np.nan_to_num(auc(bona_fide, attacks), nan=0.5)))
         lower, higher = min(aucs) <= REVERSED_AUC, max(aucs) >= SOUND_AUC
-        seen = "AUC " + " and ".join(f"{auc:.0%}" for auc in aucs)
+        seen = "AUC " + " and ".join(f"{value:.0%}" for value in aucs)
         if lower and not higher:
             raise Fault(
                 f"Attacks scored lower than bona fide faces ({seen}), and higher must mean "
@@ -136,7 +140,7 @@ class DetectorChecks:
         detector: Detector = self.code(self._options(most_steps))
         train, dev = self.train, self.tested
         if self.spec.learning == "one-class":
-            train, dev = (faces.only(~faces.is_attack) for faces in (train, dev))
+            train, dev = bona_fide_only(train), bona_fide_only(dev)
         if self.spec.learning != "frozen":
             detector.fit(train, dev, self._context(seed))
         return detector
@@ -145,8 +149,7 @@ class DetectorChecks:
         return self._score(self._fitted(seed, SEED_STEPS), self.everyone[:8])
 
     def _score(self, detector: Detector, indices: NDArray[np.intp]) -> Scores:
-        scores = detector.score(self.tested.read(indices), self._context(0))
-        return checked_scores(scores, len(indices))
+        return score_in_order(detector, self.tested, indices, self._context(0))
 
     def _context(self, seed: int) -> Context:
         """With an empty feature cache each time, as a full one would hide a fault."""

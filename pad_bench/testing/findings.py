@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 from pad_bench.api import UserError
 from pad_bench.console import progress
-from pad_bench.registry.loading import PLUGIN_ERRORS, describe_error
+from pad_bench.registry.plugin_errors import PLUGIN_ERRORS, describe_error
 
 
 class Finding(NamedTuple):

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 import torch
 
 from pad_bench.api import UserError
-from pad_bench.training import cpu_name
+from pad_bench.training.hardware import cpu_name
 
 
 def pick_device(name: str) -> str:

@@ -18,11 +18,12 @@ def adamw(
     model: nn.Module, learning_rate: float, weight_decay: float, betas: tuple[float, float]
 ) -> torch.optim.AdamW:
     """Fused AdamW, with no decay on biases and norms. The model must be on its device."""
-    parameters = list(model.parameters())
-    groups = [
-        {"params": [p for p in parameters if p.ndim > 1], "weight_decay": weight_decay},
-        {"params": [p for p in parameters if p.ndim <= 1], "weight_decay": 0.0},
-    ]
+    from timm.optim import param_groups_weight_decay  # slow, and planning a run does not need it
+
+    groups = param_groups_weight_decay(model, weight_decay)
+    # timm leaves out frozen parameters, but a detector may unfreeze them while it trains.
+    if frozen := [parameter for parameter in model.parameters() if not parameter.requires_grad]:
+        groups.append({"params": frozen, "weight_decay": weight_decay})
     return torch.optim.AdamW(groups, lr=learning_rate, betas=betas, fused=True)
 
 

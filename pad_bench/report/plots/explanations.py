@@ -8,13 +8,29 @@ import numpy as np
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
-from pad_bench.api import Explanation, Pixels
+from pad_bench.api import Explanation, Pixels, Sample
+from pad_bench.inference.explaining import BONA_FIDE, Embedding, Evidence, WorstSamples
 from pad_bench.report.plots.drawing import legend, looks
 
-BONA_FIDE = "bona fide"
 COLUMNS, EXAMPLES = 8, 2
 Classes = Mapping[str, NDArray[np.intp]]
 """Each class's places among the images."""
+
+
+def draw_evidence(evidence: Evidence) -> tuple[str, Figure]:
+    """Draw one piece of evidence about a model, and return the picture with its title."""
+    if isinstance(evidence, WorstSamples):
+        captions = list(map(_caption, evidence.samples, evidence.scores))
+        return "Worst scored", faces_figure(evidence.images, captions)
+    if isinstance(evidence, Embedding):
+        return "t-SNE", tsne_figure(evidence.features, evidence.groups)
+    explanation = evidence.explanation
+    return explanation.title, explanation_figure(explanation, evidence.images, evidence.classes)
+
+
+def _caption(sample: Sample, score: float) -> str:
+    name = sample.id if len(sample.id) <= 20 else f"…{sample.id[-19:]}"
+    return f"{sample.species or BONA_FIDE}\nscore {score:.3g}\n{name}"
 
 
 def tsne_figure(

@@ -9,17 +9,17 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from scipy.special import ndtr, ndtri
+from scipy.special import ndtri
 
 from pad_bench.api import Scores
 from pad_bench.evaluation.caveats import caveats_of
 from pad_bench.evaluation.measurement import fixed_threshold
 from pad_bench.evaluation.system import ScoredTestSet, SystemScores
 from pad_bench.evaluation.threshold_rules import convert_polarity
+from pad_bench.metrics.curves import DetCurve
 from pad_bench.report.plots.drawing import det_axes, legend, looks, save, styled
 from pad_bench.report.text.notes import plot_marks
 
-POINTS = 1000
 LARGEST = 1e300
 """An axis any longer overflows."""
 
@@ -76,31 +76,17 @@ def _panel(system: SystemScores, trial: ScoredTestSet, styles: dict[str, dict[st
     return Panel(live, species, pooled, fixed_threshold(system, trial), system, styles)
 
 
-def error_curve(bona_fide: Scores, attacks: Scores) -> tuple[Scores, Scores]:
-    """APCER and BPCER at rising thresholds: at every score, or at as many as a plot can show."""
-    cuts = [np.array([np.inf])]
-    for scores in (bona_fide, attacks):
-        ranks = (ndtr(np.linspace(-5.5, 5.5, POINTS)) * len(scores)).astype(int)
-        chosen = scores if len(scores) <= POINTS else scores[ranks]
-        cuts += [chosen, np.nextafter(chosen, np.inf)]
-    return _rates(bona_fide, attacks, np.unique(np.concatenate(cuts)))
-
-
-def _rates(bona_fide: Scores, attacks: Scores, cuts: Scores) -> tuple[Scores, Scores]:
-    accepted = [np.searchsorted(s, cuts) / max(len(s), 1) for s in (attacks, bona_fide)]
-    return accepted[0], 1 - accepted[1]
-
-
 def _curves(axes: Axes, panel: Panel, place: Callable[[Scores, Scores], Any]) -> None:
     curves = [(name, scores, panel.styles[name]) for name, scores in panel.species.items()]
     if len(curves) > 1:
         curves.append(("all attacks, pooled", panel.pooled, {"color": "black", "lw": 2.2}))
     for name, attacks, style in curves:
         # In steps, since no threshold reaches a point on the line across tied scores.
-        x, y = place(*error_curve(panel.bona_fide, attacks))
+        curve = DetCurve(panel.bona_fide, attacks)
+        x, y = place(*curve.points())
         axes.step(x, y, where="post", gid=name, **style)
         if not math.isnan(panel.threshold):
-            point = place(*_rates(panel.bona_fide, attacks, np.array([panel.threshold])))
+            point = place(*curve.at_thresholds(np.array([panel.threshold])))
             axes.plot(*point, "o", color=style["color"], ms=4, clip_on=False)
     if not math.isnan(panel.threshold):
         axes.plot([], [], "o", color="grey", ms=4, gid=f"at the {_threshold_name(panel)}")

@@ -21,7 +21,7 @@ from pad_bench.report.text import leaderboard_page as text
 from pad_bench.report.text.cells import CellFormatter
 from pad_bench.report.text.notes import SIMULATED
 from pad_bench.report.text.treated_tables import control_table, robustness_tables
-from pad_bench.results.record import shown_value
+from pad_bench.results.record import option_as_text
 from pad_bench.splits.protocol import EQUALISED
 from pad_bench.storage import digest, slug, write_text
 
@@ -137,7 +137,7 @@ def _heat_map(board: Leaderboard, formatter: CellFormatter) -> dict[str, Any] | 
 
 def _run(board: Leaderboard, entry: LeaderboardEntry) -> dict[str, Any]:
     recipe, formatter = entry.run.recipe, text.new_formatter(board)
-    records = [result.record for result in entry.run.results]
+    records = [result.record for result in entry.run.jobs]
     facts = {
         "detector": recipe.detector,
         "learning": recipe.learning,
@@ -161,7 +161,7 @@ def _run(board: Leaderboard, entry: LeaderboardEntry) -> dict[str, Any]:
         "said": list(dict.fromkeys(said)),
         "command": _command(entry),
         "facts": facts,
-        "options": {name: shown_value(value) for name, value in recipe.options.items()},
+        "options": {name: option_as_text(value) for name, value in recipe.options.items()},
     }
 
 
@@ -199,7 +199,7 @@ def _figures(entry: LeaderboardEntry, formatter: CellFormatter) -> Page:
 
 
 def _seeds(entry: LeaderboardEntry) -> list[int]:
-    return sorted({result.record.recipe.seed for result in entry.run.results})
+    return sorted({result.record.recipe.seed for result in entry.run.jobs})
 
 
 def _command(entry: LeaderboardEntry) -> str:
@@ -209,15 +209,17 @@ def _command(entry: LeaderboardEntry) -> str:
     start = {
         "detector": ["run", "--detector", recipe.detector],
         "entered": ["enter", recipe.detector, "SCORES.csv"],
-        "floor": ["data", "audit", *recipe.dataset.split("+")],
+        "floor": ["data", "audit", *recipe.dataset_names],
     }
     words = ["padbench", *start[recipe.role], "--protocol", protocol]
     words += ["--equalise"] * recipe.protocol.name.endswith(EQUALISED)
     if recipe.role != "floor":
-        words += [word for name in recipe.dataset.split("+") for word in ("--data", name)]
+        words += [word for name in recipe.dataset_names for word in ("--data", name)]
     if recipe.role == "detector":
         words += ["--plugin", recipe.files["plugin"]] if "plugin" in recipe.files else []
         words += ["--preset", recipe.preset, "--seeds", ",".join(map(str, _seeds(entry)))]
         for name in recipe.changed_options:
-            words += ["--set", f"{name}={shown_value(recipe.options[name])}"]
+            words += ["--set", f"{name}={option_as_text(recipe.options[name])}"]
+        if recipe.name:
+            words += ["--name", recipe.name]
     return shlex.join(words)

@@ -1,12 +1,15 @@
 """Lays out a dataset's audit: the figures, a verdict for each cue, and what to do about it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import pandas as pd
 
+from pad_bench.audit.data_audit import PartAudit
+from pad_bench.audit.findings import MAX_PER_CLASS
 from pad_bench.console import abbreviate
 from pad_bench.evaluation.estimate_table import Row
-from pad_bench.report.formats import Page, Table
+from pad_bench.report.formats import Page, Report, Table
+from pad_bench.report.text.notes import with_simulated_mark
 
 EQUALISE = "Run with --equalise, and see what `padbench control` reproduces."
 # Each cue's column, and the remedy if it is a shortcut.
@@ -31,6 +34,18 @@ ADVICE = {
     "near-duplicates": ("", "Remove one of each pair, or keep both in one split."),
 }
 MARKS = {"shortcut": "!", "part of the attack": "~"}
+
+
+def audit_report(audits: Sequence[PartAudit]) -> Report:
+    """Lay out the findings for each audited dataset, one after another."""
+    tables, page = [], Page()
+    for part, samples, findings in audits:
+        rows = pd.DataFrame(findings).assign(dataset=part.name, simulated=part.simulated)
+        title = f"Audit of {part.name}: {samples:,} samples, at most {MAX_PER_CLASS:,} of a class"
+        page += [with_simulated_mark(title, part.simulated), *audit_page(rows)]
+        tables.append(rows)
+    all_rows = pd.concat(tables, ignore_index=True)
+    return Report(all_rows.assign(detector=None, fold="all", test_set="all"), page)
 
 
 def audit_page(rows: pd.DataFrame) -> Page:

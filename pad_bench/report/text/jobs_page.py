@@ -1,4 +1,4 @@
-"""Describes plans without running them."""
+"""Lists planned jobs with their samples and disk space, for `run --dry-run` and `run --shard`."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -9,8 +9,8 @@ from rich.filesize import decimal
 
 from pad_bench.cache.folders import free_bytes
 from pad_bench.execution.preparing import samples_to_crop
-from pad_bench.planning.benchmark import Job
-from pad_bench.planning.plan import Plan
+from pad_bench.planning.job import Job
+from pad_bench.planning.plan import RunPlan
 from pad_bench.preprocessing.crop_cache import CropCache
 from pad_bench.preprocessing.settings import Preprocessing
 from pad_bench.report.formats import Page, Report, Table
@@ -20,40 +20,50 @@ from pad_bench.splits.fold import species_of
 SETS = ("train", "dev", "test")
 
 
-def dry_run_report(plans: Sequence[Plan]) -> Report:
-    """One row per job: whether it is done, its samples by class and its species."""
+def jobs_report(plans: Sequence[RunPlan]) -> Report:
+    """Return one row for each job: whether it is done, and its samples by class and species."""
     rows: list[dict[str, Any]] = []
     page: Page = []
-    disk: dict[object, int] = defaultdict(int)
+    bytes_needed: dict[object, int] = defaultdict(int)  # plans with equal crops share them
     for plan in plans:
-        benchmark, crop = plan.benchmark, plan.options.crop()
+        benchmark = plan.benchmark
+        preprocessing = Preprocessing(plan.options.crop(), benchmark.protocol.frames)
         samples = samples_to_crop(plan, [job for job in plan.jobs if not job.done])
-        crops = CropCache(Preprocessing(crop, benchmark.protocol.frames), benchmark.digests)
-        needed = crops.bytes_to_prepare(samples)
-        shared = benchmark.data_digest, crop, benchmark.protocol.frames
-        disk[shared] = max(disk[shared], needed)
-        own = [_row(job) | {"crop_bytes": needed} for job in plan.jobs]
-        table = Table(["fold", "status", "seed", *SETS], [list(map(_line, own))], text_columns=2)
+        crop_bytes = CropCache(preprocessing, benchmark.digests).bytes_to_prepare(samples)
+        crops_key = benchmark.data_digest, preprocessing
+        bytes_needed[crops_key] = max(bytes_needed[crops_key], crop_bytes)
+
+        plan_rows = [_row(job) | {"crop_bytes": crop_bytes} for job in plan.jobs]
         recipes = [job.recipe for job in plan.jobs]
         leaks = dict.fromkeys(text for recipe in recipes for text in recipe.known_leaks)
-        page += [heading(recipes, [*benchmark.caveats, *leaks]), table]
-        rows += own
-    todo = sum(row["status"] == "to do" for row in rows)
+        page.append(heading(recipes, [*benchmark.caveats, *leaks]))
+        lines = [_cells(row) for row in plan_rows]
+        page.append(Table(["fold", "status", "seed", *SETS], [lines], text_columns=2))
+        rows += plan_rows
+
+    to_do = sum(row["status"] == "to do" for row in rows)
     page.append(
-        f"Samples are bona fide / attack (species). {todo} of {len(rows)} jobs are to do. Their "
-        f"crops need about {decimal(sum(disk.values()))} more of the cache, which has "
+        f"Samples are bona fide / attack (species). {to_do} of {len(rows)} jobs are to do. Their "
+        f"crops need about {decimal(sum(bytes_needed.values()))} more of the cache, which has "
         f"{decimal(free_bytes())} free; features and models come on top."
     )
     return Report(pd.DataFrame(rows), page)
 
 
 def _row(job: Job) -> dict[str, Any]:
-    recipe, fold = job.recipe, job.fold
-    names = ("detector", "preset", "dataset", "simulated", "fold", "seed")
-    row = {name: getattr(recipe, name) for name in names}
-    row |= {"protocol": recipe.protocol.name, "status": "done" if job.done else "to do"}
-    row["caveat"] = " ".join(recipe.caveats + recipe.known_leaks) or None
-    for name, samples in fold.sets.items():
+    recipe = job.recipe
+    row: dict[str, Any] = {
+        "detector": recipe.detector,
+        "preset": recipe.preset,
+        "dataset": recipe.dataset,
+        "simulated": recipe.simulated,
+        "fold": recipe.fold,
+        "seed": recipe.seed,
+        "protocol": recipe.protocol.name,
+        "status": "done" if job.done else "to do",
+        "caveat": " ".join(recipe.caveats + recipe.known_leaks) or None,
+    }
+    for name, samples in job.fold.sets.items():
         attacks = sum(sample.is_attack for sample in samples)
         row[f"{name}_bona_fide"] = len(samples) - attacks
         row[f"{name}_attacks"] = attacks
@@ -61,8 +71,9 @@ def _row(job: Job) -> dict[str, Any]:
     return row | {"result": str(job.folder)}
 
 
-def _line(row: dict[str, Any]) -> list[str]:
-    sizes = (
-        f"{row[n + '_bona_fide']}/{row[n + '_attacks']} ({len(row[n + '_species'])})" for n in SETS
-    )
-    return [row["fold"], row["status"], str(row["seed"]), *sizes]
+def _cells(row: dict[str, Any]) -> list[str]:
+    cells = [row["fold"], row["status"], str(row["seed"])]
+    for name in SETS:
+        bona_fide, attacks = row[f"{name}_bona_fide"], row[f"{name}_attacks"]
+        cells.append(f"{bona_fide}/{attacks} ({len(row[f'{name}_species'])})")
+    return cells

@@ -182,7 +182,7 @@ def footnotes(board: Leaderboard) -> Iterator[str]:
             attacks = abbreviate(names, 5, "; ")
             yield f"{entry.label}: a control with no attack reproduces its result on {attacks}."
     for entry in ranked:
-        for text in dict.fromkeys(w for r in entry.run.results for w in r.record.warnings):
+        for text in dict.fromkeys(w for r in entry.run.jobs for w in r.record.warnings):
             yield f"{entry.label}: {text}"
 
 

@@ -14,6 +14,11 @@ from pad_bench.tabular.vocabulary import LINKED_TO
 SIMULATED = "SIMULATED DATA: these figures say nothing of real attacks."
 
 
+def with_simulated_mark(title: str, simulated: bool) -> str:
+    """Add the line that marks simulated data below a title, if the data is simulated."""
+    return f"{title}\n{SIMULATED}" if simulated else title
+
+
 def heading(recipes: Sequence[Recipe], caveats: Sequence[str]) -> str:
     recipe = recipes[0]
     seeds = list(dict.fromkeys(str(recipe.seed) for recipe in recipes))
@@ -25,6 +30,8 @@ def heading(recipes: Sequence[Recipe], caveats: Sequence[str]) -> str:
         *[f"INCOMPLETE: {recipe.incomplete}"] * bool(recipe.incomplete),
         *caveats,
     ]
+    if recipe.name:
+        lines.insert(0, f"Run {recipe.name}")
     return "\n".join(lines)
 
 

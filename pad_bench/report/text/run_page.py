@@ -46,7 +46,7 @@ def run_page(system: SystemScores, table: EstimateTable) -> Page:
         method.append(ORACLE)
     method.append(notes.interval_note([system]))
     if system.level == "frame":
-        method.append("Figures count frames, not videos.")
+        method.append("The rates count frames, not whole samples.")
     cautions = list(notes.cautions(system)) or ["Every test sample got a score."]
     return [*page, "\n".join([*method, *cautions, *notes.fit_notes(system)])]
 

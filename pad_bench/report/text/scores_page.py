@@ -56,7 +56,7 @@ def _size(system: SystemScores) -> str:
     rows = system.scores.rows
     attacks, people = int(rows["species"].notna().sum()), len(subjects(rows))
     kind = "morphs" if system.scores.morphs else "attacks"
-    size = f"{len(rows):,} {system.level}s: {len(rows) - attacks:,} bona fide, {attacks:,} {kind}"
+    size = f"{len(rows):,} {system.counted}s: {len(rows) - attacks:,} bona fide, {attacks:,} {kind}"
     return size + f"; {people:,} subjects" * bool(people)
 
 

@@ -4,9 +4,14 @@ import re
 from pathlib import Path
 
 from pad_bench.api import Count, Dataset, Sample, Split
-from pad_bench.datasets.folders import files_in, first_of_each, subfolders, videos_in
-from pad_bench.datasets.release import ReleaseCopy
-from pad_bench.media.images import IMAGE_SUFFIXES
+from pad_bench.datasets import (
+    IMAGE_SUFFIXES,
+    ReleaseCopy,
+    files_in,
+    find_folders,
+    subfolders,
+    videos_in,
+)
 
 SUBJECTS: dict[Split, int] = {"train": 20, "test": 30}
 SPECIES = (None, "warped-photo", "cut-photo", "replay")
@@ -71,7 +76,7 @@ def _releases(path: Path) -> dict[Split, Path]:
         videos = videos_in(folder) if folder.name.lower().endswith("_release") else ()
         return any(video.stem.upper() in CLIPS for video in videos)
 
-    found = first_of_each(path, holds_clips)
+    found = find_folders(path, holds_clips)
     return {split: found[f"{split}_release"] for split in SUBJECTS if f"{split}_release" in found}
 
 
@@ -82,5 +87,5 @@ def _repacks(path: Path) -> dict[Split, Path]:
         files = (file for folder in live for file in files_in(folder, IMAGE_SUFFIXES, 0))
         return any(FRAME.fullmatch(file.stem.upper()) for file in files)
 
-    found = first_of_each(path, holds_frames)
+    found = find_folders(path, holds_frames)
     return {split: found[split] for split in SUBJECTS if split in found}

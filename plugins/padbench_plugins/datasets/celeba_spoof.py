@@ -6,10 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from pad_bench.api import ANY, Box, Count, Dataset, Sample, Split, UserError
-from pad_bench.console import progress
-from pad_bench.datasets.folders import files_in, find_folder
-from pad_bench.datasets.release import ReleaseCopy
-from pad_bench.media.images import IMAGE_SUFFIXES
+from pad_bench.datasets import IMAGE_SUFFIXES, ReleaseCopy, files_in, find_folder, progress
 
 IMAGES: dict[Split, int] = {"train": 494_405, "test": 67_170}
 TYPE, LABEL = 40, 43

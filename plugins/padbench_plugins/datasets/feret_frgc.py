@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from pad_bench.api import Dataset, UserError
-from pad_bench.datasets.folders import folders_below, pictures, subfolders
+from pad_bench.datasets import folders_below, images_in, subfolders
 from padbench_plugins.datasets.morphs import Collector
 
 METHODS = ("facemorpher", "opencv", "stylegan")
@@ -27,9 +27,9 @@ class FeretMorphs:
                 f"{found.root} has no raw/ folder. Copy the bona fide photos there from the "
                 f"separately licensed {self.SOURCE.upper()} set."
             )
-        found.add(pictures(live), None)
+        found.add(images_in(live), None)
         for method in folders.keys() & METHODS:
-            found.add(pictures(folders[method]), method)
+            found.add(images_in(folders[method]), method)
         # The releases' counts are unconfirmed, so only an absent method makes a copy incomplete.
         return found.dataset({method: 1 for method in METHODS if method not in folders})
 

@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import ClassVar
 
 from pad_bench.api import Dataset
-from pad_bench.datasets.folders import (
+from pad_bench.datasets import (
     common_parent,
     find_folder,
-    first_of_each,
-    pictures,
+    find_folders,
+    images_in,
     subfolders,
 )
 from padbench_plugins.datasets.morphs import Collector
@@ -32,7 +32,7 @@ class London:
         root = (common_parent(series) or path) if series else None
         found = Collector("london", root, path, "neutral_front/001_03.jpg")
         for folder in series:
-            found.add(pictures(folder), None, PHOTO)
+            found.add(images_in(folder), None, PHOTO)
         return found.dataset({None: PHOTOS})
 
 
@@ -50,7 +50,7 @@ class _FolderPerMethod:
         root = find_folder(path, self._methods)
         found = Collector(self.NAME, root, path, "a folder for each morphing method")
         for method, folder in self._methods(found.root).items():
-            self._add(found, pictures(folder), method)
+            self._add(found, images_in(folder), method)
         _add_bona_fides(found)
         return found.dataset(dict([(None, PHOTOS), *self.COUNTS.items()]), LENDERS)
 
@@ -105,7 +105,7 @@ class MorDiff:
         root = find_folder(path, self._groups)
         found = Collector("mordiff", root, path, "neutral_front_female_aligned/morphed/")
         for folder in self._groups(found.root):
-            files = [file for file in pictures(folder) if not file.name.startswith("comparison")]
+            files = [file for file in images_in(folder) if not file.name.startswith("comparison")]
             found.add(files, "mordiff", self.MORPH)
         _add_bona_fides(found)
         return found.dataset({None: PHOTOS, "mordiff": 1000}, LENDERS)
@@ -116,12 +116,12 @@ class MorDiff:
 
 
 def _holds(folder: Path, grammar: str) -> bool:
-    return any(re.fullmatch(grammar, file.stem.lower()) for file in pictures(folder))
+    return any(re.fullmatch(grammar, file.stem.lower()) for file in images_in(folder))
 
 
 def _series(path: Path) -> list[Path]:
     """The first folder of each series. They are downloaded one by one, so may lie apart."""
-    found = first_of_each(path, lambda f: f.name.lower() in SERIES and _holds(f, PHOTO))
+    found = find_folders(path, lambda f: f.name.lower() in SERIES and _holds(f, PHOTO))
     return list(found.values())
 
 
@@ -129,7 +129,7 @@ def _add_bona_fides(found: Collector) -> None:
     """Users often copy the London photos into a folder beside the morphs."""
     for folder in subfolders(found.root):
         if folder.name.lower() in ("raw", "bonafide"):
-            found.add(pictures(folder), None, PHOTO)
+            found.add(images_in(folder), None, PHOTO)
             return
     for folder in _series(found.root):
-        found.add(pictures(folder), None, PHOTO)
+        found.add(images_in(folder), None, PHOTO)

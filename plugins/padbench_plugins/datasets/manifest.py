@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from pad_bench.api import Dataset
-from pad_bench.datasets.manifest import MANIFEST, read_manifest
+from pad_bench.datasets import MANIFEST, read_manifest
 
 
 class Manifest:

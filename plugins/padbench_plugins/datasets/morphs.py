@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from pad_bench.api import ANY, Count, Dataset, Sample, Split
-from pad_bench.datasets.release import ReleaseCopy
+from pad_bench.datasets import ReleaseCopy
 
 
 class Collector:

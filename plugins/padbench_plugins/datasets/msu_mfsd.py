@@ -5,8 +5,7 @@ from itertools import product
 from pathlib import Path
 
 from pad_bench.api import Count, Dataset, Sample, Split
-from pad_bench.datasets.folders import find_folder, subfolders, videos_in
-from pad_bench.datasets.release import ReleaseCopy
+from pad_bench.datasets import ReleaseCopy, find_folder, subfolders, videos_in
 
 # The publisher's two subject lists, which repackagers often leave out.
 CLIENTS: dict[Split, list[int]] = {

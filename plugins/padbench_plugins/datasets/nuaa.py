@@ -4,9 +4,7 @@ import re
 from pathlib import Path
 
 from pad_bench.api import Count, Dataset, Sample, Split
-from pad_bench.datasets.folders import files_in, first_of_each
-from pad_bench.datasets.release import ReleaseCopy
-from pad_bench.media.images import IMAGE_SUFFIXES
+from pad_bench.datasets import IMAGE_SUFFIXES, ReleaseCopy, files_in, find_folders
 
 FOLDERS = {"clientraw": ("ClientRaw", None), "imposterraw": ("ImposterRaw", "print")}
 NAME = re.compile(r"(\d{4})_\d+_\d+_(0[1-3])_\d+")
@@ -40,6 +38,6 @@ class Nuaa:
 
 
 def _folders(path: Path) -> dict[str, Path]:
-    return first_of_each(
+    return find_folders(
         path, lambda f: f.name.lower() in FOLDERS and any(files_in(f, IMAGE_SUFFIXES))
     )

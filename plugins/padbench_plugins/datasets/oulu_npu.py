@@ -5,8 +5,7 @@ from itertools import product
 from pathlib import Path
 
 from pad_bench.api import Count, Dataset, Sample, Split
-from pad_bench.datasets.folders import first_of_each, videos_in
-from pad_bench.datasets.release import ReleaseCopy
+from pad_bench.datasets import ReleaseCopy, find_folders, videos_in
 
 USERS: dict[Split, range] = {"train": range(1, 21), "dev": range(21, 36), "test": range(36, 56)}
 SPLIT_OF = {user: split for split, users in USERS.items() for user in users}
@@ -57,4 +56,4 @@ def _folders(path: Path) -> list[Path]:
         videos = videos_in(folder) if folder.name.lower() in FOLDERS else ()
         return any(NAME.fullmatch(file.stem) for file in videos)
 
-    return list(first_of_each(path, holds_videos).values())
+    return list(find_folders(path, holds_videos).values())

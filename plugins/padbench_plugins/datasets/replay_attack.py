@@ -6,8 +6,7 @@ from itertools import product
 from pathlib import Path
 
 from pad_bench.api import Count, Dataset, Sample, Split
-from pad_bench.datasets.folders import first_of_each, subfolders, videos_in
-from pad_bench.datasets.release import ReleaseCopy
+from pad_bench.datasets import ReleaseCopy, find_folders, subfolders, videos_in
 
 SPLITS: dict[str, tuple[Split, int]] = {
     "train": ("train", 15),
@@ -81,5 +80,5 @@ def _folders(path: Path) -> dict[str, Path]:
         classes = (child for child in inside if child.name.lower() in ("real", "attack"))
         return any(NAME.fullmatch(v.stem.lower()) for child in classes for v in videos_in(child))
 
-    found = reversed(first_of_each(path, holds_videos).values())
+    found = reversed(find_folders(path, holds_videos).values())
     return dict(sorted({part(folder): folder for folder in found}.items()))

@@ -5,9 +5,7 @@ from collections import Counter
 from pathlib import Path
 
 from pad_bench.api import Count, Dataset, Sample, Split, UserError
-from pad_bench.console import abbreviate
-from pad_bench.datasets.folders import find_folder, subfolders, videos_in
-from pad_bench.datasets.release import ReleaseCopy
+from pad_bench.datasets import ReleaseCopy, abbreviate, find_folder, subfolders, videos_in
 from padbench_plugins.datasets.siw_mv2_lists import PROTOCOL_I, URL, Lists
 
 # By the whole prefix of the file name, as `Paper` is also a part of two others. The numbers are

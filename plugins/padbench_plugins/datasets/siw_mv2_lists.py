@@ -1,12 +1,13 @@
 """SiW-Mv2's official lists, which the archive lacks: from beside the data, else downloaded."""
 
+import hashlib
+import json
 from pathlib import Path
 
 import pooch
 
-from pad_bench.api import Split, UserError
-from pad_bench.api.errors import unknown_name_error
-from pad_bench.storage import cache_folder, digest
+from pad_bench.api import Split, UserError, unknown_name_error
+from pad_bench.datasets import download_folder
 
 FOLDER = "pro_3_text"
 COMMIT = "8667dbcd316b38141729c057adf7517fe0602608"
@@ -68,7 +69,8 @@ class Lists:
         return splits
 
     def is_official(self, name: str) -> bool:
-        return digest(sorted(set(self.stems(name))))[:8] == CONTENTS[name]
+        content = json.dumps(sorted(set(self.stems(name))))
+        return hashlib.sha256(content.encode()).hexdigest()[:8] == CONTENTS[name]
 
     def stems(self, name: str) -> list[str]:
         if name not in CHECKSUMS:
@@ -81,7 +83,7 @@ class Lists:
             raise UserError(f"{file} is not UTF-8 text. Copy it from {URL}{name}") from error
 
     def _download(self, name: str) -> Path:
-        store = pooch.create(cache_folder() / "downloads" / "siw-mv2", URL, registry=CHECKSUMS)
+        store = pooch.create(download_folder("siw-mv2"), URL, registry=CHECKSUMS)
         try:
             return Path(store.fetch(name))
         except (OSError, ValueError) as error:  # pooch raises ValueError for a wrong checksum

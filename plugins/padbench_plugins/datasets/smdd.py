@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from pad_bench.api import Dataset, Split
-from pad_bench.datasets.folders import common_parent, first_of_each, pictures
+from pad_bench.datasets import common_parent, find_folders, images_in
 from padbench_plugins.datasets.morphs import Collector
 
 # By whole name: `os25k_m_t` holds the morphs' sources, and `m15k_t_cropped` a user's copies.
@@ -27,10 +27,10 @@ class Smdd:
             species, split = FOLDERS[name]
             grammar = r"morphed_img(\d+)_img(\d+)" if species else r"img(\d+)"
             # Nothing says that one number is one face in both releases.
-            found.add(pictures(folder), species, grammar, f"smdd-{split}", split)
+            found.add(images_in(folder), species, grammar, f"smdd-{split}", split)
         releases = len({FOLDERS[name][1] for name in folders})
         return found.dataset({None: 25_000 * releases, "opencv": 15_000 * releases})
 
 
 def _folders(path: Path) -> dict[str, Path]:
-    return first_of_each(path, lambda folder: folder.name.lower() in FOLDERS)
+    return find_folders(path, lambda folder: folder.name.lower() in FOLDERS)

@@ -1,0 +1,56 @@
+"""Applies the robustness test to every detector's run in a results folder."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import pandas as pd
+
+from pad_bench.api import UserError
+from pad_bench.audit.robustness import store_robustness
+from pad_bench.console import note
+from pad_bench.evaluation.caveats import caveats_of
+from pad_bench.evaluation.estimation import Bootstrap
+from pad_bench.evaluation.loading import EvaluationOptions, load_run_scores
+from pad_bench.evaluation.metric_plugins import load_metrics
+from pad_bench.evaluation.treated import robustness_rows
+from pad_bench.inference.trained_run import TrainedRun
+from pad_bench.results.record import Recipe
+from pad_bench.results.store import job_folders, read_job
+
+
+class RunRobustness(NamedTuple):
+    recipe: Recipe
+    caveats: list[str]
+    rows: pd.DataFrame
+    """One tidy row for each change to the images."""
+
+
+def detector_runs_in(folder: Path) -> dict[Path, Recipe]:
+    """Return the folder and the recipe of each run that has a model. `folder` may be one job's."""
+    runs = {}
+    for job in map(read_job, job_folders(folder)):
+        if job.recipe.role == "detector":
+            runs[folder if job.folder == folder else job.folder.parent] = job.recipe
+    if not runs:
+        raise UserError(f"{folder} holds no detector's run. Give the --out of `padbench run`.")
+    return runs
+
+
+def measure_robustness(
+    runs: dict[Path, Recipe], load_run: Callable[[Path], TrainedRun]
+) -> Iterator[RunRobustness]:
+    """Score each run under every change. Among several runs, one that cannot load is skipped."""
+    for folder, recipe in runs.items():
+        try:
+            trained = load_run(folder)
+            for job in trained.jobs:
+                store_robustness(trained, job)
+        except UserError as error:
+            if len(runs) == 1:
+                raise
+            note(f"Skipped {folder}. {error}")
+            continue
+        scores = load_run_scores(trained.jobs, EvaluationOptions())
+        rows = robustness_rows(scores, trained.jobs, load_metrics(trained.registry), Bootstrap())
+        yield RunRobustness(recipe, caveats_of(scores), rows)

@@ -1,0 +1,1 @@
+"""The digests that decide whether stored work can be reused, or must be done again."""

@@ -1,0 +1,51 @@
+"""The AUC and the DET curve of plain arrays of scores, for uses that need no interval."""
+
+import numpy as np
+from scipy.special import ndtr
+
+from pad_bench.api import Scores
+from pad_bench.metrics.resampling import TEST, SortedSet, draw
+
+MAX_POINTS_PER_CLASS = 1000
+
+
+def auc(bona_fide: Scores, attacks: Scores) -> float:
+    """Return `ScoreSet.auc` of two arrays. Scores that are NaN are left out."""
+    scores = np.concatenate([bona_fide, attacks])
+    species = np.repeat([-1, 0], [len(bona_fide), len(attacks)])
+    units = np.arange(len(scores), dtype=np.int32)[None]
+    each_sample_once = draw(TEST, len(scores), range(1), seed=0)
+    score_set = SortedSet.of(scores, species, ["attack"], units).weighted(each_sample_once)
+    return float(score_set.auc()[0])
+
+
+class DetCurve:
+    """The trade-off between APCER and BPCER as the threshold moves. No score may be NaN."""
+
+    def __init__(self, bona_fide: Scores, attacks: Scores) -> None:
+        self._bona_fide, self._attacks = np.sort(bona_fide), np.sort(attacks)
+
+    def at_thresholds(self, thresholds: Scores) -> tuple[Scores, Scores]:
+        """Return the APCER and the BPCER at each threshold."""
+        apcer = np.searchsorted(self._attacks, thresholds) / max(len(self._attacks), 1)
+        accepted = np.searchsorted(self._bona_fide, thresholds) / max(len(self._bona_fide), 1)
+        return apcer, 1 - accepted
+
+    def bpcer_at(self, apcers: Scores) -> Scores:
+        """Return the lowest BPCER that can be reached within each of these APCERs below 1."""
+        thresholds = self._attacks[(apcers * len(self._attacks)).astype(int)]
+        return self.at_thresholds(thresholds)[1]
+
+    def points(self) -> tuple[Scores, Scores]:
+        """Return the APCER and the BPCER at rising thresholds, for a plot.
+
+        Every score is a threshold. For a large class, this picks as many as a plot can show,
+        evenly spaced on a DET plot's axis.
+        """
+        thresholds = [np.array([np.inf])]
+        for scores in (self._bona_fide, self._attacks):
+            if len(scores) > MAX_POINTS_PER_CLASS:
+                quantiles = ndtr(np.linspace(-5.5, 5.5, MAX_POINTS_PER_CLASS))
+                scores = scores[(quantiles * len(scores)).astype(int)]
+            thresholds += [scores, np.nextafter(scores, np.inf)]
+        return self.at_thresholds(np.unique(np.concatenate(thresholds)))

@@ -1,0 +1,82 @@
+"""The face crops of some samples, in the form that detectors train on and score."""
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pad_bench.api import Pixels, Sample, Scores
+
+FrameScores = dict[str, dict[int, float]]
+"""The score of each frame, by the sample's id and then by the frame's number."""
+
+
+class FaceCrop(NamedTuple):
+    """One sampled frame of a sample."""
+
+    frame_number: int
+    load: Callable[[], Pixels] | None
+    """Returns the crop, from the cache or from memory. None if the frame shows no face."""
+
+    @classmethod
+    def in_memory(cls, frame_number: int, pixels: Pixels) -> Self:
+        return cls(frame_number, partial(np.asarray, pixels))
+
+
+class FaceFrames:
+    """Implements `Frames`. It has one entry for each frame that shows a face."""
+
+    def __init__(
+        self, samples: Sequence[Sample], crops: Iterable[Iterable[FaceCrop]], size: int
+    ) -> None:
+        """`crops` has the frames of each of the samples, and `size` is the side of every crop."""
+        self.samples, self._size = samples, size
+        self.faceless: list[tuple[int, int]] = []
+        """The sample's index and the frame's number, for each frame that shows no face."""
+        self._loaders: list[Callable[[], Pixels]] = []
+        positions = []
+        for sample_index, sample_crops in enumerate(crops):
+            for crop in sample_crops:
+                if crop.load is None:
+                    self.faceless.append((sample_index, crop.frame_number))
+                else:
+                    positions.append((sample_index, crop.frame_number))
+                    self._loaders.append(crop.load)
+        self.sample, self.number = np.array(positions, np.intp).reshape(-1, 2).T
+        self.is_attack = np.array([sample.is_attack for sample in samples], bool)[self.sample]
+
+    @classmethod
+    def from_pixels(cls, samples: Sequence[Sample], images: Pixels) -> Self:
+        """Wrap crops that are already in memory, one for each sample."""
+        return cls(samples, ([FaceCrop.in_memory(0, image)] for image in images), images.shape[1])
+
+    def __len__(self) -> int:
+        return len(self.sample)
+
+    def read(self, indices: NDArray[np.intp]) -> Pixels:
+        """Load these frames as one batch. Every batch that a detector sees is assembled here."""
+        if np.asarray(indices).dtype == bool:
+            indices = np.flatnonzero(indices)
+        images = np.empty((len(indices), self._size, self._size, 3), np.uint8)
+        for image, index in zip(images, indices, strict=True):
+            image[:] = self._loaders[index]()
+        return images
+
+    def middle_frames(self) -> NDArray[np.intp]:
+        """Return the index of the middle frame of each sample that has a face."""
+        _, first, count = np.unique(self.sample, return_index=True, return_counts=True)
+        return first + count // 2
+
+    def split_by_sample(self, scores: Scores) -> list[dict[int, float]]:
+        """Group one score per frame by sample and frame number. A faceless frame gets NaN."""
+        by_sample: list[dict[int, float]] = [{} for _ in self.samples]
+        for sample_index, number in self.faceless:
+            by_sample[sample_index][number] = math.nan
+        for sample_index, number, score in zip(
+            self.sample.tolist(), self.number.tolist(), scores.tolist(), strict=True
+        ):
+            by_sample[sample_index][number] = score
+        return by_sample

@@ -1,0 +1,136 @@
+"""The input pipeline: the one way from samples to the pixels that a detector sees.
+
+Jobs, `score`, `explain`, the audits and `plugin check` all get their `FaceFrames` here, and pass
+them to the scoring loop in `inference/scoring.py`. Add a new kind of input in this module.
+"""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
+from multiprocessing.pool import ThreadPool
+from typing import TypeVar
+
+import numpy as np
+from PIL import Image
+
+from pad_bench.api import Box, Sample
+from pad_bench.media.frames import why_unreadable
+from pad_bench.media.images import UnreadableFile
+from pad_bench.parallel import threads
+from pad_bench.preprocessing.crop_cache import CropCache
+from pad_bench.preprocessing.crop_sample import Boxes, crop_sample
+from pad_bench.preprocessing.face_frames import FaceCrop, FaceFrames
+from pad_bench.preprocessing.settings import Preprocessing
+
+MAX_BYTES_IN_MEMORY = 300_000_000
+"""Crops that bypass the cache are made in chunks of about this size."""
+
+Alter = Callable[[Sample, Image.Image, Box], Iterator[tuple[str, Image.Image | None]]]
+"""Takes a frame and its face box, and yields each altered copy's name and face square."""
+SampleProgress = Callable[[int, int], None]
+"""Takes the number of samples that are done, and the number of all samples."""
+Cropped = TypeVar("Cropped")
+
+
+class InputPipeline:
+    """Turns samples into the `FaceFrames` of one model."""
+
+    def __init__(
+        self, preprocessing: Preprocessing, digests: Mapping[str, str] | None = None
+    ) -> None:
+        """`digests` has the digest of each sample's bytes, by id. Only `new_frames` needs none."""
+        self.preprocessing = preprocessing
+        self.cache = CropCache(preprocessing, digests or {})
+        self.unreadable: dict[str, str] = {}
+        """The reason for each sample that has turned out to be unreadable, by id."""
+
+    def prepare(self, samples: Sequence[Sample]) -> list[Sample]:
+        """Crop the samples that are not in the cache yet, and return those that can be read."""
+        self.unreadable |= self.cache.prepare(samples)
+        return [sample for sample in samples if sample.id not in self.unreadable]
+
+    def cached_frames(self, samples: Sequence[Sample]) -> FaceFrames:
+        """Return the frames of prepared samples. Each is read from the cache when it is needed."""
+        return self._frames(samples, [self._cached_crops(sample) for sample in samples])
+
+    def new_frames(
+        self, samples: Sequence[Sample], known_boxes: dict[str, Boxes], progress: SampleProgress
+    ) -> Iterator[FaceFrames]:
+        """Crop files that belong to no dataset, chunk by chunk. Nothing is written to the cache.
+
+        This adds the faces that it finds to `known_boxes`, so that the next model can reuse them.
+        """
+        crop = partial(self._new_crops, known_boxes)
+        for chunk, crops in self._crop_in_chunks(samples, crop, 1, progress):
+            yield self._frames(chunk, crops)
+
+    def altered_frames(
+        self, samples: Sequence[Sample], alter: Alter, copies: int, progress: SampleProgress
+    ) -> Iterator[tuple[list[str], FaceFrames]]:
+        """Crop `copies` altered copies of each prepared sample, chunk by chunk.
+
+        In each chunk, a sample occurs once for each copy. The list gives the name of each one.
+        """
+        crop = partial(self._altered_crops, alter)
+        for chunk, copies_of_each in self._crop_in_chunks(samples, crop, copies, progress):
+            names, originals, crops = [], [], []
+            for sample, sample_copies in zip(chunk, copies_of_each, strict=True):
+                for name, copy_crops in sample_copies.items():
+                    names.append(name)
+                    originals.append(sample)
+                    crops.append(copy_crops)
+            yield names, self._frames(originals, crops)
+
+    def _frames(self, samples: Sequence[Sample], crops: list[list[FaceCrop]]) -> FaceFrames:
+        return FaceFrames(samples, crops, self.preprocessing.crop.size)
+
+    def _cached_crops(self, sample: Sample) -> list[FaceCrop]:
+        file = self.cache.file(sample)
+        crops = []
+        for position, frame in enumerate(self.cache.index(sample)):
+            load = partial(self.cache.read, sample, file, position) if frame.box else None
+            crops.append(FaceCrop(frame.number, load))
+        return crops
+
+    def _new_crops(self, known_boxes: dict[str, Boxes], sample: Sample) -> list[FaceCrop]:
+        try:
+            if sample.id not in known_boxes and (reason := why_unreadable(sample.path)):
+                raise UnreadableFile(reason)
+            frames = crop_sample(sample, self.preprocessing, known_boxes.get(sample.id))
+        except UnreadableFile as error:
+            self.unreadable[sample.id] = str(error)
+            return []
+        known_boxes[sample.id] = {frame.number: frame.box for frame in frames}
+        crops = []
+        for frame in frames:
+            if frame.image:
+                pixels = self.preprocessing.from_stored(np.asarray(frame.image))
+                crops.append(FaceCrop.in_memory(frame.number, pixels))
+        return crops
+
+    def _altered_crops(self, alter: Alter, sample: Sample) -> dict[str, list[FaceCrop]]:
+        """Decode a sample once, and crop each of its copies. The face keeps the box that it had."""
+        copies: dict[str, list[FaceCrop]] = {}
+        for number, image, box in self.cache.located_frames(sample):
+            if box is None:
+                continue
+            for name, square in alter(sample, image, box):
+                if square:
+                    crop = FaceCrop.in_memory(number, self.preprocessing.apply(square))
+                    copies.setdefault(name, []).append(crop)
+        return copies
+
+    def _crop_in_chunks(
+        self,
+        samples: Sequence[Sample],
+        crop: Callable[[Sample], Cropped],
+        copies: int,
+        progress: SampleProgress,
+    ) -> Iterator[tuple[Sequence[Sample], list[Cropped]]]:
+        bytes_per_sample = copies * self.preprocessing.frames * self.preprocessing.crop.size**2 * 3
+        chunk_size = max(1, MAX_BYTES_IN_MEMORY // bytes_per_sample)
+        with ThreadPool(threads()) as pool:
+            for start in range(0, len(samples), chunk_size):
+                progress(start, len(samples))
+                chunk = samples[start : start + chunk_size]
+                yield chunk, pool.map(crop, chunk)
+        progress(len(samples), len(samples))

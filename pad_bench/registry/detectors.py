@@ -1,0 +1,82 @@
+"""Loads a registered detector's class, and builds its options from a preset and `--set`."""
+
+import json
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+from pydantic import ValidationError
+
+from pad_bench.api import Crop, Detector, DetectorSpec, Options, UserError
+from pad_bench.api.errors import unknown_name_error, validation_error
+from pad_bench.registry.catalogue import Registered
+from pad_bench.registry.plugin_errors import PLUGIN_ERRORS, describe_error
+
+
+def load_detector(detector: Registered[DetectorSpec]) -> type[Detector]:
+    """Import a detector's class, and check that it has the members of a `Detector`."""
+    detector_class: type[Detector] = detector.load()
+    required = ["options_class", "score", "save", "load"]
+    if detector.spec.learning != "frozen":
+        required.append("fit")
+    missing = [member for member in required if not hasattr(detector_class, member)]
+    if missing:
+        raise UserError(
+            f"The detector {detector.name!r} lacks {', '.join(missing)}. Add that, or derive it "
+            "from ArrayDetector or TorchDetector."
+        )
+    options_class = detector_class.options_class
+    if not (isinstance(options_class, type) and issubclass(options_class, Options)):
+        raise UserError(f"The options_class of {detector.name!r} must derive from Options.")
+    return detector_class
+
+
+def make_options(
+    options_class: type[Options], preset: str, changes: Mapping[str, object]
+) -> Options:
+    """Apply the user's changes to a preset.
+
+    This also calls `crop()`, so that a mistake in it shows before any work is done.
+    """
+    options = _validate(options_class, preset, changes)
+    try:
+        crop = options.crop()
+    except PLUGIN_ERRORS as error:
+        raise UserError(f"The detector's `crop()` failed. {describe_error(error)}.") from error
+    if not isinstance(crop, Crop):
+        raise UserError(f"The detector's `crop()` must return a Crop, not {crop!r}.")
+    return options
+
+
+def preset_values(options_class: type[Options], preset: str) -> dict[str, Any]:
+    """Return the value of each option under a preset. Required options are left out."""
+    return dict(options_class.model_construct(**options_class.presets[preset]))
+
+
+def path_options(options_class: type[Options]) -> set[str]:
+    """Return the names of the options whose value is one file or folder."""
+    names = set()
+    for name, field in options_class.model_fields.items():
+        annotation = repr(field.annotation)
+        if "Path" in annotation and "list[" not in annotation:
+            names.add(name)
+    return names
+
+
+def _validate(options_class: type[Options], preset: str, changes: Mapping[str, object]) -> Options:
+    if preset not in options_class.presets:
+        raise unknown_name_error("preset", preset, options_class.presets)
+    changes = {name.replace("-", "_"): value for name, value in changes.items()}
+    for name in changes:
+        if name not in options_class.model_fields:
+            raise unknown_name_error("option", name, options_class.model_fields)
+    values = {**options_class.presets[preset], **changes}
+    try:
+        return options_class.model_validate(values)
+    except ValidationError as error:
+        # `--set` gives text. If an option refuses that, the text may be a list or null in JSON.
+        with suppress(ValueError, LookupError, TypeError):
+            refused = {str(problem["loc"][0]) for problem in error.errors()}
+            parsed = {name: json.loads(values[name]) for name in refused}
+            return options_class.model_validate(values | parsed)
+        raise validation_error("option", error) from error

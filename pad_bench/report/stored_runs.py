@@ -1,0 +1,70 @@
+"""Builds the reports on stored results that several commands end with."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from pad_bench.api import UserError
+from pad_bench.console import note
+from pad_bench.evaluation.estimation import Bootstrap, estimate_table
+from pad_bench.evaluation.leaderboard import make_leaderboards
+from pad_bench.evaluation.loading import EvaluationOptions, load_run_scores
+from pad_bench.evaluation.metric_plugins import Metric
+from pad_bench.evaluation.published import references
+from pad_bench.planning.job import Job
+from pad_bench.registry import Registry
+from pad_bench.report.formats import Page, Report
+from pad_bench.report.text.leaderboard_page import leaderboard_page
+from pad_bench.report.text.leaderboard_rows import leaderboard_rows
+from pad_bench.report.text.notes import warnings
+from pad_bench.report.text.run_page import run_page
+from pad_bench.results.runs import complete_seeds, find_runs, with_audit_leaks
+from pad_bench.results.store import read_job
+
+
+def run_report(jobs: Sequence[Job], metrics: dict[str, Metric]) -> Report:
+    """Report the metrics of one run's finished jobs."""
+    folds = list(dict.fromkeys(job.fold.name for job in jobs))
+    stored = complete_seeds([read_job(job.folder) for job in jobs], folds)
+    scores = load_run_scores(with_audit_leaks(stored), EvaluationOptions())
+    table = estimate_table(scores, metrics, (), Bootstrap())
+    for warning in warnings(scores, table):
+        note(warning)
+    return Report(table.frame(), run_page(scores, table))
+
+
+def leaderboards_report(
+    folders: Sequence[Path],
+    registry: Registry,
+    metrics: dict[str, Metric],
+    site: Path | None = None,
+) -> Report:
+    """Rank the runs in these folders. With `site`, also write the static site to that folder."""
+    if site:
+        from pad_bench.report.site.pages import check_site_folder, write_site  # slow to import
+
+        check_site_folder(site)
+    runs, unreadable = find_runs(folders)
+    if not runs:
+        raise UserError(f"No record can be read. {unreadable[0]}.")
+    boards = [(board, references(board, registry)) for board in make_leaderboards(runs, metrics)]
+    notes = [f"Left out {line}." for line in unreadable]
+    for line in notes:
+        note(line)
+    if site:
+        write_site(boards, notes, site)
+        note(f"Wrote {site / 'index.html'}")
+
+    page: Page = []
+    for board, published in boards:
+        page += leaderboard_page(board, published)
+    rows = [leaderboard_rows(board, published) for board, published in boards]
+    return Report(pd.concat(rows, ignore_index=True), [*page, *notes])
+
+
+def stored_in(folder: Path, report: Report) -> Report:
+    """Tell the user where a command has stored its result: on stderr, and in `rows.attrs`."""
+    note(f"Scores and records are in {folder}")
+    report.rows.attrs["folder"] = str(folder)
+    return report

@@ -1,0 +1,62 @@
+"""Lays out a trained detector's decisions on new files, for `padbench score`."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+
+from pad_bench.evaluation.caveats import caveats_of
+from pad_bench.inference.new_files import JobDecisions
+from pad_bench.report.formats import Page, Report, Table
+from pad_bench.report.text.notes import threshold_note
+
+SIMULATED = "It was trained on SIMULATED DATA, so its decisions say nothing of real attacks."
+
+
+def decisions_report(outcomes: Sequence[JobDecisions]) -> Report:
+    recipe = outcomes[0].job.recipe
+    page: Page = [f"Detector {recipe.label}, trained on {recipe.dataset}"]
+    for outcome in outcomes:
+        page += [_caption(outcome), _table(outcome)]
+    notes = [threshold_note(outcomes[0].stored_scores)]
+    if recipe.simulated:
+        notes.append(SIMULATED)
+    notes += dict.fromkeys(text for each in outcomes for text in caveats_of(each.stored_scores))
+    rows = [row for outcome in outcomes for row in _rows(outcome)]
+    return Report(pd.DataFrame(rows), [*page, "\n".join(notes)])
+
+
+def _caption(outcome: JobDecisions) -> str:
+    recipe = outcome.job.recipe
+    caption = f"Fold {recipe.fold}, seed {recipe.seed}: an attack from {outcome.threshold:.4g} up."
+    if outcome.equalised_face:
+        caption += (
+            f" Faces are equalised to {outcome.equalised_face} pixels, as in the ranked figure."
+        )
+    return caption
+
+
+def _table(outcome: JobDecisions) -> Table:
+    lines = [
+        [file.file, file.decision, f"{file.score:.4g}" if file.frames else "-", str(file.frames)]
+        for file in outcome.files
+    ]
+    return Table(["file", "decision", "score", "frames"], [lines], text_columns=2)
+
+
+def _rows(outcome: JobDecisions) -> list[dict[str, object]]:
+    recipe, caveat = outcome.job.recipe, " ".join(caveats_of(outcome.stored_scores)) or None
+    return [
+        {
+            "detector": recipe.detector,
+            "simulated": recipe.simulated,
+            "fold": recipe.fold,
+            "seed": recipe.seed,
+            "file": file.file,
+            "decision": file.decision,
+            "score": file.score,
+            "threshold": outcome.threshold,
+            "frames": file.frames,
+            "caveat": caveat,
+        }
+        for file in outcome.files
+    ]

@@ -1,0 +1,38 @@
+"""Lays out the outcome of `padbench robustness`, with one table for each leaderboard."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+import pandas as pd
+
+from pad_bench.audit.robustness_runs import RunRobustness
+from pad_bench.report.formats import Page, Report
+from pad_bench.report.text.cells import CellFormatter
+from pad_bench.report.text.notes import with_simulated_mark
+from pad_bench.report.text.treated_tables import robustness_tables
+
+
+def robustness_report(runs: Sequence[RunRobustness]) -> Report:
+    tables: dict[str, dict[str, pd.DataFrame]] = defaultdict(dict)
+    for run in runs:
+        rows_by_label = tables[_title(run, runs)]
+        label = run.recipe.label
+        if label in rows_by_label:
+            label += f" ({run.recipe.run_key[:6]})"
+        rows_by_label[label] = run.rows.assign(label=label)
+
+    formatter = CellFormatter(1, morphs=False)
+    page: Page = []
+    for title, rows_by_label in tables.items():
+        page += [title, *robustness_tables(rows_by_label, formatter)]
+    all_rows = [rows for rows_by_label in tables.values() for rows in rows_by_label.values()]
+    return Report(pd.concat(all_rows, ignore_index=True), [*page, *formatter.legend()])
+
+
+def _title(run: RunRobustness, all_runs: Sequence[RunRobustness]) -> str:
+    recipe = run.recipe
+    title = f"{recipe.protocol.name} (version {recipe.protocol.version}) on {recipe.dataset}"
+    versions = {r.recipe.data_digest for r in all_runs if r.recipe.dataset == recipe.dataset}
+    if len(versions) > 1:
+        title += f", data {recipe.data_digest[:6]}"
+    return "\n".join([with_simulated_mark(title, recipe.simulated), *run.caveats])

@@ -1,0 +1,46 @@
+"""Locates trained models, and records where the files that they were trained with are stored."""
+
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel
+
+from pad_bench.api import UserError
+from pad_bench.storage import models_folder
+
+
+class ModelProvenance(BaseModel, frozen=True):
+    """The full paths of a model's data, plugin files and option files.
+
+    Results must name no folder of the user's machine, so these are stored beside the model.
+    """
+
+    data: list[str] | None = []
+    """The `--data` arguments. None if a manifest was a DataFrame, which has no path."""
+    plugins: list[Path] = []
+    options: dict[str, Any] = {}
+
+
+def find_model(name: str) -> Path:
+    """Return the folder of a model that a record names."""
+    folder = models_folder() / Path(name).name
+    if not (name and folder.is_dir()):
+        raise UserError(
+            f"The model {name} is not in {models_folder()}. Copy it from the machine that "
+            "trained it, or point PADBENCH_MODELS at it."
+        )
+    return folder
+
+
+def provenance_file(model_folder: Path) -> Path:
+    return model_folder.with_suffix(".json")
+
+
+def read_provenance(model_folder: Path) -> ModelProvenance:
+    """Read a model's provenance. It is empty for a model that was copied without that file."""
+    file = provenance_file(model_folder)
+    return (
+        ModelProvenance.model_validate_json(file.read_bytes())
+        if file.exists()
+        else ModelProvenance()
+    )

@@ -1,0 +1,47 @@
+"""Chooses and loads the data that a protocol runs on."""
+
+from collections.abc import Sequence
+
+from pad_bench.api import Dataset, UserError
+from pad_bench.console import abbreviate, note
+from pad_bench.datasets.loading import complete_and_combine, load_dataset, load_source
+from pad_bench.datasets.locations import read_locations
+from pad_bench.datasets.sources import DataSource, parse_source, registered_source
+from pad_bench.registry import Registry
+from pad_bench.splits.protocol import Protocol
+
+
+def default_sources(registry: Registry, protocol: Protocol) -> list[DataSource]:
+    """Return the data to use without `--data`: the protocol's registered datasets, or its demo."""
+    locations = read_locations() if protocol.benchmark else {}
+    found = [name for name in protocol.benchmark if name.lower() in locations]
+    missing = [name for name in protocol.benchmark if name.lower() not in locations]
+    remedy = "Register each with `padbench data add NAME PATH`, or pass --data."
+    if not found:
+        if protocol.benchmark_only:
+            raise UserError(f"The protocol {protocol.name} needs {abbreviate(missing)}. {remedy}")
+        return [parse_source(registry, protocol.demo)]
+
+    message = f"{protocol.name} runs on the registered {abbreviate(found)}."
+    if missing:
+        message += f" It also needs {abbreviate(missing)}. {remedy}"
+    note(message)
+    return [registered_source(name) for name in found]
+
+
+def load_protocol_data(
+    registry: Registry, sources: Sequence[DataSource], protocol: Protocol
+) -> Dataset:
+    """Load the sources as one dataset, refusing any that the protocol is not meant for."""
+    if not protocol.benchmark_only:
+        return load_dataset(registry, sources, protocol.benchmark)
+
+    allowed = [name.lower() for name in protocol.benchmark]
+    datasets = [dataset for source in sources for dataset in load_source(registry, source, allowed)]
+    others = [dataset.name for dataset in datasets if dataset.name.lower() not in allowed]
+    if others:
+        raise UserError(
+            f"The protocol {protocol.name} is for {abbreviate(allowed)} only, not "
+            f"{abbreviate(others)}. Use a general one from `padbench list protocols`."
+        )
+    return complete_and_combine(registry, datasets, protocol.benchmark)
