@@ -18,6 +18,7 @@ from pad_bench.media.digests import content_digests
 from pad_bench.planning.protocols import find_protocol
 from pad_bench.preprocessing.equalising import Equalising
 from pad_bench.preprocessing.face_sizes import common_face
+from pad_bench.preprocessing.pipeline import InputPipeline
 from pad_bench.preprocessing.settings import Preprocessing
 from pad_bench.registry import Registry
 

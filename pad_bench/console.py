@@ -20,12 +20,13 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 
 
 def note(text: str) -> None:
-    with suppress(OSError):  # a closed pipe or terminal must not stop the work, or its stopping
+    """Tell the user something on stderr."""
+    with suppress(OSError):  # a closed pipe or terminal must not interrupt the work or its cleanup
         print(wrap(printable(text)), file=sys.stderr, flush=True)
 
 
 def printable(text: str) -> str:
-    """The text with each control character spelled out, as `\\x1b`.
+    """Return the text with each control character spelled out, as `\\x1b`.
 
     XML and LaTeX cannot hold these characters, and a terminal would obey them.
     """
@@ -37,17 +38,18 @@ def wrap(text: str, width: int = 80) -> str:
     return textwrap.fill(text, width, break_long_words=False, break_on_hyphens=False)
 
 
-def abbreviate(names: Sequence[str], most: int = 5, between: str = ", ") -> str:
-    """The first few names, and how many more there are."""
-    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return between.join(names[:most]) + rest
+def abbreviate(names: Sequence[str], limit: int = 5, separator: str = ", ") -> str:
+    """Join the first few names, and say how many more there are."""
+    rest = f" and {len(names) - limit:,} more" if len(names) > limit else ""
+    return separator.join(names[:limit]) + rest
 
 
 @contextmanager
 def progress(*, transient: bool = False) -> Iterator[Progress]:
     """Show progress with the time left: bars on a terminal, plain lines elsewhere.
 
-    Threads may share it. `transient` work is mostly over at once, and leaves no line when done.
+    Threads may share the function that this yields. Set `transient` for work that is usually over
+    at once, so that it leaves no line behind when it is done.
     """
     with rich.progress.Progress(
         rich.progress.TextColumn("{task.description}", markup=False),
@@ -65,16 +67,20 @@ def progress(*, transient: bool = False) -> Iterator[Progress]:
 
 @dataclass
 class _Activity:
+    """One named piece of work that is in progress."""
+
     bar: rich.progress.TaskID
-    first: int
-    """What was done before, as of a training that goes on."""
-    started: float
-    printed: float
+    done_at_start: int
+    """The steps that were already done when it began, as in a resumed training."""
+    started_at: float
+    printed_at: float
 
 
 class _Display:
+    """Implements `Progress`. It tells activities apart by their names."""
+
     def __init__(self, bars: rich.progress.Progress, transient: bool) -> None:
-        self._bars, self._passing = bars, transient
+        self._bars, self._transient = bars, transient
         self._activities: dict[str, _Activity] = {}
         self._lock = threading.Lock()
 
@@ -85,14 +91,15 @@ class _Display:
                 bar = self._bars.add_task(what, completed=done, total=total)
                 self._activities[what] = _Activity(bar, done, now, now)
             activity = self._activities[what]
-            elapsed, quiet = now - activity.started, now - activity.printed
+            elapsed = now - activity.started_at
+            is_time_for_a_line = now - activity.printed_at >= SECONDS_BETWEEN_LINES
             if done >= total:
                 self._bars.remove_task(self._activities.pop(what).bar)
-                if not self._passing:
+                if not self._transient:
                     note(f"{what}: {done}/{total}, done in {timedelta(seconds=round(elapsed))}")
             elif not self._bars.disable:
                 self._bars.update(activity.bar, completed=done, total=total)
-            elif done > activity.first and quiet >= SECONDS_BETWEEN_LINES:
-                activity.printed = now
-                left = round(elapsed * (total - done) / (done - activity.first))
+            elif done > activity.done_at_start and is_time_for_a_line:
+                activity.printed_at = now
+                left = round(elapsed * (total - done) / (done - activity.done_at_start))
                 note(f"{what}: {done}/{total}, {timedelta(seconds=left)} left")

@@ -14,13 +14,17 @@ Result = TypeVar("Result")
 
 
 def threads() -> int:
+    """Return the number of threads to read files with."""
     return min(os.cpu_count() or 1, MAX_THREADS)
 
 
 def map_threads(
     what: str, work: Callable[[Item], Result], items: Sequence[Item], *, transient: bool = False
 ) -> list[Result]:
-    """The results in order, with progress shown as `what`. `transient` is as for `progress`."""
+    """Apply `work` to each item in threads, and return the results in order.
+
+    `what` names the activity in the progress display, and `transient` is passed to `progress`.
+    """
     results: list[Result] = []
     if items:
         with progress(transient=transient) as show, ThreadPool(threads()) as pool:

@@ -11,12 +11,12 @@ _HOME = r"(?:[A-Za-z]:)?[/\\](?:(?:home|Users)[/\\][^/\\]+|root)"
 
 
 def is_absolute(text: str) -> bool:
-    """Whether the text is a path from the root, a drive or a home folder, on any system."""
+    """Tell whether the text is a path from the root, a drive or a home folder, on any system."""
     return bool(_ABSOLUTE.match(text))
 
 
 def without_private_folders(text: str) -> str:
-    """The text with `~` in the place of each home folder that it mentions."""
+    """Replace each home folder that the text mentions with `~`."""
     homes = [_HOME]
     if len(Path.home().parts) > 1:
         homes.insert(0, re.escape(str(Path.home())))
@@ -24,7 +24,7 @@ def without_private_folders(text: str) -> str:
 
 
 def files_by_name(value: object) -> object:
-    """An option's value with each path in it, however deeply nested, cut to its last part."""
+    """Reduce each path in an option's value to its file name, however deeply it is nested."""
     if isinstance(value, PurePath):
         return value.name
     if isinstance(value, str):
@@ -41,7 +41,7 @@ def files_by_name(value: object) -> object:
 
 
 def below_common_folder(paths: Collection[str]) -> dict[str, str]:
-    """Each absolute path from the deepest folder that holds them all, wherever that one lies."""
+    """Map each absolute path to its part below the deepest folder that holds them all."""
     parts = {path: PureWindowsPath(os.path.normpath(path)).parts[1:] for path in paths}
     if not parts:
         return {}

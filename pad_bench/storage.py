@@ -1,4 +1,4 @@
-"""Where padbench keeps files, how it names them, and how it writes them whole or not at all."""
+"""Locates padbench's folders, digests data and files, and writes files atomically."""
 
 import hashlib
 import json
@@ -16,18 +16,18 @@ from pad_bench.api import UserError
 
 
 def cache_folder() -> Path:
-    """Crops, downloads and the demo set: all that can be made again."""
+    """Return the folder for everything that can be made again, such as crops and downloads."""
     return Path(os.environ.get("PADBENCH_CACHE") or platformdirs.user_cache_dir("padbench"))
 
 
 def models_folder() -> Path:
-    """Trained weights, in one folder per job key."""
+    """Return the folder that holds the trained models, each in a folder of its own."""
     default = platformdirs.user_data_path("padbench") / "models"
     return Path(os.environ.get("PADBENCH_MODELS") or default)
 
 
 def digest(value: object) -> str:
-    """SHA-256 of plain data."""
+    """Return the SHA-256 of data that can be written as JSON."""
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
 
 
@@ -42,7 +42,7 @@ def expand_user(path: str) -> Path:
 
 
 def slug(text: str) -> str:
-    """A user's text as a part of a file name."""
+    """Reduce a user's text to something that is safe within a file name."""
     return re.sub(r"[^a-z0-9]+", "-", text.lower()).strip("-")[:40] or "unnamed"
 
 
@@ -50,15 +50,14 @@ def slug(text: str) -> str:
 def atomically(target: Path, *, durable: bool = False) -> Iterator[Path]:
     """Yield a path to write a file or folder at, and move that to `target` once it is whole.
 
-    What is `durable` reaches the disk first, so that a power cut cannot leave it half there.
+    With `durable`, the content is flushed to disk first, so that a power cut cannot truncate it.
     """
     target.parent.mkdir(parents=True, exist_ok=True)
     partial = target.with_name(f"{_partial_prefix(target)}{uuid.uuid4().hex[:16]}{target.suffix}")
     try:
         yield partial
-        for path in filter(Path.is_file, [partial, *partial.rglob("*")] if durable else []):
-            with path.open("ab") as file:
-                os.fsync(file.fileno())
+        if durable:
+            _flush_to_disk(partial)
         partial.replace(target)
     finally:
         _remove(partial)
@@ -81,14 +80,24 @@ def cache_error(cause: str) -> UserError:
 
 
 def write_text(target: Path, text: str) -> None:
+    """Write a UTF-8 file atomically, creating its folder if need be."""
     with atomically(target) as partial:
         partial.write_text(text, encoding="utf-8", newline="")
 
 
 def remove_partials(target: Path) -> None:
-    """What killed writers left of it. Only for a caller that knows of no other writer."""
+    """Delete the partial files that killed processes left while they were writing `target`.
+
+    Call this only if no other process can be writing it now.
+    """
     for partial in target.parent.glob(f"{_partial_prefix(target)}*"):
         _remove(partial)
+
+
+def _flush_to_disk(file_or_folder: Path) -> None:
+    for path in filter(Path.is_file, [file_or_folder, *file_or_folder.rglob("*")]):
+        with path.open("ab") as file:
+            os.fsync(file.fileno())
 
 
 def _partial_prefix(target: Path) -> str:

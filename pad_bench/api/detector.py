@@ -1,4 +1,4 @@
-"""What a detector implements, and what the harness hands it."""
+"""The interface that a detector implements, and the objects that padbench passes to it."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 Pixels: TypeAlias = Annotated["NDArray[np.uint8]", "RGB, channels last"]
 Scores: TypeAlias = Annotated["NDArray[np.float64]", "Higher means attack; NaN is no response"]
 Progress: TypeAlias = Callable[[str, int, int], None]
-"""Called with what is being done, the units done and the units in all."""
+"""Reports progress. It takes the name of the activity, the steps done and the total steps."""
 
 
 @dataclass(frozen=True)
@@ -23,15 +23,15 @@ class Crop:
 
     size: int = 224
     scale: float = 1.0
-    """The square's side over the longer side of the face box."""
+    """The square's side, as a multiple of the longer side of the face box."""
     shrink: Literal["bicubic", "area"] = "bicubic"
-    """How a larger square is resized. A smaller one is always enlarged bicubically."""
+    """The filter that shrinks a square larger than `size`. Enlarging is always bicubic."""
     enlarge: Literal["always", "as-distributed", "never"] = "always"
-    """When faces with fewer pixels than `size` are enlarged to it.
+    """Whether a face with fewer pixels than `size` is enlarged to that size.
 
-    With `never`, `size` is an upper limit, and a model gets the largest crops that its data's
-    small faces fill. All its crops have that one size, in `fit` and in `score`. `as-distributed`
-    is like `never` for equalised images, and like `always` for the others.
+    With `never`, `size` is an upper limit, and a model gets the largest crops that the small faces
+    in its data can fill. All crops of a model have that one size, in `fit` and in `score`.
+    `as-distributed` is like `never` for equalised images, and like `always` for the others.
     """
 
     def __post_init__(self) -> None:
@@ -53,6 +53,7 @@ class Options(BaseModel):
     """For each preset, the values that differ from the defaults."""
 
     def crop(self) -> Crop:
+        """Return the crop that the detector needs with these options."""
         return Crop()
 
 
@@ -61,52 +62,59 @@ class Frames(Protocol):
 
     @property
     def is_attack(self) -> "NDArray[np.bool_]":
-        """Each frame's label."""
+        """The label of each frame."""
 
     @property
     def sample(self) -> "NDArray[np.intp]":
-        """Each frame's sample, as a number. The frames of one sample are adjacent."""
+        """The index of each frame's sample. The frames of one sample are adjacent."""
 
     def __len__(self) -> int: ...
 
     def read(self, indices: "NDArray[np.intp]") -> Pixels:
-        """These frames, as (len(indices), size, size, 3)."""
+        """Load these frames, as an array of shape (len(indices), size, size, 3)."""
 
 
 class FeatureCache(Protocol):
-    """Arrays on disk, keyed by an image's pixels and shared by one detector's jobs."""
+    """Stores what a detector computes from an image, so that all its jobs can reuse that."""
 
     def rows(
         self, recipe: str, images: Pixels, compute: "Callable[[Pixels], NDArray[Any]]"
     ) -> "NDArray[Any]":
-        """One row for each image. `compute` gets those that have none yet, as one batch.
+        """Return one row of features for each image. `compute` gets the uncached ones as a batch.
 
         `recipe` must name every option that changes a row.
         """
 
     def keep(self, recipe: str, image: Pixels, compute: "Callable[[Pixels], NDArray[Any]]") -> str:
-        """For arrays too large to hold: store `compute(image)` if need be, and return its key."""
+        """Store `compute(image)` unless it is cached, and return its key for `read`.
+
+        Use this in place of `rows` if the features of all images would not fit in memory.
+        """
 
     def read(self, keys: Sequence[str], out: "NDArray[Any]") -> None:
-        """Fill each row of `out`, which has the stored arrays' shape and type."""
+        """Load one stored array into each row of `out`. The rows must have its shape and dtype."""
 
 
 @dataclass(frozen=True)
 class Context:
+    """What a detector may know and use of the job that it runs in."""
+
     seed: int
     device: str
     """A torch device name, such as `cpu` or `cuda:0`."""
     progress: Progress
     checkpoints: Path
-    """A folder of this job's own. It survives a restart and goes when the job has finished."""
+    """The job's own folder. It survives a restart, and is deleted when the job has finished."""
     features: FeatureCache
     note: Callable[[str], None]
-    """Stores a line about this fit with the result. Its tables show it."""
+    """Stores a line of text about this training with the result, whose tables show it."""
     warn: Callable[[str], None]
-    """The same, for a reason to doubt the fit. It is shown in every output format."""
+    """Stores a reason to doubt this training. Unlike a note, every output format shows it."""
 
 
 class Detector(Protocol):
+    """A method that scores face crops. docs/plugins.md gives the full contract."""
+
     options_class: ClassVar[type[Options]]
 
     def __init__(self, options: Any) -> None: ...
@@ -114,7 +122,7 @@ class Detector(Protocol):
     def fit(self, train: Frames, dev: Frames, context: Context) -> None: ...
 
     def score(self, images: Pixels, context: Context) -> Scores:
-        """One score for each of (n, size, size, 3) images, whatever else is in the batch."""
+        """Return one score for each image. It must not depend on the batch's other images."""
 
     def save(self, folder: Path) -> None: ...
 

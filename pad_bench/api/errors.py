@@ -1,4 +1,4 @@
-"""Errors that users are meant to read, and the wording that they share."""
+"""The exceptions that users are meant to read, and builders for common messages."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches

@@ -1,4 +1,4 @@
-"""What a detector may add, so that `padbench explain` can draw it."""
+"""The optional methods through which a detector gives `padbench explain` something to draw."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,18 +12,24 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Explanation:
+    """One picture's worth of values, for each image of a batch."""
+
     title: str
     kind: Literal["overlay", "map", "curve", "values"]
-    """(n, h, w) over the crop or on its own; (n, k) as a curve, or as k values side by side."""
+    """How to draw the values.
+
+    `overlay` draws values of shape (n, h, w) over the crop, and `map` draws them on their own.
+    `curve` draws values of shape (n, k) as a line, and `values` draws the k values side by side.
+    """
     values: "NDArray[Any]"
     labels: Sequence[str] = ()
-    """A curve's two axes, or the name of each of the k values."""
+    """The titles of a curve's two axes, or the name of each of the k values."""
 
 
 @runtime_checkable
 class Embeds(Protocol):
     def embed(self, images: Pixels, context: Context) -> "NDArray[Any]":
-        """(n, d): the features that t-SNE lays out."""
+        """Return features of shape (n, d), which a t-SNE plot lays out."""
 
 
 @runtime_checkable

@@ -1,4 +1,4 @@
-"""What a dataset is made of."""
+"""The types that describe a dataset and its samples."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -7,11 +7,11 @@ from typing import Final, Literal, NamedTuple, Protocol
 
 Split = Literal["train", "dev", "test"]
 ANY: Final = "all"
-"""In a `Count`: whatever the split, or whatever the class."""
+"""Stands for any split or any class in a `Count`."""
 
 
 class Box(NamedTuple):
-    """A face in pixels of the upright frame, from the top left corner."""
+    """A face's position and size, in pixels from the top left corner of the upright frame."""
 
     x: float
     y: float
@@ -28,12 +28,12 @@ class Sample:
     species: str | None = None
     """The attack species, or None for bona fide."""
     subjects: tuple[str, ...] = ()
-    """Two for a morph, none if unknown. One name means one person throughout a run."""
+    """The people shown: two for a morph, none if unknown. A name means one person in a run."""
     split: Split | None = None
     attributes: Mapping[str, str] = field(default_factory=dict)
-    """Such as `category`, `domain` and `device`."""
+    """Other facts that protocols can select by, such as `category`, `domain` and `device`."""
     face: Box | Literal["detect", "whole"] = "detect"
-    """Where the face is. `whole` marks a ready crop."""
+    """The face's box. `detect` has padbench find it, and `whole` says the image is a crop."""
     face_frame: tuple[int, int] | None = None
     """The width and height of the frame that the box was measured in, if not the sample's own."""
 
@@ -42,18 +42,19 @@ class Sample:
         return self.species is not None
 
     def attribute(self, name: str) -> str | None:
-        """The value that protocols select by. `attack` is the species."""
+        """Return the value of an attribute. The attribute `attack` is the species."""
         return self.species if name == "attack" else self.attributes.get(name)
 
 
 class Count(NamedTuple):
-    """How many samples a release has. The species None is bona fide."""
+    """The number of samples in one split and class of a release. Species None is bona fide."""
 
     split: Split | Literal["all"] | None
     species: str | None
     number: int
 
     def found_in(self, samples: Iterable[Sample]) -> int:
+        """Count the samples that belong to this split and class."""
         return sum(
             self.split in (ANY, s.split) and self.species in (ANY, s.species) for s in samples
         )
@@ -70,22 +71,25 @@ class DatasetPart(NamedTuple):
 
 @dataclass(frozen=True)
 class Dataset:
+    """The samples that an adapter has read, and what is known about this copy of them."""
+
     name: str
     samples: Sequence[Sample]
     simulated: bool = False
     incomplete: str | None = None
-    """How much of the benchmark this copy is, if not all of it. Every table says so."""
+    """What this copy lacks, if it is only a part of the dataset. Every table shows the text."""
     notes: Sequence[str] = ()
     """What the user should be told about this copy when a run starts."""
     bona_fide_from: Sequence[str] = ()
-    """If it has no bona fide samples, it takes those of the first of these datasets in the run."""
+    """The datasets that can supply the bona fide samples, if this one has only attacks."""
     expected: Sequence[Count] = ()
     """The counts of the published release, for `padbench data check`."""
     missing: Sequence[str] = ()
+    """The files that the release has and this copy lacks, for `padbench data check`."""
     unlisted: Sequence[str] = ()
-    """For `padbench data check`: what the release has and the copy lacks, and the reverse."""
+    """The files that this copy has and the release lacks, for `padbench data check`."""
     lists: Callable[[str], Collection[str]] | None = None
-    """From the name of an official list to the ids in it, for protocols that name lists."""
+    """Returns the sample ids in one of the publisher's lists, for protocols that name lists."""
     combined_from: Sequence[DatasetPart] = ()
     """The datasets that this one was combined from. padbench sets it; adapters leave it empty."""
 

@@ -1,4 +1,7 @@
-"""What plugins register. A spec names its code as "module:Name", so listing imports none of it."""
+"""The specs that plugins register.
+
+A spec names its code in a string of the form "module:Name", so that listing imports none of it.
+"""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,13 +15,13 @@ class DetectorSpec:
     name: str
     summary: str
     code: str
-    """A class that implements `Detector`."""
+    """The location of a class that implements `Detector`."""
     learning: Learning = "supervised"
-    """A one-class detector's `fit` gets no attack, and a frozen one's is never called."""
+    """What `fit` gets: both classes, bona fide only, or for a frozen detector, no call at all."""
     deterministic: bool = False
-    """Its fit has no randomness, so that all seeds give the same scores."""
+    """True if training has no randomness, so that all seeds give the same scores."""
     feature_cache: str = ""
-    """Detectors of one package that give the same name here share their feature cache."""
+    """A name for the feature cache. Detectors of one package share the cache of one name."""
 
     def __post_init__(self) -> None:
         if self.learning not in get_args(Learning):
@@ -30,9 +33,9 @@ class DatasetSpec:
     name: str
     summary: str
     code: str
-    """A class that implements `Adapter`."""
+    """The location of a class that implements `Adapter`."""
     built_in: bool = False
-    """Needs no path from the user: `load` gets a cache folder to keep its files in."""
+    """True if the user gives no path. `load` then gets a folder in the cache for its files."""
     obtain: str = ""
     """How to get a copy, for `padbench list datasets`."""
 
@@ -60,14 +63,18 @@ class MetricSpec:
     name: str
     summary: str
     code: str
-    """A function from a `pad_bench.metrics.Evaluation` to fractions: `Values` or a `Point`.
+    """The location of a function that takes an `Evaluation` and returns `Values` or a `Point`.
 
-    If the name ends in a percentage, as `apcer@bpcer=5` does, that is its second argument.
+    If the metric's name ends in a percentage, as `apcer@bpcer=5` does, the function gets that as a
+    second argument, in the form of a `Fraction`.
     """
     needs: Literal["scores", "threshold", "dev"] = "threshold"
-    """It is left out where there is no fixed threshold, or no dev set."""
+    """What the metric needs. It is left out for scores that lack a fixed threshold or a dev set."""
     higher_is_better: bool = False
     counts_non_responses: bool = False
-    """As a headline it sees them. Other metrics get them as rejections there."""
+    """True if the metric handles samples without a score itself.
+
+    Otherwise the headline counts those samples as rejected.
+    """
     optimistic: bool = False
-    """Tuned on the test scores, so it gets no interval and never ranks."""
+    """True if the metric is tuned on the test scores. It then gets no interval and never ranks."""

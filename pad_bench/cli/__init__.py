@@ -1,4 +1,4 @@
-"""The `padbench` command. Each subcommand imports its code when it runs, so help is instant."""
+"""The `padbench` command. A subcommand imports its code only when it runs, so help is fast."""
 
 import os
 import sys
@@ -24,7 +24,7 @@ from pad_bench.cli.trained import control, explain, robustness, score
 
 @contextmanager
 def _own_stdout() -> Iterator[TextIO]:
-    """A stream for results. From now on, all else that writes to descriptor 1 reaches stderr.
+    """Yield a private copy of stdout for the results, and point descriptor 1 at stderr.
 
     A plugin's C library or child process may write there at any time, even as this process exits.
     """
@@ -40,7 +40,7 @@ def _own_stdout() -> Iterator[TextIO]:
 
 
 class _Padbench(click.Group):
-    """Ends a user's mistake with one message and code 2, and a failed job with code 1."""
+    """The top-level group. It turns padbench's exceptions into a message and an exit code."""
 
     def main(self, *args: Any, **kwargs: Any) -> Any:
         is_embedded = not kwargs.get("standalone_mode", True) or sys.stdout is not sys.__stdout__
@@ -67,9 +67,21 @@ class _Padbench(click.Group):
 
 
 COMMANDS = [
-    *(run, status, leaderboard, samples, enter),
-    *(score, explain, control, robustness),
-    *(evaluate, compare, convert, list_command, data, plugin),
+    compare,
+    control,
+    convert,
+    data,
+    enter,
+    evaluate,
+    explain,
+    leaderboard,
+    list_command,
+    plugin,
+    robustness,
+    run,
+    samples,
+    score,
+    status,
 ]
 
 

@@ -5,7 +5,13 @@ from typing import Any
 import click
 
 import pad_bench
-from pad_bench.cli.options import format_option, out_option, plugin_option, set_option, single
+from pad_bench.cli.options import (
+    format_option,
+    out_option,
+    plugin_option,
+    set_option,
+    single_option,
+)
 from pad_bench.cli.printing import print_report
 
 
@@ -19,14 +25,14 @@ def data() -> None:
 @click.argument("path")
 @plugin_option
 def add(**arguments: Any) -> None:
-    """Remember where a dataset or a manifest lies."""
+    """Remember where a dataset or a manifest is stored."""
     print_report(pad_bench.add_data, arguments)
 
 
 @data.command()
 @click.argument("name")
 def remove(**arguments: Any) -> None:
-    """Forget where a dataset lies. Its files stay."""
+    """Forget where a dataset is stored. Its files stay."""
     print_report(pad_bench.remove_data, arguments)
 
 
@@ -41,18 +47,23 @@ def check(format: str, **arguments: Any) -> None:
 
 @data.command()
 @click.argument("data", nargs=-1, required=True, metavar="NAME-OR-PATH...")
-@single("--detector", metavar="NAME", help="Make this detector's crops.  [default: 224 pixels]")
+@single_option(
+    "--detector", metavar="NAME", help="Make this detector's crops.  [default: 224 pixels]"
+)
 @click.option("--preset", metavar="quick|paper", help="[default: paper]")
 @set_option
 @click.option(
-    "--protocol", default="holdout", metavar="NAME|FILE", help="It says how many frames to take."
+    "--protocol",
+    default="holdout",
+    metavar="NAME|FILE",
+    help="The protocol that sets the number of frames.",
 )
-@single("--sheet", metavar="FILE.png", help="The contact sheet.  [default: in the cache]")
+@single_option("--sheet", metavar="FILE.png", help="The contact sheet.  [default: in the cache]")
 @click.option("--dry-run", is_flag=True, help="Only estimate the disk space.")
 @plugin_option
 @format_option
 def prepare(format: str, **arguments: Any) -> None:
-    """Find and crop the faces ahead of a run. It goes on where it was stopped."""
+    """Find and crop the faces ahead of a run. If it is stopped, run it again to resume."""
     print_report(pad_bench.prepare_data, arguments, format)
 
 
@@ -64,10 +75,12 @@ def prepare(format: str, **arguments: Any) -> None:
     metavar="SPECIES=CUE",
     help="The attack itself changes this cue, as in opencv=background. Repeatable.",
 )
-@single(
-    "--protocol", metavar="NAME|FILE", help="Store its floor.  [default: each that has been run]"
+@single_option(
+    "--protocol",
+    metavar="NAME|FILE",
+    help="Store the floor of this protocol.  [default: of each that has been run]",
 )
-@click.option("--equalise", is_flag=True, help="With --protocol, as for run.")
+@click.option("--equalise", is_flag=True, help="Use the equalised form of --protocol.")
 @click.option("--gate", is_flag=True, help="Exit with 1 if there is a shortcut.")
 @out_option
 @plugin_option
@@ -78,7 +91,9 @@ def audit(format: str, **arguments: Any) -> None:
 
 
 @data.command()
-@click.option("--clear", is_flag=True, help="Delete it. Results, models and checkpoints stay.")
+@click.option(
+    "--clear", is_flag=True, help="Delete the cache. Results, models and checkpoints stay."
+)
 @format_option
 def cache(format: str, **arguments: Any) -> None:
     """Show the size of the cached crops and features."""

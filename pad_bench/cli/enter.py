@@ -12,11 +12,11 @@ from pad_bench.cli.options import (
     out_option,
     plugin_option,
     polarity_option,
-    single,
+    single_option,
 )
 from pad_bench.cli.printing import print_report
 
-protocol_option = single("--protocol", required=True, metavar="NAME|FILE")
+protocol_option = single_option("--protocol", required=True, metavar="NAME|FILE")
 
 
 @click.command()

@@ -5,14 +5,14 @@ from typing import Any
 import click
 
 import pad_bench
-from pad_bench.cli.options import figure_options, polarity_option, reading_options, single
+from pad_bench.cli.options import estimate_options, polarity_option, reading_options, single_option
 from pad_bench.cli.printing import print_report
 
 
 @click.command()
 @click.argument("scores")
-@single("--dev", metavar="SCORES", help="The dev set's scores, to fix the threshold on.")
-@single(
+@single_option("--dev", metavar="SCORES", help="The dev set's scores, to fix the threshold on.")
+@single_option(
     "--threshold",
     metavar="RULE|NUMBER",
     help="On the dev set: eer, apcer=5%, apcer-pooled=5% or bpcer=5%, with any percentage. Or a "
@@ -26,14 +26,15 @@ from pad_bench.cli.printing import print_report
 )
 @polarity_option
 @reading_options
-@single("--det", metavar="FILE", help="Draw DET curves, as .svg, .png or .pdf.")
-@single("--roc", metavar="FILE", help="Draw ROC curves.")
-@single("--histogram", metavar="FILE", help="Draw the scores and the threshold.")
-@figure_options
+@single_option("--det", metavar="FILE", help="Draw DET curves, as .svg, .png or .pdf.")
+@single_option("--roc", metavar="FILE", help="Draw ROC curves.")
+@single_option("--histogram", metavar="FILE", help="Draw the scores and the threshold.")
+@estimate_options
 def evaluate(format: str, **arguments: Any) -> None:
     """Give a score file's ISO/IEC 30107-3 error rates, with intervals.
 
     SCORES is a CSV file with the columns label and score, where higher means attack; a bob score
-    file; pyeer's lists, as genuine=FILE,impostor=FILE; or a stored run's folder.
+    file; pyeer's lists, as genuine=FILE,impostor=FILE; or a stored run's --name, detector or
+    folder.
     """
     print_report(pad_bench.evaluate, arguments, format)

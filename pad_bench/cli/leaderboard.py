@@ -7,14 +7,16 @@ from click.core import ParameterSource
 
 import pad_bench
 from pad_bench.api import GateFailed
-from pad_bench.cli.options import format_option, plugin_option, single
+from pad_bench.cli.options import format_option, plugin_option, single_option
 from pad_bench.cli.printing import print_report
 
 
 @click.command()
 @click.argument("results", nargs=-1)
-@single("--html", metavar="DIR", help="Also write a static site.")
-@single("--check", metavar="FILE", help="Exit with 1 if this table is not what would be printed.")
+@single_option("--html", metavar="DIR", help="Also write a static site.")
+@single_option(
+    "--check", metavar="FILE", help="Exit with 1 if this table is not what would be printed."
+)
 @plugin_option
 @format_option
 @click.pass_context

@@ -1,4 +1,4 @@
-"""Options that commands share."""
+"""The click options that several commands share."""
 
 from collections.abc import Callable
 from typing import Any
@@ -10,8 +10,10 @@ from pad_bench.api import UserError
 Decorator = Callable[[Callable[..., Any]], Any]
 
 
-def pairs(_: click.Context, option: click.Parameter, values: tuple[str, ...]) -> dict[str, str]:
-    """A repeated KEY=VALUE option as a mapping."""
+def parse_pairs(
+    _: click.Context, option: click.Parameter, values: tuple[str, ...]
+) -> dict[str, str]:
+    """Turn the values of a repeated KEY=VALUE option into a dict."""
     found = {}
     for pair in values:
         name, equals, value = pair.partition("=")
@@ -21,18 +23,23 @@ def pairs(_: click.Context, option: click.Parameter, values: tuple[str, ...]) ->
     return found
 
 
-def one(_: click.Context, option: click.Parameter, values: tuple[str, ...]) -> str | None:
+def refuse_repeats(
+    _: click.Context, option: click.Parameter, values: tuple[str, ...]
+) -> str | None:
     """Refuse a repeat, where click would keep the last value and drop the others."""
     if len(values) > 1:
         raise UserError(f"This command takes one {option.opts[0]}, not {' and '.join(values)}.")
     return values[0] if values else None
 
 
-def single(*names: str, **settings: Any) -> Decorator:
-    return click.option(*names, multiple=True, callback=one, **settings)
+def single_option(*names: str, **settings: Any) -> Decorator:
+    """Declare an option that is an error to give twice."""
+    return click.option(*names, multiple=True, callback=refuse_repeats, **settings)
 
 
-def together(*options: Decorator) -> Decorator:
+def combine_options(*options: Decorator) -> Decorator:
+    """Turn several option decorators into one."""
+
     def decorate(command: Callable[..., Any]) -> Any:
         for option in reversed(options):
             command = option(command)
@@ -61,7 +68,7 @@ set_option = click.option(
     "--set",
     "options",
     multiple=True,
-    callback=pairs,
+    callback=parse_pairs,
     metavar="KEY=VALUE",
     help="Change an option of the detector. Repeatable.",
 )
@@ -78,15 +85,15 @@ out_option = click.option(
 device_option = click.option(
     "--device", default="auto", metavar="auto|cpu|cuda[:N]", show_default=True
 )
-polarity_option = single(
+polarity_option = single_option(
     "--higher-means", type=POLARITY, help="[default: the file format's own, if it has one]"
 )
-column_options = together(
+column_options = combine_options(
     click.option(
         "--column",
         "columns",
         multiple=True,
-        callback=pairs,
+        callback=parse_pairs,
         metavar="ROLE=NAME",
         help="Which column is the label, score, id, attack, subject, subject2 or video. Without "
         "a header, give numbers from 1. Repeatable.",
@@ -95,21 +102,26 @@ column_options = together(
         "--label",
         "labels",
         multiple=True,
-        callback=pairs,
+        callback=parse_pairs,
         metavar="LABEL=MEANING",
         help="What a label means, as in 1=attack or 1=bonafide. Repeatable.",
     ),
 )
-reading_options = together(
+reading_options = combine_options(
     column_options,
-    single("--level", metavar="video|frame", help="[default: video, given a video column]"),
+    single_option("--level", metavar="video|frame", help="[default: video, given a video column]"),
 )
-figure_options = together(
-    click.option("--by", multiple=True, metavar="COLUMN", help="Break rates down. Repeatable."),
+estimate_options = combine_options(
     click.option(
-        "--resamples", default=1000, show_default=True, help="Of the bootstrap; 0 for none."
+        "--by",
+        multiple=True,
+        metavar="COLUMN",
+        help="Also report each value of this column. Repeatable.",
     ),
-    click.option("--seed", default=0, show_default=True, help="Of the bootstrap."),
+    click.option(
+        "--resamples", default=1000, show_default=True, help="Bootstrap resamples; 0 for none."
+    ),
+    click.option("--seed", default=0, show_default=True, help="The bootstrap's seed."),
     plugin_option,
     format_option,
 )

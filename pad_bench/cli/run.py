@@ -10,10 +10,10 @@ from pad_bench.cli.options import (
     data_option,
     format_option,
     out_option,
-    pairs,
+    parse_pairs,
     plugin_option,
     set_option,
-    single,
+    single_option,
 )
 from pad_bench.cli.printing import print_report
 
@@ -26,11 +26,15 @@ def _seeds(_: click.Context, __: click.Parameter, text: str | None) -> list[int]
 
 
 @click.command()
-@single("--detector", metavar="NAME", help="See `padbench list`.")
-@single("--protocol", metavar="NAME|FILE", help="A listed name, or a TOML file.")
-@single("--suite", metavar="NAME|FILE", help="Run a grid of detectors and protocols instead.")
+@single_option("--detector", metavar="NAME", help="A name from `padbench list detectors`.")
+@single_option("--protocol", metavar="NAME|FILE", help="A listed name, or a TOML file.")
+@single_option(
+    "--suite", metavar="NAME|FILE", help="Run a grid of detectors and protocols instead."
+)
 @data_option
-@single("--name", metavar="LABEL", help="Name the run, for leaderboards and for other commands.")
+@single_option(
+    "--name", metavar="LABEL", help="Name the run, for leaderboards and for other commands."
+)
 @click.option(
     "--preset", metavar="quick|paper", help="[default: paper for your data on a GPU, else quick]"
 )
@@ -45,19 +49,23 @@ def _seeds(_: click.Context, __: click.Parameter, text: str | None) -> list[int]
     default="auto",
     metavar="auto|cpu|cuda[:N]|all",
     show_default=True,
-    help="Several, as in cuda:0,cuda:1, each run a job at a time. all is every GPU.",
+    help="With several, such as cuda:0,cuda:1, each runs one job at a time. all means every GPU.",
 )
 @click.option("--shard", metavar="I/N", help="Run only the Ith of N shares of the jobs, from 1.")
 @click.option("--slurm", is_flag=True, help="Submit the jobs as a Slurm array, and wait for them.")
-@click.option("--partition", metavar="NAME", help="For Slurm.")
-@click.option("--time", metavar="HH:MM:SS", help="For Slurm, per job.  [default: 4:00:00]")
-@click.option("--gpus", metavar="[TYPE:]N", help="For Slurm, per job.  [default: 1]")
+@click.option("--partition", metavar="NAME", help="The Slurm partition.")
+@click.option(
+    "--time", metavar="HH:MM:SS", help="Slurm's time limit for each job.  [default: 4:00:00]"
+)
+@click.option(
+    "--gpus", metavar="[TYPE:]N", help="The GPUs that Slurm gives each job.  [default: 1]"
+)
 @click.option(
     "--sbatch",
     multiple=True,
-    callback=pairs,
+    callback=parse_pairs,
     metavar="KEY=VALUE",
-    help="As in mem=32G. Repeatable.",
+    help="Another sbatch option, such as mem=32G. Repeatable.",
 )
 @out_option
 @click.option("--dry-run", is_flag=True, help="Check the folds and list the jobs; train nothing.")

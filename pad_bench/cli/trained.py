@@ -6,12 +6,12 @@ import click
 
 import pad_bench
 from pad_bench.cli.options import (
+    combine_options,
     device_option,
     format_option,
-    pairs,
+    parse_pairs,
     plugin_option,
-    single,
-    together,
+    single_option,
 )
 from pad_bench.cli.printing import print_report
 
@@ -19,11 +19,11 @@ moved_file_option = click.option(
     "--set",
     "options",
     multiple=True,
-    callback=pairs,
+    callback=parse_pairs,
     metavar="KEY=FILE",
-    help="An option's file has moved.",
+    help="Give the new path of a file that an option names.",
 )
-model_options = together(moved_file_option, device_option, plugin_option, format_option)
+model_options = combine_options(moved_file_option, device_option, plugin_option, format_option)
 fold_option = click.option(
     "--fold", "folds", multiple=True, metavar="NAME", help="Only this fold. Repeatable."
 )
@@ -35,13 +35,14 @@ moved_data_option = click.option(
 @click.command()
 @click.argument("run")
 @click.argument("files", nargs=-1, required=True, metavar="FILE...")
-@click.option("--cropped", is_flag=True, help="The files are ready face crops.")
+@click.option("--cropped", is_flag=True, help="The files are already cropped to the face.")
 @fold_option
 @model_options
 def score(format: str, **arguments: Any) -> None:
     """Apply a trained detector, with its crop and dev threshold, to images and videos.
 
     A folder is the frames of one video. For several stills, name each, as in photos/*.jpg.
+    RUN is a run's --name, its detector, or its folder.
     """
     print_report(pad_bench.score, arguments, format)
 
@@ -53,7 +54,10 @@ def score(format: str, **arguments: Any) -> None:
 @moved_data_option
 @model_options
 def explain(format: str, **arguments: Any) -> None:
-    """Draw what a trained detector responds to, and the samples that it gets most wrong."""
+    """Draw what a trained detector responds to, and the samples that it gets most wrong.
+
+    RUN is a run's --name, its detector, or its folder.
+    """
     print_report(pad_bench.explain, arguments, format)
 
 
@@ -68,15 +72,23 @@ def explain(format: str, **arguments: Any) -> None:
 @moved_data_option
 @model_options
 def control(format: str, **arguments: Any) -> None:
-    """Score bona fide samples that are only resampled and encoded as the attacks were."""
+    """Score bona fide samples that are only resampled and encoded as the attacks were.
+
+    RUN is a run's --name, its detector, or its folder.
+    """
     print_report(pad_bench.control, arguments, format)
 
 
 @click.command()
 @click.argument("results", default="results")
-@single("--plot", metavar="FILE", help="Draw one board's table, as .svg, .png or .pdf.")
+@single_option(
+    "--plot", metavar="FILE", help="Draw one leaderboard's table, as .svg, .png or .pdf."
+)
 @moved_data_option
 @model_options
 def robustness(format: str, **arguments: Any) -> None:
-    """Score a run, or all in RESULTS, again under compression, blur, noise and other changes."""
+    """Score runs again under compression, blur, noise and other changes.
+
+    RESULTS is a folder of results, or one run's --name or detector.
+    """
     print_report(pad_bench.robustness, arguments, format)

@@ -14,7 +14,7 @@ def assert_conforms(
     data: Sequence[str | Path] = (),
     device: str = "auto",
 ) -> None:
-    """For pytest: raise an AssertionError that names each failed check."""
+    """Check a plugin from pytest. Raises an AssertionError that names each failed check."""
     __tracebackhide__ = True
     findings = run_checks(name, plugins, options or {}, data, device)
     if failed := [f"{f.name}, {f.check}: {f.detail}" for f in findings if f.status == "failed"]:

@@ -32,7 +32,7 @@ from pad_bench.registry.detectors import load_detector, make_options
 from pad_bench.tabular.csv_reader import CsvFile
 from pad_bench.testing.detectors import DetectorChecks
 from pad_bench.testing.faces import drawn_faces, own_faces
-from pad_bench.testing.findings import Fault, Finding, Unclear, findings
+from pad_bench.testing.findings import CheckFailed, CheckUnclear, Finding, run_in_order
 
 HEAVY_LIBRARIES = ("torch", "tensorflow", "jax", "onnxruntime")
 LIST_HEAVY_IMPORTS = f"""
@@ -74,7 +74,7 @@ def run_checks(
                 "registration": partial(_check_registration, entry.plugin),
                 "contract": partial(_check_contract, entry, registry, data),
             }
-            found += findings(entry.name, {}, checks)
+            found += run_in_order(entry.name, {}, checks)
             if isinstance(entry.spec, DetectorSpec) and found[-1].status == "passed":
                 found += _train_and_score(entry, registry, options, data, device)
     return found
@@ -87,7 +87,7 @@ def _check_registration(plugin: Plugin) -> str:
     environment = os.environ | child_environment()
     output = subprocess.run(command, capture_output=True, env=environment, check=True).stdout
     if heavy := output.decode().strip().split("\0")[1:]:
-        raise Fault(
+        raise CheckFailed(
             f"Registering {plugin.name} imports {' and '.join(heavy)}, which slows every padbench "
             "command. Keep the hook in a module of its own, and name the code in text."
         )
@@ -115,11 +115,11 @@ def _check_contract(
 def _check_detector(entry: Registered[DetectorSpec]) -> str:
     options_class = load_detector(entry).options_class
     if not {"quick", "paper"} <= options_class.presets.keys():
-        raise Fault("The options need the presets `quick` and `paper`.")
+        raise CheckFailed("The options need the presets `quick` and `paper`.")
     for preset, values in options_class.presets.items():
         for option in values:
             if option not in options_class.model_fields:
-                raise Fault(f"The preset {preset!r} sets {option!r}, which is no option.")
+                raise CheckFailed(f"The preset {preset!r} sets {option!r}, which is no option.")
     return "It has the members and presets of a detector."
 
 
@@ -129,20 +129,20 @@ def _check_dataset(
     adapter_class: type[Adapter] = entry.load()
     with TemporaryDirectory() as empty:
         if adapter_class().recognises(Path(empty)):
-            raise Fault("It recognises an empty folder, and so would claim other datasets.")
+            raise CheckFailed("It recognises an empty folder, and so would claim other datasets.")
     if not data:
-        raise Unclear("It loads. To have it read a copy of the dataset, give --data PATH.")
+        raise CheckUnclear("It loads. To have it read a copy of the dataset, give --data PATH.")
 
     path, *others = data
     if not adapter_class().recognises(Path(str(path)).expanduser()):
-        raise Fault(f"It does not recognise {path}.")
+        raise CheckFailed(f"It does not recognise {path}.")
     sources = [source_at(entry.name, str(path)), *(parse_source(registry, d) for d in others)]
     samples = load_dataset(registry, sources).samples
     if not samples:
-        raise Fault(f"It finds no sample in {path}.")
+        raise CheckFailed(f"It finds no sample in {path}.")
     for sample in samples:
         if not sample.path.exists():
-            raise Fault(f"The sample {sample.id} has no file at {sample.path}.")
+            raise CheckFailed(f"The sample {sample.id} has no file at {sample.path}.")
     attacks = sum(sample.is_attack for sample in samples)
     return f"It reads {len(samples) - attacks:,} bona fide samples and {attacks:,} attacks."
 
@@ -150,7 +150,7 @@ def _check_dataset(
 def _check_protocol(name: str, registry: Registry) -> str:
     protocol = find_protocol(registry, name)
     if protocol.name != name:
-        raise Fault(f"It is registered as {name!r}, and its file says {protocol.name!r}.")
+        raise CheckFailed(f"It is registered as {name!r}, and its file says {protocol.name!r}.")
     return "Its file is valid."
 
 

@@ -16,128 +16,142 @@ from pad_bench.inference.scoring import score_in_order
 from pad_bench.metrics.curves import auc
 from pad_bench.splits.fold import species_of
 from pad_bench.testing.faces import CheckFaces, bona_fide_only
-from pad_bench.testing.findings import Fault, Finding, Unclear, findings
+from pad_bench.testing.findings import CheckFailed, CheckUnclear, Finding, run_in_order
 
-MAX_STEPS, SEED_STEPS = 30, 2
-"""The option `steps` is cut to these: for the main fit, and for those that compare seeds."""
-REVERSED_AUC, SOUND_AUC = 0.2, 0.7
-EXACT, ROUGH = 1e-3, 0.1
-"""Scores agree within this share of their spread: in float32 on a CPU, and elsewhere."""
+MAX_STEPS = 30
+"""The limit on the option `steps` in the main training."""
+MAX_SEED_CHECK_STEPS = 2
+"""The limit in the short trainings that compare seeds."""
+MAX_REVERSED_AUC, MIN_CORRECT_AUC = 0.2, 0.7
+"""An attack counts as scoring lower up to the first AUC, and as higher from the second."""
+FLOAT32_TOLERANCE, LOW_PRECISION_TOLERANCE = 1e-3, 0.1
+"""Scores count as equal within this share of their standard deviation."""
 
 
 class DetectorChecks:
+    """The checks of one detector. `check_fit` and `check_shape` leave what the others need."""
+
     def __init__(
         self,
         spec: DetectorSpec,
-        code: type[Detector],
+        detector_class: type[Detector],
         options: Options,
         faces: CheckFaces,
         device: str,
         folder: Path,
     ) -> None:
-        self.spec, self.code, self.options = spec, code, options
+        self.spec, self.detector_class, self.options = spec, detector_class, options
         self.train, self.tested = faces
         self.device, self.folder = device, folder
-        self.everyone = np.random.default_rng(0).permutation(len(self.tested))
+        self.shuffled = np.random.default_rng(0).permutation(len(self.tested))
 
     def findings(self) -> Iterator[Finding]:
-        first = {"fit": self.fits, "shape": self.shape}
-        rest = {
-            "polarity": self.polarity,
-            "order": self.order,
-            "batch": self.batch,
-            "save and load": self.storage,
-            "seed": self.seed,
+        prerequisites = {"fit": self.check_fit, "shape": self.check_shape}
+        others = {
+            "polarity": self.check_polarity,
+            "order": self.check_order,
+            "batch": self.check_batch,
+            "save and load": self.check_save_and_load,
+            "seed": self.check_seed,
         }
-        return findings(self.spec.name, first, rest)
+        return run_in_order(self.spec.name, prerequisites, others)
 
-    def fits(self) -> str:
-        self.detector = self._fitted(0, MAX_STEPS)
+    def check_fit(self) -> str:
+        self.detector = self._fit(0, MAX_STEPS)
         self.saved = Path(mkdtemp(dir=self.folder))
         self.detector.save(self.saved)
         return "It is frozen." if self.spec.learning == "frozen" else "It trains and saves."
 
-    def shape(self) -> str:
-        self.scores = self._score(self.detector, self.everyone)
-        self._score(self.detector, self.everyone[:1])
+    def check_shape(self) -> str:
+        self.scores = self._score(self.detector, self.shuffled)
+        self._score(self.detector, self.shuffled[:1])
         if len(np.unique(self.scores[~np.isnan(self.scores)])) < 2:
-            raise Fault("No two images got different scores.")
+            raise CheckFailed("No two images got different scores.")
         return "One float for each image."
 
-    def polarity(self) -> str:
-        """One kind of attack may just defeat a detector. A wrong sign spares none."""
-        samples = [self.tested.samples[index] for index in self.tested.sample[self.everyone]]
-        bona_fide = self.scores[~self.tested.is_attack[self.everyone]]
+    def check_polarity(self) -> str:
+        """Check the scores' sign. One attack may just defeat a detector, so this tries two."""
+        samples = [self.tested.samples[index] for index in self.tested.sample[self.shuffled]]
+        bona_fide = self.scores[~self.tested.is_attack[self.shuffled]]
         aucs = []
         for species in species_of(samples):
             attacks = self.scores[[sample.species == species for sample in samples]]
             aucs.append(float(np.nan_to_num(auc(bona_fide, attacks), nan=0.5)))
-        lower, higher = min(aucs) <= REVERSED_AUC, max(aucs) >= SOUND_AUC
+        one_scores_lower, one_scores_higher = (
+            min(aucs) <= MAX_REVERSED_AUC,
+            max(aucs) >= MIN_CORRECT_AUC,
+        )
         seen = "AUC " + " and ".join(f"{value:.0%}" for value in aucs)
-        if lower and not higher:
-            raise Fault(
+        if one_scores_lower and not one_scores_higher:
+            raise CheckFailed(
                 f"Attacks scored lower than bona fide faces ({seen}), and higher must mean "
                 "attack. If the detector cannot judge drawn faces, check it with --data."
             )
-        if lower or not higher:
-            raise Unclear(f"These attacks do not show its sign ({seen}). Try other --data.")
+        if one_scores_lower or not one_scores_higher:
+            raise CheckUnclear(f"These attacks do not show its sign ({seen}). Try other --data.")
         return f"Attacks score higher ({seen})."
 
-    def order(self) -> str:
-        if self._differ(self.scores, self._score(self.detector, self.everyone)):
-            raise Fault("One batch got other scores the second time. Is dropout or state left on?")
-        shuffle = np.random.default_rng(1).permutation(len(self.everyone))
-        if self._differ(self.scores[shuffle], self._score(self.detector, self.everyone[shuffle])):
-            raise Fault("An image's score changed with its place in the batch.")
+    def check_order(self) -> str:
+        if self._differ(self.scores, self._score(self.detector, self.shuffled)):
+            raise CheckFailed(
+                "One batch got other scores the second time. Is dropout or state left on?"
+            )
+        shuffle = np.random.default_rng(1).permutation(len(self.shuffled))
+        if self._differ(self.scores[shuffle], self._score(self.detector, self.shuffled[shuffle])):
+            raise CheckFailed("An image's score changed with its place in the batch.")
         return "Scores repeat in any order."
 
-    def batch(self) -> str:
-        labels = self.tested.is_attack[self.everyone]
+    def check_batch(self) -> str:
+        labels = self.tested.is_attack[self.shuffled]
         for part in (labels, ~labels, np.arange(len(labels)) == 0):
-            if self._differ(self.scores[part], self._score(self.detector, self.everyone[part])):
-                raise Fault(
+            if self._differ(self.scores[part], self._score(self.detector, self.shuffled[part])):
+                raise CheckFailed(
                     "An image's score changed with the others in its batch. Is batch "
                     "normalisation in training mode, or are scores scaled over the batch?"
                 )
         return "Scores do not depend on the batch."
 
-    def storage(self) -> str:
+    def check_save_and_load(self) -> str:
         for file in filter(_is_pickle, sorted(self.saved.rglob("*"))):
-            raise Fault(f"{file.name} is a pickle, which can run code. Use safetensors or .npz.")
-        # Another fit in between shows state that is kept on the class, and the move, a kept path.
-        self._briefly_fitted(1)
+            raise CheckFailed(
+                f"{file.name} is a pickle, which can run code. Use safetensors or .npz."
+            )
+        # Another fit exposes state kept on the class, and moving the folder exposes a kept path.
+        self._scores_after_short_fit(1)
         moved = self.saved.rename(self.saved.with_name("moved"))
-        loaded = self.code.load(moved, self._options(MAX_STEPS))
-        if self._differ(self.scores, self._score(loaded, self.everyone)):
-            raise Fault("The loaded model gives other scores. Save all that `fit` has set.")
+        loaded = self.detector_class.load(moved, self._options(MAX_STEPS))
+        if self._differ(self.scores, self._score(loaded, self.shuffled)):
+            raise CheckFailed("The loaded model gives other scores. Save all that `fit` has set.")
         return "The loaded model gives the same scores."
 
-    def seed(self) -> str:
+    def check_seed(self) -> str:
         if self.spec.learning == "frozen":
             return "A frozen detector has no fit to seed."
-        first = self._briefly_fitted(0)
-        if self._differ(first, self._briefly_fitted(0), first):
-            raise Fault("One seed gave two models. Seed every generator with `context.seed`.")
+        first = self._scores_after_short_fit(0)
+        if self._differ(first, self._scores_after_short_fit(0), first):
+            raise CheckFailed("One seed gave two models. Seed every generator with `context.seed`.")
         if self.spec.deterministic:
-            if self._differ(first, self._briefly_fitted(1), first):
-                raise Fault("It is declared deterministic, and the seed changes its scores.")
+            if self._differ(first, self._scores_after_short_fit(1), first):
+                raise CheckFailed("It is declared deterministic, and the seed changes its scores.")
             return "It is deterministic, as declared."
-        if all(np.array_equal(first, self._briefly_fitted(seed), True) for seed in (1, 2, 3)):
-            raise Fault(
+        if all(
+            np.array_equal(first, self._scores_after_short_fit(seed), True) for seed in (1, 2, 3)
+        ):
+            raise CheckFailed(
                 "All seeds gave the same scores. Use `context.seed`, or if the fit has no "
                 "randomness, give the spec deterministic=True."
             )
         return "One seed repeats, and another differs."
 
-    def _options(self, most_steps: int) -> Options:
-        """By way of JSON, as a worker gets them."""
+    def _options(self, max_steps: int) -> Options:
+        """Return the options with limited steps, after the trip through JSON that a job's take."""
         values = self.options.model_dump(mode="json")
         if isinstance(values.get("steps"), int):
-            values["steps"] = min(values["steps"], most_steps)
+            values["steps"] = min(values["steps"], max_steps)
         return type(self.options).model_validate(values)
 
-    def _fitted(self, seed: int, most_steps: int) -> Detector:
-        detector: Detector = self.code(self._options(most_steps))
+    def _fit(self, seed: int, max_steps: int) -> Detector:
+        detector: Detector = self.detector_class(self._options(max_steps))
         train, dev = self.train, self.tested
         if self.spec.learning == "one-class":
             train, dev = bona_fide_only(train), bona_fide_only(dev)
@@ -145,29 +159,34 @@ class DetectorChecks:
             detector.fit(train, dev, self._context(seed))
         return detector
 
-    def _briefly_fitted(self, seed: int) -> Scores:
-        return self._score(self._fitted(seed, SEED_STEPS), self.everyone[:8])
+    def _scores_after_short_fit(self, seed: int) -> Scores:
+        return self._score(self._fit(seed, MAX_SEED_CHECK_STEPS), self.shuffled[:8])
 
     def _score(self, detector: Detector, indices: NDArray[np.intp]) -> Scores:
         return score_in_order(detector, self.tested, indices, self._context(0))
 
     def _context(self, seed: int) -> Context:
-        """With an empty feature cache each time, as a full one would hide a fault."""
+        """Return a context with an empty feature cache, since cached features could hide a bug."""
         checkpoints, features = (Path(mkdtemp(dir=self.folder)) for _ in range(2))
         cache = FeatureFolder(features)
         return Context(seed, self.device, _ignore, checkpoints, cache, _ignore, _ignore)
 
     def _differ(self, one: Scores, other: Scores, spread_of: Scores | None = None) -> bool:
+        """Compare scores, with a tolerance scaled to `spread_of` or else to the main scores."""
         spread = np.nanstd(self.scores if spread_of is None else spread_of)
         return not np.allclose(one, other, 1e-5, self._tolerance * spread, equal_nan=True)
 
     @cached_property
     def _tolerance(self) -> float:
         if self.device == "cpu" and "pad_bench.training.torch_detector" not in sys.modules:
-            return EXACT
+            return FLOAT32_TOLERANCE
         from pad_bench.training.device import precision
 
-        return EXACT if self.device == "cpu" and precision("cpu").itemsize == 4 else ROUGH
+        return (
+            FLOAT32_TOLERANCE
+            if self.device == "cpu" and precision("cpu").itemsize == 4
+            else LOW_PRECISION_TOLERANCE
+        )
 
 
 def _ignore(*_: object) -> None:
