@@ -61,7 +61,8 @@ def test_contributing_names_each_layer_in_order():
 
 def test_the_bundled_plugins_import_only_what_is_public_and_documented():
     manual = (ROOT / "docs/plugins.md").read_text(encoding="utf-8")
-    documented = set(re.findall(r"\w+", " ".join(re.findall(r"`([^`]+)`", manual))))
+    prose = re.sub(r"```.*?```", "", manual, flags=re.DOTALL)
+    documented = set(re.findall(r"\w+", " ".join(re.findall(r"`([^`]+)`", prose))))
     files = [*ROOT.glob("plugins/**/*.py"), *ROOT.glob("protocols/**/*.py")]
     assert len(files) > 30
     for file in files:
