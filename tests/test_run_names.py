@@ -47,7 +47,8 @@ def test_a_detector_with_several_runs_lists_them_and_picks_none(data):
     padbench(*NOISY)
     message = refusal("evaluate", "toy-frozen")
     assert "fits 2 runs" in message
-    assert "toy-frozen, noise=300.0 (holdout on data, quick): results/holdout/data/" in message
+    assert "toy-frozen, noise=300.0 (holdout on data, quick, " in message
+    assert message.count("): results/holdout/data/toy-frozen-") == 2
     noisy = headline("toy-frozen, noise=300.0")
     padbench(*NOISY, "--name", "noisy")
     padbench(*RUN, "--name", "clean")

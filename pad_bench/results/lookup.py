@@ -54,7 +54,7 @@ def no_such_run_error(run: str | Path) -> UserError:
             f"There is no run {str(run)!r}: {folder} holds no stored run. Give a run's folder, or "
             "FOLDER/NAME for a run that was stored with --out FOLDER."
         )
-    return unknown_name_error("run", name, sorted({job.recipe.label for job in runs}))
+    return unknown_name_error("run", name, sorted({job.recipe.short_label for job in runs}))
 
 
 def _places_to_search(run: str | Path) -> list[tuple[Path, str]]:

@@ -78,6 +78,11 @@ class Recipe(BaseModel, frozen=True):
         return self.name or self.detector + self.changes
 
     @property
+    def short_label(self) -> str:
+        """The run's name, or else just its detector."""
+        return self.name or self.detector
+
+    @property
     def configuration(self) -> tuple[str, str, str]:
         """What the user asked to run. It stays the same when the detector's code changes."""
         return self.detector, self.preset, self.changes

@@ -101,7 +101,7 @@ def read_run(folder: Path) -> list[StoredJob]:
     if len(runs) > 1:
         raise UserError(
             f"{folder} holds {len(runs)} runs. Give one by its name, as in "
-            f"{folder / jobs[0].recipe.label}, or by its folder:\n{list_runs([*runs.values()])}"
+            f"{folder / jobs[0].recipe.short_label}, or by its folder:\n{list_runs([*runs.values()])}"
         )
     present = {job.recipe.fold for job in jobs}
     complete = complete_seeds(jobs, [fold for fold in jobs[0].recipe.all_folds if fold in present])
@@ -114,7 +114,7 @@ def list_runs(one_job_of_each: Sequence[StoredJob]) -> str:
     """Describe some runs for an error message, one on each line."""
     lines = [
         f"  {job.recipe.label} ({job.recipe.protocol.name} on {job.recipe.dataset}, "
-        f"{job.recipe.preset}): {job.folder.parent}"
+        f"{job.recipe.preset}, {job.record.finished:%Y-%m-%d %H:%M}): {job.folder.parent}"
         for job in one_job_of_each
     ]
     return abbreviate(lines, 20, "\n")
