@@ -1,1 +1,1 @@
-"""Score files, ours and other tools'. docs/evaluating.md gives the formats."""
+"""Reads and writes the score files of padbench and of other tools. See docs/evaluating.md."""

@@ -1,198 +1,252 @@
 """Recognises a score file's format: where its columns are, and what its labels and scores mean."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import islice
 from pathlib import Path
-from statistics import mode
+from typing import NamedTuple
 
 from pad_bench.api import UserError
 from pad_bench.api.errors import unknown_name_error
-from pad_bench.console import note
-from pad_bench.scores.numbers import is_score
-from pad_bench.tabular import csv_reader, vocabulary
-from pad_bench.tabular.csv_reader import CsvFile, CsvText, NoHeader, Rows, column_name
+from pad_bench.scores import headerless
+from pad_bench.tabular import vocabulary
+from pad_bench.tabular.csv_reader import (
+    CsvFile,
+    CsvText,
+    Header,
+    NoHeader,
+    Rows,
+    column_name,
+    find_header,
+    read_rows,
+)
 
 ROLES = ("label", "score", "id", "attack", "subject", "subject2", "video")
+"""The meanings that the user can give to a column with `--column ROLE=NAME`."""
 SYNONYMS = vocabulary.synonyms(id="sample_id", video="video_id video_key")
-BOB = {"label": "is_bonafide", "attack": "attack_type", "id": "test_label", "subject": "claimed_id"}
-OPPOSITES = {"0": "1", "1": "0", "true": "false", "false": "true"}
-PYEER = re.compile(r"genuine=(.+),impostor=(.+)")
+BOB_COLUMN_BY_ROLE = {
+    "label": "is_bonafide",
+    "attack": "attack_type",
+    "id": "test_label",
+    "subject": "claimed_id",
+}
+OPPOSITE_LABELS = {"0": "1", "1": "0", "true": "false", "false": "true"}
+PYEER_ARGUMENT = re.compile(r"genuine=(?P<genuine>.+),impostor=(?P<impostor>.+)")
 
 
 @dataclass(frozen=True)
 class ScoreFileOptions:
-    """What the user says about a score file."""
+    """What the user has declared about a score file."""
 
     higher_means: str | None = None
+    """The class that gets higher scores: `attack` or `bona-fide`. None leaves it to the format."""
     columns: Mapping[str, str | int] = field(default_factory=dict)
     """The column of each role, by name or by number from 1."""
     labels: Mapping[str, str] = field(default_factory=dict)
-    """What each of the file's labels means."""
+    """The meaning of each of the file's own labels, as in `{"1": "attack"}`."""
     listed: bool = False
-    """Its samples are known from a list, so it needs no labels, and each fold may repeat an id."""
+    """True if the file scores samples that padbench already knows, as for `padbench enter`.
+
+    The file then needs no labels, and it may repeat an id because several folds can test a sample.
+    """
     stored: bool = False
-    """It is a result's own file, whose names were settled before its split was made."""
+    """True if the file belongs to a stored job.
+
+    The spellings of its names were settled before the data was split, so they are left as they are.
+    """
 
 
 STORED = ScoreFileOptions("attack", columns={"label": "label"}, stored=True)
-"""A result's own score files."""
+"""The options for reading the score files of a stored job."""
+
+
+class RowSource(NamedTuple):
+    """A file, and a function that reads its rows from the start on each call."""
+
+    file: CsvFile
+    read_rows: Callable[[], Rows]
 
 
 @dataclass(frozen=True)
 class Layout:
+    """The format of a score file, with all that is needed to read its rows."""
+
     name: str
-    parts: list[tuple[CsvFile, Callable[[], Rows]]]
-    """Each file, with a way to read it from the start."""
+    """The name of the format, for reports."""
+    sources: list[RowSource]
+    """The files to read. pyeer's format has one for each class, and every other format has one."""
     columns: Mapping[str, int]
-    """Where each role and each named column is."""
+    """The position in a row of each role and of each named column, from 0."""
     is_attack: Mapping[str, bool]
+    """The valid labels, each with whether it means an attack."""
     higher_means: str | None
-    """The format's own polarity, if it has one."""
+    """The format's own polarity, or None if the user must declare it."""
     ids_repeat: bool = False
-    """bob gives one `test_label` to many rows."""
-    semicolons: bool = False
+    """True if rows may share an id. bob gives the same `test_label` to many rows."""
+    uses_semicolons: bool = False
+    """True for a CSV file with `;` between its columns, which suggests decimal commas."""
 
 
-def find_layout(source: str | CsvText, declared: ScoreFileOptions) -> Layout:
-    for role in declared.columns.keys() - ROLES:
-        raise unknown_name_error("--column role", role, ROLES)
+def find_layout(source: str | CsvText, options: ScoreFileOptions) -> Layout:
+    """Return the layout of a file, of in-memory text, or of `genuine=FILE,impostor=FILE`."""
+    for role in options.columns:
+        if role not in ROLES:
+            raise unknown_name_error("--column role", role, ROLES)
     if isinstance(source, CsvText):
-        file: CsvFile = source
-    elif (lists := PYEER.fullmatch(source)) and not Path(source).exists():
-        return _pyeer(_file(lists[1]), _file(lists[2]))
-    else:
-        file = _file(source)
-    named = {role: column_name(str(column)) for role, column in declared.columns.items()}
-    if named and all(map(str.isdecimal, named.values())):
-        return _numbered(file, {role: int(n) - 1 for role, n in named.items()}, declared)
-    if "label" not in named and "score" not in named:
-        with suppress(NoHeader):
-            header = csv_reader.find_header(file, ["is_bonafide", "attack_type", "score"], {})
-            known = {role: name for role, name in BOB.items() if name in header.names}
-            columns = _columns(file, header, known | named)
-            if "video_key" in header.names:
-                columns.setdefault("video", columns["video_key"])
-            is_attack = {text: not flag for text, flag in vocabulary.FLAGS.items() if text}
-            # With a `label` column too, it could as well be one of ours.
-            polarity = None if "label" in header.names else "bona-fide"
-            parts = [_part(file, csv_reader.read_rows, header)]
-            semicolons = header.separator == ";"
-            return Layout("bob PAD CSV", parts, columns, is_attack, polarity, True, semicolons)
-    try:
-        required = [named.get(role, role) for role in ("label", "score")]
-        header = csv_reader.find_header(file, required, SYNONYMS)
-    except NoHeader as error:
-        if not declared.listed or "label" in named:
-            return _bob_four_columns(file, error)
-        header = csv_reader.find_header(file, [named.get("id", "id"), required[1]], SYNONYMS)
-    ours = required == ["label", "score"] and not declared.labels
-    return Layout(
-        "padbench CSV" if ours else "CSV",
-        [_part(file, csv_reader.read_rows, header)],
-        _columns(file, header, named),
-        _labels(declared),
-        "attack" if ours else None,
-        semicolons=header.separator == ";",
-    )
+        return _single_file_layout(source, options)
+    pyeer_files = PYEER_ARGUMENT.fullmatch(source)
+    if pyeer_files and not Path(source).exists():
+        genuine = _existing_file(pyeer_files["genuine"])
+        impostor = _existing_file(pyeer_files["impostor"])
+        return _pyeer_layout(genuine, impostor)
+    return _single_file_layout(_existing_file(source), options)
 
 
-def _file(source: str) -> Path:
-    if not (file := Path(source).expanduser()).is_file():
-        raise UserError(f"There is no score file {source!r}. Check the path.")
+def _existing_file(path: str) -> Path:
+    file = Path(path).expanduser()
+    if not file.is_file():
+        raise UserError(f"There is no score file {path!r}. Check the path.")
     return file
 
 
-def _part(
-    file: CsvFile, read: Callable[..., Rows], *more: object
-) -> tuple[CsvFile, Callable[[], Rows]]:
-    return file, partial(read, file, *more)
+def _single_file_layout(file: CsvFile, options: ScoreFileOptions) -> Layout:
+    """Try numbered columns, bob's CSV, any other CSV and bob's four columns, in that order."""
+    column_by_role = {role: column_name(str(column)) for role, column in options.columns.items()}
+    if column_by_role and all(column.isdecimal() for column in column_by_role.values()):
+        positions = {role: int(number) - 1 for role, number in column_by_role.items()}
+        return _numbered_layout(file, positions, options)
+
+    may_be_bob = "label" not in column_by_role and "score" not in column_by_role
+    if may_be_bob and (layout := _bob_csv_layout(file, column_by_role)):
+        return layout
+
+    label_column = column_by_role.get("label", "label")
+    score_column = column_by_role.get("score", "score")
+    try:
+        header = find_header(file, [label_column, score_column], SYNONYMS)
+    except NoHeader as error:
+        needs_labels = not options.listed or "label" in column_by_role
+        if needs_labels:
+            return _bob_four_column_layout(file, error)
+        header = find_header(file, [column_by_role.get("id", "id"), score_column], SYNONYMS)
+
+    is_padbench_csv = label_column == "label" and score_column == "score" and not options.labels
+    return Layout(
+        name="padbench CSV" if is_padbench_csv else "CSV",
+        sources=[RowSource(file, partial(read_rows, file, header))],
+        columns=_column_positions(file, header, column_by_role),
+        is_attack=_valid_labels(options),
+        higher_means="attack" if is_padbench_csv else None,
+        uses_semicolons=header.separator == ";",
+    )
 
 
-def _columns(file: CsvFile, header: csv_reader.Header, named: Mapping[str, str]) -> dict[str, int]:
-    places = {n: i for names in (header.given, header.names) for i, n in enumerate(names) if n}
-    for name in set(named.values()) - places.keys():
-        raise UserError(f"{file}: {unknown_name_error('column', name, filter(None, header.given))}")
-    return places | {role: places[name] for role, name in named.items()}
-
-
-def _labels(declared: ScoreFileOptions) -> dict[str, bool]:
-    given = {}
-    for label, meaning in declared.labels.items():
-        if vocabulary.word(meaning) not in vocabulary.IS_ATTACK:
-            raise unknown_name_error("meaning of a label", meaning, ["bonafide", "attack"])
-        given[vocabulary.word(str(label))] = vocabulary.IS_ATTACK[vocabulary.word(meaning)]
-    if len(given) == 1:
-        given |= {OPPOSITES[label]: not flag for label, flag in given.items() if label in OPPOSITES}
-    return vocabulary.IS_ATTACK | given
-
-
-def _numbered(file: CsvFile, columns: dict[str, int], declared: ScoreFileOptions) -> Layout:
-    if not {"label", "score"} <= columns.keys() or min(columns.values()) < 0:
+def _numbered_layout(file: CsvFile, positions: dict[str, int], options: ScoreFileOptions) -> Layout:
+    """Return the layout of a file without a header, whose columns the user has numbered."""
+    if "label" not in positions or "score" not in positions or min(positions.values()) < 0:
         raise UserError("Number both label and score, from 1: --column label=1 --column score=2.")
-    parts = [_part(file, _fields, max(columns.values()) + 1, columns["score"])]
-    return Layout("numbered columns", parts, columns, _labels(declared), None)
+    read = partial(
+        headerless.read_headerless_rows,
+        file,
+        min_columns=max(positions.values()) + 1,
+        score_position=positions["score"],
+    )
+    return Layout(
+        name="numbered columns",
+        sources=[RowSource(file, read)],
+        columns=positions,
+        is_attack=_valid_labels(options),
+        higher_means=None,
+    )
 
 
-def _bob_four_columns(file: CsvFile, no_header: NoHeader) -> Layout:
-    """`claimed_id real_id label score`. Equal ids mean bona fide; else `real_id` is the attack."""
+def _bob_csv_layout(file: CsvFile, column_by_role: dict[str, str]) -> Layout | None:
+    """Return the layout of bob's PAD CSV, or None if the file lacks its header."""
+    try:
+        header = find_header(file, ["is_bonafide", "attack_type", "score"], {})
+    except NoHeader:
+        return None
+    defaults = {role: name for role, name in BOB_COLUMN_BY_ROLE.items() if name in header.names}
+    positions = _column_positions(file, header, defaults | column_by_role)
+    if "video_key" in header.names:
+        positions.setdefault("video", positions["video_key"])
+    return Layout(
+        name="bob PAD CSV",
+        sources=[RowSource(file, partial(read_rows, file, header))],
+        columns=positions,
+        is_attack={
+            cell: not is_bona_fide for cell, is_bona_fide in vocabulary.FLAGS.items() if cell
+        },
+        # With a `label` column too, it could be a padbench CSV, which has the opposite polarity.
+        higher_means=None if "label" in header.names else "bona-fide",
+        ids_repeat=True,
+        uses_semicolons=header.separator == ";",
+    )
 
-    def rows(file: CsvFile) -> Rows:
-        for line, (claimed, real, name, score) in _fields(file, 4, 3):
-            label, attack = ("bonafide", "") if claimed == real else ("attack", real)
-            yield line, [label, score, name, attack, claimed]
 
-    lines = (text.split() for _, text in _lines(file))
-    if not any(len(f) == 4 and f[0] == f[1] and is_score(f[3]) for f in lines):
+def _bob_four_column_layout(file: CsvFile, no_header: NoHeader) -> Layout:
+    """Return the layout of bob's four-column format, or refuse the file: no format is left to try.
+
+    `no_header` says why the file is not a CSV file, and starts the error message.
+    """
+    if not headerless.is_bob_four_columns(file):
         raise UserError(
             f"{no_header} Name other columns with --column label=NAME --column score=NAME, or by "
             "number if there is no header. Give pyeer's lists as genuine=FILE,impostor=FILE."
         )
-    columns = {role: place for place, role in enumerate(ROLES[:5])}
     return Layout(
-        "bob 4-column", [_part(file, rows)], columns, vocabulary.IS_ATTACK, "bona-fide", True
+        name="bob 4-column",
+        sources=[RowSource(file, partial(headerless.read_bob_four_columns, file))],
+        columns=headerless.BOB_ROW_COLUMNS,
+        is_attack=vocabulary.IS_ATTACK,
+        higher_means="bona-fide",
+        ids_repeat=True,
     )
 
 
-def _pyeer(genuine: Path, impostor: Path) -> Layout:
-    """One file for each class. As in pyeer, the score is the last word of a line."""
-
-    def rows(file: CsvFile, label: str) -> Rows:
-        return ((line, [label, cells[-1]]) for line, cells in _fields(file, 1, -1))
-
-    parts = [_part(genuine, rows, "bonafide"), _part(impostor, rows, "attack")]
-    return Layout("pyeer lists", parts, {"label": 0, "score": 1}, vocabulary.IS_ATTACK, "bona-fide")
-
-
-def _lines(file: CsvFile) -> Iterator[tuple[int, str]]:
-    with csv_reader.text_lines(file) as lines:
-        for number, line in enumerate(lines, start=1):
-            if line.strip().strip(",;") and not line.startswith("#"):
-                yield number, line.rstrip("\r\n")
+def _pyeer_layout(genuine: Path, impostor: Path) -> Layout:
+    """Return the layout of pyeer's format, which has one list of scores for each class."""
+    return Layout(
+        name="pyeer lists",
+        sources=[
+            RowSource(genuine, partial(headerless.read_pyeer_list, genuine, "bonafide")),
+            RowSource(impostor, partial(headerless.read_pyeer_list, impostor, "attack")),
+        ],
+        columns=headerless.PYEER_ROW_COLUMNS,
+        is_attack=vocabulary.IS_ATTACK,
+        higher_means="bona-fide",
+    )
 
 
-def _fields(file: CsvFile, least: int, score: int) -> Rows:
-    """The rows of a file without a header. All have the width that most of the first have."""
-    top = [text for _, text in islice(_lines(file), csv_reader.HEADER_WITHIN_LINES)]
-    if not top:
-        return
-    for separator in [";", "\t", ",", None] if least > 1 else [None]:
-        if (width := mode(len(text.split(separator)) for text in reversed(top))) >= least:
-            break
-    else:
-        raise UserError(f"{file} has fewer than {least} columns. Check the --column numbers.")
-    started = False
-    for line, text in _lines(file):
-        cells = [cell.strip() for cell in text.split(separator)]
-        started = started or is_score(cells[min(score, len(cells) - 1)])
-        if not started and line <= csv_reader.HEADER_WITHIN_LINES:
-            note(f"Took line {line} of {file} for a title.")
-        elif len(cells) != width:
-            raise UserError(
-                f"{file}, line {line}: {len(cells)} columns, where others have {width}."
-            )
-        else:
-            yield line, cells
+def _column_positions(
+    file: CsvFile, header: Header, column_by_role: Mapping[str, str]
+) -> dict[str, int]:
+    """Return the position of each column by its own name, its standard name and its role."""
+    positions: dict[str, int] = {}
+    for names in (header.given, header.names):
+        positions |= {name: position for position, name in enumerate(names) if name}
+    for column in column_by_role.values():
+        if column not in positions:
+            valid = [name for name in header.given if name]
+            raise UserError(f"{file}: {unknown_name_error('column', column, valid)}")
+    return positions | {role: positions[column] for role, column in column_by_role.items()}
+
+
+def _valid_labels(options: ScoreFileOptions) -> dict[str, bool]:
+    """Return the standard labels and the user's own, each with whether it means an attack.
+
+    If the user declares only one of `0` and `1`, or of `true` and `false`, the other label means
+    the other class.
+    """
+    is_attack = {}
+    for label, meaning in options.labels.items():
+        standard_label = vocabulary.word(meaning)
+        if standard_label not in vocabulary.IS_ATTACK:
+            raise unknown_name_error("meaning of a label", meaning, ["bonafide", "attack"])
+        is_attack[vocabulary.word(str(label))] = vocabulary.IS_ATTACK[standard_label]
+    if len(is_attack) == 1:
+        (only_label,) = is_attack
+        if only_label in OPPOSITE_LABELS:
+            is_attack[OPPOSITE_LABELS[only_label]] = not is_attack[only_label]
+    return vocabulary.IS_ATTACK | is_attack

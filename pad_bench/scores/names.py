@@ -1,4 +1,4 @@
-"""The names in a score file: their hashes, and their different spellings."""
+"""Hashes the names in a score file, and handles names that are spelled in several ways."""
 
 from collections.abc import Collection, Sequence
 from functools import lru_cache
@@ -11,42 +11,61 @@ from numpy.typing import NDArray
 from pad_bench.datasets.spellings import refuse_respelled_subjects
 from pad_bench.tabular import vocabulary
 
+HASH_KEY_LENGTH = 16
+"""The length that pandas requires of a hash key."""
+MISSING_CODE = -1
+"""The code of a missing value in a pandas categorical."""
+
 
 def name_hashes(cells: Sequence[str], role: str) -> NDArray[np.uint64]:
+    """Return a 64-bit hash of each cell, or 0 for an empty cell.
+
+    The hash also depends on the role, so the subject `7` and the video `7` get different hashes.
+    """
     texts = np.array(cells, object)
-    hashes = pd.util.hash_array(texts, hash_key=role.ljust(16), categorize=False)
+    hashes = pd.util.hash_array(texts, hash_key=role.ljust(HASH_KEY_LENGTH), categorize=False)
     hashes[texts == ""] = 0
     return np.asarray(hashes)
 
 
 @lru_cache(100_000)
-def is_respelled(subject: str) -> bool:
-    """Whether a spreadsheet would write this id in another way."""
+def spreadsheet_may_respell(subject: str) -> bool:
+    """Return whether a spreadsheet may write this id in another way, as it writes `007` as `7`."""
     return bool(vocabulary.numbers_meant(subject) - {subject})
 
 
 def refuse_respelled(
     source: str, respelled: Collection[str], tables: Sequence[pd.DataFrame]
 ) -> None:
-    """Refuse ids such as `007` and `7`, which would count one person as two."""
+    """Refuse subject ids such as `007` and `7` together, which would count one person as two.
+
+    `tables` are the rows of some score files, and `respelled` has their `respelled_subjects`.
+    """
     if not respelled:
         return
-    # The tables hold their subjects as hashes, so each number is looked up by its hash.
-    numbers = np.array(
-        sorted({n for name in respelled for n in vocabulary.numbers_meant(name)}), object
-    )
-    hashes, subjects = name_hashes(numbers.tolist(), "subject"), set(respelled)
+    other_spellings = {number for name in respelled for number in vocabulary.numbers_meant(name)}
+    candidates = np.array(sorted(other_spellings), object)
+    # The tables hold their subjects as hashes, so each candidate is looked up by its hash.
+    candidate_hashes = name_hashes(candidates.tolist(), "subject")
+    subjects = set(respelled)
     for rows in tables:
-        for column in {"subject", "subject2"}.intersection(rows):
-            subjects.update(numbers[np.isin(hashes, rows[column].unique())])
+        for column in ("subject", "subject2"):
+            if column in rows:
+                subjects.update(candidates[np.isin(candidate_hashes, rows[column].unique())])
     refuse_respelled_subjects(source, subjects)
 
 
-def merged_spellings(codes: NDArray[Any], names: list[str]) -> tuple[NDArray[Any], list[str]]:
-    """A categorical column, with names that differ only in spaces, `-` or `_` made one."""
-    chosen = vocabulary.one_spelling(names)
-    code_of = {name: code for code, name in enumerate(dict.fromkeys(map(chosen.get, names)))}
-    if len(code_of) == len(names):
+def merge_spellings(codes: NDArray[Any], names: list[str]) -> tuple[NDArray[Any], list[str]]:
+    """Merge the categories of a column whose names differ only in spaces, `-` or `_`.
+
+    `codes` has each row's index into `names`. The new codes and the new names are returned.
+    """
+    chosen_spelling = vocabulary.one_spelling(names)
+    merged_names = list(dict.fromkeys(chosen_spelling[name] for name in names))
+    if len(merged_names) == len(names):
         return codes, names
-    new_codes = np.array([*(code_of[chosen[name]] for name in names), -1], codes.dtype)
-    return new_codes[codes], list(map(str, code_of))
+    code_by_name = {name: code for code, name in enumerate(merged_names)}
+    new_code_by_old = [code_by_name[chosen_spelling[name]] for name in names]
+    # As an index, the code -1 picks the last item, so a missing value stays missing.
+    new_code_by_old.append(MISSING_CODE)
+    return np.array(new_code_by_old, codes.dtype)[codes], merged_names

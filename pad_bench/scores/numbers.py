@@ -1,19 +1,21 @@
-"""Turns a column of text into scores."""
+"""Parses scores from text that may have decimal points or decimal commas."""
 
 import math
 import re
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from pad_bench.api import Scores
 from pad_bench.tabular.vocabulary import PLACEHOLDERS, BadCell
 
-THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
+THOUSANDS_OR_DECIMALS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
+"""A number such as `1,234` or `1.234`, whose mark may separate either thousands or decimals."""
 
 
 def parse_score(cell: str) -> float:
-    """NaN for a non-response."""
+    """Return the score in a cell, or NaN for a non-response such as an empty cell or `n/a`."""
     if cell.lower() in PLACEHOLDERS:
         return math.nan
     try:
@@ -26,22 +28,38 @@ def parse_score(cell: str) -> float:
 
 
 def is_score(cell: str) -> bool:
-    """Whether the cell is meant as a score, be it a valid one or not."""
+    """Return whether a cell is meant as a score, even if it is an invalid one such as `inf`."""
     try:
         parse_score(cell)
     except BadCell as error:
-        return not isinstance(error.__cause__, ValueError)
+        is_other_text = isinstance(error.__cause__, ValueError)
+        return not is_other_text
     return True
 
 
-class ScoreColumn:
-    """Reads a file's scores batch by batch, and watches what its commas and points mean."""
+class ScoreCell(NamedTuple):
+    """The text of one score, with the number of its line."""
+
+    line: int
+    text: str
+
+
+class ScoreParser:
+    """Parses one file's scores batch by batch, and collects evidence of its decimal mark.
+
+    Every comma and point is parsed as a decimal mark. After the last batch, `first_ambiguous_cell`
+    says whether that may have misread a thousands separator.
+    """
 
     def __init__(self) -> None:
-        self._first: dict[tuple[str, bool], tuple[int, str]] = {}
-        """The first line and cell with each mark, by whether it could also mark thousands."""
+        self._decimal_marks: set[str] = set()
+        """The marks (`,` or `.`) that were seen where they cannot separate thousands."""
+        self._first_ambiguous: dict[str, ScoreCell] = {}
+        """The first cell in which a mark could also separate thousands, by the mark."""
 
-    def read(self, lines: Sequence[int], cells: Sequence[str]) -> Scores:
+    def parse(self, lines: Sequence[int], cells: Sequence[str]) -> Scores:
+        """Return the scores of one batch. `lines` has the line number of each cell."""
+        # Most batches hold only plain, finite numbers, which `float` parses much faster.
         try:
             scores = np.fromiter(map(float, cells), np.float64, len(cells))
             if not np.isinf(scores).any():
@@ -49,14 +67,23 @@ class ScoreColumn:
         except ValueError:
             pass
         if "," in "".join(cells):
-            for line, cell in zip(lines, cells, strict=True):
-                for mark in {",", "."}.intersection(cell):
-                    self._first.setdefault((mark, bool(THOUSANDS.fullmatch(cell))), (line, cell))
+            self._record_marks(lines, cells)
         return np.fromiter(map(parse_score, cells), np.float64, len(cells))
 
-    def ambiguous(self, semicolons: bool) -> tuple[int, str] | None:
-        """A line and cell whose mark the other cells do not show to be a decimal one."""
-        marks = {mark for mark, _ in self._first}
-        if (",", False) in self._first or (semicolons and marks == {","}):
-            return self._first.get((".", True))
-        return self._first.get((",", True))
+    def _record_marks(self, lines: Sequence[int], cells: Sequence[str]) -> None:
+        for line, cell in zip(lines, cells, strict=True):
+            for mark in {",", "."}.intersection(cell):
+                if not THOUSANDS_OR_DECIMALS.fullmatch(cell):
+                    self._decimal_marks.add(mark)
+                elif mark not in self._first_ambiguous:
+                    self._first_ambiguous[mark] = ScoreCell(line, cell)
+
+    def first_ambiguous_cell(self, *, uses_semicolons: bool) -> ScoreCell | None:
+        """Return the first score whose mark may separate thousands, or None if there is none.
+
+        In a file with decimal commas, that is a score such as `1.234`. In any other file, it is a
+        score such as `1,234`. Semicolons between the columns are a sign of decimal commas.
+        """
+        marks = self._decimal_marks | self._first_ambiguous.keys()
+        has_decimal_commas = "," in self._decimal_marks or (uses_semicolons and marks == {","})
+        return self._first_ambiguous.get("." if has_decimal_commas else ",")

@@ -1,262 +1,358 @@
-"""Reads a score file into compact columns, a batch of rows at a time."""
+"""Reads a score file into compact columns, a batch of rows at a time.
+
+A file may have tens of millions of rows. So its text is dropped after each batch: ids are kept as
+hashes, and other names as integer codes.
+"""
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import islice
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TypeVar
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from pad_bench.api import UserError
+from pad_bench.api import Scores, UserError
 from pad_bench.api.errors import unknown_name_error
 from pad_bench.media.images import IMAGE_SUFFIXES
 from pad_bench.scores.layouts import Layout, ScoreFileOptions, find_layout
-from pad_bench.scores.names import is_respelled, merged_spellings, name_hashes, refuse_respelled
-from pad_bench.scores.numbers import ScoreColumn, parse_score
+from pad_bench.scores.names import (
+    MISSING_CODE,
+    merge_spellings,
+    name_hashes,
+    refuse_respelled,
+    spreadsheet_may_respell,
+)
+from pad_bench.scores.numbers import ScoreParser, parse_score
 from pad_bench.tabular import vocabulary
-from pad_bench.tabular.csv_reader import CsvFile, CsvText
+from pad_bench.tabular.csv_reader import CsvFile, CsvText, Rows
 from pad_bench.tabular.formulas import restore
 
 MAX_ROWS = 50_000_000
 BATCH = 2000
-KEYS = ("id", "video", "subject", "subject2", vocabulary.LINKED_TO)
-BLANKS = {
-    case(cell) for cell in vocabulary.PLACEHOLDERS for case in (str, str.upper, str.title)
-} | {"NaN"}
+"""The number of rows that are held as text at a time."""
+SAMPLE_ID_COLUMNS = ("id", "video", vocabulary.LINKED_TO)
+"""The columns that identify samples. Letter case matters in them, unlike in other columns."""
+SUBJECT_ID_COLUMNS = ("subject", "subject2")
+HASHED_COLUMNS = (*SAMPLE_ID_COLUMNS, *SUBJECT_ID_COLUMNS)
+MISSING_IDS = {
+    *vocabulary.PLACEHOLDERS,
+    *map(str.upper, vocabulary.PLACEHOLDERS),
+    *map(str.title, vocabulary.PLACEHOLDERS),
+    "NaN",
+}
+"""The usual spellings of "no value". Listing them saves lower-casing millions of ids."""
+BONA_FIDE_CODE = MISSING_CODE
+"""The species code of a bona fide row, whose species is a missing value."""
 POLARITIES = ("attack", "bona-fide")
-DECLARE_LABELS = "Declare it, as in --label 1=attack, and the scores with --higher-means."
+HOW_TO_DECLARE_LABELS = "Declare it, as in --label 1=attack, and the scores with --higher-means."
+
+Cell = TypeVar("Cell")
+Converted = TypeVar("Converted")
 
 
 @dataclass(frozen=True)
 class ScoreFile:
+    """The contents of a score file, in the same form whatever the file's format."""
+
     source: str
+    """The file as the user named it, for messages."""
     layout: Layout
     higher_means: str
-    """In the file. In `rows`, higher always means attack."""
+    """The polarity of the scores in the file. In `rows`, a higher score always means attack."""
     morphs: bool
+    """True if there are attacks, and the label or the category of each one says it is a morph."""
     simulated: bool
+    """True if any row is marked as simulated."""
     rows: pd.DataFrame
-    """`score`, `species` (missing for bona fide), `line`, and two kinds of optional column.
+    """A table with these columns:
 
-    Each of KEYS is a 64-bit hash of its cell, or 0 for an empty one, since the text of ten million
-    ids would take gigabytes. `text:NAME` is the text of a column that was asked for.
+    - `score`, which is NaN for a non-response;
+    - `species`, a categorical that is missing for bona fide rows;
+    - `line`, the row's line number in the file;
+    - each of `HASHED_COLUMNS` that the file fills in, as a 64-bit hash of the cell or 0 for an
+      empty cell, because the text of ten million ids would take gigabytes;
+    - `text:NAME`, a categorical with the text of each column that the caller asked for.
     """
     respelled_subjects: Collection[str] = ()
     """The subject ids that a spreadsheet would write in another way, such as `007`."""
     stills: bool = False
-    """True if its `video` column names image files only, as in the stored scores of stills."""
+    """True if the `video` column names image files only, as in the stored scores of stills."""
 
     @property
     def files(self) -> list[Path]:
-        return [file for file, _ in self.layout.parts if isinstance(file, Path)]
+        """The files that were read. The list is empty if the scores came from memory."""
+        return [source.file for source in self.layout.sources if isinstance(source.file, Path)]
 
     @property
     def name(self) -> str:
         """A short name for the system that gave these scores: the stem of its file."""
         return self.files[0].stem if self.files else self.source
 
-    def cell(self, line: int, column: str) -> str:
-        """Read one cell again, for a message."""
-        ((_, read),) = self.layout.parts
-        return next(cells for number, cells in read() if number == line)[
-            self.layout.columns[column]
-        ]
+    def read_cell(self, line: int, column: str) -> str:
+        """Read the text of one cell from the file again, so that a message can quote it."""
+        (source,) = self.layout.sources
+        cells = next(cells for number, cells in source.read_rows() if number == line)
+        return cells[self.layout.columns[column]]
 
 
 def read_scores(
-    source: str | CsvFile, declared: ScoreFileOptions, texts: Collection[str] = ()
+    source: str | CsvFile, options: ScoreFileOptions, text_columns: Collection[str] = ()
 ) -> ScoreFile:
-    """Read a file, keeping the text of those columns in `texts` that it has."""
-    layout = find_layout(source if isinstance(source, CsvText) else str(source), declared)
-    texts = [name for name in texts if name in layout.columns]
-    reader = _Reader(layout, texts, merge_spellings=not declared.stored)
-    for file, read in layout.parts:
-        reader.add_file(file, read())
-    if not reader.count:
+    """Read and check a score file of any format. Keep the text of the `text_columns` it has."""
+    layout = find_layout(source if isinstance(source, CsvText) else str(source), options)
+    text_columns = [name for name in text_columns if name in layout.columns]
+    builder = _TableBuilder(layout, text_columns)
+    for file, read_rows in layout.sources:
+        builder.add_file(file, read_rows())
+    if builder.row_count == 0:
         raise UserError(f"{source} has no rows. Add one for each sample.")
-    higher_means = declared.higher_means or layout.higher_means
+
+    higher_means = options.higher_means or layout.higher_means
     if higher_means is None:
         raise UserError(
             f"Say what a high score in {source} means: --higher-means attack or bona-fide."
         )
     if higher_means not in POLARITIES:
         raise unknown_name_error("--higher-means value", higher_means, POLARITIES)
-    rows = reader.finish(negate=higher_means != "attack")
-    morphs = reader.morphs == {True}
+    rows = builder.build(negate_scores=higher_means != "attack", keep_spellings=options.stored)
     scores = ScoreFile(
-        str(source),
-        layout,
-        higher_means,
-        morphs,
-        reader.simulated,
-        rows,
-        reader.respelled,
-        reader.stills,
+        source=str(source),
+        layout=layout,
+        higher_means=higher_means,
+        morphs=builder.has_morphs and not builder.has_other_attacks,
+        simulated=builder.simulated,
+        rows=rows,
+        respelled_subjects=builder.respelled_subjects,
+        stills=builder.only_stills,
     )
-    if not declared.stored:
-        refuse_respelled(scores.source, reader.respelled, [rows])
-    if "id" in rows and not (layout.ids_repeat or declared.listed):
-        _refuse_duplicates(scores)
+
+    if not options.stored:
+        refuse_respelled(scores.source, scores.respelled_subjects, [rows])
+    ids_may_repeat = layout.ids_repeat or options.listed
+    if "id" in rows and not ids_may_repeat:
+        _refuse_duplicate_ids(scores)
     return scores
 
 
-class _Reader:
-    def __init__(self, layout: Layout, texts: list[str], *, merge_spellings: bool) -> None:
-        self.layout, self._merge_spellings = layout, merge_spellings
-        self.respelled: set[str] = set()
-        self.count = 0
-        self.simulated = False
-        self.stills = True
-        self.morphs: set[bool] = set()
-        self._batches: dict[str, list[NDArray[Any]]] = defaultdict(list)
-        self._species: dict[str, int] = {}
-        self._labels: dict[str, str | None] = {}
-        self._texts: dict[str, dict[str, int]] = {name: {} for name in texts}
+class _Batch:
+    """Some consecutive rows of a file, as columns of text."""
 
-    def add_file(self, file: CsvFile, rows: Iterator[tuple[int, list[str]]]) -> None:
-        self._file, numbers = file, ScoreColumn()
-        while batch := list(islice(rows, BATCH)):
-            self._lines, cells = zip(*batch, strict=True)
-            self._cells = list(zip(*cells, strict=True))
-            self.count += len(batch)
-            if self.count > MAX_ROWS:
-                raise UserError(f"{file} has over {MAX_ROWS:,} rows, which is the limit.")
-            self._add_batch(numbers)
-        if found := numbers.ambiguous(self.layout.semicolons):
-            self._refuse(
-                found[0], f"{found[1]!r} may have thousands or decimals. Write it plainly."
-            )
+    def __init__(
+        self, file: CsvFile, layout: Layout, rows: Sequence[tuple[int, list[str]]]
+    ) -> None:
+        self._file = file
+        self._positions = layout.columns
+        self.lines, cells_by_row = zip(*rows, strict=True)
+        self._columns = list(zip(*cells_by_row, strict=True))
 
-    def finish(self, *, negate: bool) -> pd.DataFrame:
-        columns: dict[str, Any] = {
-            name: np.concatenate(self._batches.pop(name)) for name in list(self._batches)
-        }
-        if negate:  # and not 1 - score, which could merge distinct scores
-            columns["score"] *= -1
-        names = {"species": self._species} | {f"text:{n}": v for n, v in self._texts.items()}
-        for name, values in names.items():
-            codes, spellings = columns[name], list(values)
-            if self._merge_spellings and name.removeprefix("text:") in (
-                "species",
-                *vocabulary.NAME_COLUMNS,
-            ):
-                codes, spellings = merged_spellings(codes, spellings)
-            columns[name] = pd.Categorical.from_codes(codes, pd.Index(spellings, dtype=str))
-        # An empty column is no column: stored results have `subject2` whether it is used or not.
-        return pd.DataFrame(
-            {name: c for name, c in columns.items() if name not in KEYS or c.any()}, copy=False
-        )
+    def column(self, name: str) -> Sequence[str]:
+        """Return the cells of a column, or empty strings if the file lacks the column."""
+        position = self._positions.get(name)
+        return [""] * len(self.lines) if position is None else self._columns[position]
 
-    def _add_batch(self, numbers: ScoreColumn) -> None:
-        kinds = list(zip(self._column("label"), self._column("attack"), strict=True))
-        found: dict[str, NDArray[Any]] = {
-            "line": np.array(self._lines, np.int32),
-            "species": np.array(self._each(self._species_code, kinds), np.int16),
-        }
-        try:
-            found["score"] = numbers.read(self._lines, self._column("score"))
-        except vocabulary.BadCell:
-            self._each(parse_score, self._column("score"))  # finds the line
-        for role in self.layout.columns.keys() & KEYS:
-            cells = self._column(role)
-            if role.startswith("subject"):
-                cells = list(map(_subject, cells))
-                self.respelled.update(filter(is_respelled, set(cells)))
-            elif not BLANKS.isdisjoint(cells):
-                cells = ["" if cell in BLANKS else cell for cell in cells]
-            found[role] = name_hashes(cells, role.rstrip("2"))
-        for name, codes in self._texts.items():
-            tidy = (
-                restore
-                if name in ("id", "video", vocabulary.LINKED_TO)
-                else lambda c: vocabulary.folded(restore(c))
-            )
-            texts = self._each(tidy, self._column(name))
-            found[f"text:{name}"] = np.array([codes.setdefault(t, len(codes)) for t in texts], "i4")
-        for name, values in found.items():
-            self._batches[name].append(values)
-        self.stills = self.stills and all(map(_names_image, self._column("video")))
-        self.simulated |= any(
-            vocabulary.FLAGS.get(c.lower()) for c in set(self._column("simulated"))
-        )
-        shown = {
-            *zip(*map(self._column, ("label", "category")), found["species"] >= 0, strict=True)
-        }
-        self.morphs |= {
-            vocabulary.is_morph(a) or vocabulary.is_morph(b) for a, b, attack in shown if attack
-        }
+    def convert_cells(
+        self, convert: Callable[[Cell], Converted], cells: Sequence[Cell]
+    ) -> list[Converted]:
+        """Return `convert(cell)` for each row's cell, calling it only once for equal cells.
 
-    def _column(self, name: str) -> Sequence[str]:
-        place = self.layout.columns.get(name)
-        return [""] * len(self._lines) if place is None else self._cells[place]
-
-    def _each(self, convert: Callable[[Any], Any], cells: Sequence[Any]) -> list[Any]:
-        """Convert each distinct cell once."""
-        converted = dict.fromkeys(cells)
+        A `BadCell` becomes a `UserError` that names the first line with that cell.
+        """
+        converted: dict[Cell, Any] = dict.fromkeys(cells)
         for cell in converted:
             try:
                 converted[cell] = convert(cell)
             except vocabulary.BadCell as error:
-                self._refuse(self._lines[cells.index(cell)], str(error))
+                _refuse_line(self._file, self.lines[cells.index(cell)], str(error))
         return list(map(converted.__getitem__, cells))
 
-    def _species_code(self, kind: tuple[str, str]) -> int:
-        if "label" not in self.layout.columns:
-            return -1
-        label = re.sub(r"^\+|(?<=\d)[.,]0+$", "", kind[0])  # +1 and 1.0 are the label 1
-        attack = vocabulary.name(restore(kind[1]))
-        name = vocabulary.species(label, attack, self.layout.is_attack, DECLARE_LABELS)
-        # Bona fide rows may have a code of their own in the attack column, such as A00.
-        if attack and self._labels.setdefault(attack, name) != name:
+
+class _TableBuilder:
+    """Turns each batch into arrays, and at the end joins the arrays into `ScoreFile.rows`."""
+
+    def __init__(self, layout: Layout, text_columns: list[str]) -> None:
+        self.row_count = 0
+        self.respelled_subjects: set[str] = set()
+        self.simulated = False
+        self.only_stills = True
+        self.has_morphs = False
+        self.has_other_attacks = False
+
+        self._layout = layout
+        self._arrays: dict[str, list[NDArray[Any]]] = defaultdict(list)
+        """The arrays of each column of the table, one for each batch so far."""
+        self._species_codes: dict[str, int] = {}
+        self._species_by_attack_cell: dict[str, str | None] = {}
+        """The species that each value of the attack column first stood for. None is bona fide."""
+        self._text_codes: dict[str, dict[str, int]] = {name: {} for name in text_columns}
+        """The code of each distinct text, by the name of its column."""
+
+    def add_file(self, file: CsvFile, rows: Rows) -> None:
+        parser = ScoreParser()
+        while batch_rows := list(islice(rows, BATCH)):
+            self.row_count += len(batch_rows)
+            if self.row_count > MAX_ROWS:
+                raise UserError(f"{file} has over {MAX_ROWS:,} rows, which is the limit.")
+            self._add_batch(_Batch(file, self._layout, batch_rows), parser)
+        if cell := parser.first_ambiguous_cell(uses_semicolons=self._layout.uses_semicolons):
+            problem = (
+                f"{cell.text!r} may have thousands or decimals. "
+                "Write the scores with decimal points and without thousands separators."
+            )
+            _refuse_line(file, cell.line, problem)
+
+    def build(self, *, negate_scores: bool, keep_spellings: bool) -> pd.DataFrame:
+        """Return the table. Unless `keep_spellings` is set, similarly spelled names are merged."""
+        columns: dict[str, Any] = {}
+        for name in list(self._arrays):
+            # Popping frees each column's batches at once, so the table is never in memory twice.
+            columns[name] = np.concatenate(self._arrays.pop(name))
+        if negate_scores:
+            columns["score"] *= -1  # 1 - score could round distinct scores to the same value
+
+        codes_by_column = {"species": self._species_codes}
+        codes_by_column |= {f"text:{name}": codes for name, codes in self._text_codes.items()}
+        for name, code_by_text in codes_by_column.items():
+            codes = columns[name]
+            categories = list(code_by_text)
+            holds_names = name.removeprefix("text:") in ("species", *vocabulary.NAME_COLUMNS)
+            if holds_names and not keep_spellings:
+                codes, categories = merge_spellings(codes, categories)
+            columns[name] = pd.Categorical.from_codes(codes, pd.Index(categories, dtype=str))
+
+        # A column of empty ids counts as absent: a stored job has `subject2` even if it is unused.
+        for name in HASHED_COLUMNS:
+            if name in columns and not columns[name].any():
+                del columns[name]
+        return pd.DataFrame(columns, copy=False)
+
+    def _add_batch(self, batch: _Batch, parser: ScoreParser) -> None:
+        labels_and_attacks = list(zip(batch.column("label"), batch.column("attack"), strict=True))
+        species = np.array(batch.convert_cells(self._species_code, labels_and_attacks), np.int16)
+        self._arrays["line"].append(np.array(batch.lines, np.int32))
+        self._arrays["species"].append(species)
+        self._arrays["score"].append(_parse_scores(batch, parser))
+        for name in self._layout.columns.keys() & HASHED_COLUMNS:
+            self._arrays[name].append(self._hash_column(batch, name))
+        for name in self._text_codes:
+            self._arrays[f"text:{name}"].append(self._encode_text_column(batch, name))
+        self._update_flags(batch, is_attack=species != BONA_FIDE_CODE)
+
+    def _species_code(self, label_and_attack: tuple[str, str]) -> int:
+        """Return the code of a row's species. A species that is new gets the next free code."""
+        if "label" not in self._layout.columns:
+            return MISSING_CODE
+        label_cell, attack_cell = label_and_attack
+        label = re.sub(r"^\+|(?<=\d)[.,]0+$", "", label_cell)  # +1 and 1.0 are the label 1
+        attack = vocabulary.name(restore(attack_cell))
+        species = vocabulary.species(label, attack, self._layout.is_attack, HOW_TO_DECLARE_LABELS)
+        # Bona fide rows may have a value such as A00 in the attack column, if no attack has it too.
+        if attack and self._species_by_attack_cell.setdefault(attack, species) != species:
             raise vocabulary.BadCell(
                 f"{attack!r} is the attack of both bona fide and attack rows. "
                 "Correct the label, or leave it empty for bona fide."
             )
-        if name is None:
-            return -1
-        self._species.setdefault(name, len(self._species))
-        if len(self._species) > vocabulary.MAX_SPECIES:
+        if species is None:
+            return BONA_FIDE_CODE
+        code = self._species_codes.setdefault(species, len(self._species_codes))
+        if len(self._species_codes) > vocabulary.MAX_SPECIES:
             raise vocabulary.BadCell(
-                f"{name!r} is past the limit of {vocabulary.MAX_SPECIES} species. Group them."
+                f"{species!r} is past the limit of {vocabulary.MAX_SPECIES} species. Group them."
             )
-        return self._species[name]
+        return code
 
-    def _refuse(self, line: int, cause: str) -> NoReturn:
-        raise UserError(f"{self._file}, line {line}: {cause}") from None
+    def _hash_column(self, batch: _Batch, name: str) -> NDArray[np.uint64]:
+        """Return the hashes of a column of ids, and record subjects that may be respelled."""
+        cells = batch.column(name)
+        if name in SUBJECT_ID_COLUMNS:
+            subjects = list(map(_subject_name, cells))
+            self.respelled_subjects.update(filter(spreadsheet_may_respell, set(subjects)))
+            return name_hashes(subjects, "subject")  # a person has the same hash in both columns
+        if not MISSING_IDS.isdisjoint(cells):
+            cells = ["" if cell in MISSING_IDS else cell for cell in cells]
+        return name_hashes(cells, name)
+
+    def _encode_text_column(self, batch: _Batch, name: str) -> NDArray[np.int32]:
+        """Return the code of each cell's text. A text that is new gets the next free code."""
+        normalise = restore if name in SAMPLE_ID_COLUMNS else _folded_text
+        texts = batch.convert_cells(normalise, batch.column(name))
+        codes = self._text_codes[name]
+        return np.array([codes.setdefault(text, len(codes)) for text in texts], np.int32)
+
+    def _update_flags(self, batch: _Batch, is_attack: NDArray[np.bool_]) -> None:
+        """Update what is known about the whole file: stills, simulated data and morphs."""
+        if self.only_stills:
+            self.only_stills = all(map(_has_image_suffix, batch.column("video")))
+        if any(vocabulary.FLAGS.get(cell.lower()) for cell in set(batch.column("simulated"))):
+            self.simulated = True
+
+        rows = zip(batch.column("label"), batch.column("category"), is_attack, strict=True)
+        for label, category, row_is_attack in set(rows):
+            if not row_is_attack:
+                continue
+            if vocabulary.is_morph(label) or vocabulary.is_morph(category):
+                self.has_morphs = True
+            else:
+                self.has_other_attacks = True
 
 
-def _names_image(cell: str) -> bool:
+def _parse_scores(batch: _Batch, parser: ScoreParser) -> Scores:
+    cells = batch.column("score")
+    try:
+        return parser.parse(batch.lines, cells)
+    except vocabulary.BadCell:
+        # Parsing cell by cell fails on the same score, with an error that names its line.
+        batch.convert_cells(parse_score, cells)
+        raise
+
+
+def _refuse_line(file: CsvFile, line: int, problem: str) -> NoReturn:
+    raise UserError(f"{file}, line {line}: {problem}") from None
+
+
+def _has_image_suffix(cell: str) -> bool:
     return cell[cell.rfind(".") :].lower() in IMAGE_SUFFIXES
 
 
+def _folded_text(cell: str) -> str:
+    return vocabulary.folded(restore(cell))
+
+
 @lru_cache(100_000)
-def _subject(cell: str) -> str:
+def _subject_name(cell: str) -> str:
     return vocabulary.name(restore(cell))
 
 
 def row_keys(rows: pd.DataFrame) -> NDArray[np.uint64]:
-    """What names each row, or 0. A frame's id need only be unique within its video."""
+    """Return a hash that identifies each row, or 0 for a row with neither an id nor a video.
+
+    The hash combines both columns, because a frame's id need only be unique within its video.
+    """
     keys = np.zeros(len(rows), np.uint64)
-    for name in {"id", "video"}.intersection(rows):
-        keys += rows[name].to_numpy()
+    for name in ("id", "video"):
+        if name in rows:
+            keys += rows[name].to_numpy()
     return keys
 
 
-def _refuse_duplicates(scores: ScoreFile) -> None:
+def _refuse_duplicate_ids(scores: ScoreFile) -> None:
+    """Refuse two rows with the same id and the same video. Rows without an id are not compared."""
     keys = row_keys(scores.rows)
     keys[scores.rows["id"] == 0] = 0
-    ordered = np.sort(keys)
-    repeated = ordered[1:][(ordered[1:] == ordered[:-1]) & (ordered[1:] != 0)]
-    if len(repeated):
-        key = keys[np.isin(keys, repeated).argmax()]
-        first, second = scores.rows["line"].to_numpy()[keys == key][:2]
-        raise UserError(
-            f"{scores.source}, line {second}: the id {scores.cell(second, 'id')!r} is also on line "
-            f"{first}. Remove one row, or if they are frames, call that column 'video'."
-        )
+    sorted_keys = np.sort(keys)
+    repeats_previous = (sorted_keys[1:] == sorted_keys[:-1]) & (sorted_keys[1:] != 0)
+    repeated_keys = sorted_keys[1:][repeats_previous]
+    if len(repeated_keys) == 0:
+        return
+    first_repeated_key = keys[np.isin(keys, repeated_keys).argmax()]
+    first_line, second_line = scores.rows["line"].to_numpy()[keys == first_repeated_key][:2]
+    repeated_id = scores.read_cell(second_line, "id")
+    raise UserError(
+        f"{scores.source}, line {second_line}: the id {repeated_id!r} is also on line "
+        f"{first_line}. Remove one row, or if they are frames, call that column 'video'."
+    )

@@ -1,4 +1,4 @@
-"""Writes a job's own score files. Workers load it, so it does without pandas."""
+"""Writes the score files of a job. Workers import this module, so it must not import pandas."""
 
 import csv
 import math
@@ -9,26 +9,46 @@ from pad_bench.api import Sample
 from pad_bench.tabular.formulas import protect
 
 COLUMNS = ("id", "video", "label", "attack", "subject", "subject2", "simulated", "score")
+"""The first columns of the file. The samples' attributes follow them."""
 
 
 def write_scores(
     file: Path,
     samples: Sequence[Sample],
-    frames: Mapping[str, Mapping[int, float]],
+    frame_scores: Mapping[str, Mapping[int, float]],
     *,
     simulated: bool,
 ) -> None:
-    """`frames` has each sample's scores by frame number. A sample with none gets one empty row."""
+    """Write a padbench CSV with one row for each frame. The `video` column has the sample's id.
+
+    `frame_scores` has the scores by sample id and frame number. A sample without any gets one row
+    with an empty score, so that it counts as a non-response.
+    """
     attributes = sorted({name for sample in samples for name in sample.attributes})
-    header = [f"{name}_attribute" if name in COLUMNS else protect(name) for name in attributes]
+    attribute_columns = [
+        f"{name}_attribute" if name in COLUMNS else protect(name) for name in attributes
+    ]
     with file.open("w", encoding="utf-8", newline="") as out:
         writer = csv.writer(out, lineterminator="\n")
-        writer.writerow([*COLUMNS, *header])
+        writer.writerow([*COLUMNS, *attribute_columns])
         for sample in samples:
-            label = "attack" if sample.is_attack else "bonafide"
-            facts = [sample.id, label, sample.species or "", *(*sample.subjects, "", "")[:2]]
-            facts.append("yes" if simulated else "no")
-            extra = [protect(sample.attributes.get(name, "")) for name in attributes]
-            for number, score in sorted((frames.get(sample.id) or {0: math.nan}).items()):
-                texts = map(protect, [f"{sample.id}#{number}", *facts])
-                writer.writerow([*texts, "" if math.isnan(score) else repr(score), *extra])
+            sample_cells = _sample_cells(sample, simulated=simulated)
+            attribute_cells = [protect(sample.attributes.get(name, "")) for name in attributes]
+            score_by_frame = frame_scores.get(sample.id) or {0: math.nan}
+            for frame_number, score in sorted(score_by_frame.items()):
+                frame_id = protect(f"{sample.id}#{frame_number}")
+                score_cell = "" if math.isnan(score) else repr(score)
+                writer.writerow([frame_id, *sample_cells, score_cell, *attribute_cells])
+
+
+def _sample_cells(sample: Sample, *, simulated: bool) -> list[str]:
+    """Return the cells from `video` to `simulated`, which all frames of a sample share."""
+    cells = [
+        sample.id,
+        "attack" if sample.is_attack else "bonafide",
+        sample.species or "",
+        sample.subjects[0] if sample.subjects else "",
+        sample.subjects[1] if len(sample.subjects) > 1 else "",
+        "yes" if simulated else "no",
+    ]
+    return [protect(cell) for cell in cells]

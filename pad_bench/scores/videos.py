@@ -1,4 +1,4 @@
-"""From frames' scores to videos'."""
+"""Averages the scores of each video's frames into one score for the video."""
 
 import math
 from dataclasses import replace
@@ -10,64 +10,95 @@ from numpy.typing import NDArray
 from pad_bench.api import Scores, UserError
 from pad_bench.scores.reading import ScoreFile
 
+PER_FRAME_COLUMNS = ("score", "line", "id", "text:id")
+"""The only columns in which the frames of one video may differ."""
+
 
 def by_video(frames: ScoreFile) -> ScoreFile:
-    """One row for each video, where its first frame was, with the mean of its scored frames."""
+    """Return the scores with one row for each video, whose score is the mean of its scored frames.
+
+    The videos are in the order of their first frames. A row without a video is kept as it is.
+    """
     rows = frames.rows
-    order, starts = _runs(rows["video"].to_numpy())
-    for name in rows.columns.difference(["score", "line", "id", "text:id", "video"]):
-        _refuse_disagreement(frames, name, order, starts)
-    firsts = np.flatnonzero(starts)
-    means = _means(rows["score"].to_numpy()[order], firsts)
-    scores, is_first = np.empty(len(rows)), np.zeros(len(rows), bool)
-    scores[order[firsts]], is_first[order[firsts]] = means, True
-    del order, firsts, means
+    order, starts_video = _group_by_video(rows["video"].to_numpy())
+    for name in rows.columns.difference([*PER_FRAME_COLUMNS, "video"]):
+        _refuse_differing_frames(frames, name, order, starts_video)
+    starts = np.flatnonzero(starts_video)
+    means = _mean_per_video(rows["score"].to_numpy()[order], starts)
+
+    # Each mean goes into the row of its video's first frame, and the other rows are dropped.
+    first_rows = order[starts]
+    scores = np.empty(len(rows))
+    scores[first_rows] = means
+    is_first_frame = np.zeros(len(rows), bool)
+    is_first_frame[first_rows] = True
+    del order, starts, means, first_rows  # frees memory before the table is copied
     videos = rows.assign(score=scores)
-    if not is_first.all():
-        videos = videos[is_first].reset_index(drop=True)
-    if "id" in videos:  # it was a frame's; only a row without a video keeps it
+    if not is_first_frame.all():
+        videos = videos[is_first_frame].reset_index(drop=True)
+
+    if "id" in videos:  # the id named a frame, so only a row without a video keeps it
         videos["id"] = videos["id"].where(videos["video"] == 0, 0)
     return replace(frames, rows=videos)
 
 
-def _runs(videos: NDArray[np.uint64]) -> tuple[NDArray[np.int32], NDArray[np.bool_]]:
-    """The order that brings each video's frames together, and where a video starts in it."""
-    order = np.argsort(videos, kind="stable").astype(np.int32)
-    videos = videos[order]
-    return order, np.concatenate([[True], (videos[1:] != videos[:-1]) | (videos[1:] == 0)])
+def _group_by_video(
+    video_hashes: NDArray[np.uint64],
+) -> tuple[NDArray[np.int32], NDArray[np.bool_]]:
+    """Return the row indices sorted by video, and whether each one in that order starts a video.
+
+    A row without a video has the hash 0, and forms a group of its own.
+    """
+    order = np.argsort(video_hashes, kind="stable").astype(np.int32)
+    sorted_hashes = video_hashes[order]
+    starts_new_video = (sorted_hashes[1:] != sorted_hashes[:-1]) | (sorted_hashes[1:] == 0)
+    return order, np.concatenate([[True], starts_new_video])
 
 
-def _refuse_disagreement(
-    frames: ScoreFile, name: str, order: NDArray[np.int32], starts: NDArray[np.bool_]
+def _refuse_differing_frames(
+    frames: ScoreFile, name: str, order: NDArray[np.int32], starts_video: NDArray[np.bool_]
 ) -> None:
+    """Refuse a video whose frames have different values in the column `name`."""
     column = frames.rows[name]
     codes = column.cat.codes if isinstance(column.dtype, pd.CategoricalDtype) else column
     values = codes.to_numpy()[order]
-    if (differs := (values[1:] != values[:-1]) & ~starts[1:]).any():
-        first, second = frames.rows["line"].to_numpy()[order[differs.argmax() :][:2]]
-        what = "label or attack" if name == "species" else name.removeprefix("text:")
-        raise UserError(
-            f"{frames.source}, line {second}: the video {frames.cell(second, 'video')!r} has "
-            f"another {what} on line {first}. Correct one, or give each video its own name."
-        )
+    differs_from_next_frame = (values[1:] != values[:-1]) & ~starts_video[1:]
+    if not differs_from_next_frame.any():
+        return
+    position = differs_from_next_frame.argmax()
+    first_line, second_line = frames.rows["line"].to_numpy()[order[position : position + 2]]
+    video = frames.read_cell(second_line, "video")
+    description = "label or attack" if name == "species" else name.removeprefix("text:")
+    raise UserError(
+        f"{frames.source}, line {second_line}: the video {video!r} has another {description} on "
+        f"line {first_line}. Correct one, or give each video its own name."
+    )
 
 
-def _means(scores: Scores, firsts: NDArray[np.intp]) -> Scores:
-    """Exact sums, so that the order of the rows cannot matter."""
-    scored = ~np.isnan(scores)
-    counts = np.add.reduceat(scored, firsts, dtype=np.int32)
-    means = np.fmax.reduceat(scores, firsts)  # right for one scored frame, and for none
-    ends = np.append(firsts[1:], len(scores))
-    scores[~scored] = 0
+def _mean_per_video(scores: Scores, starts: NDArray[np.intp]) -> Scores:
+    """Return the mean of each video's scored frames, or NaN for a video without any.
+
+    `scores` is grouped by video, and `starts` has the index at which each video begins. The sums
+    are exact, so the order of the frames cannot change a mean. This overwrites NaNs in `scores`.
+    """
+    is_scored = ~np.isnan(scores)
+    counts = np.add.reduceat(is_scored, starts, dtype=np.int32)
+    # `fmax` ignores NaNs. That gives the mean of a video with at most one score, without a loop.
+    means = np.fmax.reduceat(scores, starts)
+    ends = np.append(starts[1:], len(scores))
+    scores[~is_scored] = 0
     for video in np.flatnonzero(counts > 1):
-        frames = scores[firsts[video] : ends[video]]
+        frame_scores = scores[starts[video] : ends[video]]
         try:
-            means[video] = math.fsum(frames.tolist()) / counts[video]
-        except OverflowError:
-            means[video] = math.fsum(frames / counts[video])
+            means[video] = math.fsum(frame_scores.tolist()) / counts[video]
+        except OverflowError:  # the sum is too large for a float, so divide first
+            means[video] = math.fsum(frame_scores / counts[video])
     return means
 
 
 def mean_score(frames: Scores) -> float:
-    """One video's score. NaN if no frame has any."""
-    return float(_means(frames.copy(), np.zeros(1, np.intp))[0]) if len(frames) else math.nan
+    """Return the mean of one sample's frame scores, ignoring NaNs. It is NaN if none is left."""
+    if len(frames) == 0:
+        return math.nan
+    starts = np.zeros(1, np.intp)
+    return float(_mean_per_video(frames.copy(), starts)[0])

@@ -1,4 +1,4 @@
-"""Turns any score file into padbench's or bob's CSV."""
+"""Converts a score file of any format into a table in padbench's or bob's CSV format."""
 
 import numpy as np
 import pandas as pd
@@ -7,38 +7,53 @@ from pad_bench.scores.reading import ScoreFile
 from pad_bench.tabular.vocabulary import LINKED_TO
 
 TEXTS = ("id", "video", "subject", "subject2", LINKED_TO, "simulated")
-"""What a conversion keeps beside the label, the attack and the score."""
+"""The columns whose text a conversion keeps, besides the label, the attack and the score."""
+OPTIONAL_BOB_COLUMNS = {"video": "video_key", "subject2": "subject2", "simulated": "simulated"}
+"""The columns that a file for bob gets only if the input has them, each with its name there."""
 
 
 def text(rows: pd.DataFrame, name: str) -> "pd.Series[str]":
-    """A column that was read as text, or empty strings if the file lacks it."""
+    """Return the text of a column that `read_scores` kept, or empty strings if there is none."""
     return rows.get(f"text:{name}", pd.Series("", rows.index)).astype(str)
 
 
 def sample_names(rows: pd.DataFrame) -> "pd.Series[str]":
-    """Each row's id, else its video, else its line."""
-    names = text(rows, "id").where(rows["id"] != 0, "") if "id" in rows else text(rows, "video")
-    names = names.mask(names == "", text(rows, "video"))
+    """Return a name for each row: its id, or else its video, or else a text such as `line 7`."""
+    names = text(rows, "video")
+    if "id" in rows:
+        ids = text(rows, "id")
+        has_id = (rows["id"] != 0) & (ids != "")
+        names = ids.where(has_id, names)
     return names.mask(names == "", "line " + rows["line"].astype(str))
 
 
 def as_padbench(scores: ScoreFile) -> pd.DataFrame:
+    """Return the scores as a padbench CSV, in which a higher score means attack."""
     rows = scores.rows
-    attack = "morph" if scores.morphs else "attack"
-    columns = {
-        "label": np.where(rows["species"].isna(), "bonafide", attack),
+    text_columns = {name: text(rows, name) for name in TEXTS if f"text:{name}" in rows}
+    if "id" in text_columns:
+        has_ids = "id" in rows and rows["id"].any()
+        if scores.layout.ids_repeat or not has_ids:
+            text_columns["id"] = _unique_ids(rows)
+
+    attack_label = "morph" if scores.morphs else "attack"
+    required_columns = {
+        "label": np.where(rows["species"].isna(), "bonafide", attack_label),
         "attack": rows["species"].astype(object).fillna(""),
         "score": rows["score"],
     }
-    texts = {name: text(rows, name) for name in TEXTS if f"text:{name}" in rows}
-    if "id" in texts and (scores.layout.ids_repeat or "id" not in rows or not rows["id"].any()):
-        number = rows.groupby("text:id", observed=True).cumcount()
-        texts["id"] = sample_names(rows) + ("#" + number.astype(str)).where(number > 0, "")
-    return pd.DataFrame(texts | columns)
+    return pd.DataFrame(text_columns | required_columns)
+
+
+def _unique_ids(rows: pd.DataFrame) -> "pd.Series[str]":
+    """Return each row's name, with `#1`, `#2` and so on added where its id cell is a repeat."""
+    earlier_rows = rows.groupby("text:id", observed=True).cumcount()
+    suffixes = ("#" + earlier_rows.astype(str)).where(earlier_rows > 0, "")
+    return sample_names(rows) + suffixes
 
 
 def as_bob(scores: ScoreFile) -> pd.DataFrame:
-    """bob's PAD CSV, where higher means bona fide."""
+    """Return the scores as bob's PAD CSV, in which a higher score means bona fide."""
     rows = scores.rows
     columns = {
         "claimed_id": text(rows, "subject"),
@@ -47,6 +62,7 @@ def as_bob(scores: ScoreFile) -> pd.DataFrame:
         "attack_type": rows["species"].astype(object).fillna(""),
         "score": -rows["score"],
     }
-    extra = {"video_key": "video", "subject2": "subject2", "simulated": "simulated"}
-    columns |= {name: text(rows, ours) for name, ours in extra.items() if f"text:{ours}" in rows}
+    for name, bob_name in OPTIONAL_BOB_COLUMNS.items():
+        if f"text:{name}" in rows:
+            columns[bob_name] = text(rows, name)
     return pd.DataFrame(columns)

@@ -1,1 +1,1 @@
-"""CSV text as people and spreadsheets save it: the basis of manifests and score files."""
+"""Reads CSV text as people and spreadsheets save it. Manifests and score files both use this."""

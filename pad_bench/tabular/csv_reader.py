@@ -1,4 +1,8 @@
-"""Reads CSV files as people and spreadsheets save them."""
+"""Reads CSV files as people and spreadsheets save them.
+
+A file may use any common separator, and may have a title above its header, empty rows, comments and
+stray spaces. Call `find_header` first, and pass its result to `read_rows`.
+"""
 
 import csv
 import io
@@ -14,26 +18,32 @@ from pad_bench.api import UserError
 from pad_bench.tabular.vocabulary import SUBJECT_COLUMNS
 
 SEPARATORS = ",;\t|"
-HEADER_WITHIN_LINES = 50
+MAX_HEADER_LINE = 50
+"""The last line of a file on which its header may be."""
+MAX_HEADER_CHARACTERS = 100_000
+"""The length to which a line is cut when it is tried as the header."""
 
 Rows: TypeAlias = Iterator[tuple[int, list[str]]]
-"""Each row's line number and stripped cells, one for each column."""
+"""An iterator over each row's line number and its stripped cells, one cell for each column."""
 
 
 class NoHeader(UserError):
-    """No line near the top names the required columns."""
+    """No line near the top of a file names the required columns."""
 
 
 @dataclass(frozen=True)
 class Header:
+    """The header line of a CSV file."""
+
     line: int
+    """The header's line number, from 1."""
     separator: str
     given: list[str]
-    """The columns' own names, as `column_name` writes them."""
+    """The column names that the file uses, normalised by `column_name`."""
     names: list[str]
-    """The same, with synonyms replaced."""
-    least: int
-    """The cells that a row needs to reach the required columns. Later ones may be left off."""
+    """The column names after each synonym has been replaced by its standard name."""
+    min_cells: int
+    """The number of cells up to the last required column. A row may leave out later cells."""
 
 
 @dataclass(frozen=True)
@@ -42,7 +52,7 @@ class CsvText:
 
     text: str = field(repr=False)
     name: str
-    """What messages call it, such as `the DataFrame`."""
+    """The name of the text in messages, such as `the DataFrame`."""
 
     def __str__(self) -> str:
         return self.name
@@ -53,6 +63,7 @@ CsvFile: TypeAlias = Path | CsvText
 
 @contextmanager
 def text_lines(file: CsvFile) -> Iterator[TextIO]:
+    """Open a file or in-memory text for reading. Refuse a file that is not UTF-8."""
     if isinstance(file, CsvText):
         yield io.StringIO(file.text, newline="")
         return
@@ -64,64 +75,107 @@ def text_lines(file: CsvFile) -> Iterator[TextIO]:
 
 
 def column_name(cell: str) -> str:
+    """Return a header cell in snake case: `Subject ID` becomes `subject_id`."""
     return re.sub(r"[\W_]+", "_", cell.lower()).strip("_")
 
 
 def find_header(file: CsvFile, required: Collection[str], synonyms: Mapping[str, str]) -> Header:
-    """The first line that names the required columns. It decides the separator."""
-    missing = list(required)
+    """Return the first line that names all required columns, trying each separator on each line.
+
+    `synonyms` maps alternative column names to standard ones. A required column may be given by
+    either name. If no line near the top has all of them, this raises `NoHeader`.
+    """
     with text_lines(file) as lines:
-        top = [line[:100_000] for line in islice(lines, HEADER_WITHIN_LINES)]
-    for number, line in enumerate(top, start=1):
+        top_lines = [line[:MAX_HEADER_CHARACTERS] for line in islice(lines, MAX_HEADER_LINE)]
+
+    fewest_missing = list(required)
+    for line_number, line in enumerate(top_lines, start=1):
         for separator in SEPARATORS:
-            given = list(map(column_name, next(csv.reader([line], delimiter=separator), [])))
-            renamed = {old: new for old, new in synonyms.items() if new not in given}
-            names = [renamed.get(name, name) for name in given]
-            # Unlike synonyms, several of these may stand side by side, as an id and a name do.
-            if "subject" in synonyms.values() and "subject" not in names:
-                column = next((name for name in SUBJECT_COLUMNS if name in names), None)
-                names = ["subject" if name == column else name for name in names]
-            missing = min(missing, [n for n in required if n not in names + given], key=len)
-            if missing:
-                continue
-            for name in filter(None, names):
-                if names.count(name) > 1:
-                    raise UserError(
-                        f"{file}, line {number}: two columns mean {name!r}. Rename or remove one."
-                    )
-            last = max((names if name in names else given).index(name) for name in required)
-            return Header(number, separator, given, names, last + 1)
+            cells = next(csv.reader([line], delimiter=separator), [])
+            given = [column_name(cell) for cell in cells]
+            names = _standard_names(given, synonyms)
+            missing = [name for name in required if name not in names and name not in given]
+            if not missing:
+                _refuse_repeated_columns(file, line_number, names)
+                positions = [
+                    names.index(name) if name in names else given.index(name) for name in required
+                ]
+                return Header(line_number, separator, given, names, min_cells=max(positions) + 1)
+            if len(missing) < len(fewest_missing):
+                fewest_missing = missing
+
+    missing_names = " or ".join(map(repr, fewest_missing))
     raise NoHeader(
-        f"{file} has no {' or '.join(map(repr, missing))} column. It needs a header line such as "
+        f"{file} has no {missing_names} column. It needs a header line such as "
         f"'{','.join(required)}', with commas, semicolons or tabs between the columns."
     )
 
 
+def _standard_names(given: list[str], synonyms: Mapping[str, str]) -> list[str]:
+    """Replace each synonym by its standard name, unless a column has that name already."""
+    renames = {synonym: name for synonym, name in synonyms.items() if name not in given}
+    names = [renames.get(name, name) for name in given]
+
+    # Two synonyms of one column are an error, but a file may well have several of SUBJECT_COLUMNS,
+    # such as a participant's id and name. So only the preferred one of those is renamed.
+    if "subject" in synonyms.values() and "subject" not in names:
+        preferred = next((name for name in SUBJECT_COLUMNS if name in names), None)
+        names = ["subject" if name == preferred else name for name in names]
+    return names
+
+
+def _refuse_repeated_columns(file: CsvFile, line_number: int, names: list[str]) -> None:
+    for name in names:
+        if name and names.count(name) > 1:
+            raise UserError(
+                f"{file}, line {line_number}: two columns mean {name!r}. Rename or remove one."
+            )
+
+
 def read_rows(file: CsvFile, header: Header) -> Rows:
-    """The rows below the header, less empty ones and comments."""
-    line, separator, width = header.line, header.separator, len(header.names)
+    """Yield the rows below the header, and skip empty rows and `#` comments.
+
+    A row whose quoted cell spans several lines gets the number of its first line.
+    """
+    separator = header.separator
+    width = len(header.names)
+    last_line = header.line
     with text_lines(file) as lines:
-        reader = csv.reader(islice(lines, line, None), delimiter=separator, skipinitialspace=True)
+        below_header = islice(lines, header.line, None)
+        reader = csv.reader(below_header, delimiter=separator, skipinitialspace=True)
         try:
-            for raw in reader:
-                cells = list(map(str.strip, raw))
-                first, line = line + 1, header.line + reader.line_num
-                if line > first and sum(cell.count(separator) for cell in cells) >= width - 1:
-                    raise UserError(f"{file}, line {first}: a quote is never closed. Remove it.")
+            for raw_cells in reader:
+                cells = list(map(str.strip, raw_cells))
+                first_line = last_line + 1
+                last_line = header.line + reader.line_num
+                # A row of several lines with a whole row's separators inside its cells has most
+                # likely swallowed the next row.
+                if last_line > first_line and "".join(cells).count(separator) >= width - 1:
+                    raise UserError(
+                        f"{file}, line {first_line}: a quote is never closed. Remove it."
+                    )
                 if not any(cells) or (cells[0].startswith("#") and not any(cells[1:])):
                     continue
                 if len(cells) != width:
-                    if any(cells[width:]):
-                        raise UserError(
-                            f"{file}, line {first}: {len(cells)} cells under {width} columns. "
-                            f"Put quotes around a value that contains {separator!r}."
-                        )
-                    if len(cells) < header.least:
-                        raise UserError(
-                            f"{file}, line {first}: {len(cells)} cells under {width} columns. "
-                            f"Keep the {separator!r} of each empty cell, or remove the line."
-                        )
-                    cells = (cells + [""] * width)[:width]
-                yield first, cells
+                    cells = _fit_to_header(file, first_line, cells, header)
+                yield first_line, cells
         except csv.Error as error:
-            raise UserError(f"{file}, after line {line}: {error}. Is a quote left open?") from error
+            raise UserError(
+                f"{file}, after line {last_line}: {error}. Is a quote left open?"
+            ) from error
+
+
+def _fit_to_header(file: CsvFile, line_number: int, cells: list[str], header: Header) -> list[str]:
+    """Return a row with one cell for each column, by adding or dropping empty cells at its end."""
+    width = len(header.names)
+    if any(cells[width:]):
+        raise UserError(
+            f"{file}, line {line_number}: {len(cells)} cells under {width} columns. "
+            f"Put quotes around a value that contains {header.separator!r}."
+        )
+    if len(cells) < header.min_cells:
+        raise UserError(
+            f"{file}, line {line_number}: {len(cells)} cells under {width} columns. "
+            f"Keep the {header.separator!r} of each empty cell, or remove the line."
+        )
+    return (cells + [""] * width)[:width]

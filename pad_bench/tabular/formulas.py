@@ -1,11 +1,15 @@
-"""Keeps users' text from running as a formula when a spreadsheet opens our CSV files."""
+"""Keeps users' text from running as a formula when a spreadsheet opens padbench's CSV files."""
 
-_SPECIAL = ("=", "+", "-", "@", "\t", "\r", "'")
+_ESCAPED_STARTS = ("=", "+", "-", "@", "\t", "\r", "'")
+"""The characters that can start a formula, and the apostrophe, so that escaping can be undone."""
 
 
 def protect(text: str) -> str:
-    return f"'{text}" if text.startswith(_SPECIAL) else text
+    """Put an apostrophe before text that a spreadsheet could run as a formula."""
+    return f"'{text}" if text.startswith(_ESCAPED_STARTS) else text
 
 
 def restore(cell: str) -> str:
-    return cell[1:] if cell.startswith("'") and cell.startswith(_SPECIAL, 1) else cell
+    """Remove the apostrophe that `protect` added to a cell, if it added one."""
+    is_escaped = cell.startswith("'") and cell.startswith(_ESCAPED_STARTS, 1)
+    return cell[1:] if is_escaped else cell

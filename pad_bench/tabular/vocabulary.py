@@ -1,4 +1,9 @@
-"""The words that people put in manifests and score files, and what they mean."""
+"""The words that people write in manifests and score files, and how padbench normalises them.
+
+There are four ways to normalise a cell. `folded` evens out letter case and spacing, and the other
+three build on it: `name` for storing a name, `name_key` for comparing names, and `word` for looking
+up a keyword such as a label.
+"""
 
 import re
 import unicodedata
@@ -10,42 +15,65 @@ IS_ATTACK = {
     **dict.fromkeys(["bonafide", "live", "real", "genuine"], False),
     **dict.fromkeys(["attack", "spoof", "fake", "morph", "morphed"], True),
 }
+"""The valid labels, each with whether it means an attack."""
 FLAGS = {"yes": True, "true": True, "1": True, "no": False, "false": False, "0": False, "": False}
+"""The valid cells of a yes-or-no column, each with its meaning."""
 PLACEHOLDERS = {"", "-", "?", "n/a", "#n/a", "na", "nan", "none", "null", "unknown"}
+"""The cells that mean "no value", in lower case."""
 MEAN_UNSEEN = "mean-unseen"
+"""The name that tables give to the mean over the species outside the training category."""
 RESERVED = {"all", "mean", MEAN_UNSEEN}
-"""Tables use these words for summaries, in the place of a species or a fold."""
+"""The names of the summary rows in tables. A species or a fold must not have such a name."""
 
 MAX_SPECIES = 200
 NAME_COLUMNS = ("attack", "category", "domain")
-"""In these columns, values that differ only in spaces, `-` or `_` are one name."""
+"""The columns in which values that differ only in spaces, `-` or `_` count as the same name."""
 LINKED_TO = "linked_to"
-"""The attribute that names the first of a group of samples that are not independent."""
-_ENDINGS = ("", "_id", "id", "_code", "_no", "_nr", "_num", "_number", "_name")
-DOUBTFUL_SUBJECT_COLUMNS = [
-    noun + ending for noun in ("actor", "client", "user", "speaker") for ending in _ENDINGS
-]
-"""These may name someone other than the person shown, such as a customer or an annotator."""
-SUBJECT_COLUMNS = [
-    noun + ending
-    for noun in ("subject", "participant", "person", "identity", "individual", "volunteer", "subj")
-    for ending in _ENDINGS
-] + DOUBTFUL_SUBJECT_COLUMNS
-"""Without a subject column, the first of these that a file has is taken for it."""
-SPREADSHEET_DIGITS = 15
+"""The attribute that marks a group of samples that share a video or a picture.
 
+Such samples are not independent. The attribute's value is the id of the group's first sample.
+"""
+
+_SUBJECT_NOUNS = (
+    "subject",
+    "participant",
+    "person",
+    "identity",
+    "individual",
+    "volunteer",
+    "subj",
+)
+_DOUBTFUL_SUBJECT_NOUNS = ("actor", "client", "user", "speaker")
+_ID_SUFFIXES = ("", "_id", "id", "_code", "_no", "_nr", "_num", "_number", "_name")
+DOUBTFUL_SUBJECT_COLUMNS = [
+    noun + suffix for noun in _DOUBTFUL_SUBJECT_NOUNS for suffix in _ID_SUFFIXES
+]
+"""The columns that may name the person shown, or someone else such as a customer or annotator."""
+SUBJECT_COLUMNS = [
+    *(noun + suffix for noun in _SUBJECT_NOUNS for suffix in _ID_SUFFIXES),
+    *DOUBTFUL_SUBJECT_COLUMNS,
+]
+"""The columns that can stand in for a missing `subject` column, in order of preference."""
+
+SPREADSHEET_DIGITS = 15
+"""The number of significant digits that a spreadsheet keeps. It sets further digits to 0."""
 _NUMBER = re.compile(r"'?([+-]?\d+(?:[.,]\d+)?(?:e[+-]?\d{1,2})?)")
+"""A number such as `007`, `-1,5` or `1.2e+11`, perhaps after a spreadsheet's leading apostrophe."""
 
 Meaning = TypeVar("Meaning")
 
 
 class BadCell(Exception):
-    """A fault in a row, which the caller places by file and line."""
+    """An invalid value in a row. The caller adds the file and the line number to the message."""
 
 
-def synonyms(**more: str) -> dict[str, str]:
-    """Other names for columns, each with the column that it means."""
-    columns = {
+def synonyms(**extra: str) -> dict[str, str]:
+    """Return a mapping from each alternative column name to the standard name.
+
+    Each keyword is a standard name, and its value lists alternatives with spaces between them, as
+    in `video="clip video_id"`. It replaces the built-in alternatives for that name, if any.
+    """
+    built_in = {
         "label": "class",
         "attack": "attack_type attack_species species",
         "category": "attack_category",
@@ -53,83 +81,124 @@ def synonyms(**more: str) -> dict[str, str]:
         "participant1 participant_1 person1 person_1 identity1 identity_1",
         "subject2": "subject_2 participant2 participant_2 person2 person_2 identity2 identity_2",
     }
-    return {other: name for name, others in (columns | more).items() for other in others.split()}
+    return {
+        alternative: standard
+        for standard, alternatives in (built_in | extra).items()
+        for alternative in alternatives.split()
+    }
 
 
 def folded(cell: str) -> str:
-    """Letter case, spacing and the way an accent is stored do not make two values of one."""
+    """Return the cell in lower case, with single spaces, and with accents in one Unicode form."""
     return " ".join(unicodedata.normalize("NFKC", cell).lower().split())
 
 
 def name(cell: str) -> str:
-    """A species, category or subject; empty where the cell stands for none."""
-    return "" if folded(cell) in PLACEHOLDERS else folded(cell)
+    """Return the folded name of a species, category or subject, or "" for a cell such as `n/a`."""
+    text = folded(cell)
+    return "" if text in PLACEHOLDERS else text
 
 
 def word(cell: str) -> str:
-    """`Bona Fide` and `bona_fide` as `bonafide`."""
+    """Return the cell as one keyword: both `Bona Fide` and `bona_fide` become `bonafide`.
+
+    A leading `-` stays, so that the labels `-1` and `1` remain different.
+    """
     return re.sub(r"(?<=\w)[\s_-]+", "", folded(cell))
 
 
 def name_key(text: str) -> str:
-    """Equal for names that differ only in letter case, spaces, `-` or `_`."""
+    """Return a key that is equal for names that differ only in case, spaces, dashes or `_`."""
     return re.sub(r"[\s_\-\u2010-\u2015]+", "", folded(text)) or text
 
 
 def one_spelling(names: Iterable[str]) -> dict[str, str]:
-    """For each name, the spelling that it shares with its variants, whatever their order."""
-    chosen: dict[str, str] = {}
-    return {name: chosen.setdefault(name_key(name), name) for name in sorted(names)}
+    """Map each name to one spelling that all names with the same `name_key` share.
+
+    The spelling that sorts first is chosen, so the order of the names does not matter.
+    """
+    spelling_by_key: dict[str, str] = {}
+    chosen = {}
+    for spelling in sorted(names):
+        chosen[spelling] = spelling_by_key.setdefault(name_key(spelling), spelling)
+    return chosen
 
 
 def as_number(cell: str, digits: int | None = None) -> str:
-    """The number that a spreadsheet takes a folded cell for, in one spelling. Empty for text."""
-    if not (match := _NUMBER.fullmatch(cell)):
+    """Return the number that a spreadsheet would read in a folded cell, or "" if it is no number.
+
+    Equal numbers give equal text: `007`, `7.0` and `7,0` all give `7`. If `digits` is given, the
+    number is rounded to that many significant digits.
+    """
+    match = _NUMBER.fullmatch(cell)
+    if not match:
         return ""
     context = Context(prec=digits or len(cell))
-    return f"{context.normalize(context.create_decimal(match[1].replace(',', '.'))):f}"
+    number = context.create_decimal(match[1].replace(",", "."))
+    return f"{context.normalize(number):f}"
 
 
 def numbers_meant(cell: str) -> set[str]:
-    """Each number that a folded cell may stand for, or become, in a spreadsheet."""
-    numbers = {as_number(cell)}
-    if re.fullmatch(r"\d{1,3}([,.' ]\d{3})+", cell):  # with thousands marked
+    """Return every number that a folded cell may stand for, or may become in a spreadsheet.
+
+    For example, `1,007` gives both `1.007` and `1007`. A cell that is no number gives none.
+    """
+    number = as_number(cell)
+    numbers = {number}
+    may_have_thousands_separators = re.fullmatch(r"\d{1,3}([,.' ]\d{3})+", cell)
+    if may_have_thousands_separators:
         numbers.add(as_number(re.sub(r"\D", "", cell)))
-    if (digits := as_number(cell)).isdecimal():  # further digits are set to 0
-        numbers.add(digits[:SPREADSHEET_DIGITS].ljust(len(digits), "0"))
+    if number.isdecimal():  # a spreadsheet sets the last digits of a long integer to 0
+        numbers.add(number[:SPREADSHEET_DIGITS].ljust(len(number), "0"))
     return numbers - {""}
 
 
 def shown_digits(cell: str) -> int | None:
-    """How many digits a number keeps that a spreadsheet has written as `1.23e+11`."""
+    """Count the significant digits of a number in a spreadsheet's scientific notation.
+
+    For example, `1.23e+11` has 3. A cell in any other form gives None.
+    """
     match = re.fullmatch(r"\d[.,](\d+)e\+\d\d", cell)
     return 1 + len(match[1]) if match else None
 
 
 def choose(column: str, cell: str, meanings: Mapping[str, Meaning]) -> Meaning:
-    if word(cell) not in meanings:
-        valid = ", ".join(filter(None, meanings))
+    """Return the meaning of the keyword in a cell, or raise a `BadCell` that lists valid ones."""
+    keyword = word(cell)
+    if keyword not in meanings:
+        valid = ", ".join(choice for choice in meanings if choice)
         raise BadCell(f"{cell!r} is not valid as {column!r}. Write one of: {valid}.")
-    return meanings[word(cell)]
+    return meanings[keyword]
 
 
 def species(label: str, attack: str, is_attack: Mapping[str, bool], remedy: str) -> str | None:
-    """What a row's label and attack cells say together: a species, or None for bona fide."""
-    if word(label) not in is_attack and re.fullmatch(r"[+-]?[\d.,]+|true|false", label.lower()):
+    """Return the species of a row with these label and attack cells, or None if it is bona fide.
+
+    `is_attack` has the valid labels. `remedy` is the advice in the error for an undeclared label
+    such as `1` or `true`, whose meaning cannot be guessed.
+    """
+    is_number_or_boolean = re.fullmatch(r"[+-]?[\d.,]+|true|false", label.lower())
+    if is_number_or_boolean and word(label) not in is_attack:
         raise BadCell(
             f"the label {label!r} means bona fide in some labs and attack in others. {remedy}"
         )
-    labelled, named = choose("label", label, is_attack), name(attack)
-    if labelled and not IS_ATTACK.get(word(named), True):
-        raise contradiction(label, named)
-    if labelled and named in RESERVED:
-        raise BadCell(f"tables use {named!r} for summaries. Give the attack another name.")
-    return (named or "unspecified") if labelled else None
+    if not choose("label", label, is_attack):
+        return None
+
+    attack_name = name(attack)
+    attack_cell_says_bona_fide = IS_ATTACK.get(word(attack_name)) is False
+    if attack_cell_says_bona_fide:
+        raise contradiction(label, attack_name)
+    if attack_name in RESERVED:
+        raise BadCell(f"tables use {attack_name!r} for summaries. Give the attack another name.")
+    return attack_name or "unspecified"
 
 
 def contradiction(label: str, attack: str) -> BadCell:
+    """Return the error for a row whose label and attack cells disagree about its class."""
     return BadCell(f"it is labelled {label!r} but has the attack {attack!r}. Correct one.")
 
 
 def is_morph(label: str) -> bool:
+    """Return whether a label or a category names morphs, as `morph` and `Morphed` do."""
     return word(label).startswith("morph")
