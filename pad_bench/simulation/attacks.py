@@ -1,4 +1,4 @@
-"""Counterparts of SiW-Mv2's 14 species, each a few materials laid over regions."""
+"""Simulated versions of SiW-Mv2's 14 species. Each lays a few materials over regions of a face."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -7,54 +7,74 @@ import numpy as np
 from numpy.random import Generator
 
 from pad_bench.simulation import materials
-from pad_bench.simulation.canvas import MOUTH, Layer, V, band, ellipse, paint, pair, ramp
+from pad_bench.simulation.canvas import (
+    MOUTH_V,
+    Layer,
+    V,
+    clip01,
+    ellipse,
+    ellipse_pair,
+    paint,
+    rectangle,
+)
 
-EVERYTHING = ramp(np.ones_like(V))
-EYE_HOLES = pair(0.5, 0, 0.27, 0.15)
-LIPS = ellipse(0, MOUTH + 0.02, 0.45, 0.17, 0.06)
+# Each region is a mask. `np.maximum(a, b)` joins two regions, and `a * (1 - b)` cuts b out of a.
+WHOLE_CANVAS = clip01(np.ones_like(V))
+EYE_HOLES = ellipse_pair(0.5, 0, 0.27, 0.15)
 FACE = ellipse(0, 0.35, 1.08, 1.42)
-MASK = FACE * (1 - EYE_HOLES)
-HEAD = np.maximum(ellipse(0, 0.25, 1.2, 1.62, 0.1), ellipse(0, 1.7, 0.68, 1, 0.1))
-SKIN = ellipse(0, 0.35, 1.1, 1.45, 0.25) * (1 - pair(0.5, -0.08, 0.38, 0.3, 0.12))
-LIDS = pair(0.52, -0.08, 0.34, 0.2, 0.12) * (1 - pair(0.5, 0.01, 0.23, 0.1))
-CHEEKS = pair(0.66, 0.55, 0.35, 0.28, 0.3)
-HOLLOWS = np.maximum(pair(0.78, 0.85, 0.26, 0.45, 0.25), pair(0.2, 0.35, 0.1, 0.4, 0.1))
-LENSES = pair(0.52, 0, 0.42, 0.34)
-RIMS = np.maximum(pair(0.52, 0, 0.5, 0.42), band(-0.08, 1.12, 0.04)) * (1 - LENSES)
+FACE_WITHOUT_EYES = FACE * (1 - EYE_HOLES)
+UPPER_FACE_WITHOUT_EYES = FACE_WITHOUT_EYES * clip01((0.88 - V) / 0.03)
+HEAD_AND_NECK = np.maximum(ellipse(0, 0.25, 1.2, 1.62, 0.1), ellipse(0, 1.7, 0.68, 1, 0.1))
+
+SKIN = ellipse(0, 0.35, 1.1, 1.45, 0.25) * (1 - ellipse_pair(0.5, -0.08, 0.38, 0.3, 0.12))
+LIPS = ellipse(0, MOUTH_V + 0.02, 0.45, 0.17, 0.06)
+EYELIDS = ellipse_pair(0.52, -0.08, 0.34, 0.2, 0.12) * (1 - ellipse_pair(0.5, 0.01, 0.23, 0.1))
+CHEEKS = ellipse_pair(0.66, 0.55, 0.35, 0.28, 0.3)
+CHEEK_HOLLOWS = ellipse_pair(0.78, 0.85, 0.26, 0.45, 0.25)
+NOSE_SIDES = ellipse_pair(0.2, 0.35, 0.1, 0.4, 0.1)
+CONTOUR_AREAS = np.maximum(np.maximum(CHEEK_HOLLOWS, NOSE_SIDES), EYELIDS)
+ROUGE_AREAS = clip01(LIPS + EYELIDS + 0.4 * CHEEKS)
+
+EYE_STRIP = rectangle(-0.03, 1, 0.36)
+MOUTH_STRIP = rectangle(MOUTH_V, 0.68, 0.33)
+LENSES = ellipse_pair(0.52, 0, 0.42, 0.34)
+RIMS = np.maximum(ellipse_pair(0.52, 0, 0.5, 0.42), rectangle(-0.08, 1.12, 0.04)) * (1 - LENSES)
+PAPER_GLASSES = ellipse_pair(0.52, 0, 0.56, 0.46) * (1 - EYE_HOLES)
+
+Material = Callable[[Layer, Generator], Layer]
+"""A function of `materials`. It takes a face, and returns the whole canvas in that material."""
 
 
 class Attack(NamedTuple):
+    """The recipe for one simulated species."""
+
     category: str
-    layers: list[tuple[Callable[[Layer, Generator], Layer], Layer]]
-    """Each material with its region, from the skin outwards."""
+    layers: list[tuple[Material, Layer]]
+    """Each material with the region that it covers, from the skin outwards."""
 
     def apply(self, face: Layer, rng: Generator) -> Layer:
-        """Pixels outside the regions stay exactly as they are."""
+        """Return the face with the attack on it. Pixels outside the regions do not change."""
         for material, region in self.layers:
             face = paint(face, material(face, rng), region)
         return face
 
 
 ATTACKS = {
-    "funny-eye": Attack("covering", [(materials.paper, LENSES), (materials.frame, RIMS)]),
-    "partial-eye": Attack("covering", [(materials.paper, band(-0.03, 1, 0.36))]),
-    "partial-mouth": Attack("covering", [(materials.paper, band(MOUTH, 0.68, 0.33))]),
-    "paper-glasses": Attack(
-        "covering", [(materials.paper, pair(0.52, 0, 0.56, 0.46) * (1 - EYE_HOLES))]
-    ),
-    "obfuscation": Attack("makeup", [(materials.face_paint, MASK)]),
+    "funny-eye": Attack("covering", [(materials.paper, LENSES), (materials.glasses_frame, RIMS)]),
+    "partial-eye": Attack("covering", [(materials.paper, EYE_STRIP)]),
+    "partial-mouth": Attack("covering", [(materials.paper, MOUTH_STRIP)]),
+    "paper-glasses": Attack("covering", [(materials.paper, PAPER_GLASSES)]),
+    "obfuscation": Attack("makeup", [(materials.face_paint, FACE_WITHOUT_EYES)]),
     "impersonation": Attack(
-        "makeup", [(materials.foundation, SKIN), (materials.contour, np.maximum(HOLLOWS, LIDS))]
+        "makeup", [(materials.foundation, SKIN), (materials.contour, CONTOUR_AREAS)]
     ),
-    "cosmetic": Attack(
-        "makeup",
-        [(materials.foundation, SKIN), (materials.rouge, ramp(LIPS + LIDS + 0.4 * CHEEKS))],
-    ),
-    "half-mask": Attack("3d", [(materials.resin, MASK * ramp((0.88 - V) / 0.03))]),
-    "silicone": Attack("3d", [(materials.silicone, HEAD * (1 - EYE_HOLES))]),
-    "transparent-mask": Attack("3d", [(materials.clear_plastic, MASK)]),
-    "paper-mask": Attack("3d", [(materials.paper, MASK)]),
-    "mannequin": Attack("3d", [(materials.resin, HEAD)]),
-    "replay": Attack("2d", [(materials.screen, EVERYTHING)]),
-    "print": Attack("2d", [(materials.paper, EVERYTHING)]),
+    "cosmetic": Attack("makeup", [(materials.foundation, SKIN), (materials.rouge, ROUGE_AREAS)]),
+    "half-mask": Attack("3d", [(materials.resin, UPPER_FACE_WITHOUT_EYES)]),
+    "silicone": Attack("3d", [(materials.silicone, HEAD_AND_NECK * (1 - EYE_HOLES))]),
+    "transparent-mask": Attack("3d", [(materials.clear_plastic, FACE_WITHOUT_EYES)]),
+    "paper-mask": Attack("3d", [(materials.paper, FACE_WITHOUT_EYES)]),
+    "mannequin": Attack("3d", [(materials.resin, HEAD_AND_NECK)]),
+    "replay": Attack("2d", [(materials.screen, WHOLE_CANVAS)]),
+    "print": Attack("2d", [(materials.paper, WHOLE_CANVAS)]),
 }
+"""The recipe of each species, by its name."""

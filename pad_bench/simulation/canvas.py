@@ -1,6 +1,10 @@
-"""The frame that all portraits are aligned to, and what paints on it.
+"""The square canvas that all portraits are aligned to, and the functions that paint on it.
 
-Positions are in eye distances from the point between the eyes: U to the right, V down.
+Positions on the canvas are measured in eye distances from the point between the eyes. `u` runs to
+the right and `v` runs down, so the eyes are at u = -0.5 and u = 0.5, and at v = 0.
+
+Throughout this package, a point in pixels is the complex number x + iy. A rotation and scaling is
+then one multiplication, and a shift is one addition.
 """
 
 from dataclasses import dataclass
@@ -13,71 +17,104 @@ from PIL import Image, ImageFilter
 from pad_bench.api import Pixels
 
 Layer: TypeAlias = NDArray[np.float32]
-"""(SIZE, SIZE, 3) colours or a (SIZE, SIZE, 1) mask, in 0..1."""
+"""An RGB image (CANVAS_SIZE, CANVAS_SIZE, 3) or a mask (CANVAS_SIZE, CANVAS_SIZE, 1), in 0..1."""
 
-SIZE = 304
+CANVAS_SIZE = 304
+"""The canvas's width and height, in pixels."""
 EYE_DISTANCE = 60
+"""The distance between the eyes, in pixels."""
 ORIGIN = (152, 132)
-V, U = (np.indices((SIZE, SIZE, 1), np.float32)[:2] + 0.5) / EYE_DISTANCE
-U, V = U - ORIGIN[0] / EYE_DISTANCE, V - ORIGIN[1] / EYE_DISTANCE
-MOUTH = 1.1
+"""The x and y of the point between the eyes, in pixels."""
+
+_PIXEL_Y, _PIXEL_X = np.indices((CANVAS_SIZE, CANVAS_SIZE, 1), np.float32)[:2] + 0.5
+U = _PIXEL_X / EYE_DISTANCE - ORIGIN[0] / EYE_DISTANCE
+"""The horizontal position of each pixel's centre, in an array with the shape of a mask."""
+V = _PIXEL_Y / EYE_DISTANCE - ORIGIN[1] / EYE_DISTANCE
+"""The vertical position of each pixel's centre, in an array with the shape of a mask."""
+MOUTH_V = 1.1
+"""The vertical position of the mouth."""
 
 
 @dataclass(frozen=True)
-class Portrait:
+class AlignedPortrait:
+    """A person's face on the canvas, with the eyes at their standard positions."""
+
     subject: str
     pixels: Pixels
 
 
-def ellipse(u: float, v: float, width: float, height: float, soft: float = 0.03) -> Layer:
-    """A mask with these half-axes. It fades over `soft` inside its edge, and is 0 outside."""
-    radius = np.sqrt(((U - u) / width) ** 2 + ((V - v) / height) ** 2)
-    return ramp((1 - radius) * min(width, height) / soft)
+def ellipse(
+    u: float, v: float, half_width: float, half_height: float, feather: float = 0.03
+) -> Layer:
+    """Return the mask of an ellipse around (u, v). It is exactly 0 outside the ellipse.
+
+    `feather` is the width of the border, inside the edge, over which the mask rises to 1.
+    """
+    radius = np.sqrt(((U - u) / half_width) ** 2 + ((V - v) / half_height) ** 2)
+    return clip01((1 - radius) * min(half_width, half_height) / feather)
 
 
-def pair(u: float, v: float, width: float, height: float, soft: float = 0.03) -> Layer:
-    """An ellipse and its mirror image."""
-    return np.maximum(ellipse(u, v, width, height, soft), ellipse(-u, v, width, height, soft))
+def ellipse_pair(
+    u: float, v: float, half_width: float, half_height: float, feather: float = 0.03
+) -> Layer:
+    """Return the mask of an ellipse and of its mirror image on the other side of the face."""
+    right = ellipse(u, v, half_width, half_height, feather)
+    left = ellipse(-u, v, half_width, half_height, feather)
+    return np.maximum(right, left)
 
 
-def band(v: float, width: float, height: float) -> Layer:
-    """A centred rectangle with these half-sides."""
-    return ramp(np.minimum(width - np.abs(U), height - np.abs(V - v)) / 0.02)
+def rectangle(v: float, half_width: float, half_height: float) -> Layer:
+    """Return the mask of a rectangle around (0, v), with a slightly feathered edge."""
+    distance_from_edge = np.minimum(half_width - np.abs(U), half_height - np.abs(V - v))
+    return clip01(distance_from_edge / 0.02)
 
 
-def ramp(values: ArrayLike) -> Layer:
+def clip01(values: ArrayLike) -> Layer:
+    """Return the values as float32, clipped to 0..1."""
     return np.clip(np.asarray(values, np.float32), 0, 1)
 
 
-def paint(under: Layer, over: ArrayLike, mask: ArrayLike) -> Layer:
-    return ramp(under + np.asarray(mask, np.float32) * (ramp(over) - under))
+def paint(image: Layer, colour: ArrayLike, opacity: ArrayLike) -> Layer:
+    """Return the image with a colour blended over it.
+
+    `colour` is a grey level, an RGB triple or another image. `opacity` is a number or a mask.
+    """
+    return clip01(image + np.asarray(opacity, np.float32) * (clip01(colour) - image))
 
 
 def grey(image: Layer) -> Layer:
-    return ramp(0.299 * image[..., :1] + 0.587 * image[..., 1:2] + 0.114 * image[..., 2:])
+    """Return the image's brightness (its luma, by ITU-R BT.601) as one channel."""
+    return clip01(0.299 * image[..., :1] + 0.587 * image[..., 1:2] + 0.114 * image[..., 2:])
 
 
-def blur(image: Layer, pixels: float) -> Layer:
-    return to_layer(to_image(image).filter(ImageFilter.GaussianBlur(pixels)))
+def blur(image: Layer, sigma: float) -> Layer:
+    """Return the image after a Gaussian blur. `sigma` is in pixels."""
+    return to_layer(to_image(image).filter(ImageFilter.GaussianBlur(sigma)))
 
 
-def grain(rng: np.random.Generator, pixels: float) -> Layer:
-    """Noise with about unit spread, whose blobs are this many pixels wide."""
-    coarse = rng.standard_normal((round(SIZE / pixels),) * 2, np.float32)
-    return np.asarray(Image.fromarray(coarse).resize((SIZE, SIZE), Image.Resampling.BICUBIC))[
-        ..., None
-    ]
+def grain(rng: np.random.Generator, blob_pixels: float) -> Layer:
+    """Return one channel of smooth noise, with a mean of 0 and a standard deviation of about 1."""
+    blobs_per_side = round(CANVAS_SIZE / blob_pixels)
+    coarse = rng.standard_normal((blobs_per_side, blobs_per_side), np.float32)
+    enlarged = Image.fromarray(coarse).resize((CANVAS_SIZE, CANVAS_SIZE), Image.Resampling.BICUBIC)
+    return np.asarray(enlarged)[..., None]
 
 
 def to_image(layer: Layer) -> Image.Image:
-    return Image.fromarray((ramp(layer) * 255 + 0.5).astype(np.uint8))
+    """Round colours in 0..1 to an 8-bit image."""
+    return Image.fromarray((clip01(layer) * 255 + 0.5).astype(np.uint8))
 
 
 def to_layer(pixels: Image.Image | Pixels) -> Layer:
+    """Scale an 8-bit image to colours in 0..1."""
     return np.asarray(pixels, np.float32) / np.float32(255)
 
 
-def warp(image: Image.Image, size: int, step: complex, corner: complex) -> Image.Image:
-    """The square picture whose point x + iy shows the image's step * (x + iy) + corner."""
-    matrix = (step.real, -step.imag, corner.real, step.imag, step.real, corner.imag)
+def cut_square(image: Image.Image, size: int, scale: complex, offset: complex) -> Image.Image:
+    """Return a rotated and scaled square of an image, `size` pixels wide.
+
+    The point `z` of the result shows the point `scale * z + offset` of the image. So `offset` is
+    the square's top left corner, and the angle of `scale` is its rotation.
+    """
+    matrix = (scale.real, -scale.imag, offset.real, scale.imag, scale.real, offset.imag)
     return image.transform((size, size), Image.Transform.AFFINE, matrix, Image.Resampling.BICUBIC)

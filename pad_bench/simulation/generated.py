@@ -1,4 +1,4 @@
-"""Simulated datasets of drawn faces. Each is generated on first use, and then kept."""
+"""Simulated datasets of drawn faces. Each is generated on first use, and then cached."""
 
 import shutil
 from collections.abc import Callable
@@ -32,11 +32,12 @@ def drawn_morphs(folder: Path, subjects: int) -> Dataset:
 
 
 def _generate_once(parent: Path, name: str, generate: Callable[[Path], object]) -> Dataset:
-    """Generate a dataset, unless this version of the simulator has left an intact copy."""
-    simulator = source_digest(Path(__file__).parent.glob("*.py"))
-    folder = parent / f"{name}-{simulator[:12]}"
+    """Return a dataset. Generate it unless this version of the simulator has an intact copy."""
+    simulator_version = source_digest(Path(__file__).parent.glob("*.py"))
+    folder = parent / f"{name}-{simulator_version[:12]}"
     checksum_file = folder.with_suffix(".checksum")
-    if not (checksum_file.exists() and checksum_file.read_bytes() == _checksum(folder)):
+    is_intact = checksum_file.exists() and checksum_file.read_bytes() == _checksum(folder)
+    if not is_intact:
         shutil.rmtree(folder, ignore_errors=True)
         with writing_to_cache():
             generate(folder)
@@ -45,6 +46,7 @@ def _generate_once(parent: Path, name: str, generate: Callable[[Path], object]) 
 
 
 def _checksum(folder: Path) -> bytes:
+    """Return a digest of the names and the contents of all files below a folder."""
     files = sorted(file for file in folder.rglob("*") if file.is_file())
     listing = [(file.relative_to(folder).as_posix(), file_digest(file)) for file in files]
     return digest(listing).encode()

@@ -1,8 +1,9 @@
-"""Writes portraits and their morphs out as a dataset with a manifest."""
+"""Turns portraits into a dataset of simulated morphs, with its images and manifest."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,97 +11,131 @@ from PIL import Image
 from scipy.spatial.distance import cdist
 
 from pad_bench.api import Box, UserError
-from pad_bench.datasets.manifest import BOX_COLUMNS, MANIFEST
+from pad_bench.datasets.manifest import BOX_COLUMNS
 from pad_bench.parallel import map_threads
-from pad_bench.simulation.dataset import split_subjects
-from pad_bench.simulation.morphing import Marked, Points, morphs
+from pad_bench.simulation.dataset import NO_SPECIES, ManifestRow, split_subjects, write_manifest
+from pad_bench.simulation.morphing import LandmarkedImage, Points, morphs
 from pad_bench.storage import atomically
 from pad_bench.tabular.formulas import protect
 
-QUALITY = 95
-PARTNERS = 2
+JPEG_QUALITY = 95
+PARTNERS_PER_PORTRAIT = 2
+THUMBNAIL_SIZE = (12, 12)
+"""The size at which faces are compared to find look-alikes, in pixels."""
 MIN_SUBJECTS = 8
-"""With landmarks. Fewer would leave a split without a pair."""
+"""The number of people who must have landmarks. Fewer would leave a split without a pair."""
 
 
 @dataclass(frozen=True)
-class Sitter:
-    """A portrait, whose pixels are loaded when needed."""
+class SourcePortrait:
+    """A portrait that a morph dataset is made from. Its pixels are loaded only when needed."""
 
     subject: str
     load: Callable[[], Image.Image]
     face: Box
     landmarks: Points | None
+    """The face's landmarks, or None if they are unknown and the portrait cannot be morphed."""
 
-    def marked(self) -> Marked:
+    def marked(self) -> LandmarkedImage:
+        """Load the image, and return it with its landmarks. The portrait must have landmarks."""
         assert self.landmarks is not None
-        return Marked(self.load(), self.landmarks, self.face)
+        return LandmarkedImage(self.load(), self.landmarks, self.face)
 
 
-def write_morphs(sitters: Sequence[Sitter], out: Path, seed: int) -> pd.DataFrame:
-    """Morph look-alikes within each split. Both classes are saved at one size and quality.
+class _Contributors(NamedTuple):
+    """The two portraits of a morph, or the one portrait of a bona fide sample."""
+
+    first: SourcePortrait
+    second: SourcePortrait | None = None
+
+
+def write_morphs(portraits: Sequence[SourcePortrait], out: Path, seed: int) -> pd.DataFrame:
+    """Write a dataset of simulated morphs to the folder `out`, and return its manifest.
+
+    Look-alikes are morphed within each split. A morph has the size of its first portrait, and both
+    classes are saved at the same JPEG quality.
 
     A portrait without landmarks may come from another photo series, which a detector could tell
-    from the morphs' sources. So it is a bona fide sample for training only.
+    apart from the morphs' sources. So it is a bona fide sample for training only.
     """
-    sources = [sitter for sitter in sitters if sitter.landmarks is not None]
-    subjects = {sitter.subject for sitter in sources}
+    morphable = [portrait for portrait in portraits if portrait.landmarks is not None]
+    subjects = {portrait.subject for portrait in morphable}
     if len(subjects) < MIN_SUBJECTS:
         raise UserError(
             f"Morphs need landmarks of {MIN_SUBJECTS} people, not {len(subjects)}. "
             "Put a .tem, .pts or .txt file of the same name beside each portrait."
         )
-    splits = split_subjects(subjects, seed)
-    live = [
-        s for s in sitters if s.landmarks is not None or splits.get(s.subject, "train") == "train"
-    ]
-    shots: list[tuple[Sitter, ...]] = [(sitter,) for sitter in live]
-    for split in ("train", "dev", "test"):
-        shots += look_alikes([sitter for sitter in sources if splits[sitter.subject] == split])
+    split_by_subject = {portrait.subject: "train" for portrait in portraits}
+    split_by_subject |= split_subjects(subjects, seed)
 
-    def photograph(index: int) -> list[dict[str, object]]:
-        first, *second = shots[index]
-        images = morphs(first.marked(), second[0].marked()) if second else {"": first.load()}
-        rows: list[dict[str, object]] = []
-        for species, image in images.items():
-            path = f"{species or 'bonafide'}/{index:05}.jpg"
-            # From the bare pixels, so that no profile or comment of the source marks one class.
-            Image.fromarray(np.asarray(image)).save(folder / path, quality=QUALITY)
-            rows.append(
-                {
-                    "path": path,
-                    "label": "morph" if species else "bonafide",
-                    "attack": species,
-                    "subject": protect(first.subject),
-                    "subject2": protect(second[0].subject) if second else "",
-                    "split": splits.get(first.subject, "train"),
-                    **dict(zip(BOX_COLUMNS, map(round, first.face), strict=True)),
-                    "simulated": "yes",
-                }
-            )
-        return rows
+    to_write = [
+        _Contributors(portrait)
+        for portrait in portraits
+        if portrait.landmarks is not None or split_by_subject[portrait.subject] == "train"
+    ]
+    for split in ("train", "dev", "test"):
+        to_write += _pair_look_alikes(
+            [portrait for portrait in morphable if split_by_subject[portrait.subject] == split]
+        )
 
     with atomically(out.resolve()) as folder:
         for name in ("bonafide", "full-frame", "spliced", "sharpened"):
             (folder / name).mkdir(parents=True)
-        rows = map_threads("Morphing faces", photograph, range(len(shots)))
-        manifest = pd.DataFrame(row for shot in rows for row in shot)
-        manifest.to_csv(folder / MANIFEST, index=False, lineterminator="\n")
-    return manifest
+
+        def write_samples(index: int) -> list[ManifestRow]:
+            contributors = to_write[index]
+            split = split_by_subject[contributors.first.subject]
+            return _write_samples(folder, contributors, index, split)
+
+        row_groups = map_threads("Morphing faces", write_samples, range(len(to_write)))
+        return write_manifest(folder, row_groups)
 
 
-def look_alikes(sitters: Sequence[Sitter]) -> list[tuple[Sitter, Sitter]]:
-    """Pair each portrait with the other people's whose faces are nearest as thumbnails."""
+def _write_samples(
+    folder: Path, contributors: _Contributors, index: int, split: str
+) -> list[ManifestRow]:
+    """Write one bona fide image or a pair's morphs, and return their rows of the manifest."""
+    first, second = contributors
+    if second is None:
+        image_by_species = {NO_SPECIES: first.load()}
+    else:
+        image_by_species = morphs(first.marked(), second.marked())
 
-    def thumbnail(sitter: Sitter) -> list[int]:
-        x, y, width, height = map(round, sitter.face)
-        face = sitter.load().crop((x, y, x + width, y + height))
-        return list(face.resize((12, 12)).tobytes())
+    rows: list[ManifestRow] = []
+    for species, image in image_by_species.items():
+        path = f"{species or 'bonafide'}/{index:05}.jpg"
+        # Only the pixels are saved. The source's colour profile or comment could mark one class.
+        Image.fromarray(np.asarray(image)).save(folder / path, quality=JPEG_QUALITY)
+        rows.append(
+            {
+                "path": path,
+                "label": "morph" if species else "bonafide",
+                "attack": species,
+                "subject": protect(first.subject),
+                "subject2": protect(second.subject) if second else "",
+                "split": split,
+                **dict(zip(BOX_COLUMNS, map(round, first.face), strict=True)),
+                "simulated": "yes",
+            }
+        )
+    return rows
 
-    thumbnails = map_threads("Pairing faces", thumbnail, sitters)
-    pairs: dict[frozenset[int], tuple[Sitter, Sitter]] = {}
-    for index, sitter in enumerate(sitters):
-        nearest = np.argsort(cdist([thumbnails[index]], thumbnails)[0], kind="stable")
-        for other in [n for n in nearest if sitters[n].subject != sitter.subject][:PARTNERS]:
-            pairs.setdefault(frozenset([index, other]), (sitter, sitters[other]))
+
+def _pair_look_alikes(portraits: Sequence[SourcePortrait]) -> list[_Contributors]:
+    """Pair each portrait with the most similar portraits of other people. No pair occurs twice."""
+    thumbnails = map_threads("Pairing faces", _face_thumbnail, portraits)
+    pairs: dict[frozenset[int], _Contributors] = {}
+    for index, portrait in enumerate(portraits):
+        distances = cdist([thumbnails[index]], thumbnails)[0]
+        nearest_first = np.argsort(distances, kind="stable")
+        others = [other for other in nearest_first if portraits[other].subject != portrait.subject]
+        for other in others[:PARTNERS_PER_PORTRAIT]:
+            pairs.setdefault(frozenset([index, other]), _Contributors(portrait, portraits[other]))
     return list(pairs.values())
+
+
+def _face_thumbnail(portrait: SourcePortrait) -> list[int]:
+    """Return the RGB values of a tiny copy of the face, as a flat list."""
+    x, y, width, height = map(round, portrait.face)
+    face = portrait.load().crop((x, y, x + width, y + height))
+    return list(face.resize(THUMBNAIL_SIZE).tobytes())

@@ -1,8 +1,7 @@
-"""Turns a folder of portraits into aligned faces, each with its subject."""
+"""Reads a folder of portraits, works out whom each one shows, and aligns the faces."""
 
 import re
 from collections.abc import Sequence
-from itertools import takewhile
 from pathlib import Path
 
 import numpy as np
@@ -14,35 +13,53 @@ from pad_bench.console import abbreviate, note
 from pad_bench.media.images import UnreadableFile, is_image, read_image
 from pad_bench.parallel import map_threads
 from pad_bench.preprocessing.faces import Face, find_face
-from pad_bench.simulation.canvas import EYE_DISTANCE, MOUTH, ORIGIN, SIZE, Portrait, warp
+from pad_bench.simulation.canvas import (
+    CANVAS_SIZE,
+    EYE_DISTANCE,
+    MOUTH_V,
+    ORIGIN,
+    AlignedPortrait,
+    cut_square,
+)
 from pad_bench.simulation.dataset import MIN_SUBJECTS
 from pad_bench.storage import file_digest
 
 MAX_PORTRAITS = 10_000
-LANDMARKS = np.array([-0.5, 0.5, 0.6j, -0.4 + MOUTH * 1j, 0.4 + MOUTH * 1j])
-"""Where MTCNN's five points belong, as U + iV."""
+ALIGNED_LANDMARKS = np.array([-0.5, 0.5, 0.6j, -0.4 + MOUTH_V * 1j, 0.4 + MOUTH_V * 1j])
+"""The canvas positions (u + iv) of MTCNN's points: the eyes, the nose and the mouth's corners."""
+WORD_OR_NUMBER = re.compile(r"[^\W\d_]+|\d+")
 
 
-def photo_portraits(folder: Path, rule: str) -> list[Portrait]:
+def photo_portraits(folder: Path, rule: str) -> list[AlignedPortrait]:
+    """Return each portrait in a folder that shows a face, aligned to the canvas.
+
+    `rule` is the value of `--subjects`, which says how to find each portrait's subject.
+    """
     subjects = find_portraits(folder, rule)
-    faces = zip(
-        subjects.values(), map_threads("Aligning faces", _aligned, list(subjects)), strict=True
-    )
-    return [Portrait(subject, face) for subject, face in faces if face is not None]
+    faces = map_threads("Aligning faces", _read_aligned_face, list(subjects))
+    return [
+        AlignedPortrait(subject, pixels)
+        for subject, pixels in zip(subjects.values(), faces, strict=True)
+        if pixels is not None
+    ]
 
 
 def find_portraits(folder: Path, rule: str) -> dict[Path, str]:
-    """Each distinct image below a folder, with its subject."""
+    """Return the subject of each image in or below a folder, skipping hidden files and copies."""
     if not folder.is_dir():
         raise UserError(f"The folder {folder} does not exist. Give --faces a folder of portraits.")
     files = sorted(
         file
         for file in folder.rglob("*")
-        if is_image(file) and not any(p.startswith(".") for p in file.relative_to(folder).parts)
+        if is_image(file) and not _is_hidden(file.relative_to(folder))
     )
     if not 0 < len(files) <= MAX_PORTRAITS:
         raise UserError(f"{folder} holds {len(files):,} images. Give 1 to {MAX_PORTRAITS:,}.")
-    files = list({file_digest(file): file for file in files}.values())  # a copy could leak
+
+    # A copy under another name could count as another person, and leak into another split.
+    file_by_content = {file_digest(file): file for file in files}
+    files = list(file_by_content.values())
+
     subjects = name_subjects([file.relative_to(folder) for file in files], rule)
     people = sorted(set(subjects))
     if len(people) < MIN_SUBJECTS:
@@ -54,35 +71,68 @@ def find_portraits(folder: Path, rule: str) -> dict[Path, str]:
     return dict(zip(files, subjects, strict=True))
 
 
-def name_subjects(files: Sequence[Path], rule: str) -> list[str]:
-    """Who each relative path shows.
+def _is_hidden(relative_path: Path) -> bool:
+    return any(part.startswith(".") for part in relative_path.parts)
 
-    By `name`, it is the first word or number in which the file names differ: `001` for both
-    `001_03.jpg` and `001_08.jpg`. Taking two people for one is harmless. The reverse would leak.
+
+def name_subjects(files: Sequence[Path], rule: str) -> list[str]:
+    """Return the subject of each relative path, by the rule `name`, `folder`, `file` or `auto`.
+
+    `auto` takes `name` or `folder`, whichever gives fewer subjects. Treating two people as one is
+    harmless, but treating one person as two could put them on both sides of a split.
     """
-    words = [re.findall(r"[^\W\d_]+|\d+", file.stem.lower()) for file in files]
-    shared = len(list(takewhile(lambda column: len(set(column)) == 1, zip(*words, strict=False))))
-    rules = {
-        "name": [(name[shared:] or name or ["unnamed"])[0] for name in words],
+    subjects_by_rule = {
+        "name": _subjects_from_file_names(files),
         "folder": [file.parent.as_posix().lower() for file in files],
         "file": [file.with_suffix("").as_posix().lower() for file in files],
     }
-    if rule in rules:
-        return rules[rule]
+    if rule in subjects_by_rule:
+        return subjects_by_rule[rule]
     if rule != "auto":
-        raise unknown_name_error("--subjects rule", rule, ["auto", *rules])
-    names, folders = rules["name"], rules["folder"]
+        raise unknown_name_error("--subjects rule", rule, ["auto", *subjects_by_rule])
+
+    names = subjects_by_rule["name"]
+    folders = subjects_by_rule["folder"]
     if len(set(folders)) < MIN_SUBJECTS:
         return names
-    if len(set(zip(names, folders, strict=True))) in (len(set(names)), len(set(folders))):
-        return min(folders, names, key=lambda subjects: len(set(subjects)))
+    combinations = set(zip(names, folders, strict=True))
+    each_name_is_in_one_folder = len(combinations) == len(set(names))
+    each_folder_has_one_name = len(combinations) == len(set(folders))
+    if each_name_is_in_one_folder:
+        return folders
+    if each_folder_has_one_name:
+        return names
     raise UserError(
         f"Cannot tell whether {files[0]} shows the person {folders[0]!r} or {names[0]!r}. "
         "Pass --subjects folder or --subjects name."
     )
 
 
+def _subjects_from_file_names(files: Sequence[Path]) -> list[str]:
+    """Return each file name's first word or number after the start that all names share.
+
+    Among `img_001_03.jpg`, `img_001_08.jpg` and `img_002_03.jpg`, the first two both show `001`.
+    """
+    words_by_file = [WORD_OR_NUMBER.findall(file.stem.lower()) for file in files]
+    shared_words = 0
+    for words_at_position in zip(*words_by_file, strict=False):
+        if len(set(words_at_position)) > 1:
+            break
+        shared_words += 1
+
+    subjects = []
+    for words in words_by_file:
+        if len(words) > shared_words:
+            subjects.append(words[shared_words])
+        elif words:
+            subjects.append(words[0])
+        else:
+            subjects.append("unnamed")
+    return subjects
+
+
 def read_portrait(file: Path) -> tuple[Image.Image, Face] | None:
+    """Return an image and its face. If it is unreadable or has no face, say so and return None."""
     try:
         image = read_image(file)
     except UnreadableFile as error:
@@ -95,17 +145,26 @@ def read_portrait(file: Path) -> tuple[Image.Image, Face] | None:
     return image, face
 
 
-def _aligned(file: Path) -> Pixels | None:
-    if (portrait := read_portrait(file)) is None:
+def _read_aligned_face(file: Path) -> Pixels | None:
+    """Return a photo rotated, scaled and shifted onto the canvas, or None if it is unusable."""
+    image_and_face = read_portrait(file)
+    if image_and_face is None:
         return None
-    image, face = portrait
-    # In complex numbers a similarity is a line: photo point = step * canvas point + corner.
-    on_canvas = LANDMARKS * EYE_DISTANCE + complex(*ORIGIN)
-    step, corner = np.polyfit(on_canvas, face.landmarks @ [1, 1j], 1)
-    # An affine warp does not average when it shrinks, so shrink first.
-    shrink = max(1, abs(step))
-    size = [round(length / shrink) for length in image.size]
-    pixels = np.asarray(image.resize((size[0], size[1]), Image.Resampling.LANCZOS))
-    padded = Image.fromarray(np.pad(pixels, [(SIZE, SIZE), (SIZE, SIZE), (0, 0)], "edge"))
-    step, corner = step / shrink, corner / shrink + complex(SIZE, SIZE)
-    return np.asarray(warp(padded, SIZE, step, corner))
+    image, face = image_and_face
+
+    # With complex points, fitting a line fits a rotation, a scaling and a shift:
+    # point in the photo = scale * point on the canvas + offset.
+    canvas_points = ALIGNED_LANDMARKS * EYE_DISTANCE + complex(*ORIGIN)
+    photo_points = face.landmarks @ [1, 1j]
+    scale, offset = np.polyfit(canvas_points, photo_points, 1)
+
+    # An affine warp does not average pixels when it shrinks an image, so shrink the photo first.
+    shrink = max(1, abs(scale))
+    smaller_size = (round(image.width / shrink), round(image.height / shrink))
+    pixels = np.asarray(image.resize(smaller_size, Image.Resampling.LANCZOS))
+
+    # Where the canvas reaches beyond the photo, it shows the photo's edge instead of black.
+    margin = CANVAS_SIZE
+    padded = Image.fromarray(np.pad(pixels, [(margin, margin), (margin, margin), (0, 0)], "edge"))
+    padded_offset = offset / shrink + complex(margin, margin)
+    return np.asarray(cut_square(padded, CANVAS_SIZE, scale / shrink, padded_offset))
