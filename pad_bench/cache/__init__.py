@@ -1,1 +1,4 @@
-"""The cache folder. Anything in it can be made again, so a missing or damaged entry is no error."""
+"""Reads and writes the cache folder.
+
+Everything in it can be computed again, so a missing or damaged entry is not an error.
+"""

@@ -1,7 +1,7 @@
-"""The cache's files. Each holds numbered blocks of bytes, and each block has a checksum.
+"""The file format of a cache entry: numbered blocks of bytes, each with a checksum.
 
-The cache may be cleared, cut short or damaged at any moment. A reader therefore gets either the
-very bytes that were written or `CacheMiss`, upon which it makes the entry again.
+A cache file may be deleted, truncated or damaged at any moment. A reader therefore gets either
+exactly the bytes that were written or a `CacheMiss`, after which it should create the entry again.
 """
 
 import os
@@ -14,7 +14,7 @@ from pathlib import Path
 from pad_bench.storage import atomically, writing_to_cache
 
 _TABLE_ROW = struct.Struct("<QQI")
-"""A file starts with one row for each block: its offset, its length and its checksum."""
+"""A row of the table that starts each file. It has one block's offset, length and checksum."""
 
 
 class CacheMiss(Exception):
@@ -22,27 +22,29 @@ class CacheMiss(Exception):
 
 
 def write_entry(file: Path, blocks: Sequence[bytes]) -> None:
-    """Store the blocks. If the cache is being cleared, they may be gone again at once."""
-    table, offset = [], len(blocks) * _TABLE_ROW.size
+    """Store the blocks in a file. If the cache is being cleared, the file may vanish at once."""
+    table = []
+    offset = len(blocks) * _TABLE_ROW.size
     for position, block in enumerate(blocks):
         table.append(_TABLE_ROW.pack(offset, len(block), _checksum(file, position, block)))
         offset += len(block)
     with (
         writing_to_cache(),
-        suppress(FileNotFoundError, FileExistsError),  # its folder was deleted meanwhile
-        atomically(file) as partial,
-        partial.open("wb") as opened,
+        suppress(FileNotFoundError, FileExistsError),  # the folder was deleted meanwhile
+        atomically(file) as temporary,
+        temporary.open("wb") as opened,
     ):
         opened.writelines([*table, *blocks])
 
 
 def read_block(file: Path, position: int = 0) -> bytes:
-    """One block of an entry. Raises `CacheMiss` unless it is as it was written."""
+    """Return one block of an entry. Raises `CacheMiss` if the block is missing or damaged."""
     try:
         with file.open("rb") as opened:
             opened.seek(position * _TABLE_ROW.size)
             offset, length, checksum = _TABLE_ROW.unpack(opened.read(_TABLE_ROW.size))
-            if offset + length <= os.fstat(opened.fileno()).st_size:
+            file_size = os.fstat(opened.fileno()).st_size
+            if offset + length <= file_size:
                 opened.seek(offset)
                 block = opened.read(length)
                 if _checksum(file, position, block) == checksum:
@@ -53,5 +55,8 @@ def read_block(file: Path, position: int = 0) -> bytes:
 
 
 def _checksum(file: Path, position: int, block: bytes) -> int:
-    """The checksum covers the block's place too, so that no block can pass for another."""
+    """Return a checksum of the block's bytes, its file's name and its position.
+
+    The name and the position are included so that no block can be mistaken for another.
+    """
     return zlib.crc32(block, zlib.crc32(f"{file.name} {position}".encode()))

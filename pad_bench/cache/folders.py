@@ -1,4 +1,4 @@
-"""The parts of the cache folder that hold faces, their size, and how to clear them."""
+"""Locates, measures and clears the subfolders of the cache that hold data derived from faces."""
 
 import errno
 import os
@@ -20,59 +20,75 @@ PARTS = {
     "audits": "Audits' cues",
     "sheets": "Contact sheets",
 }
+"""A description of each of these subfolders, which are called the cache's parts, by name."""
+
+_FOLDER_NAME = re.compile(r"([0-9a-f]{16})|[0-9a-f]{2}")
+"""The name of a folder that padbench creates within a part: the start of a digest."""
+_FILE_NAME = re.compile(r"([0-9a-f]{64}|\.partial-[0-9a-f]{32})(\.\w+)?")
+"""The name of an entry, which is a digest, or of an entry that is still being written."""
 
 
-def own_folders(part: str) -> list[Path]:
-    """Those named by a digest. The user may have put the cache in a folder with other things."""
-    named = (cache_folder() / part).glob("*/")
+def _entry_folders(part: str) -> list[Path]:
+    """Return the folders within a part that padbench created, judging by the names in them.
+
+    The user may have put the cache in a folder that also holds other files. Those files must be
+    neither counted nor deleted.
+    """
+    folders = (cache_folder() / part).glob("*/")
     return sorted(
         folder
-        for folder in named
-        if re.fullmatch(r"([0-9a-f]{16})|[0-9a-f]{2}", folder.name) and _all_ours(folder)
+        for folder in folders
+        if _FOLDER_NAME.fullmatch(folder.name) and _holds_only_entries(folder)
     )
 
 
-def _all_ours(folder: Path) -> bool:
-    pattern = re.compile(r"([0-9a-f]{64}|\.partial-[0-9a-f]{32})(\.\w+)?")
-    return all(pattern.fullmatch(name) for _, _, names in os.walk(folder) for name in names)
+def _holds_only_entries(folder: Path) -> bool:
+    return all(_FILE_NAME.fullmatch(name) for _, _, names in os.walk(folder) for name in names)
 
 
 def part_bytes(part: str) -> int:
+    """Return the total size of the entries in one part of the cache."""
     total = 0
-    for folder in own_folders(part):
+    for folder in _entry_folders(part):
         for parent, _, names in os.walk(folder):
             for name in names:
-                with suppress(FileNotFoundError):  # another command has just moved it into place
+                with suppress(FileNotFoundError):  # another command has just renamed it
                     total += Path(parent, name).stat().st_size
     return total
 
 
 def clear_part(part: str) -> None:
-    for folder in own_folders(part):
-        shutil.rmtree(folder, onerror=_raise_unless_raced)
+    """Delete the entries in one part of the cache."""
+    for folder in _entry_folders(part):
+        shutil.rmtree(folder, onerror=_raise_unless_concurrent_change)
 
 
-def _raise_unless_raced(function: object, path: str, failure: tuple[Any, Any, Any]) -> None:
-    """Another command may be adding entries to a folder while it is deleted."""
-    _, error, _ = failure
+def _raise_unless_concurrent_change(
+    function: object, path: str, exception_info: tuple[Any, Any, Any]
+) -> None:
+    """Ignore the errors that arise when another command writes to a folder during its deletion."""
+    _, error, _ = exception_info
     if error.errno not in (errno.ENOENT, errno.ENOTEMPTY):
         raise error
 
 
 def entry_file(part: str, key: str, suffix: str) -> Path:
+    """Return the path of an entry. The key's first two digits name a folder, to keep each small."""
     return cache_folder().joinpath(part, key[:2], key + suffix)
 
 
 def free_bytes() -> int:
+    """Return the free space on the cache's disk. This creates the cache folder if necessary."""
     with writing_to_cache():
         cache_folder().mkdir(parents=True, exist_ok=True)
     return shutil.disk_usage(cache_folder()).free
 
 
-def require_room(needed: int) -> None:
-    if needed > free_bytes():
+def require_free_space(needed_bytes: int) -> None:
+    """Raise a `UserError` if the cache's disk has too little space for crops of this total size."""
+    if needed_bytes > free_bytes():
         raise UserError(
-            f"The crops need about {decimal(needed)}, and {cache_folder()} has "
+            f"The crops need about {decimal(needed_bytes)}, and {cache_folder()} has "
             f"{decimal(free_bytes())} free. Set PADBENCH_CACHE to a larger disk, or make room "
             "with `padbench data cache --clear`."
         )

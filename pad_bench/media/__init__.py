@@ -1,1 +1,1 @@
-"""Reading stills, videos and folders of frames. Nothing here knows about faces."""
+"""Reads stills, videos and folders of frames. Nothing here knows about faces."""

@@ -17,19 +17,20 @@ from pad_bench.media.images import (
 )
 
 PARTS_CHECKED = 10
-"""A folder of frames is sound if each of this many parts has a readable one."""
+"""A folder of frames is checked in this many parts, each of which needs a readable frame."""
 
 Frame = tuple[int, Image.Image]
+"""A frame's number within its sample, counted from 0, and its image."""
 
 
 def sample_frames(path: Path, count: int) -> Iterator[Frame]:
-    """Up to `count` upright RGB frames with their numbers. Raises Unreadable if there is none.
+    """Yield up to `count` evenly spaced frames of a sample, as upright RGB images.
 
-    The frames are cut into `count` equal parts. Each part gives its middle frame, or if that is
-    damaged, a sound one near it.
+    The sample is divided into `count` equal parts. Each part gives its middle frame, or if that
+    is damaged, an intact frame near it. Raises `UnreadableFile` if no frame can be decoded.
     """
     if path.is_dir():
-        frames = _from_folder(path, count)
+        frames = _sample_folder(path, count)
     elif not path.stat().st_size:
         raise UnreadableFile("it is empty")
     elif is_too_large(path):
@@ -37,7 +38,7 @@ def sample_frames(path: Path, count: int) -> Iterator[Frame]:
     elif path.suffix.lower() in IMAGE_SUFFIXES:
         frames = iter([(0, read_image(path))])
     else:
-        frames = _from_video(path, count)
+        frames = _sample_video(path, count)
     first = next(frames, None)
     if first is None:
         raise UnreadableFile("it holds no frame that can be decoded")
@@ -46,10 +47,10 @@ def sample_frames(path: Path, count: int) -> Iterator[Frame]:
 
 
 def why_unreadable(path: Path) -> str | None:
-    """Why a sample gives no frame or is cut short, if either is so."""
+    """Return the reason why a sample gives no frame or is truncated, or None if it is intact."""
     try:
         if path.is_dir():
-            return _fault_of_folder(path)
+            return _why_folder_unreadable(path)
         next(sample_frames(path, 1))
     except UnreadableFile as error:
         return str(error)
@@ -57,28 +58,38 @@ def why_unreadable(path: Path) -> str | None:
         return None
     from pad_bench.media import video
 
-    return video.missing_end(path)
+    return video.why_truncated(path)
 
 
-def _fault_of_folder(folder: Path) -> str | None:
-    """A damaged frame has neighbours to stand in for it, but a long run of them has none."""
-    wanted = min(PARTS_CHECKED, len(frame_files(folder)))
-    found = sum(1 for _ in sample_frames(folder, wanted))
-    if found < wanted:
-        return f"{wanted - found} of its {wanted} parts hold no frame that can be decoded"
+def _why_folder_unreadable(folder: Path) -> str | None:
+    """Return the reason if a whole part of the folder has no readable frame, and otherwise None.
+
+    One damaged frame is tolerated, because a neighbour can replace it. In a long stretch of
+    damaged frames, there is no such neighbour.
+    """
+    part_count = min(PARTS_CHECKED, len(frame_files(folder)))
+    readable_count = sum(1 for _ in sample_frames(folder, part_count))
+    unreadable_count = part_count - readable_count
+    if unreadable_count > 0:
+        return f"{unreadable_count} of its {part_count} parts hold no frame that can be decoded"
     return None
 
 
-def parts(total: int, count: int) -> list[range]:
-    """0..total as `count` runs of near-equal length, or one run each if there are fewer."""
+def _equal_parts(total: int, count: int) -> list[range]:
+    """Divide `range(total)` into `count` consecutive ranges of nearly equal length.
+
+    If `total` is less than `count`, each number gets a range of its own.
+    """
     count = min(count, total)
     return [range(total * i // count, total * (i + 1) // count) for i in range(count)]
 
 
-def _from_folder(folder: Path, count: int) -> Iterator[Frame]:
+def _sample_folder(folder: Path, count: int) -> Iterator[Frame]:
+    """Yield, for each part of the folder, the readable frame that is nearest to its middle."""
     files = frame_files(folder)
-    for part in parts(len(files), count):
-        for number in sorted(part, key=lambda number: abs(number - part[len(part) // 2])):
+    for part in _equal_parts(len(files), count):
+        middle = part[len(part) // 2]
+        for number in sorted(part, key=lambda number: abs(number - middle)):
             try:
                 yield number, read_image(files[number])
                 break
@@ -86,26 +97,39 @@ def _from_folder(folder: Path, count: int) -> Iterator[Frame]:
                 note(f"Skipped the frame {files[number]}: {error}.")
 
 
-def _from_video(path: Path, count: int) -> Iterator[Frame]:
-    from pad_bench.media import video  # so that stills need no FFmpeg
+def _sample_video(path: Path, count: int) -> Iterator[Frame]:
+    """Yield one frame for each part of the video, reading the video once from its start.
 
-    spans, position, damaged = parts(video.count_frames(path), count), 0, 0
+    A part gives the last intact frame that was decoded up to its middle. If there is none, it
+    gives the first intact frame after its middle.
+    """
+    from pad_bench.media import video  # imported late, so that stills need no FFmpeg
+
+    parts = _equal_parts(video.count_frames(path), count)
+    next_number = 0
+    damaged_count = 0
     with closing(video.decode(path)) as frames:
-        for part in spans:
-            middle, best = part[len(part) // 2], None
-            for number, frame in zip(range(position, part.stop), frames, strict=False):
-                position = number + 1
+        for part in parts:
+            middle = part[len(part) // 2]
+            chosen = None
+            # This starts where the previous part stopped, which may be before this part begins.
+            for number, frame in zip(range(next_number, part.stop), frames, strict=False):
+                next_number = number + 1
                 if callable(frame):
+                    # This codec lets us skip frames without decoding them. The frame just before
+                    # the middle is still decoded, in case the middle one is damaged.
                     if number < max(part.start, middle - 1):
                         continue
                     frame = frame()
                 if frame is None:
-                    damaged += 1
-                elif number in part and (number <= middle or best is None):
-                    best = number, frame
-                if best and number >= middle:
+                    damaged_count += 1
+                elif number in part and (number <= middle or chosen is None):
+                    chosen = number, frame
+                if chosen and number >= middle:
                     break
-            if best:
-                yield best[0], video.upright(best[1])
-    if damaged:
-        note(f"Passed over {damaged} damaged frame{'s' * (damaged > 1)} in {path}.")
+            if chosen:
+                chosen_number, chosen_frame = chosen
+                yield chosen_number, video.upright_image(chosen_frame)
+    if damaged_count:
+        noun = "frame" if damaged_count == 1 else "frames"
+        note(f"Skipped {damaged_count} damaged {noun} in {path}.")

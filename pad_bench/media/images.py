@@ -1,4 +1,4 @@
-"""Decodes stills and lists folders of them."""
+"""Decodes stills, lists the frames in a folder, and sets the limits on a file's size."""
 
 import errno
 import re
@@ -20,30 +20,40 @@ IMAGE_SUFFIXES = {
     ".webp",
 }
 MAX_PIXELS = 80_000_000
-MAX_IMAGE_BYTES, MAX_VIDEO_BYTES = 10**9, 20 * 10**9
-_SYSTEM_FAULTS = (errno.EIO, errno.ENOENT, errno.EACCES, errno.ESTALE, errno.EMFILE, errno.ENOMEM)
-"""These say nothing of a file's bytes. They stop the command, so that no result stores them."""
+MAX_IMAGE_BYTES = 10**9
+MAX_VIDEO_BYTES = 20 * 10**9
+_SYSTEM_ERRORS = (errno.EIO, errno.ENOENT, errno.EACCES, errno.ESTALE, errno.EMFILE, errno.ENOMEM)
+"""Errors that come from the machine and not from a file's content, such as a failing disk.
+
+They stop the command, so that no stored result wrongly records the file as unreadable.
+"""
 
 
 class UnreadableFile(Exception):
-    """A file that gives no picture. The message is the cause."""
+    """Raised for a file from which no image can be decoded. The message gives the reason."""
 
 
 def is_image(path: Path) -> bool:
-    """Judged by the name. Hidden files, such as the `._` twins that macOS leaves, are not."""
+    """Return whether a file is an image, judging by its name alone.
+
+    Hidden files do not count, such as the `._` metadata files that macOS creates.
+    """
     return path.suffix.lower() in IMAGE_SUFFIXES and not path.name.startswith(".")
 
 
 def frame_files(folder: Path) -> list[Path]:
-    """A folder's images in natural order, so that `frame2` comes before `frame10`."""
+    """Return a folder's images in natural order, so that `frame2` comes before `frame10`."""
 
-    def order(file: Path) -> tuple[list[str], str]:
-        return [part.zfill(20) for part in re.split(r"(\d+)", file.name)], file.name
+    def natural_order(file: Path) -> tuple[list[str], str]:
+        # Numbers that are padded with zeros to one length sort correctly as text.
+        padded_pieces = [piece.zfill(20) for piece in re.split(r"(\d+)", file.name)]
+        return padded_pieces, file.name
 
-    return sorted(filter(is_image, folder.iterdir()), key=order)
+    return sorted(filter(is_image, folder.iterdir()), key=natural_order)
 
 
 def max_bytes(file: Path) -> int:
+    """Return the size limit for this kind of file. Any file that is not an image is a video."""
     return MAX_IMAGE_BYTES if file.suffix.lower() in IMAGE_SUFFIXES else MAX_VIDEO_BYTES
 
 
@@ -51,27 +61,29 @@ def is_too_large(file: Path) -> bool:
     return file.stat().st_size > max_bytes(file)
 
 
-def check_size(width: int, height: int) -> None:
+def check_pixel_count(width: int, height: int) -> None:
+    """Raise `UnreadableFile` if a frame of this size has too many pixels to decode."""
     if width * height > MAX_PIXELS:
         raise UnreadableFile(f"{width} x {height} is over the limit of {MAX_PIXELS:,} pixels")
 
 
 def read_image(path: Path) -> Image.Image:
-    """The upright picture as 8-bit RGB. Transparency is dropped."""
+    """Return the image as 8-bit RGB, rotated as its EXIF data says. Transparency is dropped."""
     try:
-        # Given a path, Pillow maps a raw TIFF into memory and scrambles it if it is turned.
+        # Pillow gets an open file. Given a path, it would map an uncompressed TIFF into memory,
+        # and scramble its pixels if the TIFF is rotated.
         with path.open("rb") as file, Image.open(file) as opened:
-            check_size(*opened.size)
+            check_pixel_count(*opened.size)
             image = ImageOps.exif_transpose(opened)
     except UnidentifiedImageError as error:
         raise UnreadableFile("it is not an image") from error
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
-        if getattr(error, "errno", None) in _SYSTEM_FAULTS:
+        if getattr(error, "errno", None) in _SYSTEM_ERRORS:
             raise
         raise UnreadableFile(str(error)) from error
     if image.mode == "F":
         raise UnreadableFile("floating-point pixels have no fixed range; save it with 8 or 16 bits")
-    if image.mode.startswith("I"):  # 16-bit grey, which `convert` would clip and not scale
+    if image.mode.startswith("I"):  # 16-bit grey, which `convert` would clip instead of scaling
         image = Image.fromarray((np.asarray(image).clip(0, 65535) >> 8).astype(np.uint8))
     image.info.pop("transparency", None)
     return image.convert("RGB")

@@ -1,123 +1,176 @@
-"""Decodes the frames of a video, past any that are damaged."""
+"""Decodes videos, continuing after damaged frames, and detects videos that are truncated."""
 
 import errno
 from collections.abc import Callable, Generator, Iterator
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import av
 import numpy as np
 from av.container import InputContainer
 from PIL import Image
 
-from pad_bench.media.images import UnreadableFile, check_size
+from pad_bench.media.images import UnreadableFile, check_pixel_count
 
 MAX_FRAMES = 1_000_000
-SLACK_FRAMES, SLACK_SHARE = 3, 0.01
-"""A sound video may end this much before the duration that it declares."""
-_DECLARE_DURATION = {"matroska", "mov", "flv"}
+TOLERATED_FRAMES = 3
+TOLERATED_SHARE = 0.01
+"""A video still counts as intact if it lacks this share of its length plus `TOLERATED_FRAMES`."""
+_DEFAULT_FRAME_RATE = 25
+"""The frames per second to assume if FFmpeg can neither read nor guess a video's frame rate."""
+_CONTAINERS_WITH_DURATION = {"matroska", "mov", "flv"}
 """FFmpeg's names for the containers that store a duration. For others it only estimates one."""
 
-Decoded: TypeAlias = av.VideoFrame | None
+DecodedFrame: TypeAlias = av.VideoFrame | None
+"""A decoded frame, or None if the frame is damaged."""
+
+
+class _PacketSummary(NamedTuple):
+    """What a video file really contains, according to its packets (its undecoded data)."""
+
+    frames: int
+    zeroed_frames: int
+    """The number of frames whose packet holds only zeros."""
+    end_seconds: float
+    """The time at which the last packet of any stream ends."""
 
 
 def count_frames(path: Path) -> int:
-    """Count the packets without decoding them. Containers' own counts are often wrong."""
+    """Count a video's frames by counting its packets, which needs no decoding.
+
+    The count that a container declares is often wrong, so it is not used.
+    """
     count = 0
-    with _open(path) as container:
+    with _open_video(path) as container:
         codec = container.streams.video[0].codec_context
-        check_size(codec.width, codec.height)
-        for packet in _packets(container):
-            count += not packet.is_discard
+        check_pixel_count(codec.width, codec.height)
+        for packet in _video_packets(container):
+            if not packet.is_discard:
+                count += 1
             if count > MAX_FRAMES:
                 raise UnreadableFile(f"it is over the limit of {MAX_FRAMES:,} frames")
     return count
 
 
-def missing_end(path: Path) -> str | None:
-    """How much of its declared length a video has, if it is cut short.
+def why_truncated(path: Path) -> str | None:
+    """Return how a video falls short of the length that it declares, or None if it does not.
 
-    Some containers declare their frames and some only their duration. A sound file may lack
-    frames that it declares, as after an edit, but its packets still reach to its end.
+    Some containers declare their number of frames, and some only their duration. An intact file
+    may have fewer frames than it declares, for example after an edit, but its packets still reach
+    the declared duration. A video that declares no length cannot be checked, and gives None.
     """
-    with _open(path) as container:
-        stream, formats = container.streams.video[0], container.format.name.split(",")
-        if "avi" in formats and stream.time_base:  # FFmpeg fits an AVI's duration to what is left
-            declared_seconds = float(stream.frames * stream.time_base)
-        elif container.duration and not _DECLARE_DURATION.isdisjoint(formats):
-            declared_seconds = container.duration / av.time_base
-        else:
+    with _open_video(path) as container:
+        declared_seconds = _declared_seconds(container)
+        if declared_seconds is None:
             return None
-        frames, zeroed, reached_seconds = 0, 0, 0.0
-        with suppress(av.FFmpegError):  # a file that breaks off ends here
-            for packet in container.demux():
-                start = packet.dts if packet.pts is None else packet.pts
-                if start is not None and packet.time_base:
-                    end = (start + (packet.duration or 0)) * packet.time_base
-                    reached_seconds = max(reached_seconds, float(end))
-                    if packet.stream is stream:
-                        frames += 1
-                        zeroed += packet.size > 0 and not any(memoryview(packet))
-        # A download that sets aside the whole file leaves zeros where it broke off.
-        if zeroed > SLACK_FRAMES + SLACK_SHARE * frames and stream.codec_context.name != "rawvideo":
-            return f"{zeroed:,} of its {frames:,} frames hold only zeros"
-        if 0 < stream.frames <= frames:
+        stream = container.streams.video[0]
+        packets = _summarise_packets(container)
+
+        # A download that reserves the whole file in advance leaves zeros where it was interrupted.
+        # In uncompressed video, however, a packet of zeros is a valid black frame.
+        max_zeroed_frames = TOLERATED_FRAMES + TOLERATED_SHARE * packets.frames
+        if packets.zeroed_frames > max_zeroed_frames and stream.codec_context.name != "rawvideo":
+            return f"{packets.zeroed_frames:,} of its {packets.frames:,} frames hold only zeros"
+        has_all_declared_frames = 0 < stream.frames <= packets.frames
+        if has_all_declared_frames:
             return None
-        slack_seconds = SLACK_FRAMES / float(stream.average_rate or stream.guessed_rate or 25)
-    if reached_seconds < (1 - SLACK_SHARE) * declared_seconds - slack_seconds:
-        return f"it is cut short, after {reached_seconds:.1f} of {declared_seconds:.1f} seconds"
+        frame_rate = float(stream.average_rate or stream.guessed_rate or _DEFAULT_FRAME_RATE)
+
+    min_seconds = (1 - TOLERATED_SHARE) * declared_seconds - TOLERATED_FRAMES / frame_rate
+    if packets.end_seconds < min_seconds:
+        return f"it is cut short, after {packets.end_seconds:.1f} of {declared_seconds:.1f} seconds"
     return None
 
 
-def codec_and_rate(path: Path) -> tuple[str, float | None]:
-    with _open(path) as container:
+def _declared_seconds(container: InputContainer) -> float | None:
+    """Return the duration that the file's header declares, or None if it declares none."""
+    stream = container.streams.video[0]
+    format_names = container.format.name.split(",")
+    if "avi" in format_names and stream.time_base:
+        # FFmpeg shortens the duration of a truncated AVI to what is left, so use the frame count.
+        return float(stream.frames * stream.time_base)
+    if container.duration and _CONTAINERS_WITH_DURATION.intersection(format_names):
+        return container.duration / av.time_base
+    return None
+
+
+def _summarise_packets(container: InputContainer) -> _PacketSummary:
+    video_stream = container.streams.video[0]
+    frames = 0
+    zeroed_frames = 0
+    end_seconds = 0.0
+    with suppress(av.FFmpegError):  # raised where a truncated file ends
+        for packet in container.demux():
+            start = packet.dts if packet.pts is None else packet.pts
+            if start is None or not packet.time_base:
+                continue
+            packet_end = (start + (packet.duration or 0)) * packet.time_base
+            end_seconds = max(end_seconds, float(packet_end))
+            if packet.stream is video_stream:
+                frames += 1
+                if packet.size > 0 and not any(memoryview(packet)):
+                    zeroed_frames += 1
+    return _PacketSummary(frames, zeroed_frames, end_seconds)
+
+
+def codec_and_frame_rate(path: Path) -> tuple[str, float | None]:
+    """Return the name of a video's codec, and its frames per second if they are known."""
+    with _open_video(path) as container:
         stream = container.streams.video[0]
-        return stream.codec_context.name, float(
-            stream.average_rate
-        ) if stream.average_rate else None
+        frame_rate = float(stream.average_rate) if stream.average_rate else None
+        return stream.codec_context.name, frame_rate
 
 
-def decode(path: Path) -> Generator[Decoded | Callable[[], Decoded], None, None]:
-    """Every frame in order, with None in the place of a damaged one.
+def decode(path: Path) -> Generator[DecodedFrame | Callable[[], DecodedFrame], None, None]:
+    """Yield every frame of a video in order, with None in place of a damaged frame.
 
-    Where frames stand alone, as in MJPEG and ProRes, each comes as a function that decodes it.
+    Some codecs, such as MJPEG and ProRes, encode each frame independently of the others. Each of
+    their frames is yielded as a function that decodes it, so that the caller can skip it cheaply.
     """
-    with _open(path) as container:
+    with _open_video(path) as container:
         stream = container.streams.video[0]
-        for packet in _packets(container):
+        for packet in _video_packets(container):
             if not stream.codec_context.codec.intra_only:
-                yield from _frames(stream, packet)
+                yield from _decode_packet(stream, packet)
             elif not packet.is_discard:
-                yield partial(_frame, stream, packet)
-        yield from _frames(stream, None)
+                yield partial(_decode_single_frame, stream, packet)
+        yield from _decode_packet(stream, None)
 
 
-def upright(frame: av.VideoFrame) -> Image.Image:
-    """The frame as RGB, turned and mirrored as its display matrix says."""
+def upright_image(frame: av.VideoFrame) -> Image.Image:
+    """Return the frame as an RGB image, rotated and mirrored as its display matrix says."""
     try:
-        check_size(frame.width, frame.height)
+        check_pixel_count(frame.width, frame.height)
         pixels = frame.to_ndarray(format="rgb24")
     except av.FFmpegError as error:
         raise UnreadableFile(error.strerror) from error
-    if (matrix := frame.side_data.get("DISPLAYMATRIX")) is not None:
-        # A stored (x, y) is shown at (a x + c y, b x + d y). `frame.rotation` would take
-        # a mirror for half a turn.
+
+    # `frame.rotation` would mistake a mirror image for a rotation by 180 degrees, so the matrix is
+    # read here. It says that the stored pixel (x, y) is displayed at (a x + c y, b x + d y).
+    matrix = frame.side_data.get("DISPLAYMATRIX")
+    if matrix is not None:
         a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5].tolist()
-        if abs(b) > abs(a):
-            pixels, a, d = pixels.swapaxes(0, 1), c, b
-        pixels = pixels[:: -1 if d < 0 else 1, :: -1 if a < 0 else 1]
+        if abs(b) > abs(a):  # a quarter turn, which swaps rows and columns
+            pixels = pixels.swapaxes(0, 1)
+            x_direction, y_direction = c, b
+        else:
+            x_direction, y_direction = a, d
+        if y_direction < 0:
+            pixels = pixels[::-1]
+        if x_direction < 0:
+            pixels = pixels[:, ::-1]
     return Image.fromarray(pixels)
 
 
-def _open(path: Path) -> InputContainer:
+def _open_video(path: Path) -> InputContainer:
     try:
-        # Absolute, so that FFmpeg cannot take a name with a colon for an address.
+        # The path is absolute, so that FFmpeg cannot mistake a name with a colon for a URL.
         container = av.open(str(path.absolute()), metadata_errors="ignore")
     except av.FFmpegError as error:
         if error.errno in (errno.ENOENT, errno.EACCES):
-            raise  # the bytes are not at fault, so this must not be stored with a result
+            raise  # the file's content may be fine, so no result may record it as unreadable
         raise UnreadableFile(f"it is not a video: {error.strerror}") from error
     if not container.streams.video or container.streams.video[0].codec_context is None:
         container.close()
@@ -125,16 +178,25 @@ def _open(path: Path) -> InputContainer:
     return container
 
 
-def _packets(container: InputContainer) -> Iterator["av.Packet[av.VideoStream]"]:
-    with suppress(av.FFmpegError):  # a file that breaks off ends here
-        yield from (packet for packet in container.demux(container.streams.video[0]) if packet.size)
+def _video_packets(container: InputContainer) -> Iterator["av.Packet[av.VideoStream]"]:
+    """Yield the packets of the first video stream, without the empty ones."""
+    with suppress(av.FFmpegError):  # raised where a truncated file ends
+        for packet in container.demux(container.streams.video[0]):
+            if packet.size:
+                yield packet
 
 
-def _frame(stream: av.VideoStream, packet: "av.Packet[av.VideoStream]") -> Decoded:
-    return next(iter(_frames(stream, packet)), None)
+def _decode_single_frame(
+    stream: av.VideoStream, packet: "av.Packet[av.VideoStream]"
+) -> DecodedFrame:
+    frames = _decode_packet(stream, packet)
+    return frames[0] if frames else None
 
 
-def _frames(stream: av.VideoStream, packet: "av.Packet[av.VideoStream] | None") -> list[Decoded]:
+def _decode_packet(
+    stream: av.VideoStream, packet: "av.Packet[av.VideoStream] | None"
+) -> list[DecodedFrame]:
+    """Return the frames that the decoder emits for a packet. Pass None to flush the decoder."""
     try:
         return [None if frame.is_corrupt else frame for frame in stream.decode(packet)]
     except av.FFmpegError:

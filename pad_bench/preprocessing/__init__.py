@@ -1,1 +1,1 @@
-"""From a sample's file to the face crops that a detector sees. Start at `pipeline.py`."""
+"""Turns a sample's file into the face crops that a detector sees. Start at `pipeline.py`."""

@@ -1,4 +1,4 @@
-"""The crop cache: each sample's face crops as one lossless entry, keyed by content and recipe."""
+"""Caches each sample's face crops losslessly, keyed by the file's content and the crop settings."""
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
@@ -12,7 +12,7 @@ from PIL import Image
 
 from pad_bench.api import Box, Crop, Pixels, Sample, UserError
 from pad_bench.cache.entries import CacheMiss, read_block, write_entry
-from pad_bench.cache.folders import entry_file, require_room
+from pad_bench.cache.folders import entry_file, require_free_space
 from pad_bench.media.digests import content_digests
 from pad_bench.media.frames import sample_frames
 from pad_bench.media.images import IMAGE_SUFFIXES, UnreadableFile
@@ -22,117 +22,153 @@ from pad_bench.preprocessing.settings import Preprocessing
 from pad_bench.storage import digest
 
 VERSION = 2
-"""Raise it with any change to decoding, face finding or cropping that alters the pixels."""
+"""A part of every cache key, which makes older entries obsolete when it is raised.
+
+Raise it after any change to decoding, face detection or cropping that alters the pixels.
+"""
+_INDEX_BLOCK = 0
+_FIRST_CROP_BLOCK = 1
+_OVERHEAD_BYTES_PER_ENTRY = 4096
+"""An allowance for the disk space that an entry takes beyond its pixels."""
 
 
 class FrameInfo(NamedTuple):
-    """What is known of a sampled frame. Its box is None if it shows no face."""
+    """The description of one sampled frame in an entry's index."""
 
     number: int
     box: Box | None
+    """The face's box, or None if the frame shows no face."""
     side: int
     """The side of the square around the face, in the frame's own pixels."""
 
 
 class CropCache:
-    """The crops of one preprocessing. An entry that is missing or damaged is made again.
+    """The cached crops for one `Preprocessing`. A missing or damaged entry is created again.
 
-    An entry's first block is its index. Each further block is the crop of one frame.
+    Each sample has one entry. The entry's first block is its index, a list of `FrameInfo`. Each
+    further block is the crop of one frame.
     """
 
     def __init__(self, preprocessing: Preprocessing, digests: Mapping[str, str]) -> None:
         """`digests` has the digest of each sample's bytes, by id."""
-        self.preprocessing, self._contents = preprocessing, digests
+        self.preprocessing = preprocessing
+        self._digests = digests
 
     def prepare(self, samples: Sequence[Sample]) -> dict[str, str]:
-        """Crop what is not cached yet. Returns why each unreadable sample is so, by id.
+        """Crop the samples that are not cached yet. Return the reason for each unreadable one.
 
-        The other methods take readable samples only.
+        The reasons are keyed by sample id. The methods that read crops need readable samples.
         """
 
         def prepare_one(sample: Sample) -> str | None:
             try:
-                self._make(sample)
+                self._create_entry(sample)
             except UnreadableFile as error:
                 return str(error)
             return None
 
-        missing = self._missing(samples)
-        require_room(self._bytes_for(list(missing.values())))
-        what = "Cropping faces"
+        uncached = self._uncached(samples)
+        require_free_space(self._estimate_bytes(list(uncached.values())))
+        title = "Cropping faces"
         if equalising := self.preprocessing.equalising:
-            what = f"Equalising faces to {equalising.face} pixels"
-        outcomes = map_threads(what, prepare_one, list(missing.values()))
-        causes = {file: cause for file, cause in zip(missing, outcomes, strict=True) if cause}
-        if not causes:
+            title = f"Equalising faces to {equalising.face} pixels"
+        reasons = map_threads(title, prepare_one, list(uncached.values()))
+        reason_by_entry = {
+            file: reason for file, reason in zip(uncached, reasons, strict=True) if reason
+        }
+        if not reason_by_entry:
             return {}
-        return {s.id: causes[self.file(s)] for s in samples if self.file(s) in causes}
+        # Copies of a file share one entry, so they share its reason too.
+        return {
+            sample.id: reason_by_entry[self.file(sample)]
+            for sample in samples
+            if self.file(sample) in reason_by_entry
+        }
 
     def bytes_to_prepare(self, samples: Sequence[Sample]) -> int:
-        return self._bytes_for(list(self._missing(samples).values()))
+        """Estimate the disk space that `prepare` would need for these samples."""
+        return self._estimate_bytes(list(self._uncached(samples).values()))
 
     def index(self, sample: Sample) -> list[FrameInfo]:
-        frames = json.loads(self._block(sample, self.file(sample), 0))
-        return [FrameInfo(number, box and Box(*box), side) for number, box, side in frames]
+        """Return the description of each frame that was taken from the sample."""
+        frames = json.loads(self._read_or_recreate(sample, self.file(sample), _INDEX_BLOCK))
+        return [FrameInfo(number, _box_from_json(box), side) for number, box, side in frames]
 
     def has_face(self, sample: Sample) -> bool:
+        """Return whether a face was found in at least one of the sample's frames."""
         return any(frame.box for frame in self.index(sample))
 
     def read(self, sample: Sample, file: Path, position: int) -> Pixels:
-        """The crop of the frame at this position in the sample's index. `file` is its entry."""
+        """Return the crop of the frame at this position in the sample's index.
+
+        `file` must be `self.file(sample)`. The caller passes it to save hashing on every read.
+        """
         side = self.preprocessing.stored_side
-        stored = np.frombuffer(self._block(sample, file, 1 + position), np.uint8)
-        return self.preprocessing.from_stored(stored.reshape(side, side, 3))
+        block = self._read_or_recreate(sample, file, _FIRST_CROP_BLOCK + position)
+        stored = np.frombuffer(block, np.uint8).reshape(side, side, 3)
+        return self.preprocessing.from_stored(stored)
 
     def located_frames(self, sample: Sample) -> Iterator[tuple[int, Image.Image, Box | None]]:
-        """A sample's frames, decoded again, each with its face's box."""
+        """Decode a sample again, and yield each frame's number, whole image and cached face box."""
         frames = sample_frames(sample.path, self.preprocessing.frames)
         for (number, image), frame in zip(frames, self.index(sample), strict=True):
             yield number, image, frame.box
 
     def file(self, sample: Sample) -> Path:
-        crop, equalising = self.preprocessing.crop, self.preprocessing.equalising
+        """Return the path of the sample's entry, which need not exist yet."""
+        crop = self.preprocessing.crop
+        equalising = self.preprocessing.equalising
         resizing = astuple(equalising) if equalising else (crop.size, crop.shrink)
         key = [self._frames_key(sample), sample.face, sample.face_frame, crop.scale, resizing]
         return entry_file("crops", digest([*key, *_other_crop_settings(crop)]), ".crops")
 
     def _frames_key(self, sample: Sample) -> list[object]:
-        return [VERSION, self._contents[sample.id], self._frame_count(sample)]
+        """Return the part of a key that identifies the sampled frames, however they are cropped."""
+        return [VERSION, self._digests[sample.id], self._frame_count(sample)]
 
     def _frame_count(self, sample: Sample) -> int:
         return 1 if sample.path.suffix.lower() in IMAGE_SUFFIXES else self.preprocessing.frames
 
-    def _missing(self, samples: Sequence[Sample]) -> dict[Path, Sample]:
-        """One sample for each entry that is still to make. Copies of a file share their entry."""
-        missing = {}
+    def _uncached(self, samples: Sequence[Sample]) -> dict[Path, Sample]:
+        """Return one sample for each missing entry, by the entry's path. Copies share an entry."""
+        uncached = {}
         for sample in samples:
             file = self.file(sample)
             try:
-                read_block(file)
+                read_block(file, _INDEX_BLOCK)
             except CacheMiss:
-                missing[file] = sample
-        return missing
+                uncached[file] = sample
+        return uncached
 
-    def _bytes_for(self, samples: Sequence[Sample]) -> int:
-        frames = sum(map(self._frame_count, samples))
-        return frames * self.preprocessing.stored_side**2 * 3 + len(samples) * 4096
+    def _estimate_bytes(self, samples: Sequence[Sample]) -> int:
+        frame_count = sum(map(self._frame_count, samples))
+        bytes_per_crop = self.preprocessing.stored_side**2 * 3
+        return frame_count * bytes_per_crop + len(samples) * _OVERHEAD_BYTES_PER_ENTRY
 
-    def _block(self, sample: Sample, file: Path, position: int) -> bytes:
+    def _read_or_recreate(self, sample: Sample, file: Path, position: int) -> bytes:
+        """Return one block of the sample's entry, cropping the sample again if it was lost."""
         with suppress(CacheMiss):
             return read_block(file, position)
-        if content_digests([sample], quietly=True)[sample.id] != self._contents[sample.id]:
+        if content_digests([sample], quietly=True)[sample.id] != self._digests[sample.id]:
             raise UserError(f"{sample.path} changed while it was in use. Run the command again.")
-        return self._make(sample)[position]
+        return self._create_entry(sample)[position]
 
-    def _make(self, sample: Sample) -> list[bytes]:
-        """Crop the sample and store its entry. The boxes are kept for all other crop sizes."""
+    def _create_entry(self, sample: Sample) -> list[bytes]:
+        """Crop the sample, store its entry, and return the entry's blocks.
+
+        Detected face boxes are stored separately, so that other crop settings can reuse them.
+        """
+        needs_detection = sample.face == "detect"
         boxes_file = entry_file("faces", digest(self._frames_key(sample)), ".boxes")
-        known_boxes = _read_boxes(boxes_file) if sample.face == "detect" else None
+        known_boxes = _read_boxes(boxes_file) if needs_detection else None
         frames = crop_sample(sample, self.preprocessing, known_boxes)
-        if sample.face == "detect" and known_boxes is None:
-            write_entry(boxes_file, [json.dumps({f.number: f.box for f in frames}).encode()])
+        if needs_detection and known_boxes is None:
+            boxes = {frame.number: frame.box for frame in frames}
+            write_entry(boxes_file, [json.dumps(boxes).encode()])
+
         index = json.dumps([(frame.number, frame.box, frame.side) for frame in frames])
-        blocks = [index.encode(), *(f.image.tobytes() if f.image else b"" for f in frames)]
+        crop_blocks = [frame.image.tobytes() if frame.image else b"" for frame in frames]
+        blocks = [index.encode(), *crop_blocks]
         write_entry(self.file(sample), blocks)
         return blocks
 
@@ -144,17 +180,22 @@ def _other_crop_settings(crop: Crop) -> list[object]:
     invalidates no entry, and a crop that uses the field never gets another crop's pixels.
     """
     # `enlarge` is not in the key because it only decides which `size` a job asks for.
-    named = ("size", "scale", "shrink", "enlarge")
+    handled = ("size", "scale", "shrink", "enlarge")
     return [
         (field.name, repr(getattr(crop, field.name)))
         for field in fields(crop)
-        if field.name not in named and getattr(crop, field.name) != field.default
+        if field.name not in handled and getattr(crop, field.name) != field.default
     ]
 
 
 def _read_boxes(file: Path) -> Boxes | None:
+    """Return the cached face boxes of a sample, or None if they are missing or damaged."""
     try:
         boxes = json.loads(read_block(file))
     except CacheMiss:
         return None
-    return {int(number): box and Box(*box) for number, box in boxes.items()}
+    return {int(number): _box_from_json(box) for number, box in boxes.items()}
+
+
+def _box_from_json(values: list[float] | None) -> Box | None:
+    return Box(*values) if values else None

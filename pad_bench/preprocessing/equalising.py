@@ -1,4 +1,4 @@
-"""Brings faces to one resolution and encoding."""
+"""Gives all faces the same resolution and encoding, so that these reveal less about the class."""
 
 from dataclasses import dataclass
 
@@ -9,14 +9,22 @@ from pad_bench.media.encoding import through_jpeg
 
 @dataclass(frozen=True)
 class Equalising:
+    """The face size and JPEG quality that all crops are brought to."""
+
     face: int
-    """The longer side of every face box, in pixels."""
+    """The longer side of every face box after equalising, in pixels."""
     quality: int
+    """The JPEG quality, from 1 to 100."""
 
     def apply(self, square: Image.Image, scale: float) -> Image.Image:
-        """Resample a crop from its own pixels in one step, and pass it through JPEG."""
-        small = square.resize((self.side(scale),) * 2, Image.Resampling.LANCZOS)
-        return through_jpeg(small, quality=self.quality)
+        """Resize the square around a face to the common size, and compress it as a JPEG.
+
+        The square must have its original pixels, so that it is resampled only once.
+        """
+        side = self.side(scale)
+        resized = square.resize((side, side), Image.Resampling.LANCZOS)
+        return through_jpeg(resized, quality=self.quality)
 
     def side(self, scale: float) -> int:
+        """Return the side in pixels of an equalised crop that is `scale` times the face's size."""
         return round(self.face * scale)

@@ -33,7 +33,8 @@ class FaceFrames:
         self, samples: Sequence[Sample], crops: Iterable[Iterable[FaceCrop]], size: int
     ) -> None:
         """`crops` has the frames of each of the samples, and `size` is the side of every crop."""
-        self.samples, self._size = samples, size
+        self.samples = samples
+        self._size = size
         self.faceless: list[tuple[int, int]] = []
         """The sample's index and the frame's number, for each frame that shows no face."""
         self._loaders: list[Callable[[], Pixels]] = []

@@ -1,4 +1,4 @@
-"""How large the faces of a set are in their own files, and what size they can all be given."""
+"""Measures the faces at their original resolution, and chooses a size that suits all of them."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -8,47 +8,69 @@ import numpy as np
 from pad_bench.api import Crop, Sample
 from pad_bench.preprocessing.crop_cache import CropCache
 
-MIN_FACE_PIXELS, MIN_CROP_PIXELS = 32, 16
+MIN_FACE_PIXELS = 32
+MIN_CROP_PIXELS = 16
 SIZE_STEP = 8
-"""Sizes are rounded down to a multiple of this, so that similar sets share their crops."""
-SMALL_PERCENTILE = 5
-"""A set's small faces are taken at this percentile, so that one wrong box cannot set the size."""
+"""Sizes are rounded down to a multiple of this, so that similar sets share their cached crops."""
+SMALL_FACE_PERCENTILE = 5
+"""The percentile of the face sizes that stands for a set's small faces.
+
+The minimum is not used, because a single wrong box would then decide the size.
+"""
 
 
 def measuring_crop(crop: Crop) -> Crop:
-    """The crop to find and measure the faces with: a tiny one, if the real size depends on them."""
+    """Return the crop settings for the first pass, which finds and measures the faces.
+
+    If the final crop size depends on those measurements, the first pass makes tiny crops, which
+    are cheap. Otherwise it makes the final crops.
+    """
     return replace(crop, size=MIN_CROP_PIXELS) if crop.enlarge == "never" else crop
 
 
 def face_sizes(samples: Sequence[Sample], crops: CropCache) -> dict[str, float]:
-    """The longer side of the face box in pixels, by id, of the samples that have a face."""
+    """Return the face size of each sample that shows a face, by id.
+
+    The size is the longer side of the face box in pixels, as the median over the sample's frames.
+    """
     sizes = {}
     for sample in samples:
-        if boxes := [frame.box for frame in crops.index(sample) if frame.box]:
+        boxes = [frame.box for frame in crops.index(sample) if frame.box]
+        if boxes:
             sizes[sample.id] = float(np.median([max(box.width, box.height) for box in boxes]))
     return sizes
 
 
 def common_face(sets: Iterable[Sequence[Sample]], crops: CropCache, share: float) -> int:
-    """The size to equalise to: `share` of the small faces of the smallest class of any set.
+    """Return the face size in pixels that these sets are to be equalised to.
 
-    It must lie well below that size, where the smaller class's own resampling has left no trace.
+    This measures the small faces of each class in each set, and takes `share` of the lowest of
+    those sizes. The common size must be well below that lowest size, because only then has any
+    earlier resampling of the smaller class left little trace.
     """
-    small_faces = []
+    small_face_sizes = []
     for samples in sets:
         sizes = face_sizes(samples, crops)
         for is_attack in (False, True):
-            faces = [sizes[s.id] for s in samples if s.id in sizes and s.is_attack == is_attack]
-            if faces:
-                small_faces.append(np.percentile(faces, SMALL_PERCENTILE))
-    return max(MIN_FACE_PIXELS, int(share * min(small_faces)) // SIZE_STEP * SIZE_STEP)
+            class_sizes = [
+                sizes[sample.id]
+                for sample in samples
+                if sample.id in sizes and sample.is_attack == is_attack
+            ]
+            if class_sizes:
+                small_face_sizes.append(np.percentile(class_sizes, SMALL_FACE_PERCENTILE))
+    return max(MIN_FACE_PIXELS, _round_down(int(share * min(small_face_sizes))))
 
 
 def native_crop_size(sets: Iterable[Sequence[Sample]], crops: CropCache) -> int:
-    """The largest crop that the small faces of every set fill with pixels of their own."""
+    """Return the largest crop size that does not require enlarging any set's small faces."""
     small_sides = []
     for samples in sets:
         sides = [frame.side for sample in samples for frame in crops.index(sample) if frame.box]
         if sides:
-            small_sides.append(np.percentile(sides, SMALL_PERCENTILE))
-    return max(MIN_CROP_PIXELS, int(min(small_sides)) // SIZE_STEP * SIZE_STEP)
+            small_sides.append(np.percentile(sides, SMALL_FACE_PERCENTILE))
+    return max(MIN_CROP_PIXELS, _round_down(int(min(small_sides))))
+
+
+def _round_down(size: int) -> int:
+    return size // SIZE_STEP * SIZE_STEP

@@ -25,9 +25,9 @@ MAX_BYTES_IN_MEMORY = 300_000_000
 """Crops that bypass the cache are made in chunks of about this size."""
 
 Alter = Callable[[Sample, Image.Image, Box], Iterator[tuple[str, Image.Image | None]]]
-"""Takes a frame and its face box, and yields each altered copy's name and face square."""
+"""A function that alters a frame, given its face box. It yields each copy's name and square."""
 SampleProgress = Callable[[int, int], None]
-"""Takes the number of samples that are done, and the number of all samples."""
+"""A function that takes the number of samples that are done, and the number of all samples."""
 Cropped = TypeVar("Cropped")
 
 

@@ -1,4 +1,4 @@
-"""The path from the square around a face to the pixels that a detector sees."""
+"""The settings that turn the square around a face into the pixels that a detector sees."""
 
 from dataclasses import dataclass
 
@@ -12,28 +12,34 @@ from pad_bench.preprocessing.faces import resize
 
 @dataclass(frozen=True)
 class Preprocessing:
-    """One model's training, dev and test images all take the same `Preprocessing`."""
+    """How one model's inputs are made. Its train, dev and test images all use the same settings.
+
+    There are two steps, with the crop cache between them: `to_stored` and `from_stored`.
+    """
 
     crop: Crop
     frames: int
     """How many frames are taken from each sample."""
     equalising: Equalising | None = None
+    """How the faces are equalised, or None to use the files as distributed."""
 
     @property
     def stored_side(self) -> int:
-        """The side of a crop in the cache. Equalised crops are stored small."""
+        """The side of a crop in the cache. An equalised crop is stored at its equalised size."""
         return self.equalising.side(self.crop.scale) if self.equalising else self.crop.size
 
     def to_stored(self, square: Image.Image) -> Image.Image:
+        """Resize or equalise the square around a face, giving the crop that the cache stores."""
         if self.equalising:
             return self.equalising.apply(square, self.crop.scale)
         return resize(square, self.crop)
 
     def from_stored(self, pixels: Pixels) -> Pixels:
+        """Resize a stored crop to the detector's size. Only an equalised crop needs this."""
         if len(pixels) == self.crop.size:
             return pixels
         return np.asarray(resize(Image.fromarray(pixels), self.crop))
 
     def apply(self, square: Image.Image) -> Pixels:
-        """Both steps at once, for images that do not go through the cache."""
+        """Apply both steps to the square around a face, without going through the cache."""
         return self.from_stored(np.asarray(self.to_stored(square)))

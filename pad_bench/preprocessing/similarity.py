@@ -1,8 +1,8 @@
 """Finds pictures that are nearly identical, such as frames of one video or re-encoded copies.
 
 Two pictures are compared by the correlation of their thumbnails' gradients, once for the whole
-frame and once for the middle of the face. Both must be alike: a fixed backdrop alone makes frames
-so, and look-alikes' faces are.
+frame and once for the middle of the face. Both correlations must be high. Neither is enough alone:
+a fixed backdrop makes frames similar, and look-alikes have similar faces.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -18,22 +18,32 @@ from pad_bench.api import Box, Crop, Sample
 from pad_bench.preprocessing.pipeline import InputPipeline
 from pad_bench.preprocessing.settings import Preprocessing
 
-FRAME_PIXELS, FACE_PIXELS, FACE_MARGIN = 32, 18, 3
+FRAME_PIXELS = 32
+"""The side of a whole frame's thumbnail."""
+FACE_PIXELS = 18
+"""The side of a face's thumbnail, before its margin is removed."""
+FACE_MARGIN = 3
+"""The pixels that are removed from each edge of a face's thumbnail, leaving only its middle."""
 MIN_MASK_PIXELS = 6
-MIN_SIMILAR = 0.9
-"""For the faces, and for the frames at half their size, where a small movement does not show.
+"""The minimum side of the face's region within a frame's thumbnail."""
+MIN_SIMILAR_CORRELATION = 0.9
+"""The correlation that both the faces and the frames of similar pictures must reach.
 
-Different people of the London Set, in one studio, reach 0.89.
+The frames are compared at half their thumbnails' size, where a small movement does not show.
+Different people of the London Set, who were photographed in one studio, reach 0.89.
 """
-MIN_COPY_FRAME, MIN_COPY_EITHER = 0.97, 0.985
-"""For copies: the frames' correlation, and the greater of the frames' and the faces'.
+MIN_COPY_FRAME_CORRELATION = 0.97
+"""The correlation that the frames of two copies must reach, at their thumbnails' full size."""
+MIN_COPY_BEST_CORRELATION = 0.985
+"""The correlation that either the frames or the faces of two copies must reach.
 
 Drawn look-alikes reach 0.98, and re-encoded copies 0.99.
 """
 MAX_COMPARED_ALL = 16_000
-"""Up to this many pictures, every pair is compared."""
-TREES, LEAF_SIZE = 8, 1000
-"""A larger set is divided into leaves of like pictures, in several random ways."""
+"""Up to this many pictures, every pair is compared. Larger sets are divided by random trees."""
+TREE_COUNT = 8
+LEAF_SIZE = 1000
+"""The most pictures in a leaf of a tree. It is also the batch size of the matrix products."""
 
 Indices = NDArray[np.intp]
 Greys = NDArray[np.uint8]
@@ -42,74 +52,119 @@ Floats = NDArray[np.float32]
 
 @dataclass(frozen=True)
 class Thumbnails:
-    """The middle frame of each readable sample, in grey."""
+    """Small greyscale versions of each readable sample's middle frame."""
 
     samples: list[Sample]
+    """The readable samples, sorted by id. Each array has one row for each, in this order."""
     frames: Greys
+    """The whole frames, with the shape (samples, FRAME_PIXELS, FRAME_PIXELS)."""
     faces: Greys
-    """The middle of the face, or of the frame if it shows none."""
+    """The middle of each face, or the middle of the frame if it shows no face."""
     face_masks: NDArray[np.bool_]
-    """Which pixels of `frames` that is."""
+    """True for the pixels of `frames` that cover the middle of the face."""
 
     @classmethod
     def of(cls, samples: Sequence[Sample], digests: Mapping[str, str]) -> Self:
-        frame_pipeline = InputPipeline(Preprocessing(Crop(FRAME_PIXELS), 1), digests)
-        face_pipeline = InputPipeline(Preprocessing(Crop(FACE_PIXELS), 1), digests)
-        frame_crops, face_crops = frame_pipeline.cache, face_pipeline.cache
-        unreadable = frame_crops.prepare([replace(sample, face="whole") for sample in samples])
-        readable = sorted((s for s in samples if s.id not in unreadable), key=lambda s: s.id)
-        face_crops.prepare(readable)
-        faces = [s if face_crops.has_face(s) else replace(s, face="whole") for s in readable]
-        frames = [replace(sample, face="whole") for sample in readable]
-        middle = slice(FACE_MARGIN, -FACE_MARGIN)
+        """Make the thumbnails of these samples, through the crop cache. Skip unreadable ones."""
+        frame_pipeline = InputPipeline(Preprocessing(Crop(FRAME_PIXELS), frames=1), digests)
+        face_pipeline = InputPipeline(Preprocessing(Crop(FACE_PIXELS), frames=1), digests)
+        frame_cache = frame_pipeline.cache
+        face_cache = face_pipeline.cache
+
+        unreadable = frame_cache.prepare([_as_whole_frame(sample) for sample in samples])
+        readable = [sample for sample in samples if sample.id not in unreadable]
+        readable.sort(key=lambda sample: sample.id)
+        face_cache.prepare(readable)
+        face_samples = [
+            sample if face_cache.has_face(sample) else _as_whole_frame(sample)
+            for sample in readable
+        ]
+        frame_samples = [_as_whole_frame(sample) for sample in readable]
+
         masks = np.empty((len(readable), FRAME_PIXELS, FRAME_PIXELS), bool)
-        for mask, face, frame in zip(masks, faces, frames, strict=True):
-            mask[:] = _face_mask(face_crops.index(face)[0].box, frame_crops.index(frame)[0].box)
-        face_greys = _greys(faces, face_pipeline)[:, middle, middle]
-        return cls(readable, _greys(frames, frame_pipeline), face_greys, masks)
+        for mask, face_sample, frame_sample in zip(masks, face_samples, frame_samples, strict=True):
+            face_box = face_cache.index(face_sample)[0].box
+            frame_box = frame_cache.index(frame_sample)[0].box
+            mask[:] = _face_mask(face_box, frame_box)
+
+        middle = slice(FACE_MARGIN, -FACE_MARGIN)
+        faces = _read_as_grey(face_samples, face_pipeline)[:, middle, middle]
+        frames = _read_as_grey(frame_samples, frame_pipeline)
+        return cls(readable, frames, faces, masks)
 
     def similarity(self, one: int, other: int) -> float:
+        """Return the correlation between the whole frames at these two indices, at most 1."""
         first, second = _gradients(self.frames[[one, other]])
         return min(float(first @ second), 1)
 
 
 class SimilarityGroups(NamedTuple):
-    """Each picture's group as a number. A group is a chain of pictures, each like the next."""
+    """The group number of each picture, under a looser and a stricter rule for a match.
+
+    Matches are transitive, so a group is a chain in which each picture matches the next.
+    """
 
     similar: Indices
+    """The groups of similar pictures, such as the frames of one video."""
     copies: Indices
+    """The groups of copies of one picture."""
 
 
-def similarity_groups(thumbnails: Thumbnails, sought: NDArray[np.bool_]) -> SimilarityGroups:
-    """Group the pictures. Only pairs of which at least one is `sought` are compared."""
-    similar = copies = np.arange(len(sought))
-    for members in _leaves(thumbnails):
-        frames = thumbnails.frames[members]
-        faces = _gradients(thumbnails.faces[members])
-        coarse, fine = _gradients(_halved(frames)), _gradients(frames)
-        own = np.flatnonzero(sought[members])
-        for start in range(0, len(own), LEAF_SIZE):
-            rows = own[start : start + LEAF_SIZE]
-            frames_alike = coarse[rows] @ coarse.T >= MIN_SIMILAR
-            frames_alike[np.arange(len(rows)), rows] = False
-            matched = frames_alike.any(axis=1)
-            if not matched.any():
+def similarity_groups(thumbnails: Thumbnails, is_query: NDArray[np.bool_]) -> SimilarityGroups:
+    """Group the pictures that are nearly identical.
+
+    `is_query` marks the pictures to find matches for. Two unmarked pictures are not compared.
+    """
+    similar_groups = copy_groups = np.arange(len(is_query))
+    for leaf in _leaves(thumbnails):
+        frames = thumbnails.frames[leaf]
+        face_gradients = _gradients(thumbnails.faces[leaf])
+        coarse_gradients = _gradients(_at_half_size(frames))
+        fine_gradients = _gradients(frames)
+        leaf_queries = np.flatnonzero(is_query[leaf])
+        # Each matrix below has a row for each query, and a column for each picture in the leaf.
+        for start in range(0, len(leaf_queries), LEAF_SIZE):
+            queries = leaf_queries[start : start + LEAF_SIZE]
+
+            # The cheap comparison at half size comes first, and rules out most queries.
+            frames_match = coarse_gradients[queries] @ coarse_gradients.T >= MIN_SIMILAR_CORRELATION
+            frames_match[np.arange(len(queries)), queries] = False  # no picture matches itself
+            has_match = frames_match.any(axis=1)
+            if not has_match.any():
                 continue
-            rows, frames_alike = rows[matched], frames_alike[matched]
-            of_frames = fine[rows] @ fine.T
-            in_place = _within_masks(fine[rows], thumbnails.face_masks[members[rows]], fine)
-            in_place[of_frames < MIN_SIMILAR] = 0
-            of_faces = np.maximum(faces[rows] @ faces.T, in_place)
-            is_similar = frames_alike & (of_faces >= MIN_SIMILAR)
-            is_copy = is_similar & (of_frames >= MIN_COPY_FRAME)
-            is_copy &= np.maximum(of_frames, in_place) >= MIN_COPY_EITHER
-            similar = _merged(similar, members[rows], members, is_similar)
-            copies = _merged(copies, members[rows], members, is_copy)
-    return SimilarityGroups(similar, copies)
+            queries = queries[has_match]
+            frames_match = frames_match[has_match]
+
+            # The faces are compared in two ways, and the higher correlation counts: as separate
+            # crops, and as the same region of both frames if those frames are similar.
+            frame_correlation = fine_gradients[queries] @ fine_gradients.T
+            region_correlation = _masked_correlation(
+                fine_gradients[queries], thumbnails.face_masks[leaf[queries]], fine_gradients
+            )
+            region_correlation[frame_correlation < MIN_SIMILAR_CORRELATION] = 0
+            face_correlation = np.maximum(
+                face_gradients[queries] @ face_gradients.T, region_correlation
+            )
+
+            is_similar = frames_match & (face_correlation >= MIN_SIMILAR_CORRELATION)
+            is_copy = (
+                is_similar
+                & (frame_correlation >= MIN_COPY_FRAME_CORRELATION)
+                & (np.maximum(frame_correlation, region_correlation) >= MIN_COPY_BEST_CORRELATION)
+            )
+            similar_groups = _merge_groups(similar_groups, leaf[queries], leaf, is_similar)
+            copy_groups = _merge_groups(copy_groups, leaf[queries], leaf, is_copy)
+    return SimilarityGroups(similar_groups, copy_groups)
 
 
-def _greys(samples: Sequence[Sample], pipeline: InputPipeline) -> Greys:
-    frames, size = pipeline.cached_frames(samples), pipeline.preprocessing.crop.size
+def _as_whole_frame(sample: Sample) -> Sample:
+    """Return a copy of the sample whose crop is the whole frame instead of the face."""
+    return replace(sample, face="whole")
+
+
+def _read_as_grey(samples: Sequence[Sample], pipeline: InputPipeline) -> Greys:
+    frames = pipeline.cached_frames(samples)
+    size = pipeline.preprocessing.crop.size
     greys = np.empty((len(frames), size, size), np.uint8)
     for index in range(len(frames)):
         greys[index] = frames.read(np.array([index]))[0].mean(axis=2).round()
@@ -117,80 +172,111 @@ def _greys(samples: Sequence[Sample], pipeline: InputPipeline) -> Greys:
 
 
 def _face_mask(face: Box | None, frame: Box | None) -> NDArray[np.bool_]:
-    """The middle two thirds of the face's box, and at least MIN_MASK_PIXELS on each side."""
+    """Return a mask of the pixels in a frame's thumbnail that cover the middle of the face.
+
+    The middle is two thirds of the face box's width and height, and at least `MIN_MASK_PIXELS`.
+    """
     assert face is not None
     assert frame is not None
-    centres = (np.arange(FRAME_PIXELS) + 0.5) / FRAME_PIXELS
+    # All positions are fractions of the frame's width or height.
+    pixel_centres = (np.arange(FRAME_PIXELS) + 0.5) / FRAME_PIXELS
 
-    def inside(start: float, length: float, whole: float) -> NDArray[np.bool_]:
-        reach = max(length / whole / 3, MIN_MASK_PIXELS / FRAME_PIXELS / 2)
-        return np.abs(centres - (start + length / 2) / whole) <= reach
+    def axis_mask(face_start: float, face_length: float, frame_length: float) -> NDArray[np.bool_]:
+        face_centre = (face_start + face_length / 2) / frame_length
+        radius = max(face_length / frame_length / 3, MIN_MASK_PIXELS / FRAME_PIXELS / 2)
+        return np.abs(pixel_centres - face_centre) <= radius
 
-    return np.outer(
-        inside(face.y, face.height, frame.height), inside(face.x, face.width, frame.width)
-    )
+    rows = axis_mask(face.y, face.height, frame.height)
+    columns = axis_mask(face.x, face.width, frame.width)
+    return np.outer(rows, columns)
 
 
-def _within_masks(rows: Floats, masks: NDArray[np.bool_], others: Floats) -> Floats:
-    """The correlation of each of `rows` with each of `others`, within that row's face mask.
+def _masked_correlation(queries: Floats, masks: NDArray[np.bool_], others: Floats) -> Floats:
+    """Return the correlation of each query with each other picture, within the query's face mask.
 
-    A face finder's box jitters between two copies of a picture. This takes one box for both.
+    `queries` and `others` come from `_gradients`. The face detector's box varies a little between
+    two copies of a picture, so their face crops are not aligned. This uses one box for both.
     """
-    weights = np.hstack([part.reshape(len(masks), -1) for part in (masks[:, 1:], masks[:, :, 1:])])
-    masked = rows * weights
-    squares = np.square(masked).sum(axis=1, keepdims=True) * (weights @ np.square(others).T)
-    return np.asarray(masked @ others.T / np.sqrt(np.maximum(squares, 1e-20)))
+    # The masks get the layout of the gradients: vertical differences, then horizontal ones.
+    vertical = masks[:, 1:].reshape(len(masks), -1)
+    horizontal = masks[:, :, 1:].reshape(len(masks), -1)
+    weights = np.hstack([vertical, horizontal])
+    masked = queries * weights
+    # For each pair, the product of the two squared norms within the mask.
+    squared_norms = np.square(masked).sum(axis=1, keepdims=True) * (weights @ np.square(others).T)
+    return np.asarray(masked @ others.T / np.sqrt(np.maximum(squared_norms, 1e-20)))
 
 
-def _halved(frames: Greys) -> Floats:
+def _at_half_size(frames: Greys) -> Floats:
+    """Shrink the frames' thumbnails by averaging each block of 2 x 2 pixels."""
     half = FRAME_PIXELS // 2
     return np.asarray(frames.reshape(-1, half, 2, half, 2).mean(axis=(2, 4), dtype=np.float32))
 
 
 def _gradients(greys: Greys | Floats) -> Floats:
-    """One row for each picture. It has unit length, unless the picture is flat."""
+    """Return one row for each picture, with its vertical and then its horizontal differences.
+
+    A row has unit length unless its picture is flat, so a dot product of rows is a correlation.
+    """
     levels = greys.astype(np.float32)
     rows = np.hstack([np.diff(levels, axis=axis).reshape(len(levels), -1) for axis in (1, 2)])
     return np.asarray(rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1))
 
 
 def _leaves(thumbnails: Thumbnails) -> Iterator[Indices]:
-    """The sets within which all pairs are compared, so that time does not grow quadratically.
+    """Yield the subsets of the pictures within which all pairs are to be compared.
 
-    Each tree halves the pictures again and again, along random directions. Two like pictures lie
-    close along every direction, so they are likely to share a leaf in some tree.
+    A small set is yielded whole. A large one is divided by random projection trees, so that the
+    time does not grow quadratically. Each tree halves the pictures again and again, along random
+    directions. Two similar pictures are close along every direction, so they are likely to share
+    a leaf in at least one tree.
     """
     count = len(thumbnails.samples)
+    if count == 0:
+        return
     if count <= MAX_COMPARED_ALL:
-        if count:
-            yield np.arange(count)
+        yield np.arange(count)
         return
     depth = int(np.ceil(np.log2(count / LEAF_SIZE)))
-    places = _random_projections(thumbnails, TREES * depth)
-    for tree in range(TREES):
+    projections = _random_projections(thumbnails, TREE_COUNT * depth)
+    for tree in range(TREE_COUNT):
         leaves = [np.arange(count)]
-        for along in places[:, tree * depth : (tree + 1) * depth].T:
-            ordered = (leaf[np.argsort(along[leaf], kind="stable")] for leaf in leaves)
-            leaves = [half for leaf in ordered for half in np.array_split(leaf, 2)]
+        for level in range(depth):
+            projection = projections[:, tree * depth + level]
+            halves = []
+            for leaf in leaves:
+                sorted_leaf = leaf[np.argsort(projection[leaf], kind="stable")]
+                halves += np.array_split(sorted_leaf, 2)
+            leaves = halves
         yield from leaves
 
 
-def _random_projections(thumbnails: Thumbnails, count: int) -> Floats:
-    places = []
+def _random_projections(thumbnails: Thumbnails, direction_count: int) -> Floats:
+    """Project the pictures' gradients onto random directions, as a (pictures, directions) array."""
+    projections = []
     for start in range(0, len(thumbnails.samples), LEAF_SIZE):
-        part = slice(start, start + LEAF_SIZE)
-        frames, faces = _halved(thumbnails.frames[part]), thumbnails.faces[part]
-        rows = np.hstack([_gradients(frames), _gradients(faces)])
-        directions = np.random.default_rng(0).standard_normal((rows.shape[1], count), np.float32)
-        places.append(rows @ directions)
-    return np.concatenate(places)
+        batch = slice(start, start + LEAF_SIZE)
+        frames = _at_half_size(thumbnails.frames[batch])
+        rows = np.hstack([_gradients(frames), _gradients(thumbnails.faces[batch])])
+        # The seed is fixed, so that every batch gets the same directions.
+        generator = np.random.default_rng(0)
+        directions = generator.standard_normal((rows.shape[1], direction_count), np.float32)
+        projections.append(rows @ directions)
+    return np.concatenate(projections)
 
 
-def _merged(groups: Indices, rows: Indices, columns: Indices, joins: NDArray[np.bool_]) -> Indices:
-    """The groups, once each picture of `rows` has joined those of `columns` that `joins` marks."""
-    row, column = np.nonzero(joins)
-    if not len(row):
+def _merge_groups(
+    groups: Indices, queries: Indices, others: Indices, is_match: NDArray[np.bool_]
+) -> Indices:
+    """Return each picture's group number after merging the groups of all matching pictures.
+
+    `is_match[i, j]` says whether the pictures `queries[i]` and `others[j]` match.
+    """
+    rows, columns = np.nonzero(is_match)
+    if not len(rows):
         return groups
-    edges = groups[rows[row]], groups[columns[column]]
-    graph = coo_array((np.ones(len(row), bool), edges), shape=(len(groups), len(groups)))
-    return np.asarray(connected_components(graph, directed=False)[1][groups], np.intp)
+    # In this graph, each node is a group and each edge is a match.
+    edges = groups[queries[rows]], groups[others[columns]]
+    graph = coo_array((np.ones(len(rows), bool), edges), shape=(len(groups), len(groups)))
+    _, new_group_numbers = connected_components(graph, directed=False)
+    return np.asarray(new_group_numbers[groups], np.intp)

@@ -1,9 +1,9 @@
-"""Finds the samples whose files are unreadable or cut short."""
+"""Finds the samples whose files are unreadable or truncated."""
 
 from collections.abc import Mapping, Sequence
 
 from pad_bench.api import Sample
-from pad_bench.cache.file_facts import recall, remember
+from pad_bench.cache.file_facts import load_facts, store_facts
 from pad_bench.console import note
 from pad_bench.media.frames import why_unreadable
 from pad_bench.parallel import map_threads
@@ -14,29 +14,39 @@ MAX_FILES_NAMED = 20
 
 
 def unreadable_samples(samples: Sequence[Sample], digests: Mapping[str, str]) -> dict[str, str]:
-    """The cause for each such sample, by id. A file that was found sound is not opened again."""
+    """Return the reason why each unreadable sample is unreadable, by id.
+
+    The cache records which files are intact, so that those are not opened again.
+    """
     keys = {
-        s.id: digest(["sound", crop_cache.VERSION, digests[s.id], s.path.suffix]) for s in samples
+        sample.id: digest(["sound", crop_cache.VERSION, digests[sample.id], sample.path.suffix])
+        for sample in samples
     }
-    known = recall(keys.values())
-    causes: dict[str, str] = {}
-    sound: dict[str, str] = {}
+    known_intact = load_facts(keys.values())
+    newly_intact: dict[str, str] = {}
+    reasons: dict[str, str] = {}
 
     def check(sample: Sample) -> None:
-        if cause := why_unreadable(sample.path):
-            causes[sample.id] = cause
+        if reason := why_unreadable(sample.path):
+            reasons[sample.id] = reason
         else:
-            sound[keys[sample.id]] = "yes"
+            newly_intact[keys[sample.id]] = "yes"
 
+    unchecked = [sample for sample in samples if keys[sample.id] not in known_intact]
     try:
-        map_threads("Opening files", check, [s for s in samples if keys[s.id] not in known])
-    finally:  # an interrupted command keeps what it has learned
-        remember(sound.copy())
-    return dict(sorted(causes.items()))
+        map_threads("Opening files", check, unchecked)
+    finally:  # an interrupted command keeps the checks that it has finished
+        store_facts(newly_intact.copy())
+    return dict(sorted(reasons.items()))
 
 
 def note_unreadable(samples: Sequence[Sample], causes: Mapping[str, str]) -> None:
-    lines = [f"Cannot read {s.path}: {causes[s.id]}." for s in samples if s.id in causes]
+    """Tell the user which of these samples cannot be read. `causes` has the reasons, by id."""
+    lines = [
+        f"Cannot read {sample.path}: {causes[sample.id]}."
+        for sample in samples
+        if sample.id in causes
+    ]
     for line in lines[:MAX_FILES_NAMED]:
         note(line)
     if len(lines) > MAX_FILES_NAMED:
