@@ -1,4 +1,4 @@
-"""The protocol file. docs/protocols.md describes each key."""
+"""The schema of a protocol's TOML file. docs/protocols.md explains how to write one."""
 
 from pathlib import Path, PurePosixPath
 from typing import Literal, Self
@@ -11,96 +11,163 @@ from pad_bench.tabular.vocabulary import RESERVED
 from pad_bench.toml_files import read_toml
 
 AS_DISTRIBUTED = "/as-distributed"
-"""Ends the name of an equalised test set's untreated twin."""
+"""The suffix that names the copy of an equalised test set that is left as distributed."""
 EQUALISED = "+equalised"
-"""Ends the name of a protocol that `--equalise` was added to."""
+"""The suffix that `--equalise` adds to a protocol's name."""
 DESCRIPTIVE_KEYS = {
-    *("summary", "demo", "benchmark", "benchmark_only"),
-    *("known_overlaps", "known_shared_subjects"),
+    "summary",
+    "demo",
+    "benchmark",
+    "benchmark_only",
+    "known_overlaps",
+    "known_shared_subjects",
 }
-"""The keys that change no figure."""
+"""The keys of a protocol file that cannot change a score or a metric."""
 
 Selection = dict[str, list[str]]
+"""The values to keep, by attribute name. Samples that lack the attribute are kept too."""
 
 
 class _Table(BaseModel):
+    """The base class of the file's TOML tables. It refuses unknown keys."""
+
     model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True)
 
 
 class SplitRule(_Table):
-    """Applies where the dataset has no such split of its own."""
+    """How to create a test or dev split if the dataset has none of its own."""
 
     seed: int = 0
+    """The seed that decides which samples are held out. Training seeds never change the split."""
     test: float = Field(default=0.3, gt=0, lt=1)
+    """The share of each species, and of the bona fide samples, that becomes the test set."""
     dev: float = Field(default=0.2, gt=0, lt=1)
+    """The share of the training samples that becomes the dev set."""
 
 
 class FoldRule(_Table):
-    """One fold for each value that an attribute has among the attacks."""
+    """Asks for folds that test unseen attacks, one for each value of an attribute."""
 
     each: str
+    """The attribute: `attack` for the species, or any other that has one value per species."""
     train_on: Literal["this", "others"]
+    """Whether a fold trains on the attacks with its value, or on the others. It tests the rest."""
     order: list[str] = []
+    """The values whose folds come first, in this order. The others follow alphabetically."""
 
 
 class DomainRule(_Table):
-    """One fold for each value of an attribute. It holds out both classes with that value."""
+    """Asks for one fold for each domain, which holds out that domain's samples of both classes."""
 
     each: str
+    """The attribute whose values are the domains, such as `domain` or `phone`."""
     train_category: str | None = None
+    """The only attack category to train on, or None to train on all attacks.
+
+    If it is set, only the domains that have attacks of another category get a fold.
+    """
 
 
 class Restriction(_Table):
-    """Selections within each fold. That of `train` applies to dev too."""
+    """Selections that are applied to the sets of each fold, after the data has been split."""
 
     train: Selection = {}
+    """The selection for the train set and the dev set."""
     test: Selection = {}
+    """The selection for the test sets."""
 
 
 class Lists(_Table):
-    """The dataset's official lists, in the place of its splits."""
+    """The names of the dataset's official lists of samples, to use instead of its splits."""
 
     train: str
+    """The list to train on. The dev set is split off from it."""
     tests: dict[str, str] = Field(min_length=1)
+    """The list for each test set, by the test set's name."""
 
 
 class Headline(_Table):
+    """The metric by which the protocol ranks detectors."""
+
     metric: str = "acer"
+    """The name of a registered metric."""
     attack: Literal["all", "mean"] = "all"
+    """`all` computes the metric once, on all attacks. `mean` averages it over the species.
+
+    With `all`, ACER uses the APCER of the worst species.
+    """
 
 
 class EqualiseRule(_Table):
-    """Brings each test set's faces to `share` of its smaller class's size, and through JPEG."""
+    """How to bring the faces of both classes to the same resolution and JPEG encoding."""
 
     share: float = Field(default=0.5, gt=0, le=1)
+    """The factor that gives the common face size.
+
+    It multiplies the lowest 5th percentile of the face size that either class has in any set.
+    """
     quality: int = Field(default=75, ge=1, le=100)
+    """The JPEG quality that every crop is compressed with."""
 
 
 class Protocol(_Table):
+    """The rules of an experiment: its folds, how its threshold is fixed, and its headline.
+
+    At most one of `folds`, `domains`, `lists` and `tests` may be set. Without any of them, there
+    is one fold with one test set.
+    """
+
     name: str
+    """The name under which the protocol's results are stored and shown."""
     version: int
+    """A number for the author to raise after any change that would alter the results."""
     summary: str = ""
+    """A description in one line."""
     demo: str = "demo"
+    """The built-in dataset to fall back on when there is no other data."""
     benchmark: list[str] = []
+    """The registered datasets to use without `--data`. A run on only some of them is incomplete."""
     benchmark_only: bool = False
+    """Whether to refuse any data other than the `benchmark` datasets."""
     frames: int = Field(10, ge=1, le=1000)
+    """The number of frames to take from each video or folder of frames."""
     subject_disjoint: bool = True
+    """Whether to refuse a fold whose sets share a subject. If False, that only gives a caveat."""
     threshold: Literal["dev-eer", "dev-bpcer"] = "dev-eer"
+    """Where the threshold is fixed: at the dev set's EER, or at 5% BPCER on the dev set."""
     headline: Headline = Headline()
+    """The metric that ranks detectors."""
     select: Selection = {}
+    """The samples to use. This selection is applied before the data is split."""
     restrict: Restriction = Restriction()
+    """Further selections, one for the train and dev sets and one for the test sets."""
     split: SplitRule = SplitRule()
+    """The seed and the sizes of the splits that the dataset lacks."""
     folds: FoldRule | None = None
+    """The rule for folds that hold out attacks, if the protocol has such folds."""
     domains: DomainRule | None = None
+    """The rule for folds that hold out domains, if the protocol has such folds."""
     lists: Lists | None = None
+    """The official lists to train and test on, if the protocol uses them instead of splits."""
     tests: Literal["one", "each-attack"] = "one"
+    """Whether to make one test set, or one for each species of each dataset."""
     equalise: EqualiseRule | None = None
+    """How to equalise the train, dev and test images, or None to use them as distributed."""
     known_overlaps: dict[str, list[tuple[str, str]]] = {}
+    """The pairs of identical files that an official split separates, by the dataset's name.
+
+    Each file is named by its stem. Such a pair gives a caveat instead of an error.
+    """
     known_shared_subjects: list[str] = []
+    """The datasets whose official split has subjects on both sides, or single such subjects.
+
+    A subject's name must start with its dataset's name, as in `nuaa-0001`. Such a subject gives a
+    caveat instead of an error.
+    """
 
     @property
     def rules(self) -> str:
-        """A digest of the keys that can change a score. Runs are comparable if theirs are equal.
+        """A digest of the keys that can change a score. Comparable runs have the same digest.
 
         Keys that have their default value are left out, so that adding an optional key to this
         class invalidates no stored job. For the same reason, a default must never change.
@@ -109,29 +176,41 @@ class Protocol(_Table):
         return digest(rules)
 
     def shares(self, datasets: list[str], subject: str) -> bool:
-        """Whether an official split is known to have this person on both sides."""
-        names = self.known_shared_subjects
-        own = (name for name in datasets if subject.startswith(f"{name}-"))
-        return any(name in names or subject in names for name in own)
+        """Return whether `known_shared_subjects` covers this subject of one of these datasets."""
+        known = self.known_shared_subjects
+        for dataset in datasets:
+            if subject.startswith(f"{dataset}-") and (dataset in known or subject in known):
+                return True
+        return False
 
     def declares(self, datasets: list[str], one: Sample, other: Sample) -> bool:
-        """Whether an official split is known to separate these two copies of one file."""
+        """Return whether an official split is known to separate these two identical files.
+
+        That is so if `known_overlaps` lists the pair, or if they show only known shared subjects.
+        """
+        subjects = {*one.subjects, *other.subjects}
+        if subjects and all(self.shares(datasets, subject) for subject in subjects):
+            return True
         stems = {PurePosixPath(sample.id).stem.lower() for sample in (one, other)}
-        pairs = (pair for name in datasets for pair in self.known_overlaps.get(name, []))
-        people = {*one.subjects, *other.subjects}
-        of_shared_people = bool(people) and all(self.shares(datasets, name) for name in people)
-        return of_shared_people or any(stems == set(map(str.lower, pair)) for pair in pairs)
+        for dataset in datasets:
+            for first_stem, second_stem in self.known_overlaps.get(dataset, []):
+                if stems == {first_stem.lower(), second_stem.lower()}:
+                    return True
+        return False
 
     @model_validator(mode="after")
-    def _fit_together(self) -> Self:
+    def _check_keys_are_compatible(self) -> Self:
         if self.tests == "each-attack" and (self.folds or self.headline.attack != "mean"):
             raise ValueError(
-                "tests = 'each-attack' takes no folds, and a headline of attack 'mean'"
+                "tests = 'each-attack' takes no folds, and needs a headline with attack = 'mean'"
             )
-        if sum(map(bool, [self.folds, self.domains, self.lists, self.tests != "one"])) > 1:
+        alternatives = [self.folds, self.domains, self.lists, self.tests != "one"]
+        if sum(bool(alternative) for alternative in alternatives) > 1:
             raise ValueError("folds, domains, lists and tests = 'each-attack' exclude each other")
         if self.lists and (self.headline.attack != "all" or RESERVED & self.lists.tests.keys()):
-            raise ValueError("lists need a headline of attack 'all', and no set named all or mean")
+            raise ValueError(
+                "lists need a headline with attack = 'all', and no test set named all or mean"
+            )
         if self.name in RESERVED:
             raise ValueError(f"tables use {self.name!r} for summaries, so it cannot be the name")
         if self.benchmark_only and not self.benchmark:
