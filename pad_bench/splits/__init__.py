@@ -1,1 +1,1 @@
-"""From a protocol file and a dataset to folds that are checked for leakage."""
+"""Divides a dataset into folds as a protocol says, and checks them for leaks. See `folds.py`."""

@@ -14,59 +14,85 @@ from pad_bench.splits.protocol import Protocol
 def check_leaks(
     fold: Fold, protocol: Protocol, dataset: Dataset, digests: Mapping[str, str]
 ) -> list[str]:
-    """Train, dev and test may share no sample or recording, and no subject if the protocol says so.
+    """Refuse a fold whose train, dev and test sets share a file, a recording or a subject.
 
-    Returns a line for each kind of overlap that the protocol tolerates and the fold has.
+    A protocol can tolerate shared subjects, and the known overlaps of an official split. This
+    returns a caveat for each kind of tolerated overlap that the fold has.
     """
-    datasets = [part.name for part in dataset.parts]
-    known_twins, known_subjects, allowed = set(), set(), []
-    for (one, first), (other, second) in combinations(fold.sets.items(), 2):
-        leak = f"Fold {fold.name!r} of {dataset.name} leaks: {one} and {other} share"
-        for twin, sample in identical_pairs(first, second, digests):
-            if not protocol.declares(datasets, twin, sample):
+    dataset_names = [part.name for part in dataset.parts]
+    known_copies: set[str] = set()
+    known_subjects: set[str] = set()
+    for (first_name, first), (second_name, second) in combinations(fold.sets.items(), 2):
+        prefix = f"Fold {fold.name!r} of {dataset.name} leaks: {first_name} and {second_name} share"
+
+        for original, copy in identical_pairs(first, second, digests):
+            if not protocol.declares(dataset_names, original, copy):
                 raise UserError(
-                    f"{leak} a sample, as {twin.id} and {sample.id} have the same bytes. "
+                    f"{prefix} a sample, as {original.id} and {copy.id} have the same bytes. "
                     "Remove one, or put both in one split. `padbench data check` lists them all."
                 )
-            known_twins.add(sample.id)
-        for pair in linked_pairs(first, [s for s in second if s.id not in known_twins]):
+            known_copies.add(copy.id)
+
+        without_copies = [sample for sample in second if sample.id not in known_copies]
+        link = next(linked_pairs(first, without_copies), None)
+        if link is not None:
             raise UserError(
-                f"{leak} a recording, as {pair}. Put each recording in one split, or drop the "
+                f"{prefix} a recording, as {link}. Put each recording in one split, or drop the "
                 "manifest's split column. If they are of different people, name their subjects, "
                 "and give each video a name of its own."
             )
-        if protocol.subject_disjoint and (fold.dev_by_subject or other == "test"):
-            shown_in = {subject: sample.id for sample in first for subject in sample.subjects}
-            shared = {name: s.id for s in second for name in s.subjects if name in shown_in}
-            known_subjects |= {name for name in shared if protocol.shares(datasets, name)}
-            if names := sorted(shared.keys() - known_subjects):
+
+        # If there were too few subjects to split dev off by subject, train and dev may share some.
+        if protocol.subject_disjoint and (fold.dev_by_subject or second_name == "test"):
+            first_examples = _example_of_each_subject(first)
+            second_examples = _example_of_each_subject(second)
+            shared = first_examples.keys() & second_examples.keys()
+            known_subjects |= {name for name in shared if protocol.shares(dataset_names, name)}
+            leaked = sorted(shared - known_subjects)
+            if leaked:
                 raise UserError(
-                    f"{leak} the subjects {abbreviate(names)}, as in {shown_in[names[0]]} and "
-                    f"{shared[names[0]]}. Keep each subject in one split, or drop the manifest's "
-                    "split column to have it split by subject."
+                    f"{prefix} the subjects {abbreviate(leaked)}, as in "
+                    f"{first_examples[leaked[0]]} and {second_examples[leaked[0]]}. Keep each "
+                    "subject in one split, or drop the manifest's split column to have it split "
+                    "by subject."
                 )
-    seen = subjects_of(fold.train + fold.dev) & subjects_of(fold.tested)
-    if seen and not protocol.subject_disjoint:
-        allowed.append(f"KNOWN LEAK of the protocol: {len(seen)} subjects are on both sides.")
-    return allowed + [
-        f"KNOWN LEAK of the official split: {len(found)} {what} on both sides."
-        for what, found in {"files are": known_twins, "subjects are": known_subjects}.items()
-        if found
-    ]
+
+    caveats = []
+    on_both_sides = subjects_of(fold.train + fold.dev) & subjects_of(fold.tested)
+    if on_both_sides and not protocol.subject_disjoint:
+        caveats.append(
+            f"KNOWN LEAK of the protocol: {len(on_both_sides)} subjects are on both sides."
+        )
+    if known_copies:
+        caveats.append(
+            f"KNOWN LEAK of the official split: {len(known_copies)} files are on both sides."
+        )
+    if known_subjects:
+        caveats.append(
+            f"KNOWN LEAK of the official split: {len(known_subjects)} subjects are on both sides."
+        )
+    return caveats
+
+
+def _example_of_each_subject(samples: Sequence[Sample]) -> dict[str, str]:
+    """Map each subject to the id of one sample that shows them."""
+    return {subject: sample.id for sample in samples for subject in sample.subjects}
 
 
 def split_caveats(folds: Sequence[Fold]) -> list[str]:
-    """Each way in which people may be on both sides of these folds' splits."""
+    """Return a caveat for each way in which a person could be on both sides of a fold's split."""
     caveats = []
     samples = unique_samples(*(fold.train + fold.dev + fold.tested for fold in folds))
-    if anonymous := sum(not sample.subjects for sample in samples):
-        caveats.append(no_subject_caveat(f"{anonymous:,} of {len(samples):,}"))
+    anonymous_count = sum(not sample.subjects for sample in samples)
+    if anonymous_count:
+        caveats.append(no_subject_caveat(f"{anonymous_count:,} of {len(samples):,}"))
     if not all(fold.dev_by_subject for fold in folds):
         caveats.append("POSSIBLE LEAK: with so few subjects, the dev set shares some with train.")
     return caveats
 
 
 def no_subject_caveat(how_many: str) -> str:
+    """Return the caveat for samples without a subject. `how_many` is text, such as "3 of 40"."""
     return (
         f"POSSIBLE LEAK: {how_many} samples name no subject, so their people may be in both "
         "training and test."
@@ -76,44 +102,56 @@ def no_subject_caveat(how_many: str) -> str:
 def identical_pairs(
     first: Sequence[Sample], second: Sequence[Sample], digests: Mapping[str, str]
 ) -> Iterator[tuple[Sample, Sample]]:
-    """The pairs with the same bytes."""
-    wanted = {digests[sample.id] for sample in second}
-    by_content = defaultdict(list)
+    """Yield each pair of a sample in `first` and a sample in `second` that have the same bytes."""
+    second_digests = {digests[sample.id] for sample in second}
+    first_by_digest = defaultdict(list)
     for sample in first:
-        if digests[sample.id] in wanted:
-            by_content[digests[sample.id]].append(sample)
-    return ((twin, s) for s in second for twin in by_content.get(digests[s.id], []))
+        if digests[sample.id] in second_digests:
+            first_by_digest[digests[sample.id]].append(sample)
+    for copy in second:
+        for original in first_by_digest.get(digests[copy.id], []):
+            yield original, copy
 
 
 def check_classes(
     fold: Fold, protocol: Protocol, learning: str, usable: Collection[str] | None = None
 ) -> None:
-    """Each set needs its classes: among the `usable` ids, once the faces have been cropped."""
-    both = (False, True)
-    needs: list[tuple[str, Sequence[Sample], Sequence[bool]]] = [
-        ("train", fold.train, {"supervised": both, "one-class": (False,), "frozen": ()}[learning]),
-        ("dev", fold.dev, both if protocol.threshold == "dev-eer" else (False,)),
-        *((name, samples, both) for name, samples in fold.tests.items()),
-    ]
-    for name, samples, classes in needs:
-        present = {s.is_attack for s in samples if usable is None or s.id in usable}
-        for is_attack in classes:
-            if is_attack not in present:
-                lack = f"no {'attack' if is_attack else 'bona fide'} sample"
+    """Refuse a fold in which the train set, the dev set or a test set lacks a class that it needs.
+
+    `learning` is the detector's kind of learning. Once the faces have been cropped, pass the ids
+    of the samples that are readable and show a face as `usable`, so that only those count.
+    """
+
+    def require(set_name: str, samples: Sequence[Sample], classes: Sequence[str]) -> None:
+        present = {
+            "attack" if sample.is_attack else "bona fide"
+            for sample in samples
+            if usable is None or sample.id in usable
+        }
+        for class_name in classes:
+            if class_name not in present:
+                missing = f"{class_name} sample"
                 if usable is not None:
-                    lack += " that can be read and shows a face"
+                    missing += " that can be read and shows a face"
                 raise UserError(
-                    f"The {name} set of fold {fold.name!r} has {lack}. "
-                    "Add some, as with a further --data, or choose other folds with --fold."
+                    f"The {set_name} set of fold {fold.name!r} has no {missing}. "
+                    "Add some, for example with another --data, or choose other folds with --fold."
                 )
+
+    both_classes = ["bona fide", "attack"]
+    train_classes = {"supervised": both_classes, "one-class": ["bona fide"], "frozen": []}
+    require("train", fold.train, train_classes[learning])
+    require("dev", fold.dev, both_classes if protocol.threshold == "dev-eer" else ["bona fide"])
+    for name, samples in fold.tests.items():
+        require(name, samples, both_classes)
 
 
 def mislabelled_copies(samples: Sequence[Sample], digests: Mapping[str, str]) -> list[str]:
-    """The pairs of files that have the same bytes, and of which only one is an attack."""
-    first: dict[str, Sample] = {}
+    """List the pairs of identical files of which only one is an attack, each as "id = id"."""
+    first_by_digest: dict[str, Sample] = {}
     pairs = []
     for sample in samples:
-        twin = first.setdefault(digests[sample.id], sample)
-        if twin.is_attack != sample.is_attack:
-            pairs.append(f"{twin.id} = {sample.id}")
+        original = first_by_digest.setdefault(digests[sample.id], sample)
+        if original.is_attack != sample.is_attack:
+            pairs.append(f"{original.id} = {sample.id}")
     return pairs

@@ -1,46 +1,55 @@
-"""Divides samples into train, dev and test where the dataset has not."""
+"""Divides samples into train, dev and test sets, creating the splits that a dataset lacks."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from scipy.cluster.hierarchy import DisjointSet
 
 from pad_bench.api import Sample, UserError
-from pad_bench.splits.links import links_of
+from pad_bench.splits.links import link_keys
 from pad_bench.splits.protocol import SplitRule
 from pad_bench.storage import digest
 
-Stratum = Callable[[Sample], str]
-"""Each stratum gives its share of samples."""
+StratumOf = Callable[[Sample], str]
+"""A function that names a sample's stratum. A split takes about the same share of each stratum."""
 
 
 @dataclass(frozen=True)
 class Partition:
+    """A division of some samples into train, dev and test."""
+
     train: list[Sample]
     dev: list[Sample]
     test: list[Sample]
     dev_by_subject: bool
-    """False if dev had to be carved across subjects, and so may share them with train."""
+    """False if dev had to be split off without regard to subjects, so train may share some."""
+
+
+class _TwoWaySplit(NamedTuple):
+    remaining: list[Sample]
+    held_out: list[Sample]
 
 
 def partition(samples: Sequence[Sample], digests: Mapping[str, str], rule: SplitRule) -> Partition:
-    """Keep the dataset's own splits, and carve those that it lacks."""
+    """Divide the samples by the dataset's own splits, and create those that it lacks."""
     if any(sample.split for sample in samples):
-        train, dev, test = ([s for s in samples if s.split == n] for n in ("train", "dev", "test"))
+        train = [sample for sample in samples if sample.split == "train"]
+        dev = [sample for sample in samples if sample.split == "dev"]
+        test = [sample for sample in samples if sample.split == "test"]
+        if dev:
+            return Partition(train, dev, test, dev_by_subject=True)
     else:
-        dev, (train, test) = (
-            [],
-            split_off(samples, digests, rule.test, rule.seed, _species, by_subject=True),
+        train, test = _split_off(
+            samples, digests, rule.test, rule.seed, _species_stratum, by_subject=True
         )
-        if _classes(test) < _classes(samples):
+        if _classes(test) != _classes(samples):
             raise UserError(
                 "The data cannot be split so that train and test each have both classes and share "
                 "no subject, video or nearly identical picture. Add subjects, give each video a "
                 "name of its own, or give each sample a split."
             )
-    if dev:
-        return Partition(train, dev, test, dev_by_subject=True)
     return replace(split_off_dev(train, digests, rule), test=test)
 
 
@@ -48,72 +57,93 @@ def split_off_dev(
     train: Sequence[Sample],
     digests: Mapping[str, str],
     rule: SplitRule,
-    stratum: Stratum | None = None,
+    stratum_of: StratumOf | None = None,
 ) -> Partition:
-    """By subject, unless that would leave dev without a class. The result has no test set."""
-    settings = digests, rule.dev, rule.seed, stratum or _species
-    rest, dev = split_off(train, *settings, by_subject=True)
-    if _classes(dev) < _classes(train):
-        across = split_off(train, *settings, by_subject=False)
-        if _classes(across[1]) > _classes(dev):
-            return Partition(*across, [], dev_by_subject=False)
-    return Partition(rest, dev, [], dev_by_subject=True)
+    """Split a dev set off the training samples. The returned partition has no test samples.
+
+    Each subject stays on one side, unless that leaves dev without a class that it could otherwise
+    have. By default, the strata are the species and the bona fide class.
+    """
+    stratum_of = stratum_of or _species_stratum
+    split = _split_off(train, digests, rule.dev, rule.seed, stratum_of, by_subject=True)
+    if _classes(split.held_out) != _classes(train):
+        fallback = _split_off(train, digests, rule.dev, rule.seed, stratum_of, by_subject=False)
+        if _classes(fallback.held_out) > _classes(split.held_out):  # a proper superset
+            return Partition(fallback.remaining, fallback.held_out, [], dev_by_subject=False)
+    return Partition(split.remaining, split.held_out, [], dev_by_subject=True)
 
 
-def split_off(
+def _split_off(
     samples: Sequence[Sample],
     digests: Mapping[str, str],
     share: float,
     seed: int,
-    stratum: Stratum,
+    stratum_of: StratumOf,
     *,
     by_subject: bool,
-) -> tuple[list[Sample], list[Sample]]:
-    """The rest, and about `share` of each stratum.
+) -> _TwoWaySplit:
+    """Hold out about `share` of the samples in each stratum.
 
-    Samples that are linked, or share their bytes or `by_subject` a subject, form a group. Groups
-    are taken whole, for the rarest stratum first, and never the last of one. Their order comes
-    from a hash, so neither row order nor a library's generator can change it.
+    Samples that must stay together form a group, and only whole groups are held out. The rarest
+    stratum chooses its groups first, and no stratum is ever held out completely. The groups are
+    shuffled by a hash, so that neither the order of the rows nor a change in a library's random
+    number generator can change the split.
     """
-    groups = _groups(samples, digests, by_subject)
+    groups = _inseparable_groups(samples, digests, by_subject)
     groups.sort(key=lambda group: digest([seed, min(sample.id for sample in group)]))
-    counts = [Counter(map(stratum, group)) for group in groups]
-    total = Counter(map(stratum, samples))
-    holders = defaultdict(list)
-    for index, count in enumerate(counts):
-        for kind in count:
-            holders[kind].append(index)
+    # Each of the counters in this function counts samples by stratum.
+    group_counts = [Counter(map(stratum_of, group)) for group in groups]
+    total_counts = Counter(map(stratum_of, samples))
+    groups_by_stratum = defaultdict(list)
+    for group_index, counts in enumerate(group_counts):
+        for stratum in counts:
+            groups_by_stratum[stratum].append(group_index)
 
-    held: Counter[str] = Counter()
-    taken: set[int] = set()
-    for kind in sorted(total, key=lambda kind: (len(holders[kind]), kind)):
-        for index in holders[kind]:
-            if held[kind] >= max(1, round(share * total[kind])):
+    held_out_counts: Counter[str] = Counter()
+    held_out_groups: set[int] = set()
+
+    def would_exhaust_a_stratum(group_index: int) -> bool:
+        return any(
+            held_out_counts[stratum] + count >= total_counts[stratum]
+            for stratum, count in group_counts[group_index].items()
+        )
+
+    rarest_first = sorted(total_counts, key=lambda name: (len(groups_by_stratum[name]), name))
+    for stratum in rarest_first:
+        wanted_count = max(1, round(share * total_counts[stratum]))
+        for group_index in groups_by_stratum[stratum]:
+            if held_out_counts[stratum] >= wanted_count:
                 break
-            leaves_some = all(held[name] + n < total[name] for name, n in counts[index].items())
-            if index not in taken and leaves_some:
-                taken.add(index)
-                held.update(counts[index])
-    carved = {sample.id for index in taken for sample in groups[index]}
-    return [s for s in samples if s.id not in carved], [s for s in samples if s.id in carved]
+            if group_index not in held_out_groups and not would_exhaust_a_stratum(group_index):
+                held_out_groups.add(group_index)
+                held_out_counts.update(group_counts[group_index])
+
+    held_out_ids = {sample.id for index in held_out_groups for sample in groups[index]}
+    return _TwoWaySplit(
+        remaining=[sample for sample in samples if sample.id not in held_out_ids],
+        held_out=[sample for sample in samples if sample.id in held_out_ids],
+    )
 
 
-def _groups(
+def _inseparable_groups(
     samples: Sequence[Sample], digests: Mapping[str, str], by_subject: bool
 ) -> list[list[Sample]]:
-    joined = DisjointSet(range(len(samples)))
-    with_content: dict[str, int] = {}
-    with_link: dict[tuple[str, str], int] = {}
+    """Group the samples that share a link, their bytes or, with `by_subject`, a subject."""
+    groups = DisjointSet(range(len(samples)))
+    first_index_by_digest: dict[str, int] = {}
+    first_index_by_key: dict[tuple[str, str], int] = {}
     for index, sample in enumerate(samples):
-        joined.merge(index, with_content.setdefault(digests[sample.id], index))
-        for link in links_of([sample], by_subject=by_subject):
-            joined.merge(index, with_link.setdefault(link, index))
-    return [[samples[index] for index in group] for group in joined.subsets()]
+        groups.merge(index, first_index_by_digest.setdefault(digests[sample.id], index))
+        for key in link_keys([sample], by_subject=by_subject):
+            groups.merge(index, first_index_by_key.setdefault(key, index))
+    return [[samples[index] for index in group] for group in groups.subsets()]
 
 
-def _species(sample: Sample) -> str:
+def _species_stratum(sample: Sample) -> str:
+    """Return the sample's species, or an empty string for a bona fide sample."""
     return sample.species or ""
 
 
 def _classes(samples: Sequence[Sample]) -> set[bool]:
+    """Return the classes among the samples: True for attack, and False for bona fide."""
     return {sample.is_attack for sample in samples}

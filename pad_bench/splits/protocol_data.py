@@ -14,19 +14,19 @@ from pad_bench.splits.protocol import Protocol
 def default_sources(registry: Registry, protocol: Protocol) -> list[DataSource]:
     """Return the data to use without `--data`: the protocol's registered datasets, or its demo."""
     locations = read_locations() if protocol.benchmark else {}
-    found = [name for name in protocol.benchmark if name.lower() in locations]
+    registered = [name for name in protocol.benchmark if name.lower() in locations]
     missing = [name for name in protocol.benchmark if name.lower() not in locations]
     remedy = "Register each with `padbench data add NAME PATH`, or pass --data."
-    if not found:
+    if not registered:
         if protocol.benchmark_only:
             raise UserError(f"The protocol {protocol.name} needs {abbreviate(missing)}. {remedy}")
         return [parse_source(registry, protocol.demo)]
 
-    message = f"{protocol.name} runs on the registered {abbreviate(found)}."
+    message = f"{protocol.name} runs on the registered {abbreviate(registered)}."
     if missing:
         message += f" It also needs {abbreviate(missing)}. {remedy}"
     note(message)
-    return [registered_source(name) for name in found]
+    return [registered_source(name) for name in registered]
 
 
 def load_protocol_data(
