@@ -1,4 +1,4 @@
-"""A detector whose model is a few numpy arrays. It loads no torch."""
+"""The base class for detectors whose model is a few numpy arrays. It does not import torch."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -9,18 +9,23 @@ from numpy.typing import NDArray
 
 from pad_bench.api import Context, Frames, Options, Pixels
 
-LEARNED = "learned.npz"
-BATCH = 64
+MODEL_FILE = "learned.npz"
+BATCH_SIZE = 64
 
 
 class ArrayDetector:
-    """Implement `score`, and a `fit` that puts all that `score` needs in `self.learned`."""
+    """A base class that saves and loads a model which consists of numpy arrays.
+
+    A subclass implements `score`, and a `fit` that puts everything that `score` needs into
+    `self.learned`.
+    """
 
     options_class: ClassVar[type[Options]] = Options
 
     def __init__(self, options: Any) -> None:
         self.options = options
         self.learned: dict[str, Any] = {}
+        """The trained model: arrays or numbers, by name."""
 
     @property
     def parameter_count(self) -> int:
@@ -31,14 +36,15 @@ class ArrayDetector:
 
     def save(self, folder: Path) -> None:
         arrays: dict[str, Any] = {name: np.asarray(value) for name, value in self.learned.items()}
-        for name in (name for name, array in arrays.items() if array.dtype.hasobject):
-            raise TypeError(f"learned[{name!r}] is not an array of numbers; store its arrays")
-        np.savez(folder / LEARNED, **arrays)
+        for name, array in arrays.items():
+            if array.dtype.hasobject:  # numpy would pickle it
+                raise TypeError(f"learned[{name!r}] is not an array of numbers; store its arrays")
+        np.savez(folder / MODEL_FILE, **arrays)
 
     @classmethod
     def load(cls, folder: Path, options: Any) -> Self:
         detector = cls(options)
-        with np.load(folder / LEARNED) as stored:
+        with np.load(folder / MODEL_FILE) as stored:
             detector.learned = dict(stored)
         return detector
 
@@ -49,11 +55,17 @@ def features_of(
     context: Context,
     indices: NDArray[np.intp] | None = None,
 ) -> NDArray[Any]:
-    """One row for each frame, or each of `indices`, computed batch by batch with progress."""
-    indices = np.arange(len(frames)) if indices is None else indices
-    rows = []
+    """Return one row of features for each frame, and report the progress.
+
+    `compute` maps a batch of uint8 images (n, size, size, 3) to n rows. If `indices` is given,
+    only those frames are used.
+    """
+    if indices is None:
+        indices = np.arange(len(frames))
+    batches = []
     context.progress("features", 0, len(indices))
-    for start in range(0, len(indices), BATCH):
-        rows.append(compute(frames.read(indices[start : start + BATCH])))
-        context.progress("features", start + len(rows[-1]), len(indices))
-    return np.concatenate(rows)
+    for start in range(0, len(indices), BATCH_SIZE):
+        rows = compute(frames.read(indices[start : start + BATCH_SIZE]))
+        batches.append(rows)
+        context.progress("features", start + len(rows), len(indices))
+    return np.concatenate(batches)

@@ -1,4 +1,4 @@
-"""timm networks with their published weights."""
+"""Creates timm networks, with pretrained weights from a download or from a local file."""
 
 from difflib import get_close_matches
 from pathlib import Path
@@ -14,7 +14,12 @@ from pad_bench.training.options import BackboneOptions
 
 
 class Backbone(nn.Module):
-    """A timm network that takes images in 0..1. `settings` go to `timm.create_model`."""
+    """A timm network together with its input normalisation, so that it takes images in 0..1.
+
+    Pretrained weights are loaded only if both `pretrained` and `options.pretrained` are true.
+    `settings` are passed to `timm.create_model`. Unless they set `num_classes`, the network has no
+    classifier and returns features.
+    """
 
     mean: Tensor
     std: Tensor
@@ -22,7 +27,9 @@ class Backbone(nn.Module):
     def __init__(self, options: BackboneOptions, pretrained: bool, **settings: Any) -> None:
         super().__init__()
         pretrained = pretrained and options.pretrained
-        self.net = _create(options.backbone, options.size, pretrained, options.weights, settings)
+        self.net = _create_model(
+            options.backbone, options.size, pretrained, options.weights, settings
+        )
         for name in ("mean", "std"):
             self.register_buffer(name, torch.tensor(self.net.pretrained_cfg[name]).view(3, 1, 1))
 
@@ -31,46 +38,62 @@ class Backbone(nn.Module):
 
 
 def create_vit(name: str, size: int, *, pretrained: bool, weights: Path | None = None) -> Any:
-    """A timm vision transformer without its classifier."""
-    import timm  # takes seconds, and planning a run needs none of it
+    """Return a timm vision transformer for images of `size` pixels, without its classifier.
+
+    `weights` is a local file to use in place of the download.
+    """
+    import timm  # takes seconds, and planning a run does not need it
+
+    if not _is_vit(name, size):
+        transformers = timm.list_models(["vit_*", "deit*"], pretrained=True)
+        hint = _suggestion(name, transformers, example="vit_small_patch16_224")
+        raise UserError(f"The backbone {name!r} is not one of timm's vision transformers. {hint}")
+    return _create_model(name, size, pretrained, weights, {"img_size": size})
+
+
+def _is_vit(name: str, size: int) -> bool:
+    """Return whether timm builds a vision transformer for this name. No weights are allocated."""
+    import timm
 
     try:
         with torch.device("meta"):
-            outline = timm.create_model(name, img_size=size, num_classes=0)
-    except (RuntimeError, TypeError):
-        outline = None
-    if not (outline and hasattr(outline, "num_prefix_tokens")):
-        nearest = get_close_matches(name, timm.list_models(["vit_*", "deit*"], pretrained=True), 1)
-        hint = f"Did you mean {nearest[0]!r}?" if nearest else "Try 'vit_small_patch16_224'."
-        raise UserError(f"The backbone {name!r} is not one of timm's vision transformers. {hint}")
-    return _create(name, size, pretrained, weights, {"img_size": size})
+            model = timm.create_model(name, img_size=size, num_classes=0)
+    except (RuntimeError, TypeError):  # the name is unknown, or the model takes no `img_size`
+        return False
+    return hasattr(model, "num_prefix_tokens")
 
 
-def _create(
+def _create_model(
     name: str, size: int, pretrained: bool, weights: Path | None, settings: dict[str, Any]
 ) -> Any:
-    """Weights that cannot be had are an error, never a random start."""
+    """Return a timm model.
+
+    If its pretrained weights cannot be loaded, that is an error. The model never falls back on
+    random weights.
+    """
     import timm
 
-    known = timm.list_models(pretrained=True)
-    if name not in known and not ("." not in name and timm.is_model(name)):
-        nearest = get_close_matches(name, known, 1)
-        hint = f"Did you mean {nearest[0]!r}?" if nearest else "Try 'resnet18.a1_in1k'."
+    # timm's names have the form ARCHITECTURE.WEIGHTS, but an architecture alone is valid too.
+    pretrained_names = timm.list_models(pretrained=True)
+    is_architecture = "." not in name and timm.is_model(name)
+    if name not in pretrained_names and not is_architecture:
+        hint = _suggestion(name, pretrained_names, example="resnet18.a1_in1k")
         raise UserError(f"The backbone {name!r} is not one of timm's models. {hint}")
-    plain: dict[str, Any] = {"num_classes": 0}
-    if getattr(timm.get_pretrained_cfg(name), "fixed_input_size", False):
-        plain["img_size"] = size
-    if not pretrained:
-        return timm.create_model(name, **plain | settings)
 
-    local = {"file": str(weights), "custom_load": False} if weights else None
+    defaults: dict[str, Any] = {"num_classes": 0}
+    if getattr(timm.get_pretrained_cfg(name), "fixed_input_size", False):
+        defaults["img_size"] = size
+    arguments = defaults | settings
+    if not pretrained:
+        return timm.create_model(name, **arguments)
+
     try:
-        if weights:  # timm would leave at random whatever a file lacks
-            needed = timm.create_model(name, **plain).state_dict().keys()
-            if absent := needed - load_file(weights).keys():
-                raise ValueError(f"it lacks {abbreviate(sorted(absent))}")
+        local_source = None
+        if weights:
+            _check_weights_are_complete(timm.create_model(name, **defaults), weights)
+            local_source = {"file": str(weights), "custom_load": False}
         return timm.create_model(
-            name, pretrained=True, pretrained_cfg_overlay=local, **plain | settings
+            name, pretrained=True, pretrained_cfg_overlay=local_source, **arguments
         )
     except Exception as error:
         cause = " ".join(str(error).split())[:200]
@@ -81,3 +104,15 @@ def _create(
             f"huggingface.co, or fetch model.safetensors from https://huggingface.co/timm/{name} "
             "elsewhere and pass it with --set weights=FILE."
         ) from error
+
+
+def _check_weights_are_complete(model: nn.Module, weights: Path) -> None:
+    """Refuse a file that lacks any of the model's tensors, as timm would leave those random."""
+    if missing := model.state_dict().keys() - load_file(weights).keys():
+        raise ValueError(f"it lacks {abbreviate(sorted(missing))}")
+
+
+def _suggestion(name: str, valid_names: list[str], example: str) -> str:
+    """Return a sentence that suggests the most similar valid name, or else the example."""
+    nearest = get_close_matches(name, valid_names, 1)
+    return f"Did you mean {nearest[0]!r}?" if nearest else f"Try {example!r}."

@@ -1,4 +1,4 @@
-"""Balanced training batches, read ahead of the step that needs them."""
+"""Draws class-balanced training batches, and reads each one while the previous one trains."""
 
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -19,39 +19,47 @@ def balanced_batches(
     classes: Sequence[bool] = (False, True),
     skip: int = 0,
 ) -> Iterator[torch.Tensor]:
-    """Endless batches on the device: `per_class` bona fide images, then as many attacks.
+    """Yield batches without end: `per_class` bona fide images, followed by as many attacks.
 
-    `classes` has the labels to draw. The first `skip` batches are passed over unread.
+    A batch is float32 (n, 3, size, size) in 0..1, on the context's device. `classes` lists the
+    values of `is_attack` to draw, so `(False,)` gives bona fide images alone. The first `skip`
+    batches are drawn but not read, so that a resumed training continues the same sequence.
     """
     rng = np.random.default_rng(context.seed)
     streams = [draw_frames(frames, is_attack, rng) for is_attack in classes]
 
-    def draw() -> NDArray[np.intp]:
+    def draw_indices() -> NDArray[np.intp]:
         return np.array([next(stream) for stream in streams for _ in range(per_class)])
 
-    def read() -> torch.Tensor:
-        return pinned(torch.from_numpy(frames.read(draw())), context.device)
+    def read_batch() -> torch.Tensor:
+        return pinned(torch.from_numpy(frames.read(draw_indices())), context.device)
 
     for _ in range(skip):
-        draw()
-    # A new thread starts on the first GPU, and pinning there would claim some of its memory.
-    start = None if context.device == "cpu" else partial(use_device, context.device)
-    with ThreadPoolExecutor(1, initializer=start) as reader:
-        upcoming = reader.submit(read)
+        draw_indices()
+    # A new thread uses the first GPU by default, and pinning would claim some of that GPU's memory.
+    select_gpu = None if context.device == "cpu" else partial(use_device, context.device)
+    with ThreadPoolExecutor(1, initializer=select_gpu) as reader:
+        next_batch = reader.submit(read_batch)
         while True:
-            pixels, upcoming = upcoming.result(), reader.submit(read)
+            pixels = next_batch.result()
+            next_batch = reader.submit(read_batch)
             yield as_images(pixels, context.device)
 
 
 def draw_frames(frames: Frames, is_attack: bool, rng: np.random.Generator) -> Iterator[int]:
-    """Go round one class's samples in random order, taking a random frame of each.
+    """Yield the indices of one class's frames without end.
 
-    So a long video weighs no more than a short one or a still.
+    Each pass visits the class's samples in a new random order, and takes one random frame of each.
+    A long video therefore has no more weight than a short video or a still.
     """
-    members: NDArray[np.intp] = np.flatnonzero(frames.is_attack == is_attack)
-    if not len(members):
+    class_frames: NDArray[np.intp] = np.flatnonzero(frames.is_attack == is_attack)
+    if not len(class_frames):
         raise ValueError("balanced batches need frames of both classes")
-    _, first, length = np.unique(frames.sample[members], return_index=True, return_counts=True)
+    # The frames of a sample are adjacent, so its first frame and their count locate them all.
+    _, first_frames, frame_counts = np.unique(
+        frames.sample[class_frames], return_index=True, return_counts=True
+    )
     while True:
-        order = rng.permutation(len(first))
-        yield from members[first[order] + rng.integers(length[order])].tolist()
+        samples = rng.permutation(len(first_frames))
+        offsets = rng.integers(frame_counts[samples])
+        yield from class_frames[first_frames[samples] + offsets].tolist()

@@ -1,4 +1,4 @@
-"""Which device computes, and at what precision."""
+"""Chooses the device that torch computes on, and the floating-point precision that it uses."""
 
 import re
 from collections.abc import Iterator
@@ -8,6 +8,10 @@ import torch
 
 from pad_bench.api import UserError
 from pad_bench.training.hardware import cpu_name
+
+# The major CUDA compute capabilities that brought tensor cores for float16 and for bfloat16.
+VOLTA = 7
+AMPERE = 8
 
 
 def pick_device(name: str) -> str:
@@ -27,27 +31,38 @@ def pick_device(name: str) -> str:
 
 
 def use_device(name: str) -> str:
-    """Make a GPU this process's own, so that nothing lands on the first one."""
+    """Make a GPU the calling thread's default, and return its full name, such as `cuda:1`.
+
+    Without this, torch would put some allocations on the first GPU.
+    """
     device = pick_device(name)
     torch.cuda.set_device(device)
     return device
 
 
 def precision(device: str) -> torch.dtype:
-    """The narrowest float that the hardware multiplies natively. Emulated ones are slower."""
+    """Return the narrowest float type that the device multiplies natively.
+
+    A narrow type that the device has to emulate would be slower than float32.
+    """
     if device == "cpu":
         return torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.float32
     major, _ = torch.cuda.get_device_capability(device)
-    return torch.bfloat16 if major >= 8 else torch.float16 if major == 7 else torch.float32
+    if major >= AMPERE:
+        return torch.bfloat16
+    if major == VOLTA:
+        return torch.float16
+    return torch.float32
 
 
 def describe(device: str) -> str:
+    """Return the hardware's name and its precision, such as `NVIDIA H100, bfloat16`."""
     name = cpu_name() if device == "cpu" else torch.cuda.get_device_name(device)
     return f"{name}, {str(precision(device)).removeprefix('torch.')}"
 
 
 def autocast(device: str) -> torch.autocast:
-    """Mixed precision, where the hardware has it."""
+    """Return a context manager for mixed precision. It does nothing if the device has none."""
     dtype = precision(device)
     return torch.autocast(torch.device(device).type, dtype, enabled=dtype != torch.float32)
 
@@ -55,20 +70,27 @@ def autocast(device: str) -> torch.autocast:
 @contextmanager
 def tensor_cores() -> Iterator[None]:
     """Let CUDA multiply float32 matrices as TF32: 11-bit factors, float32 sums."""
-    # Not `fp32_precision`, after which the older getter that torch.compile calls raises.
-    before = torch.backends.cuda.matmul.allow_tf32
+    # This avoids the newer setting `fp32_precision`. Once that is set, reading `allow_tf32` raises
+    # an error, and torch.compile reads it.
+    was_allowed = torch.backends.cuda.matmul.allow_tf32
     torch.backends.cuda.matmul.allow_tf32 = True
     try:
         yield
     finally:
-        torch.backends.cuda.matmul.allow_tf32 = before
+        torch.backends.cuda.matmul.allow_tf32 = was_allowed
 
 
 def pinned(pixels: torch.Tensor, device: str) -> torch.Tensor:
-    """In memory that a GPU copies from without stopping the host."""
+    """Return the pixels in pinned memory, from which a GPU copies without blocking the CPU.
+
+    If the device is the CPU, they are returned unchanged.
+    """
     return pixels if device == "cpu" else pixels.pin_memory()
 
 
 def as_images(pixels: torch.Tensor, device: str) -> torch.Tensor:
-    """uint8 (n, h, w, 3) as float32 (n, 3, h, w) in 0..1. Only the bytes cross to the device."""
+    """Convert uint8 pixels (n, h, w, 3) to float32 images (n, 3, h, w) in 0..1 on the device.
+
+    The conversion comes after the copy, so that only one byte per value is transferred.
+    """
     return pixels.to(device, non_blocking=True).permute(0, 3, 1, 2).contiguous() / 255

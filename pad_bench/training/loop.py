@@ -1,4 +1,4 @@
-"""The training loop."""
+"""The training loop, with progress reports and checkpoints, and the AdamW optimiser for it."""
 
 import time
 from collections.abc import Callable
@@ -7,17 +7,22 @@ import torch
 from torch import Tensor, nn
 
 from pad_bench.api import Context
-from pad_bench.training.checkpoint import Checkpoint, held_signals
+from pad_bench.training.checkpoint import Checkpoint
 from pad_bench.training.device import precision, tensor_cores
+from pad_bench.training.signals import deferred_signals
 
 GPU_STEPS_BETWEEN_CHECKS = 20
+"""How often a GPU training checks its loss. Reading the loss makes the CPU wait for the GPU."""
 SECONDS_BETWEEN_CHECKPOINTS = 120
 
 
 def adamw(
     model: nn.Module, learning_rate: float, weight_decay: float, betas: tuple[float, float]
 ) -> torch.optim.AdamW:
-    """Fused AdamW, with no decay on biases and norms. The model must be on its device."""
+    """Return a fused AdamW optimiser, with no weight decay on biases and normalisation layers.
+
+    The model must already be on its device.
+    """
     from timm.optim import param_groups_weight_decay  # slow, and planning a run does not need it
 
     groups = param_groups_weight_decay(model, weight_decay)
@@ -34,25 +39,30 @@ def train(
     context: Context,
     checkpoint: Checkpoint | None = None,
 ) -> None:
-    """Take `steps` steps. `next_loss` draws a batch and runs its network under `autocast`.
+    """Train until `steps` optimiser steps have been taken in total.
 
-    With a `checkpoint` it goes on from there, and saves now and then, and when it is interrupted.
+    `next_loss` draws a batch, runs the network on it under `autocast`, and returns the loss.
+    If a `checkpoint` is given, training resumes from its step. The checkpoint is then saved at
+    regular intervals, and when SIGINT or SIGTERM interrupts the training.
     """
     scaler = torch.amp.GradScaler(enabled=precision(context.device) == torch.float16)
-    taken, saved = checkpoint.step if checkpoint else 0, time.monotonic()
     if checkpoint and checkpoint.scaler:
         scaler.load_state_dict(checkpoint.scaler)
-    # Reading the loss waits for the GPU, so most steps there do not.
+    steps_taken = checkpoint.step if checkpoint else 0
+    last_saved = time.monotonic()
     check_every = 1 if context.device == "cpu" else GPU_STEPS_BETWEEN_CHECKS
-    context.progress("training", taken, steps)
-    with tensor_cores(), held_signals() as signals:
-        for step in range(taken + 1, steps + 1):
+
+    context.progress("training", steps_taken, steps)
+    with tensor_cores(), deferred_signals() as received_signals:
+        for step in range(steps_taken + 1, steps + 1):
             loss = next_loss()
             scaler.scale(loss).backward()
             scaler.step(optimiser)
             scaler.update()
             optimiser.zero_grad()
-            if step % check_every and step < steps and not signals:
+
+            is_check_due = step % check_every == 0 or step == steps
+            if not is_check_due and not received_signals:
                 continue
             if not loss.isfinite():
                 raise FloatingPointError(
@@ -60,9 +70,12 @@ def train(
                     "Try a lower learning rate."
                 )
             context.progress("training", step, steps)
-            stops = bool(signals)
-            if checkpoint and (stops or time.monotonic() - saved > SECONDS_BETWEEN_CHECKPOINTS):
+
+            # This is read once, so that a signal cannot arrive between saving and stopping.
+            is_interrupted = bool(received_signals)
+            is_save_due = time.monotonic() - last_saved > SECONDS_BETWEEN_CHECKPOINTS
+            if checkpoint and (is_interrupted or is_save_due):
                 checkpoint.save(step, scaler.state_dict())
-                saved = time.monotonic()
-            if stops:
+                last_saved = time.monotonic()
+            if is_interrupted:
                 break

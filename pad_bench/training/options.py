@@ -1,4 +1,4 @@
-"""Options that detectors share."""
+"""Base classes for a detector's options. A detector can inherit from several of them."""
 
 from collections.abc import Mapping
 from typing import Any, ClassVar
@@ -9,33 +9,51 @@ from pad_bench.api import Crop, Options
 
 
 class CropOptions(Options):
+    """The options that define the face crop which a detector receives."""
+
     size: int = Field(224, ge=32, le=1024)
+    """The side of the square face crop, in pixels."""
     crop_scale: float = Field(1.0, gt=0, le=4)
+    """The side of the crop divided by the longer side of the face box. A larger value includes
+    more of the background."""
 
     def crop(self) -> Crop:
         return Crop(self.size, self.crop_scale)
 
 
 class BackboneOptions(CropOptions):
+    """The options that choose a timm network and its initial weights."""
+
     backbone: str = "resnet18.a1_in1k"
+    """The name of the network in the timm library."""
     pretrained: bool = True
+    """Whether the backbone gets its published weights. If false, it gets random weights."""
     weights: FilePath | None = None
-    """A copy of the backbone's `model.safetensors`, for machines without a network."""
+    """The path of a local copy of the backbone's `model.safetensors`, for machines that cannot
+    download it."""
 
     @field_validator("weights")
     @classmethod
-    def _no_pickle(cls, weights: FilePath | None) -> FilePath | None:
+    def _require_safetensors(cls, weights: FilePath | None) -> FilePath | None:
+        """Refuse other formats, because they may be pickles, which can run code when loaded."""
         if weights and weights.suffix != ".safetensors":
             raise ValueError("it must be a .safetensors file")
         return weights
 
 
 class TrainingOptions(CropOptions):
+    """The options of `TorchDetector`'s training."""
+
     steps: int = Field(4000, ge=1)
+    """The number of training steps. Each step trains on one batch."""
     frames_per_class: int = Field(32, ge=1, le=4096)
+    """The number of frames of each class in a training batch."""
     learning_rate: float = Field(1e-4, gt=0)
+    """The learning rate of the AdamW optimiser. It stays constant during training."""
     weight_decay: float = Field(0.05, ge=0)
+    """The weight decay of the AdamW optimiser. Biases and normalisation layers get none."""
     compile: bool = False
+    """Whether to compile the network with `torch.compile` for training."""
 
     presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {
         "paper": {},
