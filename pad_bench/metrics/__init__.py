@@ -1,7 +1,11 @@
-"""ISO/IEC 30107-3 error rates: arrays in, numbers out. docs/metrics.md gives the rules.
+"""Computes the ISO/IEC 30107-3 error rates, their thresholds, intervals and ranks from arrays.
 
-Every figure is an array with one value for each resample of the scores, so one call serves a whole
-bootstrap. The first value is that of the scores as they are.
+docs/metrics.md gives the rules. The code of this package relies on two ideas:
+
+- A *unit* is what counts as one independent observation, usually a subject. The bootstrap resamples
+  units and not samples, because the samples of one person are correlated.
+- Every metric and threshold is an array with one value for each resample, so one call serves a
+  whole bootstrap. Resample 0 is the original data, and so gives the value that is reported.
 """
 
 from pad_bench.metrics import thresholds

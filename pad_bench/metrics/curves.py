@@ -7,10 +7,12 @@ from pad_bench.api import Scores
 from pad_bench.metrics.resampling import TEST, SortedSet, draw
 
 MAX_POINTS_PER_CLASS = 1000
+MAX_NORMAL_DEVIATE = 5.5
+"""A DET plot's axes are in standard normal deviates. This many reach a rate of about 2e-8."""
 
 
 def auc(bona_fide: Scores, attacks: Scores) -> float:
-    """Return `ScoreSet.auc` of two arrays. Scores that are NaN are left out."""
+    """Return the AUC of two arrays, as `ScoreSet.auc` defines it. NaN scores are left out."""
     scores = np.concatenate([bona_fide, attacks])
     species = np.repeat([-1, 0], [len(bona_fide), len(attacks)])
     units = np.arange(len(scores), dtype=np.int32)[None]
@@ -23,7 +25,8 @@ class DetCurve:
     """The trade-off between APCER and BPCER as the threshold moves. No score may be NaN."""
 
     def __init__(self, bona_fide: Scores, attacks: Scores) -> None:
-        self._bona_fide, self._attacks = np.sort(bona_fide), np.sort(attacks)
+        self._bona_fide = np.sort(bona_fide)
+        self._attacks = np.sort(attacks)
 
     def at_thresholds(self, thresholds: Scores) -> tuple[Scores, Scores]:
         """Return the APCER and the BPCER at each threshold."""
@@ -32,7 +35,7 @@ class DetCurve:
         return apcer, 1 - accepted
 
     def bpcer_at(self, apcers: Scores) -> Scores:
-        """Return the lowest BPCER that can be reached within each of these APCERs below 1."""
+        """Return the lowest BPCER that can be reached within each APCER, which must be below 1."""
         thresholds = self._attacks[(apcers * len(self._attacks)).astype(int)]
         return self.at_thresholds(thresholds)[1]
 
@@ -45,7 +48,10 @@ class DetCurve:
         thresholds = [np.array([np.inf])]
         for scores in (self._bona_fide, self._attacks):
             if len(scores) > MAX_POINTS_PER_CLASS:
-                quantiles = ndtr(np.linspace(-5.5, 5.5, MAX_POINTS_PER_CLASS))
+                deviates = np.linspace(
+                    -MAX_NORMAL_DEVIATE, MAX_NORMAL_DEVIATE, MAX_POINTS_PER_CLASS
+                )
+                quantiles = ndtr(deviates)
                 scores = scores[(quantiles * len(scores)).astype(int)]
             thresholds += [scores, np.nextafter(scores, np.inf)]
         return self.at_thresholds(np.unique(np.concatenate(thresholds)))

@@ -1,4 +1,4 @@
-"""Paired differences between systems. Comparisons and ranks both rest on this one test."""
+"""The paired test of whether two systems differ, which both comparisons and ranks use."""
 
 from collections.abc import Sequence
 from typing import NamedTuple, Self
@@ -12,43 +12,57 @@ from pad_bench.metrics.intervals import TAIL, SeedNoise
 Floats = NDArray[np.float64]
 
 MIN_UNITS = 6
-"""Five units would all lean one way by chance more than 5% of the time."""
+"""The fewest units on which systems are compared.
+
+Five units would all favour the same system by chance more than 5% of the time.
+"""
+DIFFERENCE_DECIMALS = 14
+"""Differences are rounded to this many decimals, so that rounding error does not count as one."""
 
 
 class Resampled(NamedTuple):
-    """One system's figure, with what makes it uncertain."""
+    """One system's estimate of a metric, with the sources of its uncertainty."""
 
     values: Floats
-    """(2, 1 + resamples): its value and its resamples, with dev resampled and with dev fixed."""
+    """The value followed by its resamples, as (2, 1 + resamples).
+
+    In row 0 the dev set is resampled too, so the threshold varies. In row 1 the threshold is fixed.
+    """
     units: float
+    """The effective number of independent units behind the estimate."""
     unseen_variance: float
-    """What one more unit in each class would add, if the two systems disagreed on all of it."""
+    """The variance that one more unit per class would add, if two systems fully disagreed on it."""
     seeds: SeedNoise
 
 
 class Differences(NamedTuple):
-    """One value for each pair of systems."""
+    """Differences between systems, with their t-tests. Each array has one entry for each pair."""
 
     value: Floats
     standard_error: Floats
-    freedom: Floats
+    degrees_of_freedom: Floats
 
     def margin(self) -> Floats:
-        """Half the width of the 95% interval."""
-        return np.asarray(self.standard_error * stdtrit(self.freedom, 1 - TAIL))
+        """Return half the width of each difference's 95% interval."""
+        return np.asarray(self.standard_error * stdtrit(self.degrees_of_freedom, 1 - TAIL))
 
     def p_value(self) -> Floats:
-        return np.asarray(2 * stdtr(self.freedom, -np.abs(self.value) / self.standard_error))
+        """Return the two-sided p-value of each difference, with no correction for their number."""
+        t_statistic = np.abs(self.value) / self.standard_error
+        return np.asarray(2 * stdtr(self.degrees_of_freedom, -t_statistic))
 
 
 class PairedSystems(NamedTuple):
-    """Systems whose resamples all come from the same draws. Each array has one row for each."""
+    """The fields of several `Resampled` systems, stacked into arrays with one row per system.
+
+    The systems must have been resampled with the same draws, so that their resamples pair up.
+    """
 
     values: Floats
     units: Floats
     unseen_variance: Floats
     seed_variance: Floats
-    seed_freedom: Floats
+    seed_degrees_of_freedom: Floats
 
     @classmethod
     def of(cls, systems: Sequence[Resampled]) -> Self:
@@ -57,25 +71,34 @@ class PairedSystems(NamedTuple):
             np.array([system.units for system in systems]),
             np.array([system.unseen_variance for system in systems]),
             np.array([system.seeds.standard_error**2 for system in systems]),
-            np.array([system.seeds.freedom for system in systems]),
+            np.array([system.seeds.degrees_of_freedom for system in systems]),
         )
 
-    def later_minus(self, one: int) -> Differences:
-        """Each later system minus this one, by Welch's t-test.
+    def later_minus(self, index: int) -> Differences:
+        """Return the difference of each system after `index` from that system, by Welch's t-test.
 
-        The bootstrap gives the test set's share of the variance. Its percentiles would be too
-        narrow with few units, and too coarse for the many pairs of a board.
+        A difference's variance has three parts: the test set's, and that of each system's seeds.
+        The bootstrap supplies only the test set's part. Its percentiles are not used, as they would
+        be too narrow with few units, and too coarse for the many pairs of a leaderboard.
         """
-        later = slice(one + 1, None)
-        gaps = (self.values[later] - self.values[one]).round(14)  # rounding error is no difference
-        moves = gaps[:, :, 1:] - gaps[:, :, :1]
+        later = slice(index + 1, None)
+        # The shape is (pairs, 2, 1 + resamples).
+        differences = (self.values[later] - self.values[index]).round(DIFFERENCE_DECIMALS)
+        # Deviations are measured from the observed difference and not from the resamples' mean, so
+        # that the bias from taking the worst species counts too.
+        deviations = differences[:, :, 1:] - differences[:, :, :1]
         with np.errstate(invalid="ignore"):
-            # About the value and not their own mean, so that a worst species' bias counts too.
-            squares = np.nansum(moves**2, axis=2) / np.sum(~np.isnan(moves), axis=2)
-        units = np.minimum(self.units[later], self.units[one])
-        freedom = np.maximum(units - 1, 1)
-        of_units = squares.max(axis=1) * units / freedom + self.unseen_variance[one]
-        variance = of_units + self.seed_variance[one] + self.seed_variance[later]
-        of_seeds = self.seed_variance**2 / self.seed_freedom
-        welch = variance**2 / (of_units**2 / freedom + of_seeds[one] + of_seeds[later])
-        return Differences(gaps[:, 0, 0], np.sqrt(variance), welch)
+            mean_squares = np.nansum(deviations**2, axis=2) / np.sum(~np.isnan(deviations), axis=2)
+
+        units = np.minimum(self.units[later], self.units[index])
+        test_set_degrees = np.maximum(units - 1, 1)
+        # Take the wider of the two bootstraps, with Bessel's correction.
+        bootstrap_variance = mean_squares.max(axis=1) * units / test_set_degrees
+        test_set_variance = bootstrap_variance + self.unseen_variance[index]
+        variance = test_set_variance + self.seed_variance[index] + self.seed_variance[later]
+
+        # The Welch-Satterthwaite equation combines the degrees of freedom of the three parts.
+        test_set_term = test_set_variance**2 / test_set_degrees
+        seed_terms = self.seed_variance**2 / self.seed_degrees_of_freedom
+        degrees_of_freedom = variance**2 / (test_set_term + seed_terms[index] + seed_terms[later])
+        return Differences(differences[:, 0, 0], np.sqrt(variance), degrees_of_freedom)

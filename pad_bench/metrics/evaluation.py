@@ -1,4 +1,4 @@
-"""What a metric plugin is given, and what it may return."""
+"""The types of a metric plugin's argument and of its result."""
 
 from dataclasses import dataclass
 
@@ -8,22 +8,23 @@ from pad_bench.metrics.tally import Values
 
 @dataclass(frozen=True)
 class Evaluation:
-    """A whole test set, or one of its species against its bona fide samples."""
+    """The argument of a metric function: the scores to measure, and the thresholds for them."""
 
     test: ScoreSet
+    """A whole test set, or one of its species together with all its bona fide samples."""
     threshold: Values
-    """Fixed beforehand, on the dev set or by the user. NaN if there is none."""
+    """The threshold that was fixed beforehand, on the dev set or by the user, or else NaN."""
     dev_eer: Values
-    """The dev set's EER threshold. NaN if there is none."""
+    """The dev set's EER threshold, or NaN if there is none."""
 
 
 @dataclass(frozen=True)
 class Point:
-    """A figure that is read at one threshold, so that the counts behind it can be reported."""
+    """A metric's value together with its threshold, so that the error counts can be reported."""
 
     value: Values
     threshold: Values
     pooled: bool = False
-    """It counts all attacks, and not those of the worst species."""
+    """True if the attack errors are counted over all attacks, and not for the worst species."""
     under_resolved: bool = False
-    """The set is so small that one error would exceed the budget."""
+    """True if the set is so small that a single error would exceed the metric's budget."""

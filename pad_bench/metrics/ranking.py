@@ -1,4 +1,7 @@
-"""Ranks that noise does not decide: neither that of the test subjects nor that of training."""
+"""Ranks systems by their significant differences alone. A lower value counts as better.
+
+Neither the choice of test subjects nor the randomness of training should decide a rank.
+"""
 
 from collections.abc import Sequence
 
@@ -10,25 +13,40 @@ from pad_bench.metrics.intervals import TAIL
 
 
 def ranks(systems: Sequence[Resampled]) -> list[int]:
-    """1 plus the number of systems that are significantly lower, corrected for all pairs."""
-    paired, count = PairedSystems.of(systems), len(systems)
-    pairs = [paired.later_minus(one) for one in range(count)]
-    gaps = np.concatenate([pair.value for pair in pairs])
-    significant = holm(np.concatenate([pair.p_value() for pair in pairs]))
-    higher = np.where(gaps < 0, *np.triu_indices(count, 1))
-    return list(map(int, 1 + np.bincount(higher[significant], minlength=count)))
+    """Return each system's rank: 1 plus the number of systems that are significantly better.
+
+    The tests are corrected for the number of pairs.
+    """
+    count = len(systems)
+    paired = PairedSystems.of(systems)
+    comparisons = [paired.later_minus(index) for index in range(count)]
+    # These arrays have one entry for each pair, in the order (0, 1), (0, 2), ..., (1, 2), ...
+    earlier, later = np.triu_indices(count, 1)
+    differences = np.concatenate([comparison.value for comparison in comparisons])
+    is_significant = holm(np.concatenate([comparison.p_value() for comparison in comparisons]))
+    worse_system = np.where(differences < 0, earlier, later)
+    times_beaten = np.bincount(worse_system[is_significant], minlength=count)
+    return [1 + int(times) for times in times_beaten]
 
 
 def better_than(baseline: Resampled, systems: Sequence[Resampled]) -> list[bool]:
-    """Whether each system is significantly lower than the baseline, corrected for their number."""
-    pairs = PairedSystems.of([baseline, *systems]).later_minus(0)
-    return list(map(bool, holm(pairs.p_value()) & (pairs.value < 0)))
+    """Return for each system whether it is significantly better than the baseline.
+
+    The tests are corrected for the number of systems.
+    """
+    differences = PairedSystems.of([baseline, *systems]).later_minus(0)
+    is_better = holm(differences.p_value()) & (differences.value < 0)
+    return [bool(flag) for flag in is_better]
 
 
-def holm(chances: Floats) -> NDArray[np.bool_]:
-    """Which p-values are significant, with a 5% chance of any false finding among them all."""
-    order = np.argsort(chances)
-    passes = chances[order] <= 2 * TAIL / np.arange(len(chances), 0, -1)
-    significant = np.empty(len(chances), bool)
-    significant[order] = np.logical_and.accumulate(passes)
-    return significant
+def holm(p_values: Floats) -> NDArray[np.bool_]:
+    """Return which p-values are significant by Holm's method.
+
+    The chance of any false finding among all of them is at most 5%.
+    """
+    order = np.argsort(p_values)
+    tests_remaining = np.arange(len(p_values), 0, -1)
+    passes = p_values[order] <= 2 * TAIL / tests_remaining
+    is_significant = np.empty(len(p_values), bool)
+    is_significant[order] = np.logical_and.accumulate(passes)  # stop at the first that fails
+    return is_significant

@@ -12,25 +12,30 @@ from numpy.typing import ArrayLike, NDArray
 from pad_bench.api import Scores
 
 Values: TypeAlias = NDArray[np.float64]
-"""One number for each resample. NaN where the figure is undefined."""
+"""An array with one number for each resample. It holds NaN where the number is undefined."""
 Counts: TypeAlias = NDArray[np.int64]
-"""One count for each resample."""
+"""An array with one count for each resample."""
 Draws: TypeAlias = NDArray[np.uint8]
-"""(resamples, units + 1): how often each unit was drawn. The last column, NOBODY's, is all ones."""
+"""How often each unit was drawn in each resample, as (resamples, units + 1).
+
+The extra last column is all ones. `NOBODY` indexes it, and so leaves a sample's weight unchanged.
+"""
 
 NOBODY = -1
+"""The placeholder for the second unit of a sample that has only one."""
 
 
 @dataclass(frozen=True, eq=False)
 class SortedScores:
-    """The samples of one class or species, by ascending score, with non-responses last."""
+    """The samples of one class or species, by ascending score, with non-responses (NaN) last."""
 
     scores: Scores
     units: NDArray[np.int32]
-    """(1 or 2, samples): the independent units that each sample shows. A morph has two."""
+    """The numbers of each sample's units, as (1 or 2, samples). A morph has two: its subjects."""
 
     @classmethod
     def of(cls, scores: ArrayLike, units: NDArray[np.int32]) -> Self:
+        """Sort samples by score. The second row of `units` is dropped if no sample uses it."""
         values = np.asarray(scores, np.float64)
         order = np.argsort(values)
         if len(units) == 2 and (units[1] == NOBODY).all():
@@ -39,86 +44,123 @@ class SortedScores:
 
     @property
     def scored(self) -> int:
+        """The number of samples that have a score."""
         return int(np.searchsorted(self.scores, np.nan))
 
     @cached_property
     def independent(self) -> int:
+        """The number of independent units behind the samples."""
         return count_units(self.units)
 
     @cached_property
     def unit_numbers(self) -> NDArray[np.intp]:
-        """The units that these samples show, in ascending order."""
-        return np.flatnonzero(per_unit(self.units))
+        """The distinct units of the samples, in ascending order."""
+        return np.flatnonzero(samples_per_unit(self.units))
 
 
-def per_unit(units: NDArray[np.int32], length: int = 0) -> NDArray[np.intp]:
-    """How many of these samples show each unit."""
-    return np.bincount(units[units != NOBODY], minlength=length)
+def samples_per_unit(units: NDArray[np.int32], min_length: int = 0) -> NDArray[np.intp]:
+    """Return how many samples belong to each unit, indexed by the unit's number."""
+    return np.bincount(units[units != NOBODY], minlength=min_length)
 
 
 def count_units(units: NDArray[np.int32]) -> int:
-    """The independent units behind these samples; never more than the samples."""
-    return min(int(np.count_nonzero(per_unit(units))), units.shape[1])
+    """Return the number of distinct units, but at most the number of samples.
+
+    The limit matters for morphs: one morph has two subjects, but is only one observation.
+    """
+    return min(int(np.count_nonzero(samples_per_unit(units))), units.shape[1])
 
 
 class Tally:
-    """Running sums of the samples' weights. No resample sorts again."""
+    """Counts the samples of one class or species, in a whole batch of resamples at once.
+
+    A resample gives each sample a weight: how often its unit was drawn, or for a morph the product
+    for its two units. Every count here is a sum of such weights. The order of the scores is the
+    same in all resamples, so a count below a threshold is a lookup in the weights' cumulative sums,
+    and nothing is sorted again.
+
+    The sums do not restart at 0 for each resample, but continue from the previous one. They thus
+    form one ascending array, in which a single binary search serves all resamples.
+    """
 
     def __init__(self, ranked: SortedScores, draws: Draws) -> None:
         self.ranked = ranked
+        """All the samples, including the non-responses."""
         self.scores = ranked.scores[: ranked.scored]
+        """The scores in ascending order, without the non-responses."""
         self._weights: NDArray[Any] = draws.take(ranked.units[0], axis=1)
+        """The weight of each sample, as (resamples, samples)."""
         if len(ranked.units) == 2:
             self._weights = self._weights * draws.take(ranked.units[1], axis=1).astype(np.uint16)
-        # Each resample's sums go on from the last one's, so that one search serves them all.
+
         self._sums = np.zeros((len(draws), len(ranked.scores) + 1), np.int32)
+        """Entry [r, i] is the weight of the first i samples in resample r, plus `_offsets[r]`."""
         self._sums[:, 1:] = self._weights
-        self._flat = self._sums.ravel()
-        np.cumsum(self._flat, dtype=np.int32, out=self._flat)
-        self._starts = np.arange(len(draws)) * self._sums.shape[1]
-        self._before = self._sums[:, 0].astype(np.int64)
-        self.total: Counts = self._sums[:, len(self.scores)] - self._before
-        """The scored samples."""
-        self.presented: Counts = self._sums[:, -1] - self._before
+        self._flat_sums = self._sums.ravel()
+        np.cumsum(self._flat_sums, dtype=np.int32, out=self._flat_sums)  # this fills `_sums` too
+        self._row_starts = np.arange(len(draws)) * self._sums.shape[1]
+        """The index in `_flat_sums` at which each resample begins."""
+        self._offsets = self._sums[:, 0].astype(np.int64)
+        """The total weight of all the resamples before each one."""
+
+        self.total: Counts = self._sums[:, len(self.scores)] - self._offsets
+        """The number of samples that have a score."""
+        self.presented: Counts = self._sums[:, -1] - self._offsets
+        """The number of all samples, including the non-responses."""
 
     def rejecting_non_responses(self) -> Self:
+        """Return a tally in which each non-response has the highest possible score."""
         if len(self.scores) == len(self.ranked.scores):
             return self
-        gate = copy(self)
-        gate.scores = np.nan_to_num(self.ranked.scores, nan=np.finfo(np.float64).max)
-        gate.total = self.presented
-        return gate
+        tally = copy(self)
+        tally.scores = np.nan_to_num(self.ranked.scores, nan=np.finfo(np.float64).max)
+        tally.total = self.presented
+        return tally
 
     def below(self, threshold: Values) -> Counts:
-        places = self._starts + np.searchsorted(self.scores, threshold)
-        counts: Counts = self._flat[places] - self._before
+        """Return the number of samples that score below the threshold, and so are accepted."""
+        positions = self._row_starts + np.searchsorted(self.scores, threshold)
+        counts: Counts = self._flat_sums[positions] - self._offsets
         return counts
 
     def nth(self, rank: Counts) -> Values:
-        """The score that has `rank` samples before it; -inf or inf beyond either end."""
+        """Return the score at index `rank` among each resample's scores in ascending order.
+
+        The result is -inf for a negative rank, and inf for a rank beyond the last score.
+        """
         if not len(self.scores):
             return np.where(rank < 0, -np.inf, np.inf)
-        places = np.searchsorted(self._flat, (self._before + rank).astype(np.int32), "right")
-        found = self.scores.take(places - self._starts - 1, mode="clip")
-        return np.where(rank < 0, -np.inf, np.where(rank < self.total, found, np.inf))
+        targets = (self._offsets + rank).astype(np.int32)
+        positions = np.searchsorted(self._flat_sums, targets, "right")
+        scores = self.scores.take(positions - self._row_starts - 1, mode="clip")
+        scores = np.where(rank < self.total, scores, np.inf)
+        return np.where(rank < 0, -np.inf, scores)
 
-    def allowance(self, budget: Fraction) -> Counts:
-        """The most errors within this share. Python's integers, since 0.29 * 100 is under 29."""
-        return np.array([n * budget.numerator // budget.denominator for n in self.total.tolist()])
+    def max_errors(self, budget: Fraction) -> Counts:
+        """Return the largest number of errors that keeps the error rate within the budget."""
+        # Python's integers are exact. With floats, 0.29 * 100 would round down to 28.
+        totals = self.total.tolist()
+        return np.array([total * budget.numerator // budget.denominator for total in totals])
 
-    def half_wins(self, other: "Tally") -> Counts:
-        """Over all pairs: two for each where this class scores higher, and one for each tie."""
-        left, right = (np.searchsorted(other.scores, self.scores, side) for side in _SIDES)
-        beaten = other._sums.take(left, axis=1)
-        beaten += beaten if np.array_equal(left, right) else other._sums.take(right, axis=1)
-        sums = np.einsum("ij,ij->i", self._weights[:, : len(left)], beaten, dtype=np.int64)
-        wins: Counts = sums - 2 * other._before * self.total
+    def doubled_wins(self, other: "Tally") -> Counts:
+        """Return twice the number of pairs in which a sample here outscores a sample of `other`.
+
+        A tie counts as half a win, and doubling keeps the result an integer.
+        """
+        below = np.searchsorted(other.scores, self.scores, "left")
+        at_or_below = np.searchsorted(other.scores, self.scores, "right")
+        # Adding the two counts takes each lower score of `other` twice, and each equal one once.
+        beaten = other._sums.take(below, axis=1)
+        if np.array_equal(below, at_or_below):  # without ties, the second lookup can be skipped
+            beaten += beaten
+        else:
+            beaten += other._sums.take(at_or_below, axis=1)
+        weights = self._weights[:, : len(self.scores)]
+        wins_with_offsets = np.einsum("ij,ij->i", weights, beaten, dtype=np.int64)
+        wins: Counts = wins_with_offsets - 2 * other._offsets * self.total
         return wins
 
 
-_SIDES: Any = ("left", "right")
-
-
 def share(part: Counts, whole: Counts) -> Values:
-    """NaN for a share of nothing."""
+    """Return `part / whole`, with NaN where `whole` is 0."""
     return np.asarray(np.divide(part, whole, out=np.full(len(whole), np.nan), where=whole > 0))
