@@ -1,4 +1,4 @@
-"""TACL as a detector."""
+"""The TACL detector: its training views, its score and its explanations."""
 
 import math
 
@@ -17,6 +17,8 @@ from padbench_plugins.tacl.options import TaclOptions
 
 
 class Tacl(TorchDetector):
+    """A detector whose network outputs patch tokens (n, T, d). The head is applied afterwards."""
+
     options_class = TaclOptions
     scores_in_mixed_precision = True
     options: TaclOptions
@@ -29,43 +31,63 @@ class Tacl(TorchDetector):
         return two_views(images, rng), is_attack.repeat_interleave(2)
 
     def loss(self, outputs: Tensor, is_attack: Tensor) -> Tensor:
+        """Return the total loss. It needs no labels, as the batch's first half is bona fide."""
         return self.network.loss(outputs)
 
     def scores(self, outputs: Tensor) -> Tensor:
-        """The attack output minus the bona fide one. A softmax would saturate into ties."""
+        """Return the head's attack output minus its bona fide output.
+
+        A softmax would saturate, and give many images the same score.
+        """
         bona_fide, attack = self.network.classify(outputs).double().unbind(1)
         return attack - bona_fide
 
     @torch.no_grad()
     def embed(self, images: Pixels, context: Context) -> NDArray[np.float32]:
+        """Return each image's mean token at unit length, as (n, d)."""
         return F.normalize(self._tokens(images, context).mean(1)).cpu().numpy()
 
     def explain(self, images: Pixels, context: Context) -> list[Explanation]:
-        """Grad-CAM where the last block begins, and the head applied to each token on its own."""
-        vit, inputs = self.network.vit, []
+        """Return two maps over the patches: Grad-CAM, and the score of each token on its own.
 
-        def keep(module: object, arguments: object, output: Tensor) -> Tensor:
-            inputs.append(output.detach().requires_grad_())
-            return inputs[0]
+        Grad-CAM uses the output of the first normalisation layer of the ViT's last block.
+        """
+        vit = self.network.vit
+        captured = []
 
-        with vit.blocks[-1].norm1.register_forward_hook(keep):
+        def capture(module: object, arguments: object, output: Tensor) -> Tensor:
+            """Make this output a leaf of the graph, so that gradients start here."""
+            captured.append(output.detach().requires_grad_())
+            return captured[0]
+
+        with vit.blocks[-1].norm1.register_forward_hook(capture):
             tokens = self._tokens(images, context)
-        (slopes,) = torch.autograd.grad(self.scores(tokens).sum(), inputs[0])
-        slopes, before = (each[:, vit.num_prefix_tokens :] for each in (slopes, inputs[0]))
-        cam = (slopes.mean(1, keepdim=True) * before).sum(2).relu()
-        alone = self.scores(tokens.flatten(0, 1)[:, None])
+        activations = captured[0]
+        (gradients,) = torch.autograd.grad(self.scores(tokens).sum(), activations)
+        patches = slice(vit.num_prefix_tokens, None)  # all tokens but the class token and the like
+        channel_weights = gradients[:, patches].mean(1, keepdim=True)
+        grad_cam = (channel_weights * activations[:, patches]).sum(2).relu()
+
+        # Score each token as if it were a whole image: (n, T, d) becomes (n * T, 1, d).
+        token_scores = self.scores(tokens.flatten(0, 1)[:, None])
         side = math.isqrt(tokens.shape[1])
-        return [
-            Explanation(title, "overlay", values.detach().view(-1, side, side).cpu().numpy())
-            for title, values in {"Grad-CAM": cam, "Score of each token": alone}.items()
-        ]
+
+        def overlay(title: str, values: Tensor) -> Explanation:
+            return Explanation(title, "overlay", values.detach().view(-1, side, side).cpu().numpy())
+
+        return [overlay("Grad-CAM", grad_cam), overlay("Score of each token", token_scores)]
 
     def _tokens(self, images: Pixels, context: Context) -> Tensor:
+        """Return the images' patch tokens (n, T, d), with the network's weights frozen."""
         network = self.network.to(context.device).eval().requires_grad_(False)
         return network.forward(as_images(torch.from_numpy(images), context.device))
 
 
 def two_views(images: Tensor, rng: Generator) -> Tensor:
-    """Two views of each image, side by side, so that the classes keep their order."""
+    """Return a cropped and a rotated view of each of n images, as (2n, 3, size, size).
+
+    An image's two views are adjacent, so the bona fide views still come before the attacks.
+    """
     cropped = augment.colour_jitter(augment.resized_crop(images, rng), rng)
-    return torch.stack([cropped, augment.rotation(images, rng)], dim=1).flatten(0, 1)
+    rotated = augment.rotation(images, rng)
+    return torch.stack([cropped, rotated], dim=1).flatten(0, 1)

@@ -1,4 +1,7 @@
-"""TACL's network and its training objective."""
+"""TACL's network and its training objective.
+
+In the shapes, n is the number of images, T the patch tokens of each, and d the width of a token.
+"""
 
 from typing import Any
 
@@ -12,7 +15,7 @@ from padbench_plugins.tacl.options import TaclOptions
 
 
 class Network(nn.Module):
-    """A ViT and one weight vector per class: row 0 is bona fide, row 1 attack."""
+    """A ViT and a head with one weight vector per class: row 0 for bona fide, row 1 for attack."""
 
     vit: Any
     mean: Tensor
@@ -26,39 +29,48 @@ class Network(nn.Module):
         )
         for name in ("mean", "std"):
             self.register_buffer(name, torch.tensor(self.vit.pretrained_cfg[name]).view(3, 1, 1))
-        self.head = nn.Linear(self.vit.num_features, 2, bias=options.head == "cross-entropy")
+        has_bias = options.head == "cross-entropy"
+        self.head = nn.Linear(self.vit.num_features, 2, bias=has_bias)
 
     def forward(self, images: Tensor) -> Tensor:
-        """(n, 3, size, size) in 0..1 to float32 patch tokens (n, T, d), after the final norm."""
+        """Map images (n, 3, size, size) in 0..1 to float32 patch tokens (n, T, d).
+
+        The tokens are taken after the ViT's final normalisation, and exclude the class token.
+        """
         tokens: Tensor = self.vit.forward_features((images - self.mean) / self.std)
         return tokens[:, self.vit.num_prefix_tokens :].float()
 
     def classify(self, tokens: Tensor) -> Tensor:
-        """(n, 2) from each image's mean token: cosines for ArcFace, else logits."""
+        """Return the head's outputs (n, 2) for the mean tokens: ArcFace's cosines, or logits."""
         features = tokens.mean(1)
         if self.options.head == "arcface":
             return F.linear(F.normalize(features), F.normalize(self.head.weight))
         return F.linear(features, self.head.weight, self.head.bias)
 
     def loss(self, tokens: Tensor) -> Tensor:
-        """The total loss of a batch whose first half is bona fide and second half attacks."""
+        """Return the total loss of a batch whose first half is bona fide and the rest attacks."""
         options = self.options
-        labels = torch.arange(len(tokens), device=tokens.device) // (len(tokens) // 2)
+        images_per_class = len(tokens) // 2
+        labels = torch.arange(len(tokens), device=tokens.device) // images_per_class
         outputs = self.classify(tokens)
         if options.head == "arcface":
-            head = arcface_loss(outputs, labels, options.margin, options.scale)
+            head_loss = arcface_loss(outputs, labels, options.margin, options.scale)
         else:
-            head = F.cross_entropy(outputs, labels)
-        return options.contrast_weight * self._contrast(tokens) + options.head_weight * head
+            head_loss = F.cross_entropy(outputs, labels)
+        contrast_loss = self._contrast_loss(tokens)
+        return options.contrast_weight * contrast_loss + options.head_weight * head_loss
 
-    def _contrast(self, tokens: Tensor) -> Tensor:
+    def _contrast_loss(self, tokens: Tensor) -> Tensor:
+        """Return the loss between all bona fide tokens and one representative of each attack."""
         options = self.options
-        live, spoof = tokens.chunk(2)
+        bona_fide, attacks = tokens.chunk(2)  # (n / 2, T, d) each
         if options.contrast == "sample":  # Eq. 3-4 are Eq. 5-7 with one token per image
-            live, spoof = live.mean(1, keepdim=True), spoof.mean(1, keepdim=True)
-        live = F.normalize(live, dim=2).flatten(0, 1)
-        spoof = F.normalize(spoof.amax(1) if options.spoof_pooling == "max" else spoof.mean(1))
-        loss = contrastive_loss(live, spoof, options.temperature)
+            bona_fide = bona_fide.mean(1, keepdim=True)
+            attacks = attacks.mean(1, keepdim=True)
+        anchors = F.normalize(bona_fide, dim=2).flatten(0, 1)  # (n / 2 * T, d)
+        pooled = attacks.amax(1) if options.spoof_pooling == "max" else attacks.mean(1)
+        representatives = F.normalize(pooled)  # (n / 2, d)
+        loss = contrastive_loss(anchors, representatives, options.temperature)
         if options.symmetry == "symmetric":
-            return (loss + contrastive_loss(spoof, live, options.temperature)) / 2
+            return (loss + contrastive_loss(representatives, anchors, options.temperature)) / 2
         return loss
