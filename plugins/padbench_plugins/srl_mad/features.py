@@ -1,7 +1,8 @@
-"""From crops to SRL-MAD's features: one by one on a CPU, and in batches on a GPU."""
+"""Turns face crops into SRL-MAD's features: one by one on a CPU, and in batches on a GPU."""
 
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -9,105 +10,149 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from pad_bench.api import Context, Frames, Pixels
-from padbench_plugins.srl_mad.options import JITTER, SrlMadOptions
+from padbench_plugins.srl_mad.options import JITTER_MARGIN, SrlMadOptions
 from padbench_plugins.srl_mad.spectrum import Floats, Spectrum
 
 BT601 = np.array([0.299, 0.587, 0.114], np.float32)
+"""The weights of red, green and blue in a grey value."""
 JITTERED_COPIES = 4
-GPU_BATCH = 128
+"""The number of shifted and flipped copies that each frame of a small training set gets."""
+GPU_BATCH_SIZE = 128
+FLOAT16_BYTES = 2
 
-Reader = Callable[[NDArray[np.intp]], Tensor]
-"""From the training images' numbers to their features, on the device."""
+FeatureReader = Callable[[NDArray[np.intp]], Tensor]
+"""A function that returns the float32 features of the training images with these indices."""
+
+
+class TrainingFeatures(NamedTuple):
+    """The features of a whole training set, which may be in memory or on disk."""
+
+    image_count: int
+    """The number of training images, including the jittered copies."""
+    read: FeatureReader
+    """Returns features on the job's device. The next call may overwrite them."""
 
 
 class Features:
-    """For crops of one side. The spectrum is that of a window in the crop, at its own pixels."""
+    """Computes the network's input from crops whose side is `crop_side` pixels.
+
+    The spectrum is taken of a *window*: the crop without its jitter margin, and never resampled.
+    A window's features are its residual (blocks, BLOCK) or, with the `mean` projection, its ring
+    means (rings,).
+    """
 
     def __init__(self, options: SrlMadOptions, crop_side: int) -> None:
-        self.options, self._means = options, options.projection == "mean"
+        self.options = options
         self.crop_side = crop_side
-        self._jitter = round(JITTER * crop_side / options.crop().size)
-        self._size = (crop_side - 2 * self._jitter) // 2 * 2
-        self.spectrum = Spectrum(self._size, hann=options.window == "hann")
-        self._weights = BT601 * np.float32(options.white / 255)
+        self._uses_ring_means = options.projection == "mean"
+        # A crop that is smaller than the full size has a margin that is smaller in proportion.
+        self._margin = round(JITTER_MARGIN * crop_side / options.crop().size)
+        self._window_side = (crop_side - 2 * self._margin) // 2 * 2  # `Spectrum` needs it even
+        self.spectrum = Spectrum(self._window_side, hann=options.window == "hann")
+        self._grey_weights = BT601 * np.float32(options.white / 255)
 
     def window(self, image: Pixels) -> Pixels:
-        """The middle of a crop, without the margin that is there for jitter."""
-        return self._window_at(image, self._jitter, self._jitter)
+        """Return the middle of one crop, without its jitter margin."""
+        return self._window_at(image, self._margin, self._margin)
 
     def grey(self, image: Pixels) -> Floats:
-        return np.asarray(image.astype(np.float32) @ self._weights)
+        """Return one RGB image as grey values from 0 to `options.white`."""
+        return np.asarray(image.astype(np.float32) @ self._grey_weights)
 
     def of_greys(self, greys: Iterable[Floats], device: str) -> Tensor:
-        of = self.spectrum.ring_means if self._means else self.spectrum.residual
-        return torch.from_numpy(np.array(list(map(of, greys)))).to(device)
+        """Return the features of grey windows on the device. The CPU computes them one by one."""
+        compute = self.spectrum.ring_means if self._uses_ring_means else self.spectrum.residual
+        return torch.from_numpy(np.array([compute(grey) for grey in greys])).to(device)
 
     def of_windows(self, windows: Iterable[Pixels], device: str) -> Tensor:
+        """Return the features of RGB windows, computed on the device."""
         if not is_batched(device):
             return self.of_greys(map(self.grey, windows), device)
         pixels = torch.from_numpy(np.array(list(windows))).to(device)
-        greys = (pixels * torch.from_numpy(self._weights).to(device)).sum(3)
+        greys = (pixels * torch.from_numpy(self._grey_weights).to(device)).sum(3)
         residuals, means = self.spectrum.batched(greys)
-        return means if self._means else residuals
+        return means if self._uses_ring_means else residuals
 
     def for_training(
         self, train: Frames, rng: np.random.Generator, context: Context
-    ) -> tuple[int, Reader]:
-        """They stay on the device if they fit there with ease, and else in the feature cache."""
-        device, shape = context.device, self.spectrum.mask.shape
+    ) -> TrainingFeatures:
+        """Compute the features of a training set once, for all the steps of the training.
+
+        Ring means are small, and always stay in the device's memory. Residuals stay there only on
+        a GPU that has ample room for them. Otherwise they go to the feature cache on disk.
+        """
+        device = context.device
         copies = JITTERED_COPIES if len(train) < self.options.jitter_below else 0
-        count, views = len(train) * (1 + copies), self._views(train, copies, rng, context)
-        if self._means or (
-            is_batched(device) and 2 * count * self.spectrum.mask.size < room(device)
-        ):
-            kind = torch.float32 if self._means else torch.float16
-            held = torch.empty(
-                count, *([self.spectrum.rings] if self._means else shape), dtype=kind, device=device
-            )
-            for part in held.split(GPU_BATCH):
-                part.copy_(self.of_windows(islice(views, len(part)), device))
-            next(views, None)  # for its last word of progress
-            return count, lambda indices: held[
-                torch.from_numpy(indices).to(device, non_blocking=True)
-            ].float()
+        count = len(train) * (1 + copies)
+        windows = self._training_windows(train, copies, rng, context)
+        residual_bytes = FLOAT16_BYTES * count * self.spectrum.mask.size
+        if self._uses_ring_means or (is_batched(device) and residual_bytes < room(device)):
+            return TrainingFeatures(count, self._store_on_device(windows, count, device))
+        return TrainingFeatures(count, self._store_in_cache(windows, context))
 
-        def halved(view: Pixels) -> NDArray[np.float16]:
-            return self.of_greys([self.grey(view)], "cpu")[0].half().numpy()
-
-        recipe = f"residual {self.options.window} {self.options.white}"
-        keys = [context.features.keep(recipe, view, halved) for view in views]
-        # Reused, since fresh memory of this size costs more than the step that reads it.
-        stored = torch.empty(self.options.batch, *shape, dtype=torch.float16)
-        features = torch.empty_like(stored, dtype=torch.float32, device=device)
+    def _store_on_device(self, windows: Iterator[Pixels], count: int, device: str) -> FeatureReader:
+        """Put the features of `count` windows in the device's memory, and return their reader."""
+        if self._uses_ring_means:
+            stored = torch.empty(count, self.spectrum.rings, dtype=torch.float32, device=device)
+        else:
+            shape = self.spectrum.mask.shape
+            stored = torch.empty(count, *shape, dtype=torch.float16, device=device)
+        for batch in stored.split(GPU_BATCH_SIZE):
+            batch.copy_(self.of_windows(islice(windows, len(batch)), device))
+        next(windows, None)  # run the generator to its end, so that it reports the last frame
 
         def read(indices: NDArray[np.intp]) -> Tensor:
-            batch = stored[: len(indices)]
+            return stored[torch.from_numpy(indices).to(device, non_blocking=True)].float()
+
+        return read
+
+    def _store_in_cache(self, windows: Iterator[Pixels], context: Context) -> FeatureReader:
+        """Put the windows' residuals in the feature cache as float16, and return their reader."""
+
+        def float16_residual(window: Pixels) -> NDArray[np.float16]:
+            return self.of_greys([self.grey(window)], "cpu")[0].half().numpy()
+
+        recipe = f"residual {self.options.window} {self.options.white}"
+        keys = [context.features.keep(recipe, window, float16_residual) for window in windows]
+
+        # Every step reuses these buffers. Allocating this much memory would cost more than a step.
+        device = context.device
+        cpu_buffer = torch.empty(self.options.batch, *self.spectrum.mask.shape, dtype=torch.float16)
+        device_buffer = torch.empty_like(cpu_buffer, dtype=torch.float32, device=device)
+
+        def read(indices: NDArray[np.intp]) -> Tensor:
+            batch = cpu_buffer[: len(indices)]
             context.features.read([keys[index] for index in indices], batch.numpy())
-            return features[: len(indices)].copy_(batch.to(device))
+            return device_buffer[: len(indices)].copy_(batch.to(device))
 
-        return count, read
+        return read
 
-    def _views(
+    def _training_windows(
         self, train: Frames, copies: int, rng: np.random.Generator, context: Context
     ) -> Iterator[Pixels]:
-        """Each frame's window, and `copies` of it that are shifted and flipped at random."""
+        """Yield each frame's window, followed by `copies` randomly shifted and flipped ones."""
         context.progress("spectra", 0, len(train))
         for index in range(len(train)):
             image = train.read(np.array([index]))[0]
             yield self.window(image)
-            for top, left in rng.integers(2 * self._jitter + 1, size=(copies, 2)):
-                yield self._window_at(image, top, left)[:, :: rng.choice([-1, 1])]
+            for top, left in rng.integers(2 * self._margin + 1, size=(copies, 2)):
+                column_step = rng.choice([-1, 1])  # -1 flips the window
+                yield self._window_at(image, top, left)[:, ::column_step]
             context.progress("spectra", index + 1, len(train))
 
     def _window_at(self, image: Pixels, top: int, left: int) -> Pixels:
-        return image[top : top + self._size, left : left + self._size]
+        return image[top : top + self._window_side, left : left + self._window_side]
 
 
 def is_batched(device: str) -> bool:
-    """On a CPU, batches are slower: they fall out of its cache."""
+    """Return whether the device computes features in batches.
+
+    A CPU does not: a batch does not fit in its cache, so single images are faster.
+    """
     return device != "cpu"
 
 
 def room(device: str) -> int:
-    """Half of the GPU's free bytes."""
-    return torch.cuda.mem_get_info(device)[0] // 2
+    """Return the bytes of GPU memory that stored features may take: half of what is free."""
+    free_bytes, _ = torch.cuda.mem_get_info(device)
+    return free_bytes // 2
