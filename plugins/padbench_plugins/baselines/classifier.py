@@ -1,4 +1,4 @@
-"""A timm backbone, fine-tuned with binary cross-entropy."""
+"""The `classifier` baseline: a timm backbone, fine-tuned with binary cross-entropy."""
 
 from torch import nn
 
@@ -8,7 +8,7 @@ from pad_bench.training.torch_detector import TorchDetector
 
 
 class FineTuningOptions(TrainingOptions, BackboneOptions):
-    pass
+    """The options of the baselines that fine-tune a backbone."""
 
 
 class Classifier(TorchDetector):

@@ -1,4 +1,4 @@
-"""A one-class detector: a Gaussian mixture on the features of a frozen backbone."""
+"""The one-class `feature-gmm` baseline: a Gaussian mixture on the features of a frozen backbone."""
 
 import numpy as np
 from pydantic import Field
@@ -6,28 +6,32 @@ from scipy.special import logsumexp
 from sklearn.mixture import GaussianMixture
 
 from pad_bench.api import Context, Frames, Pixels, Scores, UserError
-from padbench_plugins.baselines.frozen import FrozenOptions, OnBackbone
+from padbench_plugins.baselines.frozen import FrozenBackboneDetector, FrozenOptions
 
 
 class GmmOptions(FrozenOptions):
     components: int = Field(4, ge=1, le=1024)
+    """The number of Gaussians in the mixture. It is reduced if there are fewer training frames."""
     shrinkage: float = Field(0.1, gt=0)
+    """The value that is added to the diagonal of the standardised features' covariance. A larger
+    value regularises more strongly."""
 
 
-class FeatureGmm(OnBackbone):
+class FeatureGmm(FrozenBackboneDetector):
     options_class = GmmOptions
 
     def fit(self, train: Frames, dev: Frames, context: Context) -> None:
-        """The components share one covariance, which few faces can still estimate."""
+        """Fit a mixture whose components share one covariance, so that few faces are enough."""
         if len(train) < 2:
             raise UserError("feature-gmm needs two or more bona fide frames to train on.")
-        features, _ = self.training_set(train, context)
+        features, _ = self.standardise_training_set(train, context)
         mixture = GaussianMixture(
             min(self.options.components, len(features)),
             covariance_type="tied",
             reg_covar=self.options.shrinkage,
             random_state=context.seed,
         ).fit(features)
+        # After whitening, the Mahalanobis distance to a component is a Euclidean distance.
         whitening = mixture.precisions_cholesky_
         self.learned |= {
             "whitening": whitening,
@@ -36,7 +40,7 @@ class FeatureGmm(OnBackbone):
         }
 
     def score(self, images: Pixels, context: Context) -> Scores:
-        """The negative log likelihood, less its constant."""
-        white = self.standardised(images, context) @ self.learned["whitening"]
-        distances = np.square(white[:, None] - self.learned["centres"]).sum(2)
-        return np.asarray(-logsumexp(-distances / 2, axis=1, b=self.learned["shares"]))
+        """Return the negative log likelihood under the mixture, up to an additive constant."""
+        whitened = self.standardised(images, context) @ self.learned["whitening"]
+        squared_distances = np.square(whitened[:, None] - self.learned["centres"]).sum(2)
+        return np.asarray(-logsumexp(-squared_distances / 2, axis=1, b=self.learned["shares"]))

@@ -1,4 +1,4 @@
-"""Colour texture: local binary patterns in HSV and YCbCr, and a linear SVM."""
+"""The `lbp-svm` baseline: a linear SVM on local binary patterns (LBP) in HSV and YCbCr."""
 
 from typing import Any
 
@@ -10,17 +10,21 @@ from skimage.feature import local_binary_pattern
 from sklearn.svm import LinearSVC
 
 from pad_bench.api import Context, Pixels
-from padbench_plugins.baselines.linear import FeatureOptions, Linear
+from padbench_plugins.baselines.linear import FeatureOptions, LinearDetector
 
-NEIGHBOURS, PATTERNS = 8, 59
+NEIGHBOURS = 8
+RADIUS = 1
+PATTERNS = 59
+"""The histogram's bins: the 58 uniform patterns of 8 neighbours, and one for all others."""
 
 
 class LbpOptions(FeatureOptions):
     size: int = Field(64, ge=32, le=1024)
     c: float = Field(0.01, gt=0)
+    """The SVM's parameter C. A smaller value regularises more strongly."""
 
 
-class LbpSvm(Linear):
+class LbpSvm(LinearDetector):
     options_class = LbpOptions
 
     def features(self, images: Pixels, context: Context) -> NDArray[np.float32]:
@@ -31,11 +35,17 @@ class LbpSvm(Linear):
 
 
 def histograms(images: Pixels) -> NDArray[np.float32]:
-    """(n, 6 * PATTERNS): the square root of each uniform pattern's share, channel by channel."""
+    """Return the LBP histograms of each image's six colour channels, as (n, 6 * PATTERNS).
+
+    Each entry is the square root of the share of a channel's pixels that have one pattern.
+    """
     counts = []
-    for image in map(Image.fromarray, images):
+    for pixels in images:
+        image = Image.fromarray(pixels)
         for channel in (*image.convert("HSV").split(), *image.convert("YCbCr").split()):
-            codes = local_binary_pattern(np.array(channel), NEIGHBOURS, 1, "nri_uniform")
-            counts.append(np.bincount(codes[1:-1, 1:-1].astype(np.intp).flat, minlength=PATTERNS))
-    shares: NDArray[np.float32] = np.array(counts, np.float32) / (images.shape[1] - 2) ** 2
+            codes = local_binary_pattern(np.array(channel), NEIGHBOURS, RADIUS, "nri_uniform")
+            inner_codes = codes[RADIUS:-RADIUS, RADIUS:-RADIUS]  # the border lacks neighbours
+            counts.append(np.bincount(inner_codes.astype(np.intp).flat, minlength=PATTERNS))
+    inner_pixel_count = (images.shape[1] - 2 * RADIUS) ** 2
+    shares: NDArray[np.float32] = np.array(counts, np.float32) / inner_pixel_count
     return np.sqrt(shares, out=shares).reshape(len(images), -1)

@@ -1,4 +1,4 @@
-"""What the baselines on fixed features share."""
+"""Base classes for the baselines that fit a small model to fixed features of each image."""
 
 from collections.abc import Mapping
 from typing import Any, ClassVar
@@ -15,6 +15,8 @@ from pad_bench.training.options import CropOptions
 
 class FeatureOptions(CropOptions):
     most_per_class: int = Field(100_000, ge=2)
+    """The largest number of frames of each class to train on. If a class has more, evenly spaced
+    frames are taken."""
 
     presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {
         "paper": {},
@@ -22,43 +24,52 @@ class FeatureOptions(CropOptions):
     }
 
 
-class OnFeatures(ArrayDetector):
-    """A model of standardised features."""
+class FeatureDetector(ArrayDetector):
+    """A detector that works on features, standardised by the training set's mean and deviation."""
 
     def features(self, images: Pixels, context: Context) -> NDArray[np.float32]:
+        """Return the images' features (n, d), before they are standardised."""
         raise NotImplementedError
 
     def embed(self, images: Pixels, context: Context) -> NDArray[np.float64]:
         return self.standardised(images, context)
 
-    def training_set(
+    def standardise_training_set(
         self, train: Frames, context: Context
     ) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
-        """Features and labels of evenly spaced frames. It learns how to standardise them."""
-        chosen = []
+        """Learn the standardisation, and return the standardised features and their labels.
+
+        Of a class with more than `most_per_class` frames, that many evenly spaced ones are used.
+        """
+        indices_by_class = []
         for is_attack in (False, True):
-            members = np.flatnonzero(train.is_attack == is_attack)
-            count = min(len(members), self.options.most_per_class)
-            chosen.append(members[np.linspace(0, len(members) - 1, count).round().astype(np.intp)])
-        indices = np.concatenate(chosen)
+            class_frames = np.flatnonzero(train.is_attack == is_attack)
+            count = min(len(class_frames), self.options.most_per_class)
+            evenly_spaced = np.linspace(0, len(class_frames) - 1, count).round().astype(np.intp)
+            indices_by_class.append(class_frames[evenly_spaced])
+        indices = np.concatenate(indices_by_class)
         rows = features_of(train, lambda images: self.features(images, context), context, indices)
         scaler = StandardScaler(copy=False)
-        standard = scaler.fit_transform(rows.astype(np.float64))
+        standardised = scaler.fit_transform(rows.astype(np.float64))
         self.learned |= {"mean": scaler.mean_, "scale": scaler.scale_}
-        return standard, train.is_attack[indices]
+        return standardised, train.is_attack[indices]
 
     def standardised(self, images: Pixels, context: Context) -> NDArray[np.float64]:
+        """Return the images' features (n, d), standardised as in training."""
         features = self.features(images, context)
         return np.asarray((features - self.learned["mean"]) / self.learned["scale"])
 
 
-class Linear(OnFeatures):
+class LinearDetector(FeatureDetector):
+    """A detector whose score is the decision function of a linear classifier on its features."""
+
     def estimator(self) -> Any:
-        """One of scikit-learn's linear classifiers."""
+        """Return the unfitted scikit-learn linear classifier to use."""
         raise NotImplementedError
 
     def fit(self, train: Frames, dev: Frames, context: Context) -> None:
-        model = self.estimator().fit(*self.training_set(train, context))
+        features, is_attack = self.standardise_training_set(train, context)
+        model = self.estimator().fit(features, is_attack)
         self.learned |= {"weights": model.coef_[0], "bias": model.intercept_[0]}
 
     def score(self, images: Pixels, context: Context) -> Scores:

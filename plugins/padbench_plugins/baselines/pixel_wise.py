@@ -1,4 +1,7 @@
-"""Pixel-wise binary supervision, the idea behind DeepPixBiS and PW-MAD."""
+"""The `pixel-wise` baseline: a CNN that learns the image's label at each location of a map.
+
+This is the idea behind DeepPixBiS and PW-MAD.
+"""
 
 from collections.abc import Mapping
 from typing import Any, ClassVar
@@ -13,11 +16,15 @@ from pad_bench.training.torch_detector import TorchDetector
 from padbench_plugins.baselines.classifier import FineTuningOptions
 
 STRIDE = 16
+"""The distance between two locations of the map, in pixels of the crop."""
 
 
 class PixelWiseOptions(FineTuningOptions):
     backbone: str = "densenet121.tv_in1k"
+    """The name of a CNN in the timm library. It must have a feature map at stride 16."""
     map_weight: float = Field(0.5, gt=0, le=1)
+    """The weight of the loss on the map's locations. The loss on the whole image gets the rest, so
+    that the two weights sum to 1."""
 
     presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {
         "paper": {},
@@ -26,21 +33,24 @@ class PixelWiseOptions(FineTuningOptions):
 
 
 class Network(nn.Module):
-    """A logit for each location of the backbone's map at STRIDE, and one for the whole map."""
+    """Predicts a logit for each location of a feature map, and from those one for the image."""
 
     def __init__(self, options: PixelWiseOptions, pretrained: bool) -> None:
         super().__init__()
+        # A first backbone, without pretrained weights, shows which stage has the wanted stride.
         stages = Backbone(options, False, features_only=True).net.feature_info
         if STRIDE not in stages.reduction():
             raise UserError(f"{options.backbone} has no map at stride {STRIDE}. Use another CNN.")
         stage = stages.out_indices[stages.reduction().index(STRIDE)]
         self.backbone = Backbone(options, pretrained, features_only=True, out_indices=[stage])
-        self.per_location = nn.Conv2d(self.backbone.net.feature_info.channels()[0], 1, 1)
+        channels = self.backbone.net.feature_info.channels()[0]
+        self.per_location = nn.Conv2d(channels, 1, kernel_size=1)
         side = options.size // STRIDE
         self.whole = nn.Sequential(nn.AdaptiveAvgPool2d(side), nn.Flatten(), nn.Linear(side**2, 1))
 
     def forward(self, images: Tensor) -> tuple[Tensor, Tensor]:
-        logits = self.per_location(self.backbone(images)[0])
+        """Return the logits of the locations (n, locations) and of the whole images (n,)."""
+        logits = self.per_location(self.backbone(images)[0])  # (n, 1, height, width)
         return logits.flatten(1), self.whole(logits.sigmoid())[:, 0]
 
 
@@ -52,12 +62,14 @@ class PixelWise(TorchDetector):
         return Network(self.options, pretrained)
 
     def loss(self, outputs: list[Tensor], is_attack: Tensor) -> Tensor:
-        locations, whole = outputs
-        of_map = F.binary_cross_entropy_with_logits(
-            locations, is_attack[:, None].expand_as(locations)
-        )
-        return super().loss(whole, is_attack).lerp(of_map, self.options.map_weight)
+        """Return the weighted mean of the whole images' loss and the locations' loss."""
+        location_logits, image_logits = outputs
+        location_labels = is_attack[:, None].expand_as(location_logits)
+        map_loss = F.binary_cross_entropy_with_logits(location_logits, location_labels)
+        image_loss = super().loss(image_logits, is_attack)
+        return image_loss.lerp(map_loss, self.options.map_weight)
 
     def scores(self, outputs: list[Tensor]) -> Tensor:
-        """The map's mean probability of an attack."""
-        return outputs[0].double().sigmoid().mean(1)
+        """Return the probability of an attack, averaged over each image's locations."""
+        location_logits, _ = outputs
+        return location_logits.double().sigmoid().mean(1)
