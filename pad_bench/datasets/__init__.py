@@ -2,6 +2,16 @@
 
 The names that this package exports are public: they are the helpers that dataset adapters share,
 and docs/plugins.md describes them. Its modules are internal.
+
+- To find a dataset below the path that the user gave: `find_folder`, `find_folders`,
+  `folders_below`, `subfolders` and `common_parent`.
+- To list its files: `files_in`, `images_in` and `videos_in`. `IMAGE_SUFFIXES` is the set of image
+  file extensions that padbench reads, each in lower case and with its dot.
+- To build the `Dataset` and compare it with the published release: `ReleaseCopy`.
+- To read a manifest: `read_manifest`, and its default file name `MANIFEST`.
+- To keep small downloads: `download_folder`.
+- To inform the user: `progress` shows a progress bar, and `abbreviate` shortens a list of names
+  for a message.
 """
 
 from pad_bench.console import abbreviate, progress

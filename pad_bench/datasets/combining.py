@@ -1,4 +1,4 @@
-"""Joins the datasets of one run."""
+"""Combines the datasets of one run into a single dataset."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -8,34 +8,40 @@ from pad_bench.console import abbreviate
 
 
 def combine(datasets: Sequence[Dataset], benchmark: Sequence[str] = ()) -> Dataset:
-    """Ids get their dataset's name in front, and samples the attribute `dataset`.
+    """Return one dataset with the samples of all the given ones.
 
-    A run on some of the datasets in `benchmark` is incomplete without the others.
+    If there are several, each sample's id gets the name of its dataset as a prefix, and the sample
+    gets that name as its attribute `dataset`. A dataset that holds attacks only borrows the bona
+    fide samples of another one, as its `bona_fide_from` says.
+
+    `benchmark` names the datasets that belong together. If some of them are given and others are
+    not, the result is marked as incomplete.
     """
     by_name = {dataset.name: dataset for dataset in datasets}
     if len(by_name) < len(datasets):
         names = abbreviate(sorted(dataset.name for dataset in datasets))
         raise UserError(f"Two of the datasets {names} have one name. Use --data NAME=PATH.")
-    completed = [_with_bona_fides(by_name[name], by_name) for name in sorted(by_name)]
-    lenders = {name for dataset in datasets for name in dataset.bona_fide_from}
-    parts = [d for d in completed if d.name not in lenders or _attacks(d)]
-    gaps = [f"{d.name}: {d.incomplete}" for d in completed if d.incomplete]
-    absent = [name for name in benchmark if name.lower() not in map(str.lower, by_name)]
+    completed = [_with_borrowed_bona_fides(by_name[name], by_name) for name in sorted(by_name)]
+    # A dataset that is there only to lend its bona fide samples is not a part of its own.
+    lender_names = {name for dataset in datasets for name in dataset.bona_fide_from}
+    parts = [
+        dataset
+        for dataset in completed
+        if dataset.name not in lender_names or _has_attacks(dataset)
+    ]
+
+    gaps = [f"{dataset.name}: {dataset.incomplete}" for dataset in completed if dataset.incomplete]
+    given_names = {name.lower() for name in by_name}
+    absent = [name for name in benchmark if name.lower() not in given_names]
     if 0 < len(absent) < len(benchmark):
         gaps.append(f"without {abbreviate(absent)}")
     if len(completed) == 1:
-        own = [gap.removeprefix(f"{parts[0].name}: ") for gap in gaps]
-        return replace(parts[0], incomplete="; ".join(own) or None)
+        gaps = [gap.removeprefix(f"{parts[0].name}: ") for gap in gaps]
+        return replace(parts[0], incomplete="; ".join(gaps) or None)
 
-    has_splits = any(sample.split for dataset in parts for sample in dataset.samples)
-    samples = []
-    for dataset in parts:
-        # Beside datasets that have splits, one without any is training data.
-        trains = has_splits and not any(sample.split for sample in dataset.samples)
-        samples += [_within(dataset.name, sample, trains) for sample in dataset.samples]
     return Dataset(
         "+".join(dataset.name for dataset in parts),
-        samples,
+        _combined_samples(parts),
         simulated=any(dataset.simulated for dataset in datasets),
         incomplete="; ".join(gaps) or None,
         notes=[text for dataset in completed for text in dataset.notes],
@@ -44,27 +50,47 @@ def combine(datasets: Sequence[Dataset], benchmark: Sequence[str] = ()) -> Datas
     )
 
 
-def _within(dataset: str, sample: Sample, trains: bool) -> Sample:
-    return replace(
-        sample,
-        id=f"{dataset}/{sample.id}",
-        split="train" if trains else sample.split,
-        attributes={**sample.attributes, "dataset": dataset},
-    )
+def _combined_samples(datasets: Sequence[Dataset]) -> list[Sample]:
+    """Return the samples of all datasets, each marked with the name of its dataset."""
+    any_has_splits = any(_has_splits(dataset) for dataset in datasets)
+    samples = []
+    for dataset in datasets:
+        # Beside datasets that have splits, one without any is training data.
+        is_training_data = any_has_splits and not _has_splits(dataset)
+        for sample in dataset.samples:
+            marked = replace(
+                sample,
+                id=f"{dataset.name}/{sample.id}",
+                split="train" if is_training_data else sample.split,
+                attributes={**sample.attributes, "dataset": dataset.name},
+            )
+            samples.append(marked)
+    return samples
 
 
-def _attacks(dataset: Dataset) -> list[Sample]:
-    return [sample for sample in dataset.samples if sample.is_attack]
+def _has_splits(dataset: Dataset) -> bool:
+    return any(sample.split for sample in dataset.samples)
 
 
-def _with_bona_fides(dataset: Dataset, others: dict[str, Dataset]) -> Dataset:
-    if not dataset.bona_fide_from or len(_attacks(dataset)) < len(dataset.samples):
+def _has_attacks(dataset: Dataset) -> bool:
+    return any(sample.is_attack for sample in dataset.samples)
+
+
+def _with_borrowed_bona_fides(dataset: Dataset, datasets_by_name: dict[str, Dataset]) -> Dataset:
+    """Return the dataset, with the bona fide samples of another one if it needs to borrow them."""
+    has_bona_fides = any(not sample.is_attack for sample in dataset.samples)
+    if has_bona_fides or not dataset.bona_fide_from:
         return dataset
-    for lender in (others[name] for name in dataset.bona_fide_from if name in others):
-        if lent := [
-            replace(s, id=f"{lender.name}/{s.id}") for s in lender.samples if not s.is_attack
-        ]:
-            return replace(dataset, samples=[*dataset.samples, *lent])
+    for lender_name in dataset.bona_fide_from:
+        if lender_name not in datasets_by_name:
+            continue
+        borrowed = [
+            replace(sample, id=f"{lender_name}/{sample.id}")
+            for sample in datasets_by_name[lender_name].samples
+            if not sample.is_attack
+        ]
+        if borrowed:
+            return replace(dataset, samples=[*dataset.samples, *borrowed])
     raise UserError(
         f"{dataset.name} holds attacks only. Its bona fide samples are a separate download: add "
         f"--data {dataset.bona_fide_from[0]}=PATH (see `padbench list datasets`)."

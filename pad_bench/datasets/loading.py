@@ -68,7 +68,8 @@ def load_source(
     if manifest_adapter.recognises(location):
         dataset = manifest_adapter.load(location)
         if not name and dataset.name.lower() in registry.datasets:
-            name = f"{dataset.name}-manifest"  # or its folder's name would pass it for a release
+            # Under its folder's name, the manifest would be mistaken for the published dataset.
+            name = f"{dataset.name}-manifest"
         return [replace(dataset, name=name or dataset.name)]
     if name:
         raise unknown_name_error("dataset", name, registry.datasets.names)
@@ -86,11 +87,12 @@ def load_source(
 
 def register_dataset(registry: Registry, name: str, path: str | Path) -> Dataset:
     """Read the dataset at a path, and if that works, remember the path under this name."""
-    taken = [MANIFEST_ADAPTER, *(entry.name for entry in registry.datasets if entry.spec.built_in)]
-    if name in taken or not re.fullmatch(r"\w[\w.-]*", name):
+    built_in = [entry.name for entry in registry.datasets if entry.spec.built_in]
+    reserved = [MANIFEST_ADAPTER, *built_in]
+    if name in reserved or not re.fullmatch(r"\w[\w.-]*", name):
         raise UserError(
             f"{name!r} cannot name a dataset. Use letters, digits and hyphens, and none of "
-            f"{', '.join(taken)}."
+            f"{', '.join(reserved)}."
         )
     if not str(path):
         raise UserError("The path is empty. Give a manifest or a dataset's folder.")
@@ -125,6 +127,7 @@ def _adapter(entry: Registered[DatasetSpec]) -> Adapter:
 
 
 def _recognises(entry: Registered[DatasetSpec], path: Path) -> bool:
+    """Ask an adapter whether it can read the path. A broken adapter is skipped with a note."""
     try:
         return bool(_adapter(entry).recognises(path))
     except PLUGIN_ERRORS as error:

@@ -1,4 +1,7 @@
-"""Where the user's datasets lie, in a TOML file that they or their CI may also write."""
+"""Reads and writes the TOML file that maps registered dataset names to their paths.
+
+`padbench data add` writes this file, but a user or their CI may also write it by hand.
+"""
 
 import os
 from pathlib import Path
@@ -10,41 +13,57 @@ from tomlkit.exceptions import TOMLKitError
 from pad_bench.api import UserError
 from pad_bench.storage import expand_user, write_text
 
-VARIABLE = "PADBENCH_LOCATIONS"
+ENVIRONMENT_VARIABLE = "PADBENCH_LOCATIONS"
 
 
 def locations_file() -> Path:
+    """Return the file that the environment variable names, or else the user's default one."""
     default = platformdirs.user_config_path("padbench") / "locations.toml"
-    return Path(os.environ.get(VARIABLE) or default).expanduser()
+    return Path(os.environ.get(ENVIRONMENT_VARIABLE) or default).expanduser()
 
 
 def read_locations() -> dict[str, Path]:
-    """By lower-case name. A relative path starts at the file's folder."""
+    """Return the absolute path of each registered dataset, by its name in lower case.
+
+    A relative path in the file starts at the file's own folder.
+    """
     file = locations_file()
-    if os.environ.get(VARIABLE) and not file.is_file():
-        raise UserError(f"{VARIABLE} names {file}, which is no file. Correct it, or add a dataset.")
-    found: dict[str, Path] = {}
-    for name, path in _document(file).items():
-        if not (isinstance(path, str) and path and min(path) >= " "):
+    if os.environ.get(ENVIRONMENT_VARIABLE) and not file.is_file():
+        raise UserError(
+            f"{ENVIRONMENT_VARIABLE} names {file}, which is no file. Correct it, or add a dataset."
+        )
+    locations: dict[str, Path] = {}
+    for name, path in _read_toml(file).items():
+        if not isinstance(path, str) or not path or _has_control_character(path):
             raise UserError(f"{file}: {name} must be a path, as in siw-mv2 = '/data/SiW-Mv2'.")
-        if name.lower() in found:
+        if name.lower() in locations:
             raise UserError(f"{file} names {name} twice. Remove one.")
-        found[name.lower()] = file.absolute().parent / expand_user(path)
-    return found
+        locations[name.lower()] = file.absolute().parent / expand_user(path)
+    return locations
 
 
 def set_location(name: str, path: Path | None) -> None:
-    """None forgets it. The rest of the file, comments too, stays as it is."""
+    """Register a path under a lower-case name, or remove the name if `path` is None.
+
+    The rest of the file stays as it is, including its comments.
+    """
     file = locations_file().resolve()
-    document = _document(file)
-    for known in [known for known in document if known.lower() == name]:
-        del document[known]
+    document = _read_toml(file)
+    for key in list(document):
+        if key.lower() == name:
+            del document[key]
     if path:
         document[name] = str(path)
     write_text(file, tomlkit.dumps(document))
 
 
-def _document(file: Path) -> tomlkit.TOMLDocument:
+def _has_control_character(text: str) -> bool:
+    """Return True for text with a tab or the like, as a Windows path in double quotes may have."""
+    return any(character < " " for character in text)
+
+
+def _read_toml(file: Path) -> tomlkit.TOMLDocument:
+    """Parse the file. A file that does not exist gives an empty document."""
     try:
         return tomlkit.parse(file.read_text(encoding="utf-8-sig") if file.exists() else "")
     except (TOMLKitError, UnicodeDecodeError) as error:

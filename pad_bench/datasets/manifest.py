@@ -16,6 +16,7 @@ from pad_bench.tabular.csv_reader import CsvFile, CsvText, Header, find_header, 
 from pad_bench.tabular.vocabulary import FLAGS, IS_ATTACK, BadCell, choose
 
 MANIFEST = "manifest.csv"
+"""The file name under which a folder holds its manifest."""
 IN_MEMORY_NAME = "dataframe"
 """The name of a dataset whose manifest is a DataFrame, and so has no file to be named after."""
 MAX_ROWS = 2_000_000
@@ -38,146 +39,202 @@ SPLITS: dict[str, Split] = {
     "eval": "test",
     "evaluation": "test",
 }
+"""The split that each accepted word in the `split` column stands for."""
 
 
 def read_manifest(source: CsvFile) -> Dataset:
-    """Read a manifest file, the `manifest.csv` in a folder, or a manifest in memory.
+    """Read a manifest, and return a `Dataset` with one sample for each row.
 
-    Relative paths start at the file's folder, or for one in memory, at the working directory.
+    `source` is the path of a CSV file, or of a folder that holds a `manifest.csv`. docs/data.md
+    describes the columns. Relative paths in the file start at the file's folder. The dataset is
+    named after the file, or after its folder if the file is called `manifest.csv`.
+
+    padbench itself may also pass CSV text in memory, whose paths start at the working directory.
+
+    Raises `UserError`, with the line number, for the first row that is invalid or whose path does
+    not exist. The samples' files are not opened.
     """
     if isinstance(source, CsvText):
         file: CsvFile = source
-        folder, name = Path.cwd(), IN_MEMORY_NAME
+        folder = Path.cwd()
+        name = IN_MEMORY_NAME
     else:
         file = source / MANIFEST if source.is_dir() else source
         folder = file.absolute().parent
         name = folder.resolve().name if file.name == MANIFEST else file.stem
-    samples: list[Sample] = []
-    lines: dict[str, int] = {}
-    simulated = False
     header = find_header(file, ("path", "label"), SYNONYMS)
-    doubtful = _doubtful_subject_column(header)
+    doubtful_column = _doubtful_subject_column(header)
+
+    samples: list[Sample] = []
+    line_by_id: dict[str, int] = {}
+    simulated = False
     for line, cells in read_rows(file, header):
-        row = {name: cell for name, cell in zip(header.names, cells, strict=True) if name}
-        if doubtful:  # it stays an attribute too, which tells the split not to rely on it alone
-            row[doubtful] = row["subject"]
+        row = {column: cell for column, cell in zip(header.names, cells, strict=True) if column}
+        if doubtful_column:
+            # Keeping the column as an attribute tells the split not to rely on subjects alone.
+            row[doubtful_column] = row["subject"]
         try:
             simulated |= choose("simulated", row.pop("simulated", ""), FLAGS)
-            sample = _sample(row, folder)
-            if lines.setdefault(sample.id, line) != line:
-                raise BadCell(f"{sample.id} is also on line {lines[sample.id]}. Remove one row.")
-            if samples and (sample.split is None) != (samples[0].split is None):
-                raise BadCell(
-                    f"of this row and line {lines[samples[0].id]}, only one has a split. "
-                    "Give one on every row, or on none."
-                )
-            if len(samples) == MAX_ROWS:
-                raise BadCell(f"a manifest may have {MAX_ROWS:,} rows. Divide it.")
+            sample = _parse_sample(row, folder)
+            _check_against_earlier_rows(sample, samples, line_by_id)
         except BadCell as error:
             raise UserError(f"{file}, line {line}: {error}") from None
         samples.append(sample)
+        line_by_id[sample.id] = line
     if not samples:
         raise UserError(f"{file} has no rows. Add one for each still, video or folder of frames.")
+
     notes = []
-    if doubtful:
-        notes.append(f"Taking the column {doubtful!r} for who is shown. If it is not, rename it.")
-    return Dataset(
-        name, _without_absolute_paths(samples, file, folder, lines), simulated, notes=notes
-    )
+    if doubtful_column:
+        notes.append(
+            f"Taking the column {doubtful_column!r} for who is shown. If it is not, rename it."
+        )
+    samples = _without_absolute_paths(samples, file, folder, line_by_id)
+    return Dataset(name, samples, simulated, notes=notes)
 
 
 def _doubtful_subject_column(header: Header) -> str | None:
-    given = dict(zip(header.names, header.given, strict=True)).get("subject")
-    is_doubtful = given in vocabulary.DOUBTFUL_SUBJECT_COLUMNS and given not in SYNONYMS
-    return given if is_doubtful else None
+    """Return the subject column's name if it may not refer to the person shown.
+
+    A column called `user`, for example, may name the annotator.
+    """
+    name_in_file = dict(zip(header.names, header.given, strict=True)).get("subject")
+    if name_in_file in vocabulary.DOUBTFUL_SUBJECT_COLUMNS and name_in_file not in SYNONYMS:
+        return name_in_file
+    return None
+
+
+def _check_against_earlier_rows(
+    sample: Sample, earlier: list[Sample], line_by_id: Mapping[str, int]
+) -> None:
+    """Refuse a repeated sample, a split on only some rows, and too many rows."""
+    if sample.id in line_by_id:
+        raise BadCell(f"{sample.id} is also on line {line_by_id[sample.id]}. Remove one row.")
+    if earlier and (sample.split is None) != (earlier[0].split is None):
+        raise BadCell(
+            f"of this row and line {line_by_id[earlier[0].id]}, only one has a split. "
+            "Give one on every row, or on none."
+        )
+    if len(earlier) == MAX_ROWS:
+        raise BadCell(f"a manifest may have {MAX_ROWS:,} rows. Divide it.")
 
 
 def _without_absolute_paths(
-    samples: list[Sample], file: CsvFile, folder: Path, lines: Mapping[str, int]
+    samples: list[Sample], file: CsvFile, folder: Path, line_by_id: Mapping[str, int]
 ) -> list[Sample]:
-    """Ids and attributes go into results and decide the split, so they must name no folder.
+    """Return the samples with each absolute path in their ids and attributes made relative.
 
-    A column's absolute paths are taken from the deepest folder that they share. Beside relative
-    ids, those within the manifest's folder are taken from there, as the others are.
+    Ids and attributes go into results and decide the split, so they must not depend on where the
+    user keeps the data. The absolute paths of a column lose the leading folders that they share.
     """
-    columns: dict[str, set[str]] = defaultdict(set)
+    absolute_by_column: dict[str, set[str]] = defaultdict(set)
     for sample in samples:
         for column, value in [("path", sample.id), *sample.attributes.items()]:
             if is_absolute(value):
-                columns[column].add(value)
-    if not columns:
+                absolute_by_column[column].add(value)
+    if not absolute_by_column:
         return samples
-    ids, folder = {}, Path(os.path.normpath(folder))
-    if len(columns["path"]) < len(samples):
-        inside = (name for name in columns["path"] if Path(name).is_relative_to(folder))
-        ids = {name: Path(name).relative_to(folder).as_posix() for name in inside}
-    ids |= below_common_folder(columns.pop("path") - ids.keys())
-    short = {column: below_common_folder(values) for column, values in columns.items()}
+    absolute_ids = absolute_by_column.pop("path", set())
+    relative_ids = _relative_ids(absolute_ids, len(samples), folder)
+    relative_by_column = {
+        column: below_common_folder(paths) for column, paths in absolute_by_column.items()
+    }
 
     shortened = []
-    first_line: dict[str, int] = {}
+    line_by_new_id: dict[str, int] = {}
     for sample in samples:
-        name, line = ids.get(sample.id, sample.id), lines[sample.id]
-        if first_line.setdefault(name, line) != line:
+        new_id = relative_ids.get(sample.id, sample.id)
+        line = line_by_id[sample.id]
+        if new_id in line_by_new_id:
             raise UserError(
-                f"{file}, line {line}: {name} is also on line {first_line[name]}, if their folders "
-                "are left off. Remove one row, or rename one file."
+                f"{file}, line {line}: {new_id} is also on line {line_by_new_id[new_id]}, if their "
+                "folders are left off. Remove one row, or rename one file."
             )
-        attributes = {k: short.get(k, {}).get(v, v) for k, v in sample.attributes.items()}
-        shortened.append(replace(sample, id=name, attributes=attributes))
+        line_by_new_id[new_id] = line
+        attributes = {
+            column: relative_by_column.get(column, {}).get(value, value)
+            for column, value in sample.attributes.items()
+        }
+        shortened.append(replace(sample, id=new_id, attributes=attributes))
     return shortened
 
 
-def _sample(row: dict[str, str], folder: Path) -> Sample:
-    """Take the known columns out of `row`. What remains are the attributes."""
-    name = row.pop("path").replace("\\", "/")
-    if not name:
+def _relative_ids(absolute_ids: set[str], sample_count: int, folder: Path) -> dict[str, str]:
+    """Return a relative id for each absolute one.
+
+    If the manifest has relative ids too, those start at its `folder`. To match them, so do the new
+    ids of the files inside that folder. All other ids lose the leading folders that they share.
+    """
+    folder = Path(os.path.normpath(folder))
+    inside_folder = {}
+    if len(absolute_ids) < sample_count:
+        for sample_id in absolute_ids:
+            if Path(sample_id).is_relative_to(folder):
+                inside_folder[sample_id] = Path(sample_id).relative_to(folder).as_posix()
+    return inside_folder | below_common_folder(absolute_ids - inside_folder.keys())
+
+
+def _parse_sample(row: dict[str, str], folder: Path) -> Sample:
+    """Return a row's sample. This pops the known columns, and the rest become the attributes."""
+    written_path = row.pop("path").replace("\\", "/")
+    if not written_path:
         raise BadCell("the path is empty. Fill it in or remove the row.")
-    path = folder / name
+    path = folder / written_path
     if not path.exists():
         raise BadCell(f"{path} does not exist. Paths are relative to the manifest's folder.")
 
     label = row.pop("label")
     attack = vocabulary.name(row.pop("attack", ""))
     species = vocabulary.species(label, attack, IS_ATTACK, "Write bonafide or attack.")
+    # The attack cell of a bona fide row must be empty, or have a word for bona fide.
     if attack and not species and IS_ATTACK.get(vocabulary.word(attack), True):
         raise vocabulary.contradiction(label, attack)
-    category = vocabulary.name(row.pop("category", "")) or (
-        "morph" if vocabulary.is_morph(label) else ""
-    )
-    subjects = dict.fromkeys(
-        vocabulary.name(row.pop(column, "")) for column in ("subject", "subject2")
-    )
+    category = vocabulary.name(row.pop("category", ""))
+    if not category and vocabulary.is_morph(label):
+        category = "morph"
+
+    subjects = []
+    for column in ("subject", "subject2"):
+        subject = vocabulary.name(row.pop(column, ""))
+        if subject and subject not in subjects:
+            subjects.append(subject)
     split = row.pop("split", "")
-    face = _face(row)
-    row["category"] = category if species else ""
+    face = _parse_face(row)
+    if species:
+        row["category"] = category
     return Sample(
-        id=Path(os.path.normpath(name)).as_posix(),
+        id=Path(os.path.normpath(written_path)).as_posix(),
         path=path,
         species=species,
-        subjects=tuple(filter(None, subjects)),
+        subjects=tuple(subjects),
         split=choose("split", split, SPLITS) if split else None,
-        attributes={column: _attribute(value) for column, value in row.items() if value},
+        attributes={column: _attribute_value(cell) for column, cell in row.items() if cell},
         face=face,
     )
 
 
-def _attribute(cell: str) -> str:
-    """A cell that is a whole path is shortened later, together with the rest of its column."""
+def _attribute_value(cell: str) -> str:
+    """Return the cell with `~` in place of any home folder that its text mentions.
+
+    A cell that is itself an absolute path is left as it is. `_without_absolute_paths` shortens it
+    later, together with the rest of its column.
+    """
     if ("/" in cell or "\\" in cell) and not is_absolute(cell):
         return without_private_folders(cell)
     return cell
 
 
-def _face(row: dict[str, str]) -> Box | Literal["detect", "whole"]:
+def _parse_face(row: dict[str, str]) -> Box | Literal["detect", "whole"]:
+    """Pop the `cropped` and face box columns, and return the value for `Sample.face`."""
     cropped = choose("cropped", row.pop("cropped", ""), FLAGS)
     cells = [row.pop(column, "") for column in BOX_COLUMNS]
-    if not any(map(vocabulary.name, cells)):
+    has_box = any(vocabulary.name(cell) for cell in cells)
+    if not has_box:
         return "whole" if cropped else "detect"
     if cropped:
         raise BadCell("it has a face box and is marked as cropped. Keep one of the two.")
     try:
-        box = Box(*map(_pixels, cells))
+        box = Box(*map(_parse_pixels, cells))
     except ValueError:
         raise BadCell(
             f"the face box {cells} is not four numbers. Fill in all of {', '.join(BOX_COLUMNS)}."
@@ -187,7 +244,10 @@ def _face(row: dict[str, str]) -> Box | Literal["detect", "whole"]:
     return box
 
 
-def _pixels(cell: str) -> float:
+def _parse_pixels(cell: str) -> float:
+    """Parse a number that may have a decimal comma. Refuse an ambiguous one, such as `1,024`."""
     if re.fullmatch(r"[1-9],\d{3}", cell):
-        raise BadCell(f"the comma in {cell!r} may mark thousands or decimals. Write it without.")
+        raise BadCell(
+            f"the comma in {cell!r} may mark thousands or decimals. Write it without a comma."
+        )
     return float(cell.replace(",", "."))

@@ -1,4 +1,4 @@
-"""Says where a dataset is. This module turns each `--data` argument into a `DataSource`."""
+"""Turns each `--data` argument into a `DataSource`, which says where a dataset is."""
 
 from contextlib import suppress
 from dataclasses import dataclass
@@ -17,12 +17,12 @@ class DataSource:
     """A dataset's location, and the name that the user gave it."""
 
     name: str | None
-    """The adapter to read it with, or a name for a manifest. None means: recognise what it is."""
+    """The name of an adapter, or a name for a manifest. If None, padbench finds the adapter."""
     location: CsvFile | None
     """A manifest or a dataset's folder. None for a built-in dataset, which needs no location."""
 
     def as_argument(self) -> str | None:
-        """Write it as a `--data` argument that works from any folder.
+        """Return the source as a `--data` argument that works from any folder.
 
         Returns None for a manifest in memory, which no argument can name.
         """

@@ -1,4 +1,4 @@
-"""Brings a dataset's names to one spelling each, and refuses those that cannot be told apart."""
+"""Checks the ids, species and subjects of a dataset, and gives each name a single spelling."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -9,67 +9,89 @@ from pad_bench.tabular import vocabulary
 
 
 def with_checked_names(dataset: Dataset) -> Dataset:
-    """Refuse now what could not be stored or shown once the training is done."""
+    """Return the dataset with one spelling for each species, category and domain.
+
+    This also refuses names that could not be stored or shown, so that a run fails before its
+    training and not after it.
+    """
     samples = with_one_spelling(dataset.samples, vocabulary.NAME_COLUMNS)
-    for name, count in Counter(sample.id for sample in samples).items():
+    for sample_id, count in Counter(sample.id for sample in samples).items():
         if count > 1:
-            raise UserError(f"{dataset.name} has {count} samples with the id {name!r}.")
+            raise UserError(f"{dataset.name} has {count} samples with the id {sample_id!r}.")
     for sample in samples:
-        for word in vocabulary.RESERVED & {sample.species, sample.attribute("category")}:
-            raise UserError(
-                f"{sample.id} has the attack or category {word!r}, which padbench's tables use "
-                "for summaries. Rename it."
-            )
-    if len(species := {sample.species for sample in samples} - {None}) > vocabulary.MAX_SPECIES:
+        for name in (sample.species, sample.attribute("category")):
+            if name in vocabulary.RESERVED:
+                raise UserError(
+                    f"{sample.id} has the attack or category {name!r}, which padbench's tables "
+                    "use for summaries. Rename it."
+                )
+    species = {sample.species for sample in samples if sample.is_attack}
+    if len(species) > vocabulary.MAX_SPECIES:
         raise UserError(
-            f"{dataset.name} has {len(species):,} species, and the limit is {vocabulary.MAX_SPECIES}. "
-            "Group them in the attack column, and keep the finer names in another."
+            f"{dataset.name} has {len(species):,} species, and the limit is "
+            f"{vocabulary.MAX_SPECIES}. Group them in the attack column, and keep the finer names "
+            "in another."
         )
-    refuse_respelled_subjects(dataset.name, {name for s in samples for name in s.subjects})
+    subjects = {subject for sample in samples for subject in sample.subjects}
+    refuse_respelled_subjects(dataset.name, subjects)
     return replace(dataset, samples=samples)
 
 
 def with_one_spelling(samples: Sequence[Sample], attributes: Iterable[str]) -> list[Sample]:
-    """Values of these attributes that differ only in case, spaces, `-` or `_` become one."""
+    """Return the samples with a single spelling for each value of the given attributes.
+
+    Values that differ only in letter case, spaces, `-` or `_` are spellings of the same value.
+    """
     respelled = list(samples)
     for attribute in attributes:
-        chosen = vocabulary.one_spelling(
-            {value for s in samples if (value := s.attribute(attribute))}
-        )
+        values = {value for sample in samples if (value := sample.attribute(attribute))}
+        spelling_of = vocabulary.one_spelling(values)
         for index, sample in enumerate(respelled):
             value = sample.attribute(attribute)
-            if not value or chosen[value] == value:
+            if not value or spelling_of[value] == value:
                 continue
             if attribute == "attack":
-                respelled[index] = replace(sample, species=chosen[value])
+                respelled[index] = replace(sample, species=spelling_of[value])
             else:
-                changed = {**sample.attributes, attribute: chosen[value]}
-                respelled[index] = replace(sample, attributes=changed)
+                new_attributes = {**sample.attributes, attribute: spelling_of[value]}
+                respelled[index] = replace(sample, attributes=new_attributes)
     return respelled
 
 
 def refuse_respelled_subjects(source: str, subjects: Iterable[str]) -> None:
-    """`007` and `7` may be two people, or one whose id a spreadsheet has changed in some rows."""
+    """Refuse two subject names if a spreadsheet could have turned one into the other.
+
+    `007` and `7` may be two people, or one person whose id a spreadsheet has changed in some rows.
+    `source` names the dataset or file in the error message.
+    """
     names = sorted(subjects)
-    # A spreadsheet writes a long number as 1.23457E+11, so the others are rounded as far.
-    precisions = {vocabulary.shown_digits(name) for name in names} - {None}
-    first: dict[str, str] = {}
+
+    # Names with the same value, such as 007 and 7. A leading ' is how a spreadsheet marks text.
+    name_by_value: dict[str, str] = {}
     for name in names:
-        other = first.setdefault(vocabulary.as_number(name) or name.removeprefix("'"), name)
+        value = vocabulary.as_number(name) or name.removeprefix("'")
+        other = name_by_value.setdefault(value, name)
         if other != name:
-            raise _ambiguous(source, other, name)
+            raise _ambiguous_subjects_error(source, other, name)
+
+    # Names that can be read as another number too, such as 1,007 for 1007.
     for name in names:
         for number in vocabulary.numbers_meant(name):
-            if first.get(number, name) != name:
-                raise _ambiguous(source, first[number], name)
+            other = name_by_value.get(number, name)
+            if other != name:
+                raise _ambiguous_subjects_error(source, other, name)
+
+    # A spreadsheet writes a long number as 1.23457E+11. If any name has that form, round the
+    # others to as many digits, to see whether it may have come from one of them.
+    precisions = {vocabulary.shown_digits(name) for name in names} - {None}
     for digits in precisions:
         for name in names:
-            other = first.get(vocabulary.as_number(name, digits), name)
+            other = name_by_value.get(vocabulary.as_number(name, digits), name)
             if other != name and vocabulary.shown_digits(other) == digits:
-                raise _ambiguous(source, other, name)
+                raise _ambiguous_subjects_error(source, other, name)
 
 
-def _ambiguous(source: str, one: str, other: str) -> UserError:
+def _ambiguous_subjects_error(source: str, one: str, other: str) -> UserError:
     return UserError(
         f"{source} has the subjects {one!r} and {other!r}, which may be one person whose id a "
         "spreadsheet has changed. Write that id in one way, or if they are two people, put a "
