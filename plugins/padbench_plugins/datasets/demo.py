@@ -8,7 +8,10 @@ from pad_bench.simulation import drawn_attacks, drawn_morphs
 
 
 class Demo:
+    """Generates simulated attacks in the cache folder that `load` is given."""
+
     subjects = 70
+    """The number of faces to draw."""
 
     def recognises(self, path: Path) -> bool:
         return False
@@ -18,7 +21,10 @@ class Demo:
 
 
 class DemoMorphs:
+    """Generates simulated morphs in the cache folder that `load` is given."""
+
     subjects = 150
+    """The number of faces to draw."""
 
     def recognises(self, path: Path) -> bool:
         return False

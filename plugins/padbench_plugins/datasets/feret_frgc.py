@@ -1,51 +1,76 @@
-"""FERET-Morphs and FRGC-Morphs. Their file names are not known, so they name no subjects."""
+"""The adapters for FERET-Morphs and FRGC-Morphs.
+
+The two datasets have the same layout, so only the names of the enclosing folders tell them apart.
+The form of their file names is not known, so their samples have no subjects.
+"""
 
 from pathlib import Path
 
 from pad_bench.api import Dataset, UserError
 from pad_bench.datasets import folders_below, images_in, subfolders
-from padbench_plugins.datasets.morphs import Collector
+from padbench_plugins.datasets.morphs import MorphReleaseCopy
 
 METHODS = ("facemorpher", "opencv", "stylegan")
 
 
 class FeretMorphs:
-    SOURCE, OTHER = "feret", "frgc"
+    SOURCE = "feret"
+    """The face dataset that the morphs were made from."""
+    OTHER_SOURCE = "frgc"
+    """The source of the other morph dataset that has this layout."""
 
     def recognises(self, path: Path) -> bool:
-        """Both sets have the same folders, so only the name of one above them tells."""
-        return any(self.SOURCE in _names(root, path) for root in _roots(path))
+        return any(_is_named_after(self.SOURCE, root, path) for root in _candidate_roots(path))
 
     def load(self, path: Path) -> Dataset:
-        roots = [root for root in _roots(path) if self.OTHER not in _names(root, path)]
-        named = [root for root in _roots(path) if self.SOURCE in _names(root, path)]
-        root = next(iter(named or roots), None)
-        found = Collector(f"{self.SOURCE}-morphs", root, path, "morph_opencv/ and raw/")
-        folders = _by_method(found.root)
-        if not (live := folders.get("raw") or folders.get("bonafide")):
+        root = self._find_root(path)
+        copy = MorphReleaseCopy(f"{self.SOURCE}-morphs", root, path, "morph_opencv/ and raw/")
+        folders = _subfolders_by_name(copy.root)
+        bona_fide_folder = folders.get("raw") or folders.get("bonafide")
+        if not bona_fide_folder:
             raise UserError(
-                f"{found.root} has no raw/ folder. Copy the bona fide photos there from the "
+                f"{copy.root} has no raw/ folder. Copy the bona fide photos there from the "
                 f"separately licensed {self.SOURCE.upper()} set."
             )
-        found.add(images_in(live), None)
+        copy.add(images_in(bona_fide_folder), species=None)
         for method in folders.keys() & METHODS:
-            found.add(images_in(folders[method]), method)
+            copy.add(images_in(folders[method]), species=method)
         # The releases' counts are unconfirmed, so only an absent method makes a copy incomplete.
-        return found.dataset({method: 1 for method in METHODS if method not in folders})
+        return copy.dataset({method: 1 for method in METHODS if method not in folders})
+
+    def _find_root(self, path: Path) -> Path | None:
+        """Return a root that is named after this dataset, or else one not named after the other."""
+        roots = _candidate_roots(path)
+        for root in roots:
+            if _is_named_after(self.SOURCE, root, path):
+                return root
+        for root in roots:
+            if not _is_named_after(self.OTHER_SOURCE, root, path):
+                return root
+        return None
 
 
 class FrgcMorphs(FeretMorphs):
-    SOURCE, OTHER = "frgc", "feret"
+    SOURCE = "frgc"
+    OTHER_SOURCE = "feret"
 
 
-def _by_method(root: Path) -> dict[str, Path]:
+def _subfolders_by_name(root: Path) -> dict[str, Path]:
+    """Return the subfolders by their lower-case names, without the prefix `morph_`."""
     return {folder.name.lower().removeprefix("morph_"): folder for folder in subfolders(root)}
 
 
-def _roots(path: Path) -> list[Path]:
-    return [folder for folder in folders_below(path) if _by_method(folder).keys() & METHODS]
+def _candidate_roots(path: Path) -> list[Path]:
+    """Return the folders that have a subfolder for at least one of the morphing methods."""
+    return [
+        folder for folder in folders_below(path) if _subfolders_by_name(folder).keys() & METHODS
+    ]
 
 
-def _names(root: Path, given: Path) -> str:
-    """The root's own name and its parent's, but none from above the folder that was given."""
-    return "/".join([given.absolute().name, *root.relative_to(given).parts][-2:]).lower()
+def _is_named_after(source: str, root: Path, given_path: Path) -> bool:
+    """Return True if `source` occurs in the name of `root` or of its parent.
+
+    A parent above the path that the user gave does not count.
+    """
+    names = [given_path.absolute().name, *root.relative_to(given_path).parts]
+    return any(source in name.lower() for name in names[-2:])

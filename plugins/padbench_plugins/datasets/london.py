@@ -1,6 +1,6 @@
-"""The Face Research Lab London Set, and the three morph sets that were made from it.
+"""The adapters for the Face Research Lab London Set, and the three morph sets made from it.
 
-They show the same 102 people, so their subjects are one population.
+All four show the same 102 people, so they share their subject names.
 """
 
 import re
@@ -15,121 +15,153 @@ from pad_bench.datasets import (
     images_in,
     subfolders,
 )
-from padbench_plugins.datasets.morphs import Collector
+from padbench_plugins.datasets.morphs import ANY_STEM, MorphReleaseCopy
 
-PHOTOS = 204
-PHOTO = r"(\d{3})_0[38]"
 SERIES = ("neutral_front", "smiling_front")
-LENDERS = ("london", "frll-morphs", "mad22", "mordiff")
+"""The folders of the two photo series that are used. Each has one photo of every person."""
+PHOTO_COUNT = 204
+PHOTO_STEM = r"(\d{3})_0[38]"
+"""The name of a photo: the subject's number, then 03 if it is neutral or 08 if it is smiling."""
+BONA_FIDE_SOURCES = ("london", "frll-morphs", "mad22", "mordiff")
+"""The datasets from which a morph set without the London photos may borrow them."""
 
 
 class London:
     def recognises(self, path: Path) -> bool:
-        return bool(_series(path))
+        return bool(_series_folders(path))
 
     def load(self, path: Path) -> Dataset:
-        series = _series(path)
-        root = (common_parent(series) or path) if series else None
-        found = Collector("london", root, path, "neutral_front/001_03.jpg")
-        for folder in series:
-            found.add(images_in(folder), None, PHOTO)
-        return found.dataset({None: PHOTOS})
+        folders = _series_folders(path)
+        root = None
+        if folders:
+            root = common_parent(folders) or path
+        copy = MorphReleaseCopy("london", root, path, "neutral_front/001_03.jpg")
+        for folder in folders:
+            copy.add(images_in(folder), species=None, stem_pattern=PHOTO_STEM)
+        return copy.dataset({None: PHOTO_COUNT})
 
 
 class _FolderPerMethod:
-    """FRLL-Morphs and MAD22 share some folder names, so their file names tell them apart."""
+    """The base of the adapters whose dataset has one folder for each morphing method.
+
+    FRLL-Morphs and MAD22 share some folder names, so their file names tell them apart.
+    """
 
     NAME: ClassVar[str]
-    COUNTS: ClassVar[dict[str, int]]
-    MORPH: ClassVar[str]
+    MORPH_COUNTS: ClassVar[dict[str, int]]
+    """The number of morphs in the release, by method."""
+    MORPH_STEM: ClassVar[str]
+    """The pattern of a morph's file name. Its two groups capture the subjects' numbers."""
 
     def recognises(self, path: Path) -> bool:
-        return find_folder(path, self._methods) is not None
+        return find_folder(path, self._method_folders) is not None
 
     def load(self, path: Path) -> Dataset:
-        root = find_folder(path, self._methods)
-        found = Collector(self.NAME, root, path, "a folder for each morphing method")
-        for method, folder in self._methods(found.root).items():
-            self._add(found, images_in(folder), method)
-        _add_bona_fides(found)
-        return found.dataset(dict([(None, PHOTOS), *self.COUNTS.items()]), LENDERS)
+        root = find_folder(path, self._method_folders)
+        copy = MorphReleaseCopy(self.NAME, root, path, "a folder for each morphing method")
+        for method, folder in self._method_folders(copy.root).items():
+            self._add_morphs(copy, images_in(folder), method)
+        _add_bona_fides(copy)
+        expected = dict([(None, PHOTO_COUNT), *self.MORPH_COUNTS.items()])
+        return copy.dataset(expected, BONA_FIDE_SOURCES)
 
-    def _add(self, found: Collector, files: list[Path], method: str) -> None:
-        found.add(files, method, self.MORPH)
+    def _add_morphs(self, copy: MorphReleaseCopy, files: list[Path], method: str) -> None:
+        copy.add(files, method, self.MORPH_STEM)
 
-    def _methods(self, root: Path) -> dict[str, Path]:
-        names = {
-            f.name.lower().removeprefix("morph_").replace("_", "-"): f for f in subfolders(root)
-        }
-        methods = {name: names[name] for name in self.COUNTS if name in names}
-        return methods if any(_holds(folder, self.MORPH) for folder in methods.values()) else {}
+    def _method_folders(self, root: Path) -> dict[str, Path]:
+        """Return the subfolder of each method, or nothing if none holds this dataset's morphs."""
+        folders = {}
+        for folder in subfolders(root):
+            name = folder.name.lower().removeprefix("morph_").replace("_", "-")
+            folders[name] = folder
+        by_method = {method: folders[method] for method in self.MORPH_COUNTS if method in folders}
+        if any(_has_matching_image(folder, self.MORPH_STEM) for folder in by_method.values()):
+            return by_method
+        return {}
 
 
 class FrllMorphs(_FolderPerMethod):
     NAME = "frll-morphs"
-    COUNTS: ClassVar = {
+    MORPH_COUNTS: ClassVar = {
         "amsl": 2175,
         "facemorpher": 1222,
         "opencv": 1221,
         "stylegan": 1222,
         "webmorph": 1221,
     }
-    MORPH = r"(\d{3})_(\d{3})"
+    MORPH_STEM = r"(\d{3})_(\d{3})"
 
 
 class Mad22(_FolderPerMethod):
     NAME = "mad22"
-    COUNTS: ClassVar = {
+    MORPH_COUNTS: ClassVar = {
         "facemorpher": 1000,
         "mipgan-i": 1000,
         "mipgan-ii": 999,
         "opencv": 984,
         "webmorph": 500,
     }
-    MORPH = rf"\D*{PHOTO}\D+{PHOTO}.*"
+    MORPH_STEM = rf"\D*{PHOTO_STEM}\D+{PHOTO_STEM}.*"
 
-    def _add(self, found: Collector, files: list[Path], method: str) -> None:
-        """Only the OpenCV names are confirmed, so another name is a morph of unknown subjects."""
+    def _add_morphs(self, copy: MorphReleaseCopy, files: list[Path], method: str) -> None:
+        """Add all files, and take one with an unexpected name for a morph of unknown subjects.
+
+        The form of the file names has been confirmed only for the OpenCV morphs.
+        """
         for file in files:
-            found.add([file], method, self.MORPH if re.fullmatch(self.MORPH, file.stem) else ".*")
+            names_its_subjects = re.fullmatch(self.MORPH_STEM, file.stem)
+            copy.add([file], method, self.MORPH_STEM if names_its_subjects else ANY_STEM)
 
 
 class MorDiff:
-    MORPH = rf"morph(?:ed)?_{PHOTO}_and_{PHOTO}"
-    GROUP = r"(neutral|smiling)_front_(fe)?male_aligned|morphs_(neutral|smiling)"
+    MORPH_COUNT = 1000
+    MORPH_STEM = rf"morph(?:ed)?_{PHOTO_STEM}_and_{PHOTO_STEM}"
+    FOLDER_NAME = r"(neutral|smiling)_front_(fe)?male_aligned|morphs_(neutral|smiling)"
+    """The pattern of the folders' names, in either of the dataset's two layouts."""
 
     def recognises(self, path: Path) -> bool:
-        return find_folder(path, self._groups) is not None
+        return find_folder(path, self._morph_folders) is not None
 
     def load(self, path: Path) -> Dataset:
-        root = find_folder(path, self._groups)
-        found = Collector("mordiff", root, path, "neutral_front_female_aligned/morphed/")
-        for folder in self._groups(found.root):
+        root = find_folder(path, self._morph_folders)
+        copy = MorphReleaseCopy("mordiff", root, path, "neutral_front_female_aligned/morphed/")
+        for folder in self._morph_folders(copy.root):
             files = [file for file in images_in(folder) if not file.name.startswith("comparison")]
-            found.add(files, "mordiff", self.MORPH)
-        _add_bona_fides(found)
-        return found.dataset({None: PHOTOS, "mordiff": 1000}, LENDERS)
+            copy.add(files, "mordiff", self.MORPH_STEM)
+        _add_bona_fides(copy)
+        return copy.dataset({None: PHOTO_COUNT, "mordiff": self.MORPH_COUNT}, BONA_FIDE_SOURCES)
 
-    def _groups(self, root: Path) -> list[Path]:
-        groups = [f for f in subfolders(root) if re.fullmatch(self.GROUP, f.name.lower())]
-        return [group / "morphed" if (group / "morphed").is_dir() else group for group in groups]
-
-
-def _holds(folder: Path, grammar: str) -> bool:
-    return any(re.fullmatch(grammar, file.stem.lower()) for file in images_in(folder))
-
-
-def _series(path: Path) -> list[Path]:
-    """The first folder of each series. They are downloaded one by one, so may lie apart."""
-    found = find_folders(path, lambda f: f.name.lower() in SERIES and _holds(f, PHOTO))
-    return list(found.values())
+    def _morph_folders(self, root: Path) -> list[Path]:
+        """Return the folders with the morphs. One layout keeps them in subfolders `morphed`."""
+        folders = []
+        for folder in subfolders(root):
+            if re.fullmatch(self.FOLDER_NAME, folder.name.lower()):
+                inner = folder / "morphed"
+                folders.append(inner if inner.is_dir() else folder)
+        return folders
 
 
-def _add_bona_fides(found: Collector) -> None:
-    """Users often copy the London photos into a folder beside the morphs."""
-    for folder in subfolders(found.root):
+def _has_matching_image(folder: Path, stem_pattern: str) -> bool:
+    return any(re.fullmatch(stem_pattern, file.stem.lower()) for file in images_in(folder))
+
+
+def _series_folders(path: Path) -> list[Path]:
+    """Return the folder of each photo series that is present.
+
+    The series are separate downloads, so their folders may be in different places.
+    """
+
+    def is_series(folder: Path) -> bool:
+        return folder.name.lower() in SERIES and _has_matching_image(folder, PHOTO_STEM)
+
+    return list(find_folders(path, is_series).values())
+
+
+def _add_bona_fides(copy: MorphReleaseCopy) -> None:
+    """Add the London photos if they are stored beside the morphs, where users often copy them."""
+    for folder in subfolders(copy.root):
         if folder.name.lower() in ("raw", "bonafide"):
-            found.add(images_in(folder), None, PHOTO)
+            copy.add(images_in(folder), species=None, stem_pattern=PHOTO_STEM)
             return
-    for folder in _series(found.root):
-        found.add(images_in(folder), None, PHOTO)
+    for folder in _series_folders(copy.root):
+        copy.add(images_in(folder), species=None, stem_pattern=PHOTO_STEM)

@@ -1,4 +1,4 @@
-"""A user's own data."""
+"""The adapter for a user's own data, which is listed in a manifest."""
 
 from pathlib import Path
 

@@ -1,56 +1,101 @@
-"""MSU-MFSD. Its six upside-down videos have a display matrix, which decoding applies."""
+"""The adapter for MSU-MFSD.
+
+Six of its videos are stored upside down. They need no special treatment here, because they have a
+display matrix, which padbench applies when it decodes them.
+"""
 
 import re
 from itertools import product
 from pathlib import Path
+from typing import NamedTuple
 
 from pad_bench.api import Count, Dataset, Sample, Split
 from pad_bench.datasets import ReleaseCopy, find_folder, subfolders, videos_in
 
-# The publisher's two subject lists, which repackagers often leave out.
-CLIENTS: dict[Split, list[int]] = {
+SUBJECT_NUMBERS: dict[Split, list[int]] = {
     "train": [2, 3, 5, 6, 7, 8, 9, 11, 12, 21, 22, 34, 53, 54, 55],
     "test": [1, 13, 14, 23, 24, 26, 28, 29, 30, 32, 33, 35, 36, 37, 39, 42, 48, 49, 50, 51],
 }
-SPECIES = {
+"""The publisher's two subject lists. They are built in, as repackaged copies often lack them."""
+CAMERAS = ("android", "laptop")
+SPECIES_BY_TAG = {
     "": None,
     "printed_photo_": "print",
     "ipad_video_": "ipad-replay",
     "iphone_video_": "iphone-replay",
 }
-NAME = re.compile(r"(real|attack)_client\d{3}_(android|laptop)_sd_.*scene01")
+"""The species, by the part of the file name that comes before `scene01`."""
+EXPECTED = [
+    Count(split, species, len(CAMERAS) * len(numbers))
+    for split, numbers in SUBJECT_NUMBERS.items()
+    for species in SPECIES_BY_TAG.values()
+]
+VIDEO_STEM = re.compile(r"(real|attack)_client\d{3}_(android|laptop)_sd_.*scene01")
+
+
+class _Video(NamedTuple):
+    """One video of the release."""
+
+    name: str
+    """The video's path in the release, without its extension."""
+    species: str | None
+    subject: str
+    split: Split
+    attributes: dict[str, str]
 
 
 class MsuMfsd:
     def recognises(self, path: Path) -> bool:
-        return find_folder(path, _classes) is not None
+        return find_folder(path, _class_folders) is not None
 
     def load(self, path: Path) -> Dataset:
-        scene = find_folder(path, _classes)
-        copy = ReleaseCopy("msu-mfsd", scene, path, "scene01/")
-        files = {}
-        for split, clients in CLIENTS.items():
-            for client, camera, kind in product(clients, ("android", "laptop"), SPECIES):
-                label = "attack" if kind else "real"
-                stem = f"{label}_client{client:03}_{camera}_SD_{kind}scene01"
-                attributes = {"device": camera} | ({"category": "2d"} if kind else {})
-                facts = SPECIES[kind], (f"msu-mfsd-{client:02}",), split, attributes
-                files[stem.lower()] = f"scene01/{label}/{stem}", facts
-        for file in (file for folder in _classes(scene or path) for file in videos_in(folder)):
-            if file.stem.lower() in files:
-                name, facts = files[file.stem.lower()]
-                copy.add(Sample(name + file.suffix, file, *facts))
-            else:
-                copy.unlisted.append(file.as_posix())
-        expected = [
-            Count(split, species, 2 * len(clients))
-            for split, clients in CLIENTS.items()
-            for species in SPECIES.values()
-        ]
-        return copy.dataset(expected, (name for name, _ in files.values()))
+        root = find_folder(path, _class_folders)
+        copy = ReleaseCopy("msu-mfsd", root, path, "scene01/")
+        assert root is not None
+        videos = _release_videos()
+        for folder in _class_folders(root):
+            for file in videos_in(folder):
+                video = videos.get(file.stem.lower())
+                if video is None:
+                    copy.unlisted.append(file.as_posix())
+                    continue
+                sample = Sample(
+                    id=video.name + file.suffix,
+                    path=file,
+                    species=video.species,
+                    subjects=(video.subject,),
+                    split=video.split,
+                    attributes=video.attributes,
+                )
+                copy.add(sample)
+        return copy.dataset(EXPECTED, listed=[video.name for video in videos.values()])
 
 
-def _classes(folder: Path) -> list[Path]:
-    """Its folders `real` and `attack`, if they hold this dataset's videos."""
-    named = (child for child in subfolders(folder) if child.name.lower() in ("real", "attack"))
-    return [c for c in named if any(NAME.fullmatch(video.stem.lower()) for video in videos_in(c))]
+def _release_videos() -> dict[str, _Video]:
+    """Return all videos of the release, by the lower-case stem of their file name."""
+    videos = {}
+    for split, numbers in SUBJECT_NUMBERS.items():
+        for number, camera, tag in product(numbers, CAMERAS, SPECIES_BY_TAG):
+            species = SPECIES_BY_TAG[tag]
+            label = "attack" if species else "real"
+            stem = f"{label}_client{number:03}_{camera}_SD_{tag}scene01"
+            attributes = {"device": camera}
+            if species:
+                attributes["category"] = "2d"
+            videos[stem.lower()] = _Video(
+                f"scene01/{label}/{stem}", species, f"msu-mfsd-{number:02}", split, attributes
+            )
+    return videos
+
+
+def _class_folders(folder: Path) -> list[Path]:
+    """Return the subfolders `real` and `attack`, if they hold this dataset's videos."""
+    return [
+        child
+        for child in subfolders(folder)
+        if child.name.lower() in ("real", "attack") and _holds_videos(child)
+    ]
+
+
+def _holds_videos(folder: Path) -> bool:
+    return any(VIDEO_STEM.fullmatch(video.stem.lower()) for video in videos_in(folder))

@@ -1,13 +1,28 @@
-"""NUAA. The split comes from the names, as the lists of some copies have been edited."""
+"""The adapter for NUAA.
+
+The split comes from the session in each file name, because the lists in some copies of the dataset
+have been edited.
+"""
 
 import re
 from pathlib import Path
+from typing import NamedTuple
 
 from pad_bench.api import Count, Dataset, Sample, Split
 from pad_bench.datasets import IMAGE_SUFFIXES, ReleaseCopy, files_in, find_folders
 
-FOLDERS = {"clientraw": ("ClientRaw", None), "imposterraw": ("ImposterRaw", "print")}
-NAME = re.compile(r"(\d{4})_\d+_\d+_(0[1-3])_\d+")
+
+class _ClassFolder(NamedTuple):
+    official_name: str
+    species: str | None
+
+
+FOLDERS = {
+    "clientraw": _ClassFolder("ClientRaw", None),
+    "imposterraw": _ClassFolder("ImposterRaw", "print"),
+}
+IMAGE_STEM = re.compile(r"(?P<subject>\d{4})_\d+_\d+_(?P<session>0[1-3])_\d+")
+TEST_SESSION = "03"
 EXPECTED = [
     Count("train", None, 1743),
     Count("train", "print", 1748),
@@ -18,26 +33,27 @@ EXPECTED = [
 
 class Nuaa:
     def recognises(self, path: Path) -> bool:
-        return bool(_folders(path))
+        return bool(find_folders(path, _is_class_folder))
 
     def load(self, path: Path) -> Dataset:
-        folders = _folders(path)
+        folders = find_folders(path, _is_class_folder)
         copy = ReleaseCopy("nuaa", folders, path, "ClientRaw/ and ImposterRaw/")
-        for key, folder in folders.items():
-            top, species = FOLDERS[key]
+        for name, folder in folders.items():
+            official_name, species = FOLDERS[name]
             for file in files_in(folder, IMAGE_SUFFIXES):
-                if not (match := NAME.fullmatch(file.stem)):
+                match = IMAGE_STEM.fullmatch(file.stem)
+                if not match:
                     copy.unlisted.append(file.as_posix())
                     continue
                 subject, session = match.groups()
-                split: Split = "test" if session == "03" else "train"
-                attributes = {"session": session} | ({"category": "2d"} if species else {})
-                name = f"{top}/{subject}/{file.name}"
-                copy.add(Sample(name, file, species, (f"nuaa-{subject}",), split, attributes))
+                split: Split = "test" if session == TEST_SESSION else "train"
+                attributes = {"session": session}
+                if species:
+                    attributes["category"] = "2d"
+                sample_id = f"{official_name}/{subject}/{file.name}"
+                copy.add(Sample(sample_id, file, species, (f"nuaa-{subject}",), split, attributes))
         return copy.dataset(EXPECTED)
 
 
-def _folders(path: Path) -> dict[str, Path]:
-    return find_folders(
-        path, lambda f: f.name.lower() in FOLDERS and any(files_in(f, IMAGE_SUFFIXES))
-    )
+def _is_class_folder(folder: Path) -> bool:
+    return folder.name.lower() in FOLDERS and any(files_in(folder, IMAGE_SUFFIXES))

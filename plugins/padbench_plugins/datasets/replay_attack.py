@@ -1,19 +1,15 @@
-"""Idiap Replay-Attack: its `grandtest` videos, without those for enrolment."""
+"""The adapter for Idiap's Replay-Attack: its `grandtest` videos, without those for enrolment."""
 
 import re
-from collections.abc import Iterator
 from itertools import product
 from pathlib import Path
+from typing import NamedTuple
 
 from pad_bench.api import Count, Dataset, Sample, Split
 from pad_bench.datasets import ReleaseCopy, find_folders, subfolders, videos_in
 
-SPLITS: dict[str, tuple[Split, int]] = {
-    "train": ("train", 15),
-    "devel": ("dev", 15),
-    "test": ("test", 20),
-}
-# By the medium that shows the attack, the camera that took its source, and what that is.
+SPLIT_BY_FOLDER: dict[str, Split] = {"train": "train", "devel": "dev", "test": "test"}
+SUBJECT_COUNTS: dict[Split, int] = {"train": 15, "dev": 15, "test": 20}
 ATTACKS = {
     ("print", "highdef", "photo"): "print",
     ("mobile", "mobile", "photo"): "mobile-photo",
@@ -21,64 +17,102 @@ ATTACKS = {
     ("highdef", "highdef", "photo"): "highdef-photo",
     ("highdef", "highdef", "video"): "highdef-video",
 }
-SUPPORTS, LIGHTS = ("fixed", "hand"), ("adverse", "controlled")
-NAME = re.compile(r"(?:attack_[a-z]+_)?client(\d{3})_session01_.*")
+"""The species by three words of the file name.
+
+They are the medium that presents the attack, the camera that made the recording which is presented,
+and whether that recording is a photo or a video.
+"""
+SUPPORTS = ("fixed", "hand")
+"""The ways in which an attack is held in front of the camera."""
+LIGHTS = ("adverse", "controlled")
+VIDEOS_PER_SUBJECT_AND_CLASS = 4
+EXPECTED = [
+    Count(split, species, VIDEOS_PER_SUBJECT_AND_CLASS * subject_count)
+    for split, subject_count in SUBJECT_COUNTS.items()
+    for species in (None, *ATTACKS.values())
+]
+VIDEO_STEM = re.compile(r"(?:attack_[a-z]+_)?client(?P<subject>\d{3})_session01_.*")
+
+
+class _Video(NamedTuple):
+    """One video of the release."""
+
+    species: str | None
+    subject: str
+    attributes: dict[str, str]
 
 
 class ReplayAttack:
     def recognises(self, path: Path) -> bool:
-        return bool(_folders(path))
+        return bool(_split_folders(path))
 
     def load(self, path: Path) -> Dataset:
-        folders = _folders(path)
+        folders = _split_folders(path)
         copy = ReleaseCopy("replay-attack", folders, path, "train/, devel/ and test/")
-        listed: dict[str, tuple[str | None, dict[str, str]]] = {}
-        for part, folder in folders.items():
+        # The subjects of each split are not built in, so this lists those that the files name.
+        listed: dict[str, _Video] = {}
+        for folder_name, folder in folders.items():
+            split = SPLIT_BY_FOLDER[folder_name]
             for file in videos_in(folder):
-                match = NAME.fullmatch(file.stem.lower())
-                of_client = dict(_videos_of(part, match[1])) if match else {}
-                listed |= of_client
-                # fixed/ and hand/ hold the same names.
-                support = file.parent.name.lower()
-                place = f"attack/{support}" if support in SUPPORTS else "real"
-                name = f"{part}/{place}/{file.stem.lower()}"
-                if match and name in of_client:
-                    species, attributes = of_client[name]
-                    subject, split = f"replay-attack-{match[1]}", SPLITS[part][0]
-                    copy.add(
-                        Sample(name + file.suffix, file, species, (subject,), split, attributes)
-                    )
+                if match := VIDEO_STEM.fullmatch(file.stem.lower()):
+                    listed |= _videos_of_subject(folder_name, match["subject"])
+                name = _name_in_release(folder_name, file)
+                if name in listed:
+                    species, subject, attributes = listed[name]
+                    sample_id = name + file.suffix
+                    copy.add(Sample(sample_id, file, species, (subject,), split, attributes))
                 elif "_enroll_" not in file.stem:
                     copy.unlisted.append(file.as_posix())
-        expected = [
-            Count(split, species, 4 * clients)
-            for split, clients in SPLITS.values()
-            for species in (None, *ATTACKS.values())
-        ]
-        return copy.dataset(expected, listed)
+        return copy.dataset(EXPECTED, listed)
 
 
-def _videos_of(part: str, client: str) -> Iterator[tuple[str, tuple[str | None, dict[str, str]]]]:
-    """The names of a client's 24 videos, each with its species and attributes."""
-    start = f"client{client}_session01"
-    for light, take in product(LIGHTS, "12"):
-        yield f"{part}/real/{start}_webcam_authenticate_{light}_{take}", (None, {"light": light})
-    for light, support, (medium, camera, source) in product(LIGHTS, SUPPORTS, ATTACKS):
-        name = f"{part}/attack/{support}/attack_{medium}_{start}_{camera}_{source}_{light}"
-        attributes = {"light": light, "support": support, "category": "2d"}
-        yield name, (ATTACKS[medium, camera, source], attributes)
+def _name_in_release(folder_name: str, file: Path) -> str:
+    """Return the path that a file would have in the release, without its extension."""
+    # The folders fixed/ and hand/ hold the same file names, so the parent folder matters.
+    parent = file.parent.name.lower()
+    class_folder = f"attack/{parent}" if parent in SUPPORTS else "real"
+    return f"{folder_name}/{class_folder}/{file.stem.lower()}"
 
 
-def _folders(path: Path) -> dict[str, Path]:
-    """Some copies name them `replayattack-train`. Those in `enroll` hold no `real` or `attack`."""
+def _videos_of_subject(folder_name: str, number: str) -> dict[str, _Video]:
+    """Return a subject's 24 videos, by their path in the release without its extension."""
+    subject = f"replay-attack-{number}"
+    session = f"client{number}_session01"
+    videos = {}
+    for light, take in product(LIGHTS, (1, 2)):
+        stem = f"{session}_webcam_authenticate_{light}_{take}"
+        videos[f"{folder_name}/real/{stem}"] = _Video(None, subject, {"light": light})
+    for light, support in product(LIGHTS, SUPPORTS):
+        for (medium, camera, recording), species in ATTACKS.items():
+            stem = f"attack_{medium}_{session}_{camera}_{recording}_{light}"
+            attributes = {"light": light, "support": support, "category": "2d"}
+            videos[f"{folder_name}/attack/{support}/{stem}"] = _Video(species, subject, attributes)
+    return videos
 
-    def part(folder: Path) -> str:
-        return folder.name.lower().removeprefix("replayattack-")
 
-    def holds_videos(folder: Path) -> bool:
-        inside = subfolders(folder) if part(folder) in SPLITS else []
-        classes = (child for child in inside if child.name.lower() in ("real", "attack"))
-        return any(NAME.fullmatch(v.stem.lower()) for child in classes for v in videos_in(child))
+def _split_folders(path: Path) -> dict[str, Path]:
+    """Return the folders `devel`, `test` and `train` that are present, in that order."""
+    folders: dict[str, Path] = {}
+    for folder in find_folders(path, _is_split_folder).values():
+        folders.setdefault(_official_name(folder), folder)
+    return dict(sorted(folders.items()))
 
-    found = reversed(find_folders(path, holds_videos).values())
-    return dict(sorted({part(folder): folder for folder in found}.items()))
+
+def _official_name(folder: Path) -> str:
+    """Return a folder's name in the release. Some copies call `train` `replayattack-train`."""
+    return folder.name.lower().removeprefix("replayattack-")
+
+
+def _is_split_folder(folder: Path) -> bool:
+    """Return True for a split's folder with videos in a subfolder `real` or `attack`.
+
+    The folders in `enroll` are also named after the splits, but lack those subfolders.
+    """
+    if _official_name(folder) not in SPLIT_BY_FOLDER:
+        return False
+    return any(
+        VIDEO_STEM.fullmatch(video.stem.lower())
+        for child in subfolders(folder)
+        if child.name.lower() in ("real", "attack")
+        for video in videos_in(child)
+    )

@@ -1,4 +1,7 @@
-"""SiW-Mv2's official lists, which the archive lacks: from beside the data, else downloaded."""
+"""Reads SiW-Mv2's official lists of videos, which the dataset's archive lacks.
+
+A list is read from a folder beside the data if it is there, and is downloaded otherwise.
+"""
 
 import hashlib
 import json
@@ -9,13 +12,14 @@ import pooch
 from pad_bench.api import Split, UserError, unknown_name_error
 from pad_bench.datasets import download_folder
 
-FOLDER = "pro_3_text"
+LISTS_FOLDER = "pro_3_text"
 COMMIT = "8667dbcd316b38141729c057adf7517fe0602608"
 URL = (
     "https://raw.githubusercontent.com/CHELSEA234/Multi-domain-learning-FAS/"
-    f"{COMMIT}/source_SiW_Mv2/{FOLDER}/"
+    f"{COMMIT}/source_SiW_Mv2/{LISTS_FOLDER}/"
 )
 PROTOCOL_I = ("trainlist_live.txt", "trainlist_all.txt", "testlist_live.txt", "testlist_all.txt")
+"""The lists that define the train and test sets of Protocol I."""
 CHECKSUMS = {
     "trainlist_live.txt": "ab808d5e38c0ccc5b5f547d5d2fc68c8ed6b0ab3d758c71e0e114c8c44998d76",
     "trainlist_all.txt": "ee10b1d1bd092b8383b6e726503499ca44f219b9bd4c92c3b3b2943aef0cf54b",
@@ -32,8 +36,8 @@ CHECKSUMS = {
     "test_D_age.txt": "75559ae86b56fb195b27818aa4c7a2a5ba8888f7fb2c9601619be8d6f8e4e6b6",
     "test_E_ill.txt": "63bc4b4c81659f670f8edc8a72e58ec2ed74c2d894e6835d2828434089d60db3",
 }
-# Of each list's set of names, which a copy keeps however it was saved.
-CONTENTS = {
+"""The SHA-256 of each list's file, for checking a download."""
+CONTENT_DIGESTS = {
     "trainlist_live.txt": "ff8a429e",
     "trainlist_all.txt": "4aff96ab",
     "testlist_live.txt": "75752274",
@@ -49,17 +53,26 @@ CONTENTS = {
     "test_D_age.txt": "d4a9b7f4",
     "test_E_ill.txt": "9fada215",
 }
+"""A short digest of the set of names in each list, for checking a user's copy of it.
+
+Unlike a checksum of the file, it stays the same if the list is saved with other line endings.
+"""
 
 
-class Lists:
-    """For the copy whose `root` holds `Live`, and lies in the folder that was `given`."""
+class OfficialLists:
+    """The official lists for one copy of SiW-Mv2."""
 
-    def __init__(self, root: Path, given: Path) -> None:
-        above = [parent for parent in root.parents if parent.is_relative_to(given)]
-        self._folders = [place / FOLDER for place in (root, *above, given.absolute().parent)]
+    def __init__(self, root: Path, given_path: Path) -> None:
+        """Search for the lists in `root`, then upwards as far as the parent of `given_path`.
+
+        `root` is the folder that holds `Live/`, and is at or below the path that the user gave.
+        """
+        above_root = [parent for parent in root.parents if parent.is_relative_to(given_path)]
+        parents = [root, *above_root, given_path.absolute().parent]
+        self._search_folders = [parent / LISTS_FOLDER for parent in parents]
 
     def splits(self) -> dict[str, Split]:
-        """Each video's split in Protocol I, by lower-case stem."""
+        """Return each video's split in Protocol I, by the lower-case stem of its file name."""
         splits: dict[str, Split] = {}
         for name in PROTOCOL_I:
             split: Split = "train" if name.startswith("train") else "test"
@@ -69,26 +82,33 @@ class Lists:
         return splits
 
     def is_official(self, name: str) -> bool:
+        """Return True if the list names the same videos as the publisher's version of it."""
         content = json.dumps(sorted(set(self.stems(name))))
-        return hashlib.sha256(content.encode()).hexdigest()[:8] == CONTENTS[name]
+        return hashlib.sha256(content.encode()).hexdigest()[:8] == CONTENT_DIGESTS[name]
 
     def stems(self, name: str) -> list[str]:
+        """Return the videos in a list, as lower-case file names without their extensions."""
         if name not in CHECKSUMS:
             raise unknown_name_error("list of SiW-Mv2", name, CHECKSUMS)
-        local = (folder / name for folder in self._folders if (folder / name).is_file())
-        file = next(local, None) or self._download(name)
+        file = self._local_file(name) or self._download(name)
         try:
             return file.read_text(encoding="utf-8-sig").lower().split()
         except UnicodeDecodeError as error:
             raise UserError(f"{file} is not UTF-8 text. Copy it from {URL}{name}") from error
 
+    def _local_file(self, name: str) -> Path | None:
+        for folder in self._search_folders:
+            if (folder / name).is_file():
+                return folder / name
+        return None
+
     def _download(self, name: str) -> Path:
-        store = pooch.create(download_folder("siw-mv2"), URL, registry=CHECKSUMS)
+        downloader = pooch.create(download_folder("siw-mv2"), URL, registry=CHECKSUMS)
         try:
-            return Path(store.fetch(name))
+            return Path(downloader.fetch(name))
         except (OSError, ValueError) as error:  # pooch raises ValueError for a wrong checksum
             cause = "its checksum is wrong" if type(error) is ValueError else type(error).__name__
             raise UserError(
                 f"Cannot download SiW-Mv2's list {name} ({cause}). Fetch the folder {URL} "
-                f"elsewhere, and copy it to {self._folders[0]}."
+                f"elsewhere, and copy it to {self._search_folders[0]}."
             ) from error
