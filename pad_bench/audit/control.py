@@ -1,4 +1,9 @@
-"""The no-attack control: bona fide samples that only went the way of an attack set's files."""
+"""The control: tests whether a detector reacts to the attacks' resolution and compression alone.
+
+For each species, it gives the bona fide test samples the face size and the encoding of that
+species, and scores them as if they were attacks. They contain no attack, so a detector that tells
+them from the originals is using an artefact of the files.
+"""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -22,123 +27,168 @@ from pad_bench.splits.fold import species_of
 from pad_bench.storage import digest
 
 MIN_THROUGH_PIXELS, MAX_THROUGH_PIXELS = 16, 20_000
-SAME_SIZE = 0.1
-"""Faces vary by this much without any resampling."""
+SAME_SIZE_TOLERANCE = 0.1
+"""Face sizes that differ by less than this share count as equal. Faces vary so much by nature."""
+REPRODUCIBLE_FORMATS = ("JPEG", "PNG", "BMP", "PPM", "TIFF")
+"""The formats whose effect the control can imitate: JPEG, and those that lose nothing."""
+ORIGINAL = ""
+"""The name of the unaltered copy of a sample. The other copies are named after their species."""
 
 
 @dataclass(frozen=True)
-class History:
-    """What a species' files have been through, next to the bona fide ones."""
+class Imitation:
+    """The processing that makes the bona fide files similar to those of one species."""
 
     scale: float
+    """The species' median face size, divided by that of the bona fide samples."""
     encodings: Mapping[str, Encoding]
-    """For each bona fide sample, that of an attack."""
+    """The encoding of an attack to give to each bona fide sample, by the sample's id."""
     through: int | None
+    """If given, a frame is first resized so that its longer side has this many pixels."""
 
     def apply(self, sample: Sample, image: Image.Image, box: Box) -> tuple[Image.Image, Box]:
-        size = _scaled(image, self.scale)
+        """Return a processed copy of a bona fide sample's frame, and the face box in that copy."""
+        final_size = _scaled_size(image, self.scale)
         if self.through:
-            image = image.resize(
-                _scaled(image, self.through / max(image.size)), Image.Resampling.BICUBIC
-            )
-        image = image.resize(size, Image.Resampling.BICUBIC)
-        # Encoding again would only add to a loss that is already as great as the attack's.
+            intermediate_size = _scaled_size(image, self.through / max(image.size))
+            image = image.resize(intermediate_size, Image.Resampling.BICUBIC)
+        image = image.resize(final_size, Image.Resampling.BICUBIC)
+        # A frame that was not resampled still has the loss of its own encoding. If that is already
+        # as great as the attack's, encoding it again would only add to it.
+        is_resampled = self.scale != 1 or bool(self.through)
         encoding = self.encodings[sample.id]
-        if self.scale != 1 or self.through or encoding.loss > encoding_of(sample.path).loss:
+        if is_resampled or encoding.loss > encoding_of(sample.path).loss:
             image = encoding.apply(image)
         return image, Box(*(self.scale * length for length in box))
 
     def describe(self) -> str:
-        steps = [f"through {self.through} pixels"] * bool(self.through)
-        steps += [f"resampled to {self.scale:.0%}"] * (self.scale != 1)
-        formats = sorted(
-            {e.format + " (not repeated)" * _is_lossy_otherwise(e) for e in self.encodings.values()}
-        )
-        return ", ".join([*steps, f"encoded as {' or '.join(formats)}"])
+        """Return the steps in words, such as `resampled to 50%, encoded as JPEG`."""
+        steps = []
+        if self.through:
+            steps.append(f"through {self.through} pixels")
+        if self.scale != 1:
+            steps.append(f"resampled to {self.scale:.0%}")
+        formats = sorted({_describe_format(encoding) for encoding in self.encodings.values()})
+        steps.append(f"encoded as {' or '.join(formats)}")
+        return ", ".join(steps)
 
 
 def store_control(trained: TrainedRun, job: StoredJob, through: int | None) -> None:
+    """Score the control of each test set, and store it in the job's folder unless it is there.
+
+    `through` is the small size in pixels at which the attacks were made, if they were enlarged
+    afterwards. The files do not reveal that size, so the user must give it.
+    """
     if through is not None and not MIN_THROUGH_PIXELS <= through <= MAX_THROUGH_PIXELS:
         raise UserError(f"--through must be {MIN_THROUGH_PIXELS} to {MAX_THROUGH_PIXELS:,} pixels.")
     settings = digest([source_digest([Path(__file__)]), through])
     if is_current(job, "control", settings):
         return
-    sets = {}
-    notes: dict[str, str] = {}
+    scored_sets = {}
+    descriptions: dict[str, str] = {}
     for test_sets in job.record.sets_by_model():
-        with trained.load_model(job, next(iter(test_sets.values()))) as model:
+        first_set = next(iter(test_sets.values()))
+        with trained.load_model(job, first_set) as model:
             for name, files in test_sets.items():
                 samples = trained.samples_in(job, files.test)
                 pipeline = trained.pipeline(model)
-                histories = _histories(pipeline.prepare(samples), pipeline.cache, through)
-                live = [sample for sample in samples if not sample.is_attack]
-                sets["control", name] = _score(trained, job, model, live, histories)
-                notes |= {species: history.describe() for species, history in histories.items()}
-    write_treated(job, "control", settings, sets, notes)
+                imitations = _imitations(pipeline.prepare(samples), pipeline.cache, through)
+                bona_fides = [sample for sample in samples if not sample.is_attack]
+                scored_sets["control", name] = _score_control(
+                    trained, job, model, bona_fides, imitations
+                )
+                for species, imitation in imitations.items():
+                    descriptions[species] = imitation.describe()
+    write_treated(job, "control", settings, scored_sets, descriptions)
 
 
-def _histories(
+def _imitations(
     samples: Sequence[Sample], crops: CropCache, through: int | None
-) -> dict[str, History]:
+) -> dict[str, Imitation]:
+    """Return the imitation of each species, as measured on the samples that show a face."""
     sizes = face_sizes(samples, crops)
-    found = [sample for sample in samples if sample.id in sizes]
-    live = sorted((s for s in found if not s.is_attack), key=lambda s: encoding_of(s.path).loss)
-    usual = np.median([sizes[sample.id] for sample in live])
-    histories = {}
-    for species in species_of(found):
-        attacks = [sample for sample in found if sample.species == species]
-        scale = float(np.median([sizes[sample.id] for sample in attacks]) / usual)
-        # Matched by rank, so that equal mixes of encodings change nothing.
-        theirs = sorted((encoding_of(sample.path) for sample in attacks), key=lambda e: e.loss)
-        encodings = {
-            s.id: theirs[int((i + 0.5) * len(theirs) / len(live))] for i, s in enumerate(live)
-        }
-        histories[species] = History(1 if abs(scale - 1) < SAME_SIZE else scale, encodings, through)
-    return histories
+    with_face = [sample for sample in samples if sample.id in sizes]
+    bona_fides = [sample for sample in with_face if not sample.is_attack]
+    bona_fides.sort(key=lambda sample: encoding_of(sample.path).loss)
+    bona_fide_size = np.median([sizes[sample.id] for sample in bona_fides])
+    imitations = {}
+    for species in species_of(with_face):
+        attacks = [sample for sample in with_face if sample.species == species]
+        scale = float(np.median([sizes[sample.id] for sample in attacks]) / bona_fide_size)
+        if abs(scale - 1) < SAME_SIZE_TOLERANCE:
+            scale = 1
+        imitations[species] = Imitation(scale, _matched_encodings(bona_fides, attacks), through)
+    return imitations
 
 
-def _score(
+def _matched_encodings(
+    bona_fides_by_loss: Sequence[Sample], attacks: Sequence[Sample]
+) -> dict[str, Encoding]:
+    """Return an attack's encoding for each bona fide sample, by the sample's id.
+
+    Each sample gets the encoding at its own quantile of compression loss. If both classes have the
+    same mix of encodings, every sample therefore keeps the one that it has.
+    """
+    attack_encodings = [encoding_of(sample.path) for sample in attacks]
+    attack_encodings.sort(key=lambda encoding: encoding.loss)
+    matched = {}
+    for rank, sample in enumerate(bona_fides_by_loss):
+        attack_rank = int((rank + 0.5) * len(attack_encodings) / len(bona_fides_by_loss))
+        matched[sample.id] = attack_encodings[attack_rank]
+    return matched
+
+
+def _score_control(
     trained: TrainedRun,
     job: StoredJob,
     model: LoadedModel,
-    live: Sequence[Sample],
-    histories: Mapping[str, History],
+    bona_fides: Sequence[Sample],
+    imitations: Mapping[str, Imitation],
 ) -> tuple[list[Sample], FrameScores]:
-    """The bona fide samples as they are, and once more as each species."""
-    scale = model.preprocessing.crop.scale
+    """Return the control's samples and their scores.
 
-    def copies(
+    The samples are the bona fide ones as they are, and a stand-in for each of them in each species.
+    """
+    crop_scale = model.preprocessing.crop.scale
+
+    def altered_copies(
         sample: Sample, image: Image.Image, box: Box
     ) -> Iterator[tuple[str, Image.Image | None]]:
-        yield "", face_square(sample, image, box, scale)
-        for species, history in histories.items():
-            yield species, face_square(sample, *history.apply(sample, image, box), scale)
+        yield ORIGINAL, face_square(sample, image, box, crop_scale)
+        for species, imitation in imitations.items():
+            yield species, face_square(sample, *imitation.apply(sample, image, box), crop_scale)
 
-    scored = score_altered_copies(trained, job, model, live, copies, 1 + len(histories))
-    samples, scores = list(live), dict(scored[""])
-    for species in histories:
-        for sample in live:
-            samples.append(replace(sample, id=f"{sample.id} as {species}", species=species))
-            scores[samples[-1].id] = scored[species][sample.id]
+    copy_count = 1 + len(imitations)
+    by_copy = score_altered_copies(trained, job, model, bona_fides, altered_copies, copy_count)
+    samples = list(bona_fides)
+    scores = dict(by_copy[ORIGINAL])
+    for species in imitations:
+        for sample in bona_fides:
+            stand_in = replace(sample, id=f"{sample.id} as {species}", species=species)
+            samples.append(stand_in)
+            scores[stand_in.id] = by_copy[species][sample.id]
     return samples, scores
 
 
-def _scaled(image: Image.Image, scale: float) -> tuple[int, int]:
+def _scaled_size(image: Image.Image, scale: float) -> tuple[int, int]:
     return max(1, round(scale * image.width)), max(1, round(scale * image.height))
 
 
-def _is_lossy_otherwise(encoding: Encoding) -> bool:
-    return encoding.format not in ("JPEG", "PNG", "BMP", "PPM", "TIFF")
+def _describe_format(encoding: Encoding) -> str:
+    if encoding.format in REPRODUCIBLE_FORMATS:
+        return encoding.format
+    return f"{encoding.format} (not repeated)"
 
 
 def species_by_history(jobs: Sequence[StoredJob]) -> dict[str, list[str]]:
-    """Group the species by the description of what their stored control went through."""
+    """Return the species of the jobs' stored controls, grouped by `Imitation.describe`."""
     groups: dict[str, list[str]] = {}
     for job in jobs:
         index = read_treated(job, "control")
         if index is None:
             continue
-        for species, history in index.notes.items():
-            if species not in groups.setdefault(history, []):
-                groups[history].append(species)
+        for species, description in index.notes.items():
+            group = groups.setdefault(description, [])
+            if species not in group:
+                group.append(species)
     return groups

@@ -8,9 +8,9 @@ from typing import NamedTuple
 from pad_bench.api import Dataset, DatasetPart, Sample, UserError, unknown_name_error
 from pad_bench.audit.cues import CUES
 from pad_bench.audit.duplicates import near_duplicates
-from pad_bench.audit.findings import Finding, cue_findings, examined
+from pad_bench.audit.findings import Finding, cue_findings, samples_to_audit
 from pad_bench.audit.floor import store_known_floor
-from pad_bench.audit.measurements import measure
+from pad_bench.audit.measurements import measure_and_cache
 from pad_bench.console import note
 from pad_bench.datasets.loading import load_dataset
 from pad_bench.datasets.sources import DataSource
@@ -57,20 +57,21 @@ def audit_dataset(
     rules = find_protocol(registry, protocol, equalise=equalise) if protocol else None
     dataset = load_dataset(registry, sources)
     if len({sample.is_attack for sample in dataset.samples}) < 2:
-        raise UserError(f"{dataset.name} has one class only. Name the other's data too.")
+        raise UserError(f"{dataset.name} has one class only. Add the other class's data.")
     altered = _parse_alters(dataset, alters)
     benchmark = Benchmark(registry, rules, sources, protocol or "") if rules else None
 
     digests = content_digests(dataset.samples)
     version = data_digest(dataset.samples, digests)
     frames = rules.frames if rules else DEFAULT_FRAMES
-    (cues, copy_groups), thumbnails = measure(dataset.samples, digests, frames, version)
+    measurements, thumbnails = measure_and_cache(dataset.samples, digests, frames, version)
+    cues = measurements.cues
     dataset = with_links(dataset, digests)
     if benchmark:
         splits = [fold.sets for fold in benchmark.folds]
     else:
         splits = [_holdout_split(dataset.samples, digests)]
-    duplicates = near_duplicates(splits, copy_groups, thumbnails)
+    duplicates = near_duplicates(splits, measurements.copy_groups, thumbnails)
 
     audits: list[PartAudit] = []
     samples_by_part = _samples_by_part(dataset, readable=set(cues.ids))
@@ -83,7 +84,8 @@ def audit_dataset(
             findings += duplicates
         audits.append(PartAudit(part, len(samples), findings))
 
-    for each in [benchmark] if benchmark else _benchmarks_in(out, registry, sources, version):
+    benchmarks = [benchmark] if benchmark else _benchmarks_in(out, registry, sources, version)
+    for each in benchmarks:
         if store_known_floor(each, out):
             note(f"Stored the floor of {each.protocol.name} in {out}.")
     return audits
@@ -106,13 +108,14 @@ def _samples_by_part(dataset: Dataset, readable: set[str]) -> dict[DatasetPart, 
             continue
         if all(sample.is_attack for sample in samples):
             samples = samples + bona_fides
-        by_part[part] = examined(samples)
+        by_part[part] = samples_to_audit(samples)
     if not (by_part and bona_fides):
         raise UserError(f"No file of one class of {dataset.name} can be read. Check the data.")
     return by_part
 
 
 def _parse_alters(dataset: Dataset, arguments: Sequence[str]) -> set[tuple[str, str]]:
+    """Return the species and the cue of each `SPECIES=CUE` argument."""
     known_species = {name_key(name): name for name in species_of(dataset.samples)}
     pairs = set()
     for argument in arguments:
@@ -139,8 +142,12 @@ def _benchmarks_in(
     results: Path, registry: Registry, sources: Sequence[DataSource], data_version: str
 ) -> list[Benchmark]:
     """Return a benchmark for each protocol that has been run on this version of the data."""
-    runs = find_runs([results])[0] if job_folders(results) else []
-    recipes = {r.recipe.rules: r.recipe for r in runs if r.recipe.data_digest == data_version}
+    if not job_folders(results):
+        return []
+    runs, _ = find_runs([results])
+    recipes = {
+        run.recipe.rules: run.recipe for run in runs if run.recipe.data_digest == data_version
+    }
     return [
         Benchmark(registry, recipe.protocol, sources, recipe.files.get("protocol", ""))
         for recipe in recipes.values()

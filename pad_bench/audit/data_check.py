@@ -1,115 +1,158 @@
-"""Compares a copy of a dataset with its release, and looks for what would spoil a split."""
+"""The checks of `padbench data check`.
 
-from collections import Counter, defaultdict
+They compare a copy of a dataset with its release, and look for unreadable files and for leaks
+between the splits.
+"""
+
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import combinations
 from typing import Literal, NamedTuple
 
-from pad_bench.api import ANY, Count, Dataset, Sample
+from pad_bench.api import ANY, Dataset, Sample
 from pad_bench.media.digests import content_digests
 from pad_bench.preprocessing.unreadable import unreadable_samples
 from pad_bench.splits.fold import subjects_of
 from pad_bench.splits.links import linked_pairs, with_links
 from pad_bench.splits.protocol import Protocol
 
-SPLITS = ("train", "dev", "test", None, ANY)
+SPLITS = ("train", "dev", "test")
+SPLIT_ORDER = (*SPLITS, None, ANY)
+"""The order in which the counts are listed."""
 Status = Literal["ok", "fault", "known", "note", "not checked"]
+"""The outcome of a check. `known` marks a problem that the official release itself has."""
 
 
 class DataFinding(NamedTuple):
+    """One row of the output. Only the check `count` fills in the last four fields."""
+
     check: str
     status: Status
     item: str = ""
-    """A file, a subject, or a pair of them."""
+    """The file, subject or pair of files that the finding is about, or else an explanation."""
     split: str | None = None
     attack: str | None = None
     found: int | None = None
     expected: int | None = None
 
 
+class _Outcome(NamedTuple):
+    """A finding, without the name of the check that made it."""
+
+    status: Status
+    item: str = ""
+
+
+class _CountKey(NamedTuple):
+    split: str | None
+    species: str | None
+
+
 def inspect(dataset: Dataset, protocols: Sequence[Protocol]) -> list[DataFinding]:
-    """`known` marks a fault of the official release. Each check gives at least one row."""
-    samples = dataset.samples
-    digests = content_digests(samples)
-    unreadable = unreadable_samples(samples, digests)
-    missing: Status = "fault" if dataset.incomplete else "known"
-    checks: dict[str, list[tuple[Status, str]]] = {
-        "complete": [("fault", dataset.incomplete)] if dataset.incomplete else [],
-        "missing": [(missing, name) for name in dataset.missing],
-        "unlisted": [("note", name) for name in dataset.unlisted],
-        "unreadable": [("fault", f"{name}: {cause}") for name, cause in unreadable.items()],
-        "identical": list(_identical(dataset, digests, protocols)),
-        "linked": list(_linked_across_splits(dataset, digests)),
-        "subjects": list(_shared_subjects(dataset, protocols)),
+    """Run all checks on a dataset, and return their findings: at least one for each check.
+
+    The `protocols` declare which leaks the official release is known to have.
+    """
+    digests = content_digests(dataset.samples)
+    unreadable = unreadable_samples(dataset.samples, digests)
+    outcomes_by_check = {
+        "complete": _check_complete(dataset),
+        "missing": _check_missing(dataset),
+        "unlisted": [_Outcome("note", name) for name in dataset.unlisted],
+        "unreadable": [_Outcome("fault", f"{name}: {cause}") for name, cause in unreadable.items()],
+        "identical": list(_check_identical(dataset, digests, protocols)),
+        "linked": list(_check_linked(dataset, digests)),
+        "subjects": list(_check_subjects(dataset, protocols)),
     }
-    if not (dataset.expected or dataset.incomplete):
-        checks["complete"] = [("not checked", "no counts are known for it")]
-    if not dataset.missing and dataset.incomplete:
-        checks["missing"] = [("not checked", "the names of its files are not all known")]
-    rows = list(_counts(dataset))
-    for check, items in checks.items():
-        rows += [DataFinding(check, *item) for item in items] or [DataFinding(check, "ok")]
-    return rows
+    findings = list(_check_counts(dataset))
+    for check, outcomes in outcomes_by_check.items():
+        if not outcomes:
+            findings.append(DataFinding(check, "ok"))
+        findings += [DataFinding(check, outcome.status, outcome.item) for outcome in outcomes]
+    return findings
 
 
-def _counts(dataset: Dataset) -> Iterator[DataFinding]:
-    found: Counter[tuple[str | None, str | None]] = Counter(
-        (sample.split, sample.species) for sample in dataset.samples
-    )
-    expected: dict[tuple[str | None, str | None], Count] = {
-        (count.split, count.species): count for count in dataset.expected
-    }
-    for key in sorted(
-        {*found, *expected}, key=lambda k: (SPLITS.index(k[0]), k[1] == ANY, k[1] or "")
-    ):
+def _check_complete(dataset: Dataset) -> list[_Outcome]:
+    if dataset.incomplete:
+        return [_Outcome("fault", dataset.incomplete)]
+    if not dataset.expected:
+        return [_Outcome("not checked", "no counts are known for it")]
+    return []
+
+
+def _check_missing(dataset: Dataset) -> list[_Outcome]:
+    """Report the listed files that are absent. If the copy is complete, the release lacks them."""
+    if dataset.incomplete and not dataset.missing:
+        return [_Outcome("not checked", "the names of its files are not all known")]
+    status: Status = "fault" if dataset.incomplete else "known"
+    return [_Outcome(status, name) for name in dataset.missing]
+
+
+def _check_counts(dataset: Dataset) -> Iterator[DataFinding]:
+    """Yield the number of samples in each split and class, and the release's if it is known."""
+    present = Counter(_CountKey(sample.split, sample.species) for sample in dataset.samples)
+    expected = {_CountKey(count.split, count.species): count for count in dataset.expected}
+
+    def display_order(key: _CountKey) -> tuple[int, bool, str]:
+        """Sort by split. Within one, bona fide comes first and the total of all classes last."""
+        return SPLIT_ORDER.index(key.split), key.species == ANY, key.species or ""
+
+    for key in sorted({*present, *expected}, key=display_order):
+        attack = key.species or "bona fide"
         count = expected.get(key)
-        number = count.found_in(dataset.samples) if count else found[key]
-        status: Status = "not checked" if not count else "ok" if number == count.number else "fault"
-        attack = key[1] or "bona fide"
-        yield DataFinding("count", status, "", key[0], attack, number, count and count.number)
+        if count is None:
+            yield DataFinding("count", "not checked", "", key.split, attack, present[key])
+            continue
+        number = count.found_in(dataset.samples)
+        status: Status = "ok" if number == count.number else "fault"
+        yield DataFinding("count", status, "", key.split, attack, number, count.number)
 
 
-def _identical(
+def _check_identical(
     dataset: Dataset, digests: Mapping[str, str], protocols: Sequence[Protocol]
-) -> Iterator[tuple[Status, str]]:
-    """Copies within one split and class are only noted, as they stay together."""
-    first: dict[str, Sample] = {}
+) -> Iterator[_Outcome]:
+    """Report byte-identical files. Those in one split and class cannot leak, so get only a note."""
+    first_by_digest: dict[str, Sample] = {}
     for sample in dataset.samples:
-        twin = first.setdefault(digests[sample.id], sample)
-        pair = f"{twin.id} = {sample.id}"
-        if twin.is_attack != sample.is_attack:
-            yield "fault", f"{pair}, with other labels"
-        elif twin.split != sample.split:
-            known = any(protocol.declares([dataset.name], twin, sample) for protocol in protocols)
-            yield "known" if known else "fault", f"{pair}, in {twin.split} and {sample.split}"
-        elif twin is not sample:
-            yield "note", pair
+        first = first_by_digest.setdefault(digests[sample.id], sample)
+        if first is sample:
+            continue
+        pair = f"{first.id} = {sample.id}"
+        if first.is_attack != sample.is_attack:
+            yield _Outcome("fault", f"{pair}, with other labels")
+        elif first.split != sample.split:
+            known = any(protocol.declares([dataset.name], first, sample) for protocol in protocols)
+            status: Status = "known" if known else "fault"
+            yield _Outcome(status, f"{pair}, in {first.split} and {sample.split}")
+        else:
+            yield _Outcome("note", pair)
 
 
-def _linked_across_splits(
-    dataset: Dataset, digests: Mapping[str, str]
-) -> Iterator[tuple[Status, str]]:
-    """Frames of one video, and nearly identical pictures. `_identical` reports exact copies."""
+def _check_linked(dataset: Dataset, digests: Mapping[str, str]) -> Iterator[_Outcome]:
+    """Report frames of one video, and nearly identical pictures, that are in different splits."""
     if not any(sample.split for sample in dataset.samples):
         return
-    distinct = list({digests[sample.id]: sample for sample in dataset.samples}.values())
-    samples = with_links(replace(dataset, samples=distinct), digests).samples
-    for one, other in combinations(SPLITS[:3], 2):
-        first, second = ([s for s in samples if s.split == name] for name in (one, other))
-        for pair in linked_pairs(first, second):
-            yield "fault", f"{pair}, in {one} and {other}"
+    # Keep only one of several byte-identical files, because `_check_identical` reports those.
+    by_digest = {digests[sample.id]: sample for sample in dataset.samples}
+    linked = with_links(replace(dataset, samples=list(by_digest.values())), digests)
+    by_split = _by_split(linked.samples)
+    for one, other in combinations(SPLITS, 2):
+        for pair in linked_pairs(by_split[one], by_split[other]):
+            yield _Outcome("fault", f"{pair}, in {one} and {other}")
 
 
-def _shared_subjects(
-    dataset: Dataset, protocols: Sequence[Protocol]
-) -> Iterator[tuple[Status, str]]:
+def _check_subjects(dataset: Dataset, protocols: Sequence[Protocol]) -> Iterator[_Outcome]:
+    """Report the subjects who are in two splits, and the number of samples without a subject."""
     if anonymous := sum(not sample.subjects for sample in dataset.samples):
-        yield "not checked", f"{anonymous:,} of {len(dataset.samples):,} samples name no subject"
-    by_split: dict[str | None, list[Sample]] = defaultdict(list)
-    for sample in dataset.samples:
-        by_split[sample.split].append(sample)
-    for one, other in combinations(SPLITS[:3], 2):
+        total = len(dataset.samples)
+        yield _Outcome("not checked", f"{anonymous:,} of {total:,} samples name no subject")
+    by_split = _by_split(dataset.samples)
+    for one, other in combinations(SPLITS, 2):
         for subject in sorted(subjects_of(by_split[one]) & subjects_of(by_split[other])):
             known = any(protocol.shares([dataset.name], subject) for protocol in protocols)
-            yield "known" if known else "fault", f"{subject}, in {one} and {other}"
+            yield _Outcome("known" if known else "fault", f"{subject}, in {one} and {other}")
+
+
+def _by_split(samples: Sequence[Sample]) -> dict[str, list[Sample]]:
+    return {split: [sample for sample in samples if sample.split == split] for split in SPLITS}

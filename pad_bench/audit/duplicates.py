@@ -1,6 +1,7 @@
-"""Finds pictures that are all but the same on both sides of a split."""
+"""Finds nearly identical pictures that are on both sides of a split."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 from pad_bench.api import Sample
 from pad_bench.audit.findings import Finding
@@ -10,25 +11,40 @@ Sets = Mapping[str, Sequence[Sample]]
 """A fold's samples, by the name of their set."""
 
 
+class LeakedCopy(NamedTuple):
+    """A sample that is a copy of one in an earlier set of the same fold."""
+
+    sample_id: str
+    original_id: str
+    description: str
+    """The two ids and their sets, in words."""
+
+
 def near_duplicates(
     folds: Iterable[Sets], copy_groups: Mapping[str, int], thumbnails: Thumbnails
 ) -> list[Finding]:
-    """A finding for each sample that is a copy of one in an earlier set of its fold."""
-    place = {sample.id: index for index, sample in enumerate(thumbnails.samples)}
-    clear, found = Finding("near-duplicates", "all", "similarity", "clear"), {}
+    """Return a finding for each pair of copies in two sets of a fold, or else one `clear` finding.
+
+    `copy_groups` has a number for each sample id. Samples with the same number are copies.
+    """
+    row_by_id = {sample.id: row for row, sample in enumerate(thumbnails.samples)}
+    clear = Finding("near-duplicates", "all", "similarity", "clear")
+    by_pair = {}  # a pair may leak in several folds, but is reported once
     for sets in folds:
-        for name, twin, detail in copies_across(sets, copy_groups):
-            value = thumbnails.similarity(place[name], place[twin])
-            finding = clear._replace(verdict="shortcut", value=value, detail=detail)
-            found[frozenset([name, twin])] = finding
-    return list(found.values()) or [clear]
+        for sample_id, original_id, description in leaked_copies(sets, copy_groups):
+            similarity = thumbnails.similarity(row_by_id[sample_id], row_by_id[original_id])
+            pair = frozenset([sample_id, original_id])
+            by_pair[pair] = clear._replace(verdict="shortcut", value=similarity, detail=description)
+    return list(by_pair.values()) or [clear]
 
 
-def copies_across(sets: Sets, copy_groups: Mapping[str, int]) -> Iterator[tuple[str, str, str]]:
-    """Each such sample's id, its twin's id, and a description of the pair."""
-    first_of: dict[int, tuple[str, str]] = {}
+def leaked_copies(sets: Sets, copy_groups: Mapping[str, int]) -> Iterator[LeakedCopy]:
+    """Yield each sample whose group of copies first appears in an earlier set of the fold."""
+    first_in_group: dict[int, tuple[str, str]] = {}
     for set_name, samples in sets.items():
-        for name in sorted(sample.id for sample in samples if sample.id in copy_groups):
-            twin_set, twin = first_of.setdefault(copy_groups[name], (set_name, name))
-            if twin_set != set_name:
-                yield name, twin, f"{name} in {set_name} and {twin} in {twin_set}"
+        for sample_id in sorted(sample.id for sample in samples if sample.id in copy_groups):
+            group = copy_groups[sample_id]
+            original_set, original_id = first_in_group.setdefault(group, (set_name, sample_id))
+            if original_set != set_name:
+                description = f"{sample_id} in {set_name} and {original_id} in {original_set}"
+                yield LeakedCopy(sample_id, original_id, description)

@@ -1,4 +1,7 @@
-"""What an audit measures of a dataset. It is cached, so that later runs get their floor."""
+"""Takes the measurements of an audit, and caches them.
+
+The cache lets later runs on the same data store their floor without another audit.
+"""
 
 import io
 from collections.abc import Mapping, Sequence
@@ -8,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pad_bench.api import Sample
-from pad_bench.audit import cues as measuring
+from pad_bench.audit import cues as cues_module
 from pad_bench.audit.cues import CUES, Cues, measure_cues
 from pad_bench.cache.entries import CacheMiss, read_block, write_entry
 from pad_bench.cache.folders import entry_file
@@ -20,43 +23,60 @@ from pad_bench.storage import digest
 
 
 class Measurements(NamedTuple):
+    """What an audit measures of a dataset, whichever protocol is used."""
+
     cues: Cues
     copy_groups: dict[str, int]
-    """Each sample's group by id. The samples of one group are all but the same picture."""
+    """The number of each sample's group, by id. A group's pictures are nearly identical."""
 
 
-def measure(
+def measure_and_cache(
     samples: Sequence[Sample], digests: Mapping[str, str], frames: int, data_digest: str
 ) -> tuple[Measurements, Thumbnails]:
+    """Return the measurements, and the thumbnails by which the copies were found.
+
+    The measurements are also written to the cache, under the digest of the data.
+    """
     cues = measure_cues(samples, digests, frames)
     thumbnails = Thumbnails.of(samples, digests)
-    groups = similarity_groups(thumbnails, np.ones(len(thumbnails.samples), bool)).copies
-    grouped = [sample.id for sample in thumbnails.samples]
+    every_sample = np.ones(len(thumbnails.samples), bool)
+    groups = similarity_groups(thumbnails, every_sample).copies
+    grouped_ids = [sample.id for sample in thumbnails.samples]
+
     arrays = {"has_face": cues.has_face, "groups": groups, **cues.features}
     buffer = io.BytesIO()
-    np.savez(buffer, allow_pickle=False, ids=cues.ids, grouped=grouped, **arrays)
-    write_entry(_file(data_digest), [buffer.getvalue()])
-    return Measurements(cues, dict(zip(grouped, groups.tolist(), strict=True))), thumbnails
+    np.savez(buffer, allow_pickle=False, ids=cues.ids, grouped=grouped_ids, **arrays)
+    write_entry(_cache_file(data_digest), [buffer.getvalue()])
+
+    copy_groups = dict(zip(grouped_ids, groups.tolist(), strict=True))
+    return Measurements(cues, copy_groups), thumbnails
 
 
 def is_audited(benchmark: Benchmark) -> bool:
-    return _file(benchmark.data_digest).exists()
+    """Return True if the cache has the measurements of this version of the benchmark's data."""
+    return _cache_file(benchmark.data_digest).exists()
 
 
 def measurements_of(benchmark: Benchmark) -> Measurements:
-    """Those of the audit of this data. They are made again if the cache has lost them."""
+    """Return the cached measurements of a benchmark's data, or take them again if they are lost."""
     try:
-        block = read_block(_file(benchmark.data_digest))
+        block = read_block(_cache_file(benchmark.data_digest))
     except CacheMiss:
-        samples, frames = benchmark.dataset.samples, benchmark.protocol.frames
-        return measure(samples, benchmark.digests, frames, benchmark.data_digest)[0]
+        measurements, _ = measure_and_cache(
+            benchmark.dataset.samples,
+            benchmark.digests,
+            benchmark.protocol.frames,
+            benchmark.data_digest,
+        )
+        return measurements
     with np.load(io.BytesIO(block)) as stored:
         features = {cue: stored[cue] for cue in CUES}
         cues = Cues(stored["ids"].tolist(), features, stored["has_face"])
-        groups = zip(stored["grouped"].tolist(), stored["groups"].tolist(), strict=True)
-        return Measurements(cues, dict(groups))
+        copy_groups = dict(zip(stored["grouped"].tolist(), stored["groups"].tolist(), strict=True))
+        return Measurements(cues, copy_groups)
 
 
-def _file(data_digest: str) -> Path:
-    sources = source_digest(Path(str(module.__file__)) for module in (measuring, similarity))
-    return entry_file("audits", digest([data_digest, sources]), ".audit")
+def _cache_file(data_digest: str) -> Path:
+    """Return the cache file for this data. Its name changes when the measuring code does."""
+    code_digest = source_digest(Path(str(module.__file__)) for module in (cues_module, similarity))
+    return entry_file("audits", digest([data_digest, code_digest]), ".audit")

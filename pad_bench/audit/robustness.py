@@ -1,8 +1,13 @@
-"""Graded changes to both classes, as a camera or a messaging app would make them."""
+"""The robustness test: scores a job's test sets again after changes to the image quality.
+
+The changes imitate another camera or a messaging app, and are applied to both classes. They act on
+the file's own pixels, before any resizing, so that they are the same for all detectors.
+"""
 
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from PIL import Image, ImageFilter
@@ -20,72 +25,95 @@ from pad_bench.splits.fold import unique_samples
 from pad_bench.splits.protocol import AS_DISTRIBUTED
 from pad_bench.storage import digest
 
-Change = Callable[[Image.Image, float, float, int], Image.Image]
-"""Takes the square around the face, the grade, the face's size in pixels and a seed."""
+Transform = Callable[[Image.Image, float, float, int], Image.Image]
+"""A function of the square around the face, the grade, the face's size in pixels and a seed."""
 
 
-def _jpeg(square: Image.Image, quality: float, face: float, seed: int) -> Image.Image:
+class Change(NamedTuple):
+    transform: Transform
+    grade: float
+    """The strength of the change, in the unit that the transform takes."""
+
+
+def _jpeg(square: Image.Image, quality: float, face_size: float, seed: int) -> Image.Image:
     return through_jpeg(square, quality=int(quality))
 
 
-def _downscale(square: Image.Image, percent: float, face: float, seed: int) -> Image.Image:
+def _downscale(square: Image.Image, percent: float, face_size: float, seed: int) -> Image.Image:
     width, height = (max(1, round(side * percent / 100)) for side in square.size)
     return square.resize((width, height), Image.Resampling.LANCZOS)
 
 
-def _blur(square: Image.Image, percent: float, face: float, seed: int) -> Image.Image:
-    return square.filter(ImageFilter.GaussianBlur(face * percent / 100))
+def _blur(square: Image.Image, percent: float, face_size: float, seed: int) -> Image.Image:
+    """Apply a Gaussian blur whose radius is a percentage of the face's size."""
+    return square.filter(ImageFilter.GaussianBlur(face_size * percent / 100))
 
 
-def _sharpen(square: Image.Image, percent: float, face: float, seed: int) -> Image.Image:
-    return square.filter(ImageFilter.UnsharpMask(max(1, face / 200), int(percent), 0))
+def _sharpen(square: Image.Image, percent: float, face_size: float, seed: int) -> Image.Image:
+    """Apply an unsharp mask of this strength. Its radius is 0.5% of the face's size, or 1 pixel."""
+    radius = max(1, face_size / 200)
+    return square.filter(ImageFilter.UnsharpMask(radius, int(percent), threshold=0))
 
 
-def _noise(square: Image.Image, levels: float, face: float, seed: int) -> Image.Image:
+def _noise(square: Image.Image, sigma: float, face_size: float, seed: int) -> Image.Image:
+    """Add Gaussian noise with a standard deviation of `sigma` grey levels."""
     pixels = np.asarray(square)
-    grain = np.random.default_rng(seed).standard_normal(pixels.shape, np.float32)
-    return Image.fromarray((pixels + levels * grain).round().clip(0, 255).astype(np.uint8))
+    noise = np.random.default_rng(seed).standard_normal(pixels.shape, np.float32)
+    return Image.fromarray((pixels + sigma * noise).round().clip(0, 255).astype(np.uint8))
 
 
-def _light(square: Image.Image, percent: float, face: float, seed: int) -> Image.Image:
-    return square.point([min(255, round(level * percent / 100)) for level in range(256)] * 3)
+def _brightness(square: Image.Image, percent: float, face_size: float, seed: int) -> Image.Image:
+    """Scale every pixel to a percentage of its value."""
+    lookup_table = [min(255, round(level * percent / 100)) for level in range(256)]
+    return square.point(lookup_table * 3)  # one table for each colour channel
 
 
-# They act on the file's own pixels, before any resizing, so that they are alike for all detectors.
-KINDS: dict[str, tuple[Change, tuple[float, ...]]] = {
-    "jpeg {:g}": (_jpeg, (70, 40, 15)),
-    "downscale {:g}%": (_downscale, (50, 25, 12)),
-    "blur {:g}%": (_blur, (0.25, 0.5, 1)),
-    "sharpen {:g}%": (_sharpen, (50, 100, 200)),
-    "noise {:g}": (_noise, (2, 5, 10)),
-    "dim {:g}%": (_light, (80, 60, 40)),
-    "bright {:g}%": (_light, (120, 140, 160)),
+CHANGES = {
+    **{f"jpeg {quality}": Change(_jpeg, quality) for quality in (70, 40, 15)},
+    **{f"downscale {percent}%": Change(_downscale, percent) for percent in (50, 25, 12)},
+    **{f"blur {percent}%": Change(_blur, percent) for percent in (0.25, 0.5, 1)},
+    **{f"sharpen {percent}%": Change(_sharpen, percent) for percent in (50, 100, 200)},
+    **{f"noise {sigma}": Change(_noise, sigma) for sigma in (2, 5, 10)},
+    **{f"dim {percent}%": Change(_brightness, percent) for percent in (80, 60, 40)},
+    **{f"bright {percent}%": Change(_brightness, percent) for percent in (120, 140, 160)},
 }
-CHANGES = {name.format(g): (change, g) for name, (change, grades) in KINDS.items() for g in grades}
+"""The changes, by their names in the output."""
 
 
 def store_robustness(trained: TrainedRun, job: StoredJob) -> None:
+    """Score a job's test sets under every change, and store the scores unless they are there.
+
+    An equalised job has a second model for the files as distributed. That one is not tested.
+    """
     settings = source_digest([Path(__file__)])
     if is_current(job, "robustness", settings):
         return
-    sets: dict[tuple[str, str], tuple[list[Sample], FrameScores]] = {}
+    scored_sets: dict[tuple[str, str], tuple[list[Sample], FrameScores]] = {}
     for test_sets in job.record.sets_by_model():
-        first_name, first = next(iter(test_sets.items()))
+        first_name, first_set = next(iter(test_sets.items()))
         if first_name.endswith(AS_DISTRIBUTED):
             continue
-        tests = {name: trained.samples_in(job, files.test) for name, files in test_sets.items()}
-        with trained.load_model(job, first) as model:
-            copies = partial(_changed_copies, model.preprocessing.crop.scale)
-            samples = unique_samples(*tests.values())
-            scores = score_altered_copies(trained, job, model, samples, copies, len(CHANGES))
-        sets |= {(c, name): (part, scores[c]) for c in CHANGES for name, part in tests.items()}
-    write_treated(job, "robustness", settings, sets)
+        samples_by_set = {
+            name: trained.samples_in(job, files.test) for name, files in test_sets.items()
+        }
+        with trained.load_model(job, first_set) as model:
+            alter = partial(_changed_copies, model.preprocessing.crop.scale)
+            samples = unique_samples(*samples_by_set.values())
+            scores = score_altered_copies(trained, job, model, samples, alter, len(CHANGES))
+        for change_name in CHANGES:
+            for set_name, set_samples in samples_by_set.items():
+                scored_sets[change_name, set_name] = set_samples, scores[change_name]
+    write_treated(job, "robustness", settings, scored_sets)
 
 
 def _changed_copies(
-    scale: float, sample: Sample, image: Image.Image, box: Box
+    crop_scale: float, sample: Sample, image: Image.Image, box: Box
 ) -> Iterator[tuple[str, Image.Image]]:
+    """Yield the name of each change, and the square around the face after that change."""
+    square = face_square(sample, image, box, crop_scale)
+    if square is None:
+        return
     seed = int(digest([sample.id, box])[:8], 16)
-    if square := face_square(sample, image, box, scale):
-        for name, (change, grade) in CHANGES.items():
-            yield name, change(square, grade, max(box.width, box.height), seed)
+    face_size = max(box.width, box.height)
+    for name, change in CHANGES.items():
+        yield name, change.transform(square, change.grade, face_size, seed)

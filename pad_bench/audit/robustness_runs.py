@@ -20,10 +20,12 @@ from pad_bench.results.store import job_folders, read_job
 
 
 class RunRobustness(NamedTuple):
+    """The outcome of the robustness test for one run."""
+
     recipe: Recipe
     caveats: list[str]
     rows: pd.DataFrame
-    """One tidy row for each change to the images."""
+    """The tidy rows of the results, one for each change to the images."""
 
 
 def detector_runs_in(folder: Path) -> dict[Path, Recipe]:

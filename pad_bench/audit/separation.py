@@ -1,4 +1,4 @@
-"""How well a cue tells each species from the bona fide samples, on people it has not seen."""
+"""Measures how well a cue tells each species from the bona fide samples, on unseen people."""
 
 from collections.abc import Sequence
 from itertools import combinations
@@ -14,57 +14,111 @@ from pad_bench.audit.cues import Features
 from pad_bench.metrics.intervals import TAIL
 from pad_bench.storage import digest
 
-PAIRS: list[tuple[int, ...]] = list(combinations(range(5), 2))
-"""People fall into five groups, and each model is tested on two: a morph shows two people."""
+BONA_FIDE = 0
+"""The number of the bona fide class. The species are numbered from 1."""
+CHANCE = 0.5
+"""The AUC of guessing, and the score that favours neither class."""
+SCORE_DECIMALS = 9
+"""Scores are rounded, so that floating-point noise does not break the ties between them."""
+PROBABILITY_SMOOTHING = 0.01
+"""A small amount that is added to each class's probability, so that their ratios are defined."""
+
+GROUP_COUNT = 5
+"""For cross-validation, the people are divided into this many groups."""
+HeldOutGroups = tuple[int, ...]
+"""The groups of people that one model is tested on. It trains on the others."""
+DISJOINT_HOLDOUTS: list[HeldOutGroups] = [(0, 1), (2, 3), (4,)]
+PAIR_HOLDOUTS: list[HeldOutGroups] = list(combinations(range(GROUP_COUNT), 2))
+"""Every pair of groups. Morphs need these, as a morph's two people may be in any two groups."""
 
 
-def forest(features: Features, labels: NDArray[Any]) -> Any:
+def fit_forest(features: Features, labels: NDArray[Any]) -> Any:
+    """Return a fitted scikit-learn forest of randomised trees, which weights all classes alike."""
     from sklearn.ensemble import ExtraTreesClassifier
 
-    model = ExtraTreesClassifier(60, min_samples_leaf=3, class_weight="balanced", random_state=0)
+    model = ExtraTreesClassifier(
+        n_estimators=60, min_samples_leaf=3, class_weight="balanced", random_state=0
+    )
     return model.fit(features, labels)
 
 
 def varies(features: Features) -> bool:
-    return bool(len(features) and np.ptp(features, axis=0).any())
+    """Return True if at least two of the samples differ in some feature."""
+    return len(features) > 0 and bool(np.ptp(features, axis=0).any())
 
 
 def held_out_scores(
-    features: Features, species: NDArray[np.intp], people: Sequence[Sequence[str]]
+    features: Features, classes: NDArray[np.intp], people: Sequence[Sequence[str]]
 ) -> Scores:
-    """(samples, species + 1): how much more each looks like a species than like class 0."""
-    names = sorted({name for shown in people for name in shown}, key=digest)
-    group = {name: index % 5 for index, name in enumerate(names)}
-    groups = [{group[name] for name in shown} for shown in people]
-    # By the first person, so that their bona fide samples and attacks meet one model.
-    tests = PAIRS if max(map(len, groups)) > 1 else [(0, 1), (2, 3), (4,)]
-    pairs = [[pair for pair in tests if own <= set(pair)] for own in groups]
-    tested = [
-        fit[int(digest(shown[0])[:8], 16) % len(fit)]
-        for fit, shown in zip(pairs, people, strict=True)
-    ]
-    scores = np.full((len(features), species.max() + 1), 0.5)
-    for pair in sorted(set(tested)):
-        train = np.array([own.isdisjoint(pair) for own in groups])
-        test = np.flatnonzero([chosen == pair for chosen in tested])
-        if (species[train] == 0).any() and species[train].any():
-            model = forest(features[train], species[train])
-            shares = model.predict_proba(features[test]) + 0.01
-            scores[test[:, None], model.classes_] = shares / (shares + shares[:, :1])
-    return scores.round(9)
+    """Score each sample with a model that was trained without any of the people whom it shows.
+
+    `classes` has the number of each sample's class, and `people` its one or two people. The result
+    has one row for each sample and one column for each class number. An entry is the probability of
+    that class, given that the sample is either of that class or bona fide. It is 0.5 where the
+    training data lacked the class, or lacked bona fide samples.
+    """
+    everyone = sorted({person for names in people for person in names}, key=digest)
+    group_by_person = {person: index % GROUP_COUNT for index, person in enumerate(everyone)}
+    groups_by_sample = [{group_by_person[person] for person in names} for names in people]
+    holdout_by_sample = _assign_holdouts(groups_by_sample, people)
+
+    scores = np.full((len(features), classes.max() + 1), CHANCE)
+    for holdout in sorted(set(holdout_by_sample)):
+        is_train = np.array([groups.isdisjoint(holdout) for groups in groups_by_sample])
+        test_rows = np.flatnonzero([assigned == holdout for assigned in holdout_by_sample])
+        is_bona_fide = classes[is_train] == BONA_FIDE
+        if is_bona_fide.all() or not is_bona_fide.any():
+            continue
+        model = fit_forest(features[is_train], classes[is_train])
+        probabilities = model.predict_proba(features[test_rows]) + PROBABILITY_SMOOTHING
+        bona_fide_probability = probabilities[:, :1]
+        against_bona_fide = probabilities / (probabilities + bona_fide_probability)
+        scores[test_rows[:, None], model.classes_] = against_bona_fide
+    return scores.round(SCORE_DECIMALS)
+
+
+def _assign_holdouts(
+    groups_by_sample: Sequence[set[int]], people: Sequence[Sequence[str]]
+) -> list[HeldOutGroups]:
+    """Return for each sample the holdout that tests it, which includes all of its groups."""
+    spans_two_groups = any(len(groups) > 1 for groups in groups_by_sample)
+    holdouts = PAIR_HOLDOUTS if spans_two_groups else DISJOINT_HOLDOUTS
+    assigned = []
+    for groups, names in zip(groups_by_sample, people, strict=True):
+        candidates = [holdout for holdout in holdouts if groups <= set(holdout)]
+        # Choose by the first person, so that one model scores their bona fide samples and attacks.
+        person_hash = int(digest(names[0])[:8], 16)
+        assigned.append(candidates[person_hash % len(candidates)])
+    return assigned
 
 
 def auc_interval(value: float, units: tuple[int, int], tests: int) -> tuple[float, float]:
-    """Newcombe's score interval for so many independent units, with Bonferroni's correction.
+    """Return the lower and upper bound of an AUC: Newcombe's 95% score interval.
 
-    Unlike a bootstrap it holds far in the tail, and at an AUC of 1.
+    `units` has the number of independent units, such as people, in each of the two classes. The
+    interval is widened by Bonferroni's correction for the given number of `tests`.
+
+    The interval holds each true AUC from which the measured `value` is at most z standard errors
+    away. Unlike a bootstrap, it stays valid at the high confidence that many tests demand, and
+    when the measured AUC is 1.
     """
-    z, half = -ndtri(TAIL / tests), sum(units) / 2
+    z = -ndtri(TAIL / tests)
+    mean_units = sum(units) / 2
 
-    def beyond(true: float) -> float:
-        shape = 1 + (half - 1) * ((1 - true) / (2 - true) + true / (1 + true))
-        return float((value - true) ** 2 - z**2 * true * (1 - true) * shape / np.prod(units))
+    def excess(true_auc: float) -> float:
+        """Return the squared error minus z squared variances: positive outside the interval."""
+        variance_factor = 1 + (mean_units - 1) * (
+            (1 - true_auc) / (2 - true_auc) + true_auc / (1 + true_auc)
+        )
+        allowed = z**2 * true_auc * (1 - true_auc) * variance_factor / np.prod(units)
+        return float((value - true_auc) ** 2 - allowed)
 
-    inner = min(max(value, 1e-9), 1 - 1e-9)
-    low, high = (brentq(beyond, end, inner) if beyond(end) > 1e-12 else end for end in (0.0, 1.0))
-    return float(low), float(high)
+    # The root search needs a point where `excess` is negative. At a value of 0 or 1, it is zero.
+    inside = min(max(value, 1e-9), 1 - 1e-9)
+
+    def bound_towards(limit: float) -> float:
+        if excess(limit) > 1e-12:
+            return float(brentq(excess, limit, inside))
+        return limit
+
+    return bound_towards(0.0), bound_towards(1.0)
