@@ -1,4 +1,4 @@
-"""Says which figure an estimate is: of which metric, on which part of the scores."""
+"""Identifies an estimate: its metric, and the part of the scores that it was computed on."""
 
 from dataclasses import dataclass
 from enum import Enum
@@ -7,36 +7,44 @@ from pad_bench.splits.protocol import AS_DISTRIBUTED
 from pad_bench.tabular.vocabulary import MEAN_UNSEEN
 
 HEADLINE = "headline"
-"""Stands in the place of a metric: the ranked one, with each non-response as a rejection."""
+"""The metric name that stands for the ranked metric, with non-responses counted as rejections."""
 
 
 class Over(Enum):
-    """Stands in the place of a fold, a test set or a species. Its value is the tidy name."""
+    """An aggregate that a key can have instead of the name of one fold, test set or species.
+
+    A member's value is its name in tidy rows.
+    """
 
     ALL = "all"
     """All species together, as one test set."""
     MEAN = "mean"
+    """The mean of the separate estimates for each fold, test set or species."""
     MEAN_UNSEEN = MEAN_UNSEEN
     """The mean over the species outside the category that was trained on."""
 
 
 def tidy_name(part: str | Over) -> str:
+    """Return the text that tidy rows have for a key's fold, test set or attack."""
     return part.value if isinstance(part, Over) else part
 
 
 @dataclass(frozen=True)
 class EstimateKey:
+    """The identity of one estimate, such as "the BPCER on the test set of fold 2"."""
+
     metric: str
     fold: str | Over
     test_set: str | Over
     attack: str | Over
+    """The species that is compared with all bona fide samples, or an aggregate of the species."""
     as_distributed: bool = False
-    """It is the unranked twin of a figure on equalised images."""
+    """True if the protocol equalises the images, but this unranked estimate is on the originals."""
     group: str = ""
-    """Empty for all samples, else `column=value`."""
+    """The group of `--by`, as `column=value`. Empty if the estimate covers all samples."""
 
     def columns(self) -> dict[str, str]:
-        """The columns that hold it in a tidy row."""
+        """Return the key as columns of a tidy row."""
         suffix = AS_DISTRIBUTED if self.as_distributed else ""
         return {
             "fold": tidy_name(self.fold),
