@@ -1,81 +1,118 @@
-"""The reasons to doubt a system's figures. Every table, row and page shows them."""
+"""Finds the reasons to doubt a system's results. Every table, tidy row and page shows them."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import pandas as pd
 
 from pad_bench.evaluation.system import SystemScores
 from pad_bench.evaluation.threshold_rules import budget
-from pad_bench.evaluation.units import names_subject, shared_subjects
+from pad_bench.evaluation.units import count_shared_subjects, has_subject
 from pad_bench.splits.checks import no_subject_caveat
 
 
+class _BonaFideCounts(NamedTuple):
+    without_score: int
+    total: int
+
+
 def caveats_of(system: SystemScores) -> list[str]:
-    stored = (text for r in system.recipes for text in (*r.caveats, *r.known_leaks))
-    found = _of_format_1(system) if system.records else _of_score_files(system)
-    return list(dict.fromkeys([*stored, *found, *_of_the_budget(system)]))
+    """Return a system's caveats, each once: those in its records, then those its scores show."""
+    caveats: list[str] = []
+    for recipe in system.recipes:
+        caveats += recipe.caveats
+        caveats += recipe.known_leaks
+    if not system.records:
+        caveats += _score_file_leaks(system)
+    elif system.records[0].format <= 1:
+        caveats += _format_1_caveats(system)
+    caveats += _missed_budget_caveats(system)
+    return list(dict.fromkeys(caveats))
 
 
-def declines_past_budget(system: SystemScores) -> str:
-    """How a detector breaks its BPCER budget by declining, if it does. Else empty.
+def describe_excess_declining(system: SystemScores) -> str:
+    """Return a message if the detector declines more samples than its BPCER budget allows, or "".
 
-    It has then chosen its own operating point, so its figures at the threshold compare with none.
+    Such a detector has in effect chosen its own operating point, so its results at the threshold
+    cannot be compared with those of any other.
     """
+    percent = _bpcer_budget_percent(system)
+    if percent is None:
+        return ""
+    declined = _largest_declined_share(system)
+    if declined <= float(budget(percent)):
+        return ""
+    return (
+        f"it declines {declined:.0%} of the dev set's bona fide samples, "
+        f"but may reject only {percent}%"
+    )
+
+
+def _bpcer_budget_percent(system: SystemScores) -> str | None:
+    """Return the threshold rule's BPCER budget, if it has one that non-responses count against."""
     rule = system.rule
-    if not (rule and rule.kind == "bpcer" and rule.counts_non_responses):
-        return ""
-    if (share := _declined_share(system)) <= float(budget(rule.percent)):
-        return ""
-    return f"it declines {share:.0%} of dev's bona fide samples, and may reject {rule.percent}%"
+    if rule and rule.kind == "bpcer" and rule.counts_non_responses:
+        return rule.percent
+    return None
 
 
-def _declined_share(system: SystemScores) -> float:
-    """The largest share of any dev set's bona fide samples that the detector itself declined.
+def _largest_declined_share(system: SystemScores) -> float:
+    """Return the largest share of any dev set's bona fide samples that the detector declined.
 
-    It leaves out the samples in which padbench found no face, as those are alike for all detectors.
+    Samples in which padbench found no face do not count, since they are the same for all detectors.
     """
-    faceless = {(r.recipe.fold, r.recipe.seed): r.faceless_dev_bona_fides for r in system.records}
+    faceless_by_job = {
+        (record.recipe.fold, record.recipe.seed): record.faceless_dev_bona_fides
+        for record in system.records
+    }
     shares = [0.0]
-    for trial in system.test_sets:
-        if trial.dev and not trial.as_distributed:
-            silent, presented = _silent_bona_fides(trial.dev.rows)
-            shares.append((silent - faceless.get((trial.fold, trial.seed), 0)) / max(presented, 1))
+    for scored in system.ranked_test_sets:
+        if scored.dev:
+            counts = _count_bona_fide(scored.dev.rows)
+            declined = counts.without_score - faceless_by_job.get((scored.fold, scored.seed), 0)
+            shares.append(declined / max(counts.total, 1))
     return max(shares)
 
 
-def _of_score_files(system: SystemScores) -> Iterator[str]:
-    test, dev = system.test_sets[0].test, system.test_sets[0].dev
-    if system.shared:
-        yield f"LEAK: the dev set holds {system.shared:,} of the test samples."
-    elif dev and (count := shared_subjects(dev.rows, test.rows)):
+def _score_file_leaks(system: SystemScores) -> Iterator[str]:
+    """Yield a caveat if a dev score file shares samples or subjects with its test file."""
+    scored = system.test_sets[0]
+    if system.samples_shared_with_dev:
+        yield f"LEAK: the dev set holds {system.samples_shared_with_dev:,} of the test samples."
+    elif scored.dev and (count := count_shared_subjects(scored.dev.rows, scored.test.rows)):
         yield f"LEAK: {count:,} subjects of the test set are in the dev set too."
 
 
-def _of_format_1(system: SystemScores) -> Iterator[str]:
-    """These records store no caveats, and keep the figures that padbench 0.2 gave them."""
-    if system.records[0].format > 1:
-        return
-    if not all(names_subject(trial.test.rows).all() for trial in system.test_sets):
+def _format_1_caveats(system: SystemScores) -> Iterator[str]:
+    """Yield the caveats of a run in format 1, whose records store none.
+
+    Such a run keeps the values that padbench 0.2 gave it, even where the rules have since changed.
+    """
+    if not all(has_subject(scored.test.rows).all() for scored in system.test_sets):
         yield no_subject_caveat("some")
-    if any(t.dev and t.dev.rows["score"].isna().any() for t in system.test_sets):
+    if any(scored.dev.rows["score"].isna().any() for scored in system.test_sets if scored.dev):
         yield "OLD RULES: its threshold leaves out the dev set's non-responses. Run it again."
-    if system.recipes[0].protocol.equalise and system.recipes[0].learning != "frozen":
+    recipe = system.recipes[0]
+    if recipe.protocol.equalise and recipe.learning != "frozen":
         yield "OLD RULES: its training images were not equalised. Run it again."
 
 
-def _of_the_budget(system: SystemScores) -> Iterator[str]:
-    rule = system.rule
-    if rule is None or rule.kind != "bpcer" or not rule.counts_non_responses:
+def _missed_budget_caveats(system: SystemScores) -> Iterator[str]:
+    """Yield a caveat if the non-responses of any dev set alone exceed the BPCER budget."""
+    percent = _bpcer_budget_percent(system)
+    if percent is None:
         return
-    counts = (_silent_bona_fides(trial.dev.rows) for trial in system.test_sets if trial.dev)
-    if any(silent > budget(rule.percent) * presented for silent, presented in counts):
+    dev_counts = (_count_bona_fide(scored.dev.rows) for scored in system.test_sets if scored.dev)
+    if any(counts.without_score > budget(percent) * counts.total for counts in dev_counts):
         yield (
-            f"BUDGET MISSED: over {rule.percent}% of the dev set's bona fide samples have no "
+            f"BUDGET MISSED: over {percent}% of the dev set's bona fide samples have no "
             "score, so no threshold rejects as few as that."
         )
 
 
-def _silent_bona_fides(rows: pd.DataFrame) -> tuple[int, int]:
-    """The bona fide samples without a score, and all bona fide samples."""
+def _count_bona_fide(rows: pd.DataFrame) -> _BonaFideCounts:
     is_bona_fide = rows["species"].isna()
-    return int((is_bona_fide & rows["score"].isna()).sum()), int(is_bona_fide.sum())
+    return _BonaFideCounts(
+        without_score=int((is_bona_fide & rows["score"].isna()).sum()),
+        total=int(is_bona_fide.sum()),
+    )

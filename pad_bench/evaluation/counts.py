@@ -1,72 +1,117 @@
-"""The counts behind a figure, and the intervals of those figures that are plain rates."""
+"""Works out which samples are behind a metric's value.
+
+That gives the counts that are reported with the value, the interval of a metric that is a plain
+rate, and the weight that each subject has in the value.
+"""
 
 import math
-from typing import Any
 
+from pad_bench.evaluation.estimate import EstimateDetails
 from pad_bench.evaluation.unit_weights import UnitWeights
 from pad_bench.metrics import Evaluation, Point, ScoreSet, Values
 from pad_bench.metrics.intervals import Errors, Interval, korn_graubard
 from pad_bench.metrics.tally import Tally, share
 
+TWO_CLASS_METRICS = ("acer", "hter", "acer-dev-eer", "hter-dev-eer", "eer")
+"""The bundled metrics that are the mean of an attack rate and a bona fide rate."""
+ATTACK_METRICS = ("apcer", "apcer-pooled", "apnrr", "apnrr-worst")
+"""The bundled metrics that are a share of the attacks."""
+BONA_FIDE_METRICS = ("bpcer", "bpnrr")
+"""The bundled metrics that are a share of the bona fide samples."""
 
-def counts(test: ScoreSet, point: Point | None) -> dict[str, Any]:
-    """`attacks` and `bona_fide` count scored samples: the denominators of the errors."""
-    attacks, live = test.attacks, test.bona_fide
-    facts: dict[str, Any] = {"under_resolved": bool(point and point.under_resolved)}
+
+def count_samples(test: ScoreSet, point: Point | None) -> EstimateDetails:
+    """Return the counts of errors, scored samples and non-responses on the original scores.
+
+    `point` is the metric's result if the metric is read at a threshold. Without one, no errors are
+    counted. If the metric takes the worst species, the attack counts are those of that species.
+    """
+    attacks = test.attacks
+    bona_fide = test.bona_fide
+    details = EstimateDetails(under_resolved=bool(point and point.under_resolved))
     if point and not math.isnan(point.threshold[0]):
-        scored = {name: tally for name, tally in test.species.items() if len(tally.scores)}
-        if scored and not point.pooled:
-            rates = {n: share(t.below(point.threshold), t.total)[0] for n, t in scored.items()}
-            facts["worst_attack"] = max(rates, key=rates.__getitem__)
-            attacks = scored[facts["worst_attack"]]
-        facts["attack_errors"] = int(attacks.below(point.threshold)[0])
-        facts["bona_fide_errors"] = int(live.total[0] - live.below(point.threshold)[0])
-    return facts | {
-        "attacks": int(attacks.total[0]),
-        "bona_fide": int(live.total[0]),
-        "attack_non_responses": int(attacks.presented[0] - attacks.total[0]),
-        "bona_fide_non_responses": int(live.presented[0] - live.total[0]),
-    }
+        if not point.pooled:
+            details.worst_attack = _worst_species(test, point.threshold)
+        if details.worst_attack is not None:
+            attacks = test.species[details.worst_attack]
+        details.attack_errors = int(attacks.below(point.threshold)[0])
+        details.bona_fide_errors = int(bona_fide.total[0] - bona_fide.below(point.threshold)[0])
+    details.attacks = int(attacks.total[0])
+    details.bona_fide = int(bona_fide.total[0])
+    details.attack_non_responses = int(attacks.presented[0] - attacks.total[0])
+    details.bona_fide_non_responses = int(bona_fide.presented[0] - bona_fide.total[0])
+    return details
 
 
-def exact_interval(metric: str, on: Evaluation) -> Interval | None:
-    """Korn and Graubard's interval, if the metric is a share of one class's samples."""
-    test, threshold = on.test, on.threshold
+def rate_interval(metric: str, evaluation: Evaluation) -> Interval | None:
+    """Return the Korn-Graubard interval if the metric is a share of one class, and else None."""
+    test = evaluation.test
+    threshold = evaluation.threshold
     match metric:
         case "apcer":
-            return korn_graubard([_accepted(t, threshold) for t in test.species.values()])
+            return korn_graubard([_accepted(tally, threshold) for tally in test.species.values()])
         case "apcer-pooled":
             return korn_graubard([_accepted(test.attacks, threshold)])
         case "bpcer":
-            units, accepted = _accepted(test.bona_fide, threshold)
-            return korn_graubard([Errors(units, slice(accepted.stop, None))])
+            return korn_graubard([_rejected(test.bona_fide, threshold)])
         case "apnrr-worst":
-            return korn_graubard([_unanswered(tally) for tally in test.species.values()])
+            return korn_graubard([_non_responses(tally) for tally in test.species.values()])
         case "apnrr":
-            return korn_graubard([_unanswered(test.attacks)])
+            return korn_graubard([_non_responses(test.attacks)])
         case "bpnrr":
-            return korn_graubard([_unanswered(test.bona_fide)])
+            return korn_graubard([_non_responses(test.bona_fide)])
     return None
 
 
 def unit_weights(metric: str, test: ScoreSet, point: Point | None) -> UnitWeights:
-    """The bundled metrics' classes have known shares. Any other may rest on its smaller class."""
-    species = [tally.ranked for tally in test.species.values() if tally.ranked.independent]
-    attacks, bona_fide = test.attacks.ranked, test.bona_fide.ranked
+    """Return how much the attacks and the bona fide samples weigh in a metric's value.
+
+    Where that is not known, this assumes the case that gives the widest interval: that the worst
+    species is the one with the fewest units, and that a metric depends on its smaller class alone.
+    """
+    attacks = test.attacks.ranked
+    bona_fide = test.bona_fide.ranked
     if metric == "apnrr-worst" or (point and not point.pooled):
-        attacks = min(species, key=lambda ranked: ranked.independent, default=attacks)
-    if metric in ("acer", "hter", "acer-dev-eer", "hter-dev-eer", "eer"):
-        return UnitWeights({attacks: 0.5}, {bona_fide: 0.5})
-    if metric in ("apcer", "apcer-pooled", "apnrr", "apnrr-worst"):
-        return UnitWeights({attacks: 1}, {})
-    if metric in ("bpcer", "bpnrr") or not 0 < attacks.independent < bona_fide.independent:
-        return UnitWeights({}, {bona_fide: 1})
-    return UnitWeights({attacks: 1}, {})
+        species = [tally.ranked for tally in test.species.values() if tally.ranked.independent]
+        attacks = min(species, key=lambda samples: samples.independent, default=attacks)
+
+    if metric in TWO_CLASS_METRICS:
+        return UnitWeights(attacks={attacks: 0.5}, bona_fide={bona_fide: 0.5})
+    attacks_alone = UnitWeights(attacks={attacks: 1}, bona_fide={})
+    bona_fide_alone = UnitWeights(attacks={}, bona_fide={bona_fide: 1})
+    if metric in ATTACK_METRICS:
+        return attacks_alone
+    if metric in BONA_FIDE_METRICS:
+        return bona_fide_alone
+    return attacks_alone if 0 < attacks.independent < bona_fide.independent else bona_fide_alone
+
+
+def _worst_species(test: ScoreSet, threshold: Values) -> str | None:
+    """Return the species with the highest APCER, or None if no attack has a score."""
+    apcer_by_species = {
+        species: share(tally.below(threshold), tally.total)[0]
+        for species, tally in test.species.items()
+        if len(tally.scores)
+    }
+    return max(apcer_by_species, key=apcer_by_species.__getitem__, default=None)
+
+
+# A tally's samples are sorted by score, with the non-responses last. The accepted samples, the
+# rejected ones and the non-responses are therefore three consecutive slices.
 
 
 def _accepted(tally: Tally, threshold: Values) -> Errors:
-    return Errors(tally.ranked.units[:, : len(tally.scores)], slice(tally.below(threshold)[0]))
+    """Return the scored samples, with those below the threshold marked as errors."""
+    scored_units = tally.ranked.units[:, : len(tally.scores)]
+    return Errors(scored_units, slice(tally.below(threshold)[0]))
 
 
-def _unanswered(tally: Tally) -> Errors:
+def _rejected(tally: Tally, threshold: Values) -> Errors:
+    """Return the scored samples, with those at or above the threshold marked as errors."""
+    scored_units = tally.ranked.units[:, : len(tally.scores)]
+    return Errors(scored_units, slice(tally.below(threshold)[0], None))
+
+
+def _non_responses(tally: Tally) -> Errors:
+    """Return all samples, with those that have no score marked as errors."""
     return Errors(tally.ranked.units, slice(len(tally.scores), None))

@@ -1,9 +1,20 @@
-"""One figure with its resamples, and the one interval that they give."""
+"""Defines `Estimate`: the value of one metric, with everything that its 95% interval needs.
+
+The interval comes from one of two methods:
+
+- A plain rate, such as BPCER, is a proportion. It gets the Korn-Graubard interval, which is a
+  formula that allows for the correlation among the samples of one subject.
+- Any other metric gets a bootstrap interval. The metric is computed again on many resamples of the
+  subjects, and the interval covers the central 95% of those values.
+
+A plain bootstrap would be too confident, so an estimate also carries what corrects it: the weight
+of an unseen subject, up to two more series of resamples, and the noise between training seeds.
+"Intervals" in docs/metrics.md describes the corrections, and `metrics/intervals.py` applies them.
+"""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
-from typing import Any
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,111 +29,113 @@ from pad_bench.metrics.intervals import (
     with_seed_noise,
 )
 
-MIN_ERRORS_OF_A_CLASS = 5
+MIN_ERRORS_PER_CLASS = 5
+"""If either class has fewer errors than this, a bootstrap interval is flagged as weak."""
+
+
+class ErrorCounts(NamedTuple):
+    """The number of misclassified samples of each class."""
+
+    attacks: int
+    bona_fide: int
+
+
+@dataclass
+class EstimateDetails:
+    """The threshold and the counts that are reported next to an estimate.
+
+    The fields are the last columns of a tidy row, in order, and docs/output.md defines them. A
+    field is None if it does not apply: AUC has no threshold, for example, and a mean has no counts.
+    """
+
+    seed_sd: float | None = None
+    under_resolved: bool = False
+    threshold: float | None = None
+    threshold_from: str | None = None
+    worst_attack: str | None = None
+    attack_errors: int | None = None
+    attacks: int | None = None
+    bona_fide_errors: int | None = None
+    bona_fide: int | None = None
+    attack_non_responses: int | None = None
+    bona_fide_non_responses: int | None = None
+
+    @property
+    def error_counts(self) -> ErrorCounts | None:
+        """The errors of both classes, or None if they were not counted."""
+        if self.attack_errors is None or self.bona_fide_errors is None:
+            return None
+        return ErrorCounts(self.attack_errors, self.bona_fide_errors)
 
 
 @dataclass
 class Estimate:
+    """The value of one metric on one set of scores, or a mean of such values."""
+
     values: Values
-    """Its value, then that of each resample."""
+    """The value on the original scores at index 0, followed by the value in each resample."""
     weights: UnitWeights
+    """The weight of each subject in the value, which says how far an unseen one could move it."""
     fewest_units: int
-    """The independent units of its smallest class, in the test set or in the dev set."""
-    facts: dict[str, Any] = field(default_factory=dict)
-    """Its threshold and counts, as columns of its tidy row."""
-    errors: tuple[int | None, int | None] = (None, None)
-    """Of attacks and of bona fide samples, if it is read at a threshold."""
-    takes_worst: bool = False
-    """It is the figure of the worst species, or a mean of such figures."""
-    rests_on_rule: bool = False
-    """It is read at the threshold that the system's rule has fixed."""
-    exact: Interval | None = None
-    """For a plain rate: takes the place of the bootstrap's interval."""
-    at_fixed_threshold: Values | None = None
-    """If its threshold comes from a dev set: `values` with only the test set resampled."""
-    lowered: Values | None = None
-    """For the worst of several species: further resamples, for the lower bound."""
-    seeds: SeedNoise = field(default_factory=SeedNoise)
+    """The number of independent units in the smallest class, of the test set or of the dev set."""
+    details: EstimateDetails
+    errors: ErrorCounts | None = None
+    """The errors that decide whether the interval is weak. None if there is no one threshold."""
+    is_of_worst_species: bool = False
+    """True if the value is that of the worst species, or is a mean of such values."""
+    uses_rule_threshold: bool = False
+    """True if the metric is read at the threshold that the system's threshold rule has fixed."""
+    rate_interval: Interval | None = None
+    """The Korn-Graubard interval of a plain rate. If there is one, it replaces the bootstrap's."""
+    values_at_fixed_threshold: Values | None = None
+    """A second series in the layout of `values`, for a threshold that comes from a dev set.
+
+    In `values`, the dev set is resampled too, so the threshold moves. In this series it stays where
+    the original dev set put it, as it would in service. The interval covers both series.
+    """
+    values_for_lower_bound: Values | None = None
+    """Another series in the layout of `values`, for the worst of several species.
+
+    The maximum of several noisy values is biased high, and its resamples are biased higher still,
+    so their lower percentile is often above the true value. This series corrects the lower bound.
+    """
+    seed_noise: SeedNoise = field(default_factory=SeedNoise)
+    """The uncertainty that comes from training, if the value is a mean over several seeds."""
 
     @property
     def value(self) -> float:
+        """The value on the original scores. NaN if the metric is undefined for them."""
         return float(self.values[0])
 
     def interval(self) -> Interval:
-        if self.exact:
-            return with_seed_noise(self.value, self.exact, self.seeds)
+        """Return the 95% interval. Its bounds are NaN if neither method can be applied."""
+        if self.rate_interval is not None:
+            return with_seed_noise(self.value, self.rate_interval, self.seed_noise)
         if math.isnan(self.value) or np.isnan(self.values[1:]).all():
             return Interval()
-        resamples = [self.values, self.at_fixed_threshold, self.lowered]
-        units = self.weights.units
-        low, high = bootstrap([each for each in resamples if each is not None], units, self.seeds)
+        series = [self.values]
+        if self.values_at_fixed_threshold is not None:
+            series.append(self.values_at_fixed_threshold)
+        if self.values_for_lower_bound is not None:
+            series.append(self.values_for_lower_bound)
+        low, high = bootstrap(series, self.weights.effective_units, self.seed_noise)
         return Interval(low, high, self.is_weak)
 
     @property
     def is_weak(self) -> bool:
-        """Whether its bootstrap rests on few units or errors."""
-        few = any(count is not None and count < MIN_ERRORS_OF_A_CLASS for count in self.errors)
-        return few or is_weak(self.values, self.fewest_units)
+        """True if there are so few units or errors that the bootstrap is only a rough guide."""
+        has_few_errors = self.errors is not None and min(self.errors) < MIN_ERRORS_PER_CLASS
+        return has_few_errors or is_weak(self.values, self.fewest_units)
 
-    def resampled(self, sign: int = 1) -> Resampled:
-        """What a paired difference needs of it."""
-        fixed = self.values if self.at_fixed_threshold is None else self.at_fixed_threshold
-        weights = self.weights
-        values = sign * np.array([self.values, fixed])
-        return Resampled(values, weights.units, weights.unseen_variance, self.seeds)
+    def for_paired_test(self, sign: int = 1) -> Resampled:
+        """Return the estimate in the form that the test of a difference between systems takes.
 
-
-def mean_of(members: Sequence[Estimate]) -> Estimate:
-    """The mean of those members that have a value. It has no counts or threshold of its own.
-
-    All that goes into the members' intervals is averaged too, so that the mean of equal members
-    has their interval.
-    """
-    if len(members) == 1:
-        return members[0]
-    facts = {
-        "threshold_from": members[0].facts.get("threshold_from"),
-        "under_resolved": any(member.facts["under_resolved"] for member in members),
-    }
-    members = [member for member in members if not math.isnan(member.value)] or members
-    mean = Estimate(
-        _mean([member.values for member in members]),
-        UnitWeights.mean([member.weights for member in members]),
-        max(member.fewest_units for member in members),
-        facts,
-        takes_worst=any(member.takes_worst for member in members),
-        rests_on_rule=members[0].rests_on_rule,
-    )
-    counted = [member.errors for member in members if member.errors[0] is not None]
-    if counted:  # the members may share their bona fide samples
-        mean.errors = sum(e[0] or 0 for e in counted), max(e[1] or 0 for e in counted)
-    exact = [member.exact for member in members if member.exact]
-    if len(exact) == len(members):  # which holds however the members are correlated
-        lows, highs, _ = zip(*exact, strict=True)
-        mean.exact = Interval(math.fsum(lows) / len(exact), math.fsum(highs) / len(exact))
-    fixed = [m.at_fixed_threshold for m in members if m.at_fixed_threshold is not None]
-    if len(fixed) == len(members):
-        mean.at_fixed_threshold = _mean(fixed)
-    if any(member.lowered is not None for member in members):
-        mean.lowered = _mean([m.values if m.lowered is None else m.lowered for m in members])
-    return mean
-
-
-def mean_over_seeds(members: Sequence[Estimate]) -> Estimate:
-    """The mean over trainings, whose interval also covers their noise."""
-    mean = mean_of(members)
-    values = [member.value for member in members if not math.isnan(member.value)]
-    if len(values) < 2:
-        return replace(mean, facts=mean.facts | {"seed_sd": math.nan})
-    spread = float(np.std(values, ddof=1))
-    noise = SeedNoise(spread / math.sqrt(len(values)), len(values) - 1)
-    # Every seed is tested on the same samples, so their errors are not further evidence.
-    return replace(
-        mean, facts=mean.facts | {"seed_sd": spread}, seeds=noise, errors=members[0].errors
-    )
-
-
-def _mean(rows: list[Values]) -> Values:
-    values = np.array(rows)
-    with np.errstate(invalid="ignore"):
-        return np.asarray(np.nansum(values, axis=0) / np.sum(~np.isnan(values), axis=0))
+        A `sign` of -1 negates the values, so that lower is better for a metric such as AUC too.
+        """
+        at_fixed_threshold = self.values_at_fixed_threshold
+        if at_fixed_threshold is None:
+            at_fixed_threshold = self.values
+        values = sign * np.array([self.values, at_fixed_threshold])
+        return Resampled(
+            values, self.weights.effective_units, self.weights.unseen_variance, self.seed_noise
+        )

@@ -1,4 +1,4 @@
-"""The table of a system's figures. Every page, row and gate looks its figures up here."""
+"""The table of a system's estimates, in which every report and every gate looks up its values."""
 
 from collections.abc import ItemsView, Iterable, Mapping
 from dataclasses import dataclass, replace
@@ -9,92 +9,122 @@ import pandas as pd
 from pad_bench.evaluation.keys import EstimateKey, Over, tidy_name
 
 Row = dict[Any, Any]
-"""One tidy row. docs/output.md gives its columns."""
+"""One tidy row, as a mapping from column name to value. docs/output.md lists the columns."""
 
-COUNTS = (
-    *("attack_errors", "attacks", "bona_fide_errors", "bona_fide"),
-    *("attack_non_responses", "bona_fide_non_responses"),
-)
+OPTIONAL_COLUMN_TYPES = {
+    "threshold": "float64",
+    "attack_errors": "Int64",
+    "attacks": "Int64",
+    "bona_fide_errors": "Int64",
+    "bona_fide": "Int64",
+    "attack_non_responses": "Int64",
+    "bona_fide_non_responses": "Int64",
+}
+"""The dtypes of the numeric columns that can be None, for which pandas would infer other ones."""
 
 
 @dataclass(frozen=True)
 class TableHeadline:
+    """Says which row of a table is the headline, and how to describe it."""
+
     key: EstimateKey
     metric: str
-    """The name of the metric that the key's `HEADLINE` stands for."""
+    """The name of the metric that `HEADLINE` stands for in the key, such as `acer`."""
     scope: str
-    """What it is taken over, in words, such as `for the worst attack`."""
+    """A phrase that says what the headline covers, such as `for the worst attack`."""
     unranked: str = ""
-    """Why it cannot be compared with another system's, if it cannot."""
+    """The reason why the headline cannot be compared with another system's. Empty if it can."""
 
 
 class EstimateTable:
-    """One row for each key."""
+    """Tidy rows in the order in which they were added, each under its `EstimateKey`."""
 
     def __init__(self, headline: TableHeadline) -> None:
         self.headline = headline
         self._rows: dict[EstimateKey, Row] = {}
-        self._tidy_places: set[tuple[str, ...]] = set()
+        self._tidy_keys: set[tuple[str, ...]] = set()
 
-    def add(self, key: EstimateKey, about: Mapping[str, Any], values: Mapping[str, Any]) -> None:
-        """`about` has the columns that come before the key's, and `values` those after."""
-        place = tuple(key.columns().values())
-        if place in self._tidy_places:
-            raise ValueError(f"two figures have the place {place}")
-        self._tidy_places.add(place)
-        self._rows[key] = {**about, **key.columns(), **values}
+    def add(
+        self, key: EstimateKey, leading_columns: Mapping[str, Any], value_columns: Mapping[str, Any]
+    ) -> None:
+        """Add a row that has the leading columns, then the key's own, and then the value columns.
+
+        Refuse a key that reads the same as an earlier one in a tidy row, as the key of a fold
+        called `mean` and that of the mean over folds would.
+        """
+        tidy_key = tuple(key.columns().values())
+        if tidy_key in self._tidy_keys:
+            raise ValueError(f"two figures have the place {tidy_key}")
+        self._tidy_keys.add(tidy_key)
+        self._rows[key] = {**leading_columns, **key.columns(), **value_columns}
 
     def items(self) -> ItemsView[EstimateKey, Row]:
         return self._rows.items()
 
     def row(self, key: EstimateKey, metric: str | None = None) -> Row | None:
-        """The row of this key, or that of another metric at the same place."""
-        return self._rows.get(replace(key, metric=metric) if metric else key)
+        """Return the row of a key, or None if there is none. `metric` replaces the key's metric."""
+        if metric:
+            key = replace(key, metric=metric)
+        return self._rows.get(key)
 
     def only(self, keys: Iterable[EstimateKey]) -> Self:
+        """Return a new table that has only the rows of these keys."""
         table = type(self)(self.headline)
         for key in keys:
             table.add(key, self._rows[key], {})
         return table
 
     def frame(self) -> pd.DataFrame:
+        """Return the tidy rows as a DataFrame."""
         rows = pd.DataFrame(list(self._rows.values()))
-        types = {"threshold": "float64"} | dict.fromkeys(COUNTS, "Int64")
-        return rows.astype({name: kind for name, kind in types.items() if name in rows})
+        dtypes = {name: dtype for name, dtype in OPTIONAL_COLUMN_TYPES.items() if name in rows}
+        return rows.astype(dtypes)
 
     @property
     def headline_row(self) -> Row | None:
-        """None if the run lacks a fold, since a mean over some folds would pass for all."""
+        """The row of the headline, or None if the run lacks a fold.
+
+        A mean over only some of the folds would be mistaken for the mean over all of them.
+        """
         return self.row(self.headline.key)
 
     def summary_folds(self) -> list[str | Over]:
-        """The mean over the folds if there is one, and else each fold."""
+        """Return the folds for a summary: the mean over folds if there is one, else each fold."""
         if self.headline_row:
             return [self.headline.key.fold]
         return list(dict.fromkeys(key.fold for key in self._rows))
 
     def whole(self, fold: str | Over | None = None) -> EstimateKey:
-        """The key of all attacks together, in this fold or else in the headline's."""
+        """Return the key that covers all attacks, in this fold or by default in the headline's.
+
+        If each attack has a test set of its own, that is the key of the mean over those sets.
+        """
         key = replace(self.headline.key, fold=fold or self.headline.key.fold)
         return key if self._has_set_for_each_attack else replace(key, attack=Over.ALL)
 
     def attacks(self, fold: str | Over | None = None) -> dict[str, EstimateKey]:
-        """The key of each attack by its name, in this fold or else in the headline's."""
-        whole, keys = self.whole(fold), {}
+        """Return a key for each attack by its name, in this fold or by default in the headline's.
+
+        The keys may have any metric, so pass the one that you need to `row`.
+        """
+        whole = self.whole(fold)
+        key_by_attack = {}
         for key in self._rows:
             if key.fold != whole.fold or key.group or key.as_distributed:
                 continue
             if self._has_set_for_each_attack:
                 if key.attack is Over.ALL:
-                    keys[tidy_name(key.test_set)] = key
+                    key_by_attack[tidy_name(key.test_set)] = key
             elif key.test_set == whole.test_set and isinstance(key.attack, str):
-                keys[key.attack] = key
-        return dict(sorted(keys.items()))
+                key_by_attack[key.attack] = key
+        return dict(sorted(key_by_attack.items()))
 
     def groups(self) -> list[str]:
+        """Return the names of the groups of `--by`, each as `column=value`."""
         return list(dict.fromkeys(key.group for key in self._rows if key.group))
 
     def metrics(self) -> list[str]:
+        """Return the names of the metrics that have a row, including `HEADLINE`."""
         return list(dict.fromkeys(key.metric for key in self._rows))
 
     @property

@@ -1,7 +1,16 @@
-"""A system's estimates: measured on shared resamples, averaged, and laid out as a table."""
+"""Runs the bootstrap for one or more systems, and lists a system's estimates in a table.
+
+A resample draws as many subjects as there are, with replacement, and weights each sample by how
+often its subject was drawn. Resample 0 is special: it has each subject once, so it gives the
+value on the original scores.
+
+All systems, folds, seeds and species use the same draws. A subject who is hard for two systems then
+moves both of their values in the same resamples, so the difference between them, or a mean over
+folds, can be taken resample by resample. The dev sets are drawn independently of the test sets.
+"""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,10 +18,10 @@ import numpy as np
 
 from pad_bench.api import UserError
 from pad_bench.console import progress
-from pad_bench.evaluation.caveats import caveats_of, declines_past_budget
-from pad_bench.evaluation.estimate import Estimate, mean_of, mean_over_seeds
-from pad_bench.evaluation.estimate_table import COUNTS, EstimateTable, TableHeadline
-from pad_bench.evaluation.keys import HEADLINE, EstimateKey, Over
+from pad_bench.evaluation.caveats import caveats_of, describe_excess_declining
+from pad_bench.evaluation.estimate_table import EstimateTable, TableHeadline
+from pad_bench.evaluation.keys import Over
+from pad_bench.evaluation.means import Estimates, EstimatesBySeed, add_means, average_over_seeds
 from pad_bench.evaluation.measurement import Measurement
 from pad_bench.evaluation.metric_plugins import Metric
 from pad_bench.evaluation.system import SystemScores
@@ -20,156 +29,167 @@ from pad_bench.evaluation.units import UnitIndex, unit_name
 from pad_bench.metrics.intervals import floor_of_worst
 from pad_bench.metrics.resampling import DEV, TEST, draw
 
+MIN_RESAMPLES = 100
 MAX_RESAMPLES = 10_000
-WEIGHTS_AT_ONCE = 8_000_000
-"""Samples times resamples in one batch. It bounds the memory."""
-FACTS = ("seed_sd", "under_resolved", "threshold", "threshold_from", "worst_attack", *COUNTS)
-
-Estimates = dict[EstimateKey, Estimate]
+MAX_WEIGHTS_PER_BATCH = 8_000_000
+"""The limit on samples times resamples in one batch of the bootstrap. It bounds the memory."""
 
 
 @dataclass(frozen=True)
 class Bootstrap:
+    """The settings of the bootstrap."""
+
     resamples: int = 1000
+    """The number of resamples. With 0, only plain rates such as BPCER get an interval."""
     seed: int = 0
+    """The seed of the draws. It is unrelated to the training seeds."""
 
     def __post_init__(self) -> None:
-        if not (self.resamples == 0 or 100 <= self.resamples <= MAX_RESAMPLES) or self.seed < 0:
+        is_valid_count = self.resamples == 0 or MIN_RESAMPLES <= self.resamples <= MAX_RESAMPLES
+        if not is_valid_count or self.seed < 0:
             raise UserError(
-                f"--resamples must be 100 to {MAX_RESAMPLES:,}, or 0 for no bootstrap; "
+                f"--resamples must be {MIN_RESAMPLES} to {MAX_RESAMPLES:,}, or 0 for no bootstrap; "
                 "--seed must not be negative."
             )
 
 
 def estimate_table(
-    system: SystemScores, metrics: dict[str, Metric], by: Sequence[str], plan: Bootstrap
+    system: SystemScores, metrics: dict[str, Metric], by: Sequence[str], bootstrap: Bootstrap
 ) -> EstimateTable:
-    (by_seed,) = measure([system], metrics, by, plan)
-    return table_of(system, over_seeds(by_seed))
+    """Evaluate a system, and return the table of its estimates as means over its training seeds.
+
+    `by` names columns of the score file. Each of their values gets estimates of its own.
+    """
+    (by_seed,) = measure([system], metrics, by, bootstrap)
+    return tabulate(system, average_over_seeds(by_seed))
 
 
 def measure(
-    systems: Sequence[SystemScores], metrics: dict[str, Metric], by: Sequence[str], plan: Bootstrap
-) -> list[dict[int, Estimates]]:
-    """Each system's estimates by training seed. All systems and folds share the same draws."""
-    test_sets = [trial for system in systems for trial in system.test_sets]
-    tests, devs = [t.test.rows for t in test_sets], [t.dev.rows for t in test_sets if t.dev]
-    dev, test = UnitIndex(devs), UnitIndex(tests)
-    measurements = [
-        [Measurement(system, t, metrics, by, (dev, test), plan.resamples) for t in system.test_sets]
+    systems: Sequence[SystemScores],
+    metrics: dict[str, Metric],
+    by: Sequence[str],
+    bootstrap: Bootstrap,
+) -> list[EstimatesBySeed]:
+    """Return the estimates of each system, all computed on the same bootstrap draws."""
+    scored_sets = [scored for system in systems for scored in system.test_sets]
+    dev_rows = [scored.dev.rows for scored in scored_sets if scored.dev]
+    test_rows = [scored.test.rows for scored in scored_sets]
+    dev_units = UnitIndex(dev_rows)
+    test_units = UnitIndex(test_rows)
+    measurements_by_system = [
+        [
+            Measurement(system, scored, metrics, by, dev_units, test_units, bootstrap.resamples)
+            for scored in system.test_sets
+        ]
         for system in systems
     ]
-    step = max(1, WEIGHTS_AT_ONCE // max(len(dev), len(test), *map(len, devs + tests)))
-    end = 1 + plan.resamples
-    batches = [range(1), *(range(start, min(start + step, end)) for start in range(1, end, step))]
+
+    # A resample needs a weight for each unit, and then one for each row of the set at hand.
+    weights_per_resample = max(len(dev_units), len(test_units), *map(len, dev_rows + test_rows))
     with progress(transient=True) as show:
-        for batch in batches:
-            draws = draw(DEV, len(dev), batch, plan.seed), draw(TEST, len(test), batch, plan.seed)
-            for each in measurements:
-                for measurement in each:
-                    measurement.add(batch, *draws)
-            if plan.resamples:
-                show("Resampling", batch.stop - 1, plan.resamples)
-    return [_by_seed(system, each) for system, each in zip(systems, measurements, strict=True)]
+        for batch in _batches(bootstrap.resamples, weights_per_resample):
+            dev_draws = draw(DEV, len(dev_units), batch, bootstrap.seed)
+            test_draws = draw(TEST, len(test_units), batch, bootstrap.seed)
+            for measurements in measurements_by_system:
+                for measurement in measurements:
+                    measurement.add_batch(batch, dev_draws, test_draws)
+            if bootstrap.resamples:
+                show("Resampling", batch.stop - 1, bootstrap.resamples)
+    return [
+        _collect_by_seed(system, measurements)
+        for system, measurements in zip(systems, measurements_by_system, strict=True)
+    ]
 
 
-def over_seeds(by_seed: dict[int, Estimates]) -> Estimates:
-    members = defaultdict(list)
-    for _, estimates in sorted(by_seed.items()):
-        for key, estimate in estimates.items():
-            members[key].append(estimate)
-    return {key: mean_over_seeds(each) for key, each in members.items()}
-
-
-def table_of(system: SystemScores, estimates: Estimates) -> EstimateTable:
-    table, common = EstimateTable(headline_of(system, estimates)), about(system)
-    seeds = len({trial.seed for trial in system.test_sets})
+def tabulate(system: SystemScores, estimates: Estimates) -> EstimateTable:
+    """Return a table with one tidy row for each estimate, including its interval."""
+    table = EstimateTable(describe_headline(system, estimates))
+    leading_columns = system_columns(system)
+    seed_count = len({scored.seed for scored in system.test_sets})
     for key, estimate in estimates.items():
-        values = {"value": estimate.value, **estimate.interval()._asdict(), "seeds": seeds}
-        table.add(key, common, values | {name: estimate.facts.get(name) for name in FACTS})
+        value_columns = {
+            "value": estimate.value,
+            **estimate.interval()._asdict(),
+            "seeds": seed_count,
+            **vars(estimate.details),
+        }
+        table.add(key, leading_columns, value_columns)
     return table
 
 
-def headline_of(system: SystemScores, estimates: Estimates) -> TableHeadline:
-    key, folds = system.headline_key, len(system.folds)
+def describe_headline(system: SystemScores, estimates: Estimates) -> TableHeadline:
+    """Return which estimate is the system's headline, what it covers, and if it can be ranked."""
+    key = system.headline_key
+    headline = estimates.get(key)  # None if the run lacks a fold
+    has_several_folds = len(system.folds) > 1
     if key.attack is Over.MEAN:
-        scope = "mean over attacks and folds" if folds > 1 else "mean over attacks"
+        scope = "mean over attacks and folds" if has_several_folds else "mean over attacks"
     else:
-        takes_worst = key in estimates and estimates[key].takes_worst
-        scope = "for the worst attack" if takes_worst else "over all attacks"
-        if folds > 1:
+        is_of_worst_species = headline is not None and headline.is_of_worst_species
+        scope = "for the worst attack" if is_of_worst_species else "over all attacks"
+        if has_several_folds:
             scope += ", mean over folds"
         elif key.test_set is Over.MEAN:
             scope += ", mean over test sets"
-    at_the_rule = key in estimates and estimates[key].rests_on_rule
-    unranked = declines_past_budget(system) if at_the_rule else ""
+    unranked = ""
+    if headline is not None and headline.uses_rule_threshold:
+        unranked = describe_excess_declining(system)
     return TableHeadline(key, system.headline.metric, scope, unranked)
 
 
-def about(system: SystemScores) -> dict[str, Any]:
-    """The columns that say whose figures these are."""
+def system_columns(system: SystemScores) -> dict[str, Any]:
+    """Return the first columns of a tidy row, which describe the system and its data."""
     recipe = system.recipes[0] if system.recipes else None
+    fit_warnings = [warning for record in system.records for warning in record.warnings]
     return {
         "detector": system.name,
-        "preset": recipe and recipe.preset,
-        "protocol": recipe and recipe.protocol.name,
+        "preset": recipe.preset if recipe else None,
+        "protocol": recipe.protocol.name if recipe else None,
         "dataset": recipe.dataset if recipe else system.scores.source,
         "simulated": system.simulated,
         "incomplete": bool(recipe and recipe.incomplete),
         "caveat": " ".join(caveats_of(system)) or None,
-        "fit_warning": " ".join(text for r in system.records for text in r.warnings) or None,
+        "fit_warning": " ".join(fit_warnings) or None,
         "level": system.counted,
         "unit": unit_name(system.scores.rows),
     }
 
 
-def _by_seed(system: SystemScores, measurements: list[Measurement]) -> dict[int, Estimates]:
-    by_seed: dict[int, Estimates] = defaultdict(dict)
+def _batches(resamples: int, weights_per_resample: int) -> list[range]:
+    """Return the numbers of the resamples in each batch. The first has resample 0 alone."""
+    batch_size = max(1, MAX_WEIGHTS_PER_BATCH // weights_per_resample)
+    end = 1 + resamples
+    batches = [range(1)]
+    for start in range(1, end, batch_size):
+        batches.append(range(start, min(start + batch_size, end)))
+    return batches
+
+
+def _collect_by_seed(system: SystemScores, measurements: list[Measurement]) -> EstimatesBySeed:
+    """Return the estimates of a system's finished measurements, with the means for each seed."""
+    by_seed: EstimatesBySeed = defaultdict(dict)
     for measurement in measurements:
-        by_seed[measurement.trial.seed] |= measurement.estimates
+        by_seed[measurement.scored_set.seed] |= measurement.estimates
     for estimates in by_seed.values():
-        _add_means(system, estimates)
+        _correct_worst_species_bias(estimates)
+        add_means(system, estimates)
     return by_seed
 
 
-def _add_means(system: SystemScores, estimates: Estimates) -> None:
-    """Add one seed's means over species, test sets and folds."""
-
-    def add(members: Estimates, key_of_mean: Callable[[EstimateKey], EstimateKey]) -> None:
-        for key, gathered in _gather(members, key_of_mean).items():
-            estimates[key] = mean_of(gathered)
-
-    headline = system.headline_key
-    species = {key: estimate for key, estimate in estimates.items() if key.attack is not Over.ALL}
-    for key, members in _gather(species, lambda key: replace(key, attack=Over.ALL)).items():
-        _lower_the_worst(estimates[key], members)
-    if system.tests_each_attack:
-        add(species, lambda key: replace(key, test_set=Over.MEAN, attack=Over.MEAN))
-    else:
-        add(species, lambda key: replace(key, attack=Over.MEAN))
-        unseen = system.unseen_species()
-        others = {key: estimate for key, estimate in species.items() if key.attack in unseen}
-        add(others, lambda key: replace(key, attack=Over.MEAN_UNSEEN))
-        if headline.test_set is Over.MEAN:
-            add(estimates, lambda key: replace(key, test_set=Over.MEAN))
-    for key in list(estimates):
-        if key.metric == HEADLINE and (key.attack != headline.attack or key.as_distributed):
-            del estimates[key]
-    # A mean over some folds would pass for all.
-    if system.recipes and set(system.folds) == set(system.recipes[0].all_folds):
-        add(estimates, lambda key: replace(key, fold=Over.MEAN))
-
-
-def _lower_the_worst(whole: Estimate, species: list[Estimate]) -> None:
-    if len(species) > 1 and whole.takes_worst and not np.isnan(whole.value):
-        lowered = floor_of_worst([estimate.values for estimate in species])
-        whole.lowered = lowered if lowered[0] == whole.value else None
-
-
-def _gather(
-    estimates: Estimates, group_of: Callable[[EstimateKey], EstimateKey]
-) -> dict[EstimateKey, list[Estimate]]:
-    groups = defaultdict(list)
+def _correct_worst_species_bias(estimates: Estimates) -> None:
+    """Set `values_for_lower_bound` in each estimate that is the worst of several species."""
+    series_by_whole_set = defaultdict(list)
     for key, estimate in estimates.items():
-        groups[group_of(key)].append(estimate)
-    return groups
+        if key.attack is not Over.ALL:
+            series_by_whole_set[replace(key, attack=Over.ALL)].append(estimate.values)
+    for key, species_series in series_by_whole_set.items():
+        whole_set = estimates[key]
+        if (
+            len(species_series) > 1
+            and whole_set.is_of_worst_species
+            and not np.isnan(whole_set.value)
+        ):
+            corrected = floor_of_worst(species_series)
+            # The correction only applies if the metric is exactly the maximum over the species.
+            is_maximum = corrected[0] == whole_set.value
+            whole_set.values_for_lower_bound = corrected if is_maximum else None

@@ -1,4 +1,4 @@
-"""Leaderboards: the runs of one protocol on one dataset, ranked where they can be compared."""
+"""Builds leaderboards: the runs of one protocol on one dataset, ranked where they can be."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -24,20 +24,32 @@ from pad_bench.results.store import DamagedResult
 
 @dataclass(frozen=True)
 class Leaderboard:
+    """The runs of one protocol on one version of a dataset."""
+
     entries: list[LeaderboardEntry]
-    """Best first, then those that are set apart."""
+    """All rows: the best first, and those that are set apart last."""
     is_newest: bool = True
-    """False if later runs have other data under this dataset's name."""
+    """False if more recent runs have other data under this dataset's name."""
 
     @property
     def recipe(self) -> Recipe:
-        """Of its first run, for the protocol and the data."""
+        """The recipe of the first run, for the protocol and the data that the runs share."""
         return self.entries[0].run.recipe
 
     @property
+    def listed(self) -> list[LeaderboardEntry]:
+        """The entries that are not set apart: the compared detectors, with the floor among them."""
+        return [entry for entry in self.entries if not entry.set_apart]
+
+    @property
     def compared(self) -> list[LeaderboardEntry]:
-        """The detectors that are not set apart."""
+        """The entries of the detectors that are not set apart."""
         return [entry for entry in self.listed if not entry.is_floor]
+
+    @property
+    def floor(self) -> LeaderboardEntry | None:
+        """The entry of the audit's best shortcut, unless there is none or it is set apart."""
+        return next((entry for entry in self.listed if entry.is_floor), None)
 
     @property
     def has_ranks(self) -> bool:
@@ -45,114 +57,135 @@ class Leaderboard:
 
     @property
     def caveats(self) -> list[str]:
-        """Those that hold for the whole board: the data's, and the leaks that an audit found."""
-        floors = [t for e in self.entries if e.is_floor for t in e.run.recipe.caveats]
-        runs = [e.summary.caveats for e in self.compared or self.entries if e.summary]
-        shared = [text for caveats in runs for text in caveats if all(text in c for c in runs)]
-        return list(dict.fromkeys(shared + floors))
+        """The caveats of the whole leaderboard: those that all runs share, and an audit's leaks."""
+        entries = self.compared or self.entries
+        caveats_by_run = [entry.summary.caveats for entry in entries if entry.summary]
+        caveats = []
+        if caveats_by_run:
+            for caveat in caveats_by_run[0]:
+                if all(caveat in run_caveats for run_caveats in caveats_by_run):
+                    caveats.append(caveat)
+        for entry in self.entries:
+            if entry.is_floor:
+                caveats += entry.run.recipe.caveats
+        return list(dict.fromkeys(caveats))
 
     def caveats_of(self, entry: LeaderboardEntry) -> list[str]:
-        """The board's caveats, and then the entry's own."""
-        own = entry.summary.caveats if entry.summary else entry.run.recipe.caveats
-        return list(dict.fromkeys(self.caveats + own))
-
-    @property
-    def floor(self) -> LeaderboardEntry | None:
-        return next((e for e in self.entries if e.is_floor and not e.set_apart), None)
-
-    @property
-    def listed(self) -> list[LeaderboardEntry]:
-        """The compared detectors, and the floor where its figure falls among them."""
-        return [entry for entry in self.entries if not entry.set_apart]
+        """Return the leaderboard's caveats, followed by any further ones of this entry."""
+        entry_caveats = entry.summary.caveats if entry.summary else entry.run.recipe.caveats
+        return list(dict.fromkeys(self.caveats + entry_caveats))
 
     @property
     def robustness(self) -> dict[str, pd.DataFrame]:
+        """The rows of the robustness test by label, for each compared detector that has any."""
         return {
-            e.label: e.summary.robustness
-            for e in self.compared
-            if e.summary and len(e.summary.robustness)
+            entry.label: entry.summary.robustness
+            for entry in self.compared
+            if entry.summary and len(entry.summary.robustness)
         }
 
 
 def make_leaderboards(runs: Sequence[StoredRun], metrics: dict[str, Metric]) -> list[Leaderboard]:
-    """One for each protocol, dataset and version of its data. The newest version comes first."""
-    groups: dict[tuple[str, str], dict[str, list[LeaderboardEntry]]] = defaultdict(
-        lambda: defaultdict(list)
-    )
+    """Return a leaderboard for each protocol, dataset and version of that dataset.
+
+    They are sorted by protocol and dataset, and the most recently used version comes first.
+    """
+    by_protocol_and_dataset: dict[tuple[str, str], list[LeaderboardEntry]] = defaultdict(list)
     with progress(transient=True) as show:
         for done, run in enumerate(runs):
             show("Measuring runs", done, len(runs))
-            versions = groups[run.recipe.protocol.name, run.recipe.dataset]
-            versions[run.recipe.data_digest].append(_entry(run, metrics))
-    boards = []
-    for name in sorted(groups):
-        newest_first = sorted(groups[name].values(), key=_last_used, reverse=True)
-        boards += [_board(each, is_newest=each is newest_first[0]) for each in newest_first]
-    return boards
+            entry = _make_entry(run, metrics)
+            by_protocol_and_dataset[run.recipe.protocol.name, run.recipe.dataset].append(entry)
+
+    leaderboards = []
+    for key in sorted(by_protocol_and_dataset):
+        versions = _split_by_data_version(by_protocol_and_dataset[key])
+        for position, entries in enumerate(versions):
+            leaderboards.append(_make_leaderboard(entries, is_newest=position == 0))
+    return leaderboards
+
+
+def _split_by_data_version(entries: list[LeaderboardEntry]) -> list[list[LeaderboardEntry]]:
+    """Return the entries of each version of the data, with the most recently used version first."""
+    by_data_digest = defaultdict(list)
+    for entry in entries:
+        by_data_digest[entry.run.recipe.data_digest].append(entry)
+    return sorted(by_data_digest.values(), key=_last_used, reverse=True)
 
 
 def _last_used(entries: Sequence[LeaderboardEntry]) -> datetime:
-    return max(last_used(result) for entry in entries for result in entry.run.jobs)
+    return max(last_used(job) for entry in entries for job in entry.run.jobs)
 
 
-def _entry(run: StoredRun, metrics: dict[str, Metric]) -> LeaderboardEntry:
-    recipe = run.recipe
-    entry = LeaderboardEntry(run, recipe.label, run.problem)
-    if entry.is_floor:  # its notes name the cue of each fold
-        entry.label = (
-            abbreviate(sorted({cue for result in run.jobs for cue in result.record.notes}))
-            + " alone"
-        )
+def _make_entry(run: StoredRun, metrics: dict[str, Metric]) -> LeaderboardEntry:
+    """Evaluate a run and return its entry, which is set apart if the run itself has a problem."""
+    entry = LeaderboardEntry(run, run.recipe.label, set_apart=run.problem)
+    if entry.is_floor:  # the notes of its jobs name the shortcut that each fold uses
+        shortcuts = sorted({shortcut for job in run.jobs for shortcut in job.record.notes})
+        entry.label = f"{abbreviate(shortcuts)} alone"
     if not run.problem:
         try:
             entry.summary = summarise(run, metrics, Bootstrap())
         except DamagedResult as error:
             entry.set_apart = f"edited: {error}"
         except UserError as error:
+            # Without the run's path, the output is the same wherever the results are stored.
             entry.set_apart = str(error).replace(str(run.jobs[0].folder.parent), "")
-    if entry.summary and np.isnan(entry.summary.signed):
+    if entry.summary and np.isnan(entry.summary.signed_headline):
         entry.set_apart = "its headline is undefined"
-    if recipe.incomplete and not entry.set_apart:
-        entry.set_apart = f"incomplete: {recipe.incomplete}"
+    if run.recipe.incomplete and not entry.set_apart:
+        entry.set_apart = f"incomplete: {run.recipe.incomplete}"
     if entry.summary and not entry.set_apart:
         entry.set_apart = entry.summary.table.headline.unranked
     return entry
 
 
-def _board(entries: list[LeaderboardEntry], *, is_newest: bool) -> Leaderboard:
-    entries = entries_to_show(entries)
-    board = Leaderboard(entries, is_newest)
-    _rank(board)
-
-    def place(entry: LeaderboardEntry) -> tuple[float, float, str]:
-        """The floor goes before the first rank that has a worse figure."""
-        if entry.set_apart:
-            return np.inf, 0, entry.label
-        rank = entry.rank or 1
-        if entry.is_floor:
-            worse = [e.rank or 1 for e in board.compared if _figure(e) > _figure(entry)]
-            rank = min(worse, default=len(entries) + 1)
-        return rank, _figure(entry), entry.label
-
-    return Leaderboard(sorted(entries, key=place), is_newest)
+def _make_leaderboard(entries: list[LeaderboardEntry], *, is_newest: bool) -> Leaderboard:
+    """Set apart the entries that cannot be compared, rank the others, and sort them all."""
+    unsorted = Leaderboard(entries_to_show(entries), is_newest)
+    _assign_ranks(unsorted)
+    ordered = sorted(unsorted.entries, key=lambda entry: _sort_key(entry, unsorted))
+    return Leaderboard(ordered, is_newest)
 
 
-def _figure(entry: LeaderboardEntry) -> float:
-    return entry.summary.signed if entry.summary else np.inf
+def _sort_key(entry: LeaderboardEntry, leaderboard: Leaderboard) -> tuple[float, float, str]:
+    """Return the key that sorts entries by rank, headline and label, with those set apart last.
+
+    The floor has no rank, so it is sorted into the best rank that has a worse headline than it.
+    """
+    if entry.set_apart:
+        return np.inf, 0, entry.label
+    headline = _signed_headline(entry)
+    rank = entry.rank or 1
+    if entry.is_floor:
+        worse_ranks = [
+            other.rank or 1 for other in leaderboard.compared if _signed_headline(other) > headline
+        ]
+        rank = min(worse_ranks, default=len(leaderboard.entries) + 1)
+    return rank, headline, entry.label
 
 
-def _rank(board: Leaderboard) -> None:
-    """Detectors get ranks only if the data tells at least one pair of them apart."""
-    entries = board.compared
+def _signed_headline(entry: LeaderboardEntry) -> float:
+    return entry.summary.signed_headline if entry.summary else np.inf
+
+
+def _assign_ranks(leaderboard: Leaderboard) -> None:
+    """Set `rank` and `beats_floor` in the entries of the compared detectors.
+
+    Several detectors get ranks only if the data can tell at least one pair of them apart.
+    """
+    entries = leaderboard.compared
     summaries = [entry.summary for entry in entries if entry.summary]
     if not summaries:
         return
-    figures, enough = [summary.resampled for summary in summaries], summaries[0].units >= MIN_UNITS
-    found = ranks(figures) if enough else [1] * len(entries)
-    if len(entries) == 1 or max(found) > 1:
-        for entry, rank in zip(entries, found, strict=True):
+    headlines = [summary.resampled for summary in summaries]
+    has_enough_units = summaries[0].units >= MIN_UNITS
+    entry_ranks = ranks(headlines) if has_enough_units else [1] * len(entries)
+    if len(entries) == 1 or max(entry_ranks) > 1:
+        for entry, rank in zip(entries, entry_ranks, strict=True):
             entry.rank = rank
-    if board.floor and board.floor.summary:
-        beats = better_than(board.floor.summary.resampled, figures)
-        for entry, beats_floor in zip(entries, beats, strict=True):
-            entry.beats_floor = enough and beats_floor
+    floor = leaderboard.floor
+    if floor and floor.summary:
+        verdicts = better_than(floor.summary.resampled, headlines)
+        for entry, beats_floor in zip(entries, verdicts, strict=True):
+            entry.beats_floor = has_enough_units and beats_floor

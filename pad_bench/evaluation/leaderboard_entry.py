@@ -1,4 +1,4 @@
-"""What a leaderboard says of one run."""
+"""Computes what a leaderboard shows about one run: its estimates, its DET curve and its costs."""
 
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -10,9 +10,10 @@ from scipy.special import ndtr
 from pad_bench.api import UserError
 from pad_bench.evaluation.caveats import caveats_of
 from pad_bench.evaluation.estimate_table import EstimateTable
-from pad_bench.evaluation.estimation import Bootstrap, measure, over_seeds, table_of
+from pad_bench.evaluation.estimation import Bootstrap, measure, tabulate
 from pad_bench.evaluation.keys import EstimateKey
 from pad_bench.evaluation.loading import EvaluationOptions, load_run_scores
+from pad_bench.evaluation.means import average_over_seeds
 from pad_bench.evaluation.metric_plugins import Metric
 from pad_bench.evaluation.system import SystemScores
 from pad_bench.evaluation.treated import control_table_of, robustness_rows
@@ -24,127 +25,166 @@ from pad_bench.results.runs import StoredRun
 from pad_bench.scores.reading import row_keys
 from pad_bench.storage import digest
 
-ORACLES = {"acer": "acer-oracle", "hter": "eer"}
-"""For a headline at a fixed threshold, the figure that papers tune on the test scores."""
+ORACLE_BY_METRIC = {"acer": "acer-oracle", "hter": "eer"}
+"""The counterpart of a metric at a fixed threshold that papers tune on the test scores."""
 CURVE = ndtr(np.linspace(-3.7, 2.1, 240))
+"""The APCERs at which a DET curve is sampled: about 0.01% to 98%, evenly on a probit axis."""
 
 
 @dataclass
 class LeaderboardEntry:
+    """One run's row on a leaderboard."""
+
     run: StoredRun
     label: str
     set_apart: str = ""
-    """Why it is not compared with the others."""
+    """The reason why the run is not compared with the others. Empty if it is compared."""
     rank: int | None = None
-    """Also None if the board tells no two detectors apart."""
+    """The rank. None for the floor, for a run set apart, and if no two detectors differ clearly."""
     beats_floor: bool | None = None
+    """True if the run is significantly better than the floor. None if that was not tested."""
     summary: "RunSummary | None" = None
+    """The run's results. None if they could not be computed, in which case it is set apart."""
 
     @property
     def is_floor(self) -> bool:
+        """True if the row is not a detector, but the best shortcut that an audit has found."""
         return self.run.recipe.role == "floor"
 
 
 @dataclass(frozen=True)
 class RunSummary:
+    """The results of one run that a leaderboard shows and ranks by."""
+
     table: EstimateTable
-    """The headline's metric and its oracle. Every figure counts a non-response as a rejection."""
+    """The estimates of the headline's metric and its oracle, with non-responses as rejections."""
     papers_key: EstimateKey | None
-    """The figure that papers print in the headline's place: its oracle, or that as distributed."""
+    """The key of the estimate that papers report instead of the headline, if there is one.
+
+    That is the headline's oracle, or else its value on the images as distributed.
+    """
     resampled: Resampled
-    """The headline, signed so that lower is better."""
+    """The headline with its resamples, negated if necessary so that lower is better."""
     caveats: list[str]
     higher_is_better: bool
     units: int
-    samples: str
-    """A digest of who is tested in each set, with their labels."""
+    """The number of independent units, usually subjects, in all test sets together."""
+    samples_digest: str
+    """A digest of the samples in each dev and test set, with their labels."""
     non_responses: float
+    """The share of the test samples that have no score."""
     morphs: bool
+    """True if all attacks are morphs."""
     curve: Values
-    """BPCER at each pooled APCER of CURVE, as the mean over all test sets."""
+    """The BPCER at each pooled APCER in `CURVE`, as the mean over all test sets."""
     largest_class: int
+    """The largest number of samples that either class has in any test set."""
     robustness: pd.DataFrame
+    """The tidy rows of the robustness test. Empty if that has not been run."""
     control: EstimateTable | None
+    """The results of the control. None if that has not been run."""
 
     @property
-    def signed(self) -> float:
+    def signed_headline(self) -> float:
+        """The headline's value, negated if necessary so that lower is better."""
         return float(self.resampled.values[0, 0])
 
 
 class Costs(NamedTuple):
+    """The size and speed of a detector. A field is None if it is unknown or does not apply."""
+
     parameters: int | None
     training_seconds: float | None
-    """The mean of a job."""
+    """The duration of one training, as the mean over the run's jobs."""
     frames_per_second: float | None
+    """The rate of scoring."""
     device: str
+    """The device or devices on which the times were measured."""
 
 
 def costs(entry: LeaderboardEntry) -> Costs:
-    records = [result.record for result in entry.run.jobs]
-    frames = sum(record.scored_frames or 0 for record in records)
-    seconds = sum(record.seconds.get("score", 0) for record in records)
-    fits = [record.seconds.get("fit", 0) for record in records]
-    return Costs(
-        records[0].parameters,
-        None if entry.run.recipe.learning == "frozen" or not seconds else float(np.mean(fits)),
-        frames / seconds if frames and seconds else None,
-        " and ".join(sorted({record.device for record in records})),
-    )
+    """Return the size and speed of an entry's detector, from the records of its jobs."""
+    records = [job.record for job in entry.run.jobs]
+    scored_frames = sum(record.scored_frames or 0 for record in records)
+    scoring_seconds = sum(record.seconds.get("score", 0) for record in records)
+    training_seconds = None
+    if scoring_seconds and entry.run.recipe.learning != "frozen":
+        training_seconds = float(np.mean([record.seconds.get("fit", 0) for record in records]))
+    frames_per_second = None
+    if scoring_seconds and scored_frames:
+        frames_per_second = scored_frames / scoring_seconds
+    devices = " and ".join(sorted({record.device for record in records}))
+    return Costs(records[0].parameters, training_seconds, frames_per_second, devices)
 
 
-def summarise(run: StoredRun, metrics: dict[str, Metric], plan: Bootstrap) -> RunSummary:
+def summarise(run: StoredRun, metrics: dict[str, Metric], bootstrap: Bootstrap) -> RunSummary:
+    """Evaluate a stored run for a leaderboard, and return its results."""
     system = load_run_scores(run.jobs, EvaluationOptions())
-    name = system.headline.metric
-    if name not in metrics:
-        raise UserError(f"its headline metric {name!r} is not installed")
-    higher_is_better = metrics[name].spec.higher_is_better
-    used = {n: metrics[n] for n in (name, ORACLES.get(name, name)) if n in metrics}
-    (by_seed,) = measure([replace(system, rejects_non_responses=True)], used, (), plan)
-    estimates, headline = over_seeds(by_seed), system.headline_key
-    papers_key = None
-    if name in ORACLES:
-        papers_key = replace(headline, metric=ORACLES[name])
-    elif system.recipes[0].protocol.equalise:
-        papers_key = replace(headline, metric=name, as_distributed=True)
-    tests = [trial.test.rows for trial in system.ranked_test_sets]
+    metric = system.headline.metric
+    if metric not in metrics:
+        raise UserError(f"its headline metric {metric!r} is not installed")
+    higher_is_better = metrics[metric].spec.higher_is_better
+    needed_metrics = {metric: metrics[metric]}
+    oracle = ORACLE_BY_METRIC.get(metric)
+    if oracle is not None and oracle in metrics:
+        needed_metrics[oracle] = metrics[oracle]
+
+    rejecting_system = replace(system, rejects_non_responses=True)
+    (by_seed,) = measure([rejecting_system], needed_metrics, (), bootstrap)
+    estimates = average_over_seeds(by_seed)
+    test_rows = [scored.test.rows for scored in system.ranked_test_sets]
+    lacks_score = np.concatenate([rows["score"].isna() for rows in test_rows])
     return RunSummary(
-        table=table_of(system, estimates),
-        papers_key=papers_key,
-        resampled=estimates[headline].resampled(-1 if higher_is_better else 1),
+        table=tabulate(system, estimates),
+        papers_key=_papers_key(system),
+        resampled=estimates[system.headline_key].for_paired_test(-1 if higher_is_better else 1),
         caveats=caveats_of(system),
         higher_is_better=higher_is_better,
-        units=len(UnitIndex(tests)),
-        samples=_samples(system),
-        non_responses=float(np.mean(np.concatenate([rows["score"].isna() for rows in tests]))),
+        units=len(UnitIndex(test_rows)),
+        samples_digest=_samples_digest(system),
+        non_responses=float(np.mean(lacks_score)),
         morphs=system.scores.morphs,
-        curve=np.mean(list(map(_curve, tests)), axis=0),
-        largest_class=max(int(rows["species"].isna().value_counts().max()) for rows in tests),
-        robustness=robustness_rows(system, run.jobs, metrics, Bootstrap(0)),
-        control=control_table_of(system, run.jobs, metrics, plan),
+        curve=np.mean([_det_curve(rows) for rows in test_rows], axis=0),
+        largest_class=max(int(rows["species"].isna().value_counts().max()) for rows in test_rows),
+        robustness=robustness_rows(system, run.jobs, metrics, Bootstrap(resamples=0)),
+        control=control_table_of(system, run.jobs, metrics, bootstrap),
     )
 
 
 def by_attack(summary: RunSummary) -> "pd.Series[float]":
-    """The headline's metric for each attack, as the mean over the folds that test it."""
+    """Return the headline's metric for each attack, as the mean over the folds that test it."""
     table = summary.table
-    rows = {name: table.row(key, table.headline.metric) for name, key in table.attacks().items()}
-    return pd.Series(
-        {name: row["value"] for name, row in rows.items() if row}, dtype=float
-    ).dropna()
+    values = {}
+    for attack, key in table.attacks().items():
+        if row := table.row(key, table.headline.metric):
+            values[attack] = row["value"]
+    return pd.Series(values, dtype=float).dropna()
 
 
-def _curve(rows: pd.DataFrame) -> Values:
-    """A non-response counts as a rejection, as in the headline."""
-    scores, is_attack = rows["score"].fillna(np.inf).to_numpy(), rows["species"].notna().to_numpy()
+def _papers_key(system: SystemScores) -> EstimateKey | None:
+    """Return the key of the estimate that papers report instead of the headline, if any."""
+    metric = system.headline.metric
+    if metric in ORACLE_BY_METRIC:
+        return replace(system.headline_key, metric=ORACLE_BY_METRIC[metric])
+    if system.recipes[0].protocol.equalise:
+        return replace(system.headline_key, metric=metric, as_distributed=True)
+    return None
+
+
+def _det_curve(rows: pd.DataFrame) -> Values:
+    """Return the BPCER at each APCER in `CURVE`. A non-response counts as a rejection."""
+    scores = rows["score"].fillna(np.inf).to_numpy()
+    is_attack = rows["species"].notna().to_numpy()
     return DetCurve(scores[~is_attack], scores[is_attack]).bpcer_at(CURVE)
 
 
-def _samples(system: SystemScores) -> str:
-    sets = set()
-    for trial in system.test_sets:
-        for part, scores in {"test": trial.test, "dev": trial.dev}.items():
-            assert scores is not None
-            species = scores.rows["species"].astype(object).fillna("")
-            members = sorted(zip(row_keys(scores.rows).tolist(), species, strict=True))
-            sets.add(digest([trial.fold, trial.stored_name, part, members]))
-    return digest(sorted(sets))
+def _samples_digest(system: SystemScores) -> str:
+    """Return a digest of each set's samples and labels. Their order and the seeds do not matter."""
+    set_digests = set()
+    for scored in system.test_sets:
+        for split, score_file in {"test": scored.test, "dev": scored.dev}.items():
+            assert score_file is not None
+            species = score_file.rows["species"].astype(object).fillna("")
+            samples = sorted(zip(row_keys(score_file.rows).tolist(), species, strict=True))
+            set_digests.add(digest([scored.fold, scored.stored_name, split, samples]))
+    return digest(sorted(set_digests))

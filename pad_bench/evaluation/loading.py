@@ -1,4 +1,4 @@
-"""Opens a stored run, or a score file with its dev set, as a system under test."""
+"""Reads a stored run, or a score file with its dev set, into a `SystemScores`."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -23,106 +23,140 @@ from pad_bench.storage import expand_user
 from pad_bench.tabular.csv_reader import CsvFile, CsvText
 
 LEVELS = ("video", "frame")
+"""The values of `--level`, which says whether to count videos or single frames."""
 
 
 @dataclass(frozen=True)
 class EvaluationOptions:
-    """How to evaluate a system."""
+    """The user's choices of how to read and evaluate a system's scores."""
 
     dev: str | CsvFile | None = None
+    """The dev scores that go with a score file. A run has its own."""
     threshold: str | float | None = None
+    """The value of `--threshold`. None means the protocol's rule, or for a file the dev EER."""
     level: str | None = None
+    """One of `LEVELS`. None means `video` if the scores have a video column."""
     declared: ScoreFileOptions = field(default_factory=ScoreFileOptions)
+    """The columns, labels and polarity that the user has declared for a score file."""
     texts: Sequence[str] = ()
-    """The columns whose text is needed."""
+    """The columns whose text must be kept, such as those of `--by`."""
 
 
-def load_scores(source: str | CsvFile, request: EvaluationOptions) -> SystemScores:
+def load_scores(source: str | CsvFile, options: EvaluationOptions) -> SystemScores:
     """Load a stored run, given by its folder or its name, or else a score file."""
-    if request.level not in (None, *LEVELS):
-        raise unknown_name_error("level", str(request.level), LEVELS)
+    if options.level not in (None, *LEVELS):
+        raise unknown_name_error("level", str(options.level), LEVELS)
     if isinstance(source, CsvText):
-        return _from_files(source, request)
+        return _load_score_files(source, options)
     folder = try_find_run(source)
     if folder is None:
         if not _looks_like_score_file(str(source)):
             raise no_such_run_error(source)
-        return _from_files(source, request)
-    if request.dev or request.declared != ScoreFileOptions():
+        return _load_score_files(source, options)
+    if options.dev or options.declared != ScoreFileOptions():
         raise UserError(f"{folder} is a run, which has its own dev set, columns and polarity.")
-    return load_run_scores(read_run(folder), request)
+    return load_run_scores(read_run(folder), options)
 
 
 def _looks_like_score_file(source: str) -> bool:
-    """Decide which error suits an argument that names no run, should it name no file either."""
+    """Return whether an argument that names no run was probably meant as a score file.
+
+    If no such file exists either, this decides whether the error is about a file or about a run.
+    """
     path = expand_user(source)
     return not source or path.is_file() or bool(path.suffix) or source.startswith("genuine=")
 
 
-def load_run_scores(results: Sequence[StoredJob], request: EvaluationOptions) -> SystemScores:
-    level, test_sets = request.level or "video", []
-    for result in results:
-        recipe, sets = result.record.recipe, result.record.test_sets
-        devs = {
-            name: _at_level(read_scores(result.folder / name, STORED), level)
-            for name in {files.dev for files in sets.values()}
-        }
-        for name, files in sets.items():
-            test = read_stored_scores(result.folder / files.test, request.texts, level)
-            as_distributed = recipe.protocol.equalise is not None and name.endswith(AS_DISTRIBUTED)
-            test_set = name.removesuffix(AS_DISTRIBUTED) if as_distributed else name
-            dev = devs[files.dev]
-            test_sets.append(
-                ScoredTestSet(recipe.fold, recipe.seed, test_set, test, dev, as_distributed)
-            )
+def load_run_scores(jobs: Sequence[StoredJob], options: EvaluationOptions) -> SystemScores:
+    """Load the dev and test scores of the jobs of one run."""
+    level = options.level or "video"
+    test_sets = []
+    for job in jobs:
+        test_sets += _read_test_sets(job, options.texts, level)
+
+    recipe = jobs[-1].recipe
     rule = PROTOCOL_RULES[recipe.protocol.threshold]
-    if results[0].record.format == 1:
+    if jobs[0].record.format == 1:
         rule = replace(rule, counts_non_responses=False)
-    if request.threshold is not None:
-        rule = parse_threshold(request.threshold, "attack")
-    for trial in test_sets:
-        _check_dev(trial.dev, rule)
-    records = [result.record for result in results]
+    if options.threshold is not None:
+        rule = parse_threshold(options.threshold, "attack")
+    for scored in test_sets:
+        _check_dev_suits_rule(scored.dev, rule)
+    records = [job.record for job in jobs]
     return SystemScores(
         recipe.detector, test_sets, rule, recipe.protocol.headline, level, records=records
     )
 
 
 def read_stored_scores(file: Path, texts: Sequence[str] = (), level: str = "video") -> ScoreFile:
+    """Read a job's score file, and keep the text of `category` and of the columns in `texts`."""
     return _at_level(read_scores(file, STORED, [*texts, "category"]), level)
 
 
-def _from_files(source: str | CsvFile, request: EvaluationOptions) -> SystemScores:
-    test = read_scores(source, request.declared, request.texts)
-    dev = None if request.dev is None else read_scores(request.dev, request.declared)
+def _read_test_sets(job: StoredJob, texts: Sequence[str], level: str) -> list[ScoredTestSet]:
+    """Read each test set of a job. A dev file that several of them share is read only once."""
+    recipe = job.recipe
+    dev_names = {files.dev for files in job.record.test_sets.values()}
+    dev_by_name = {
+        name: _at_level(read_scores(job.folder / name, STORED), level) for name in dev_names
+    }
+    test_sets = []
+    for stored_name, files in job.record.test_sets.items():
+        is_equalised = recipe.protocol.equalise is not None
+        as_distributed = is_equalised and stored_name.endswith(AS_DISTRIBUTED)
+        name = stored_name.removesuffix(AS_DISTRIBUTED) if as_distributed else stored_name
+        test = read_stored_scores(job.folder / files.test, texts, level)
+        dev = dev_by_name[files.dev]
+        test_sets.append(ScoredTestSet(recipe.fold, recipe.seed, name, test, dev, as_distributed))
+    return test_sets
+
+
+def _load_score_files(source: str | CsvFile, options: EvaluationOptions) -> SystemScores:
+    """Load a test score file, and the dev score file if the options name one."""
+    test = read_scores(source, options.declared, options.texts)
+    dev = None if options.dev is None else read_scores(options.dev, options.declared)
     _require_classes(test, ["bona fide", "attack"])
     rule = ThresholdRule("eer") if dev else None
-    if request.threshold is not None:
-        rule = parse_threshold(request.threshold, test.higher_means)
-    _check_dev(dev, rule)
-    files = [test, dev] if dev else [test]
+    if options.threshold is not None:
+        rule = parse_threshold(options.threshold, test.higher_means)
+    _check_dev_suits_rule(dev, rule)
     if dev:
         respelled = {*test.respelled_subjects, *dev.respelled_subjects}
         refuse_respelled(f"{test.source} with {dev.source}", respelled, [test.rows, dev.rows])
+
+    level = _choose_level([test, dev] if dev else [test], options.level)
+    scored = ScoredTestSet(
+        fold="all",
+        seed=0,
+        test_set="test",
+        test=_at_level(test, level),
+        dev=_at_level(dev, level) if dev else None,
+    )
+    shared = _count_shared_samples(scored.dev.rows, scored.test.rows) if scored.dev else 0
+    headline = Headline(metric="acer" if rule else "eer")
+    return SystemScores(test.name, [scored], rule, headline, level, samples_shared_with_dev=shared)
+
+
+def _choose_level(files: list[ScoreFile], requested: str | None) -> str:
+    """Return the requested level, or by default `video` if any of the files has a video column."""
     with_videos = [file.source for file in files if "video" in file.rows]
-    level = request.level or ("video" if with_videos else "sample")
+    level = requested or ("video" if with_videos else "sample")
     for file in files:
         if level == "video" and file.source not in with_videos:
             raise UserError(
                 f"{file.source} has no video column, which the video level needs in each file. "
                 "Add one, name one with --column video=NAME, or pass --level frame."
             )
-    trial = ScoredTestSet("all", 0, "test", _at_level(test, level), dev and _at_level(dev, level))
-    shared = _shared_samples(trial.dev.rows, trial.test.rows) if trial.dev else 0
-    headline = Headline(metric="acer" if rule else "eer")
-    return SystemScores(test.name, [trial], rule, headline, level, shared)
+    return level
 
 
-def _at_level(scores: ScoreFile, level: str) -> ScoreFile:
-    return by_video(scores) if level == "video" else scores
+def _at_level(score_file: ScoreFile, level: str) -> ScoreFile:
+    """Return the scores with one row for each video if that is the level, and else unchanged."""
+    return by_video(score_file) if level == "video" else score_file
 
 
-def _check_dev(dev: ScoreFile | None, rule: ThresholdRule | None) -> None:
+def _check_dev_suits_rule(dev: ScoreFile | None, rule: ThresholdRule | None) -> None:
+    """Refuse a rule whose dev set is missing, or lacks a class that the rule needs."""
     if rule is None or rule.kind == "given":
         return
     if dev is None:
@@ -130,25 +164,39 @@ def _check_dev(dev: ScoreFile | None, rule: ThresholdRule | None) -> None:
     _require_classes(dev, ["bona fide"] if rule.kind == "bpcer" else ["bona fide", "attack"])
 
 
-def _require_classes(scores: ScoreFile, classes: list[str]) -> None:
-    rows = scores.rows
+def _require_classes(score_file: ScoreFile, classes: list[str]) -> None:
+    """Refuse a file unless each of these classes has a sample with a score."""
+    rows = score_file.rows
     for name in classes:
-        members = rows["species"].isna() == (name == "bona fide")
-        if not (members & rows["score"].notna()).any():
+        in_class = rows["species"].isna() if name == "bona fide" else rows["species"].notna()
+        if not (in_class & rows["score"].notna()).any():
             lines = f"lines {rows['line'].min()} to {rows['line'].max()}"
-            fault = "with a score" if members.any() else "at all"
+            qualifier = "with a score" if in_class.any() else "at all"
             raise UserError(
-                f"{scores.source}, {lines}: there is no {name} sample {fault}. "
+                f"{score_file.source}, {lines}: there is no {name} sample {qualifier}. "
                 "Add some, or check the labels."
             )
 
 
-def _shared_samples(dev: pd.DataFrame, test: pd.DataFrame) -> int:
-    """Samples with one name and one score. Names alone do not tell: they may be row numbers."""
-    on_dev, on_test = dev["score"].to_numpy(), test["score"].to_numpy()
-    if len(dev) == len(test) and np.array_equal(np.sort(on_dev), np.sort(on_test), equal_nan=True):
+def _count_shared_samples(dev: pd.DataFrame, test: pd.DataFrame) -> int:
+    """Return the number of test samples that are in the dev set too.
+
+    Equal names alone prove nothing, since they may be row numbers. A shared sample must have the
+    same score too, and that must hold for most of the names that are in both sets. Two sets with
+    exactly the same scores share all their samples, whatever the names.
+    """
+    dev_scores = dev["score"].to_numpy()
+    test_scores = test["score"].to_numpy()
+    if len(dev) == len(test) and np.array_equal(
+        np.sort(dev_scores), np.sort(test_scores), equal_nan=True
+    ):
         return len(test)
-    in_dev, in_test = row_keys(dev), row_keys(test)
-    named = (in_test != 0) & np.isin(in_test, in_dev)
-    alike = named & np.isin(in_test + on_test.view(np.uint64), in_dev + on_dev.view(np.uint64))
-    return int(alike.sum()) if alike.sum() > named.sum() / 2 else 0
+    dev_names = row_keys(dev)
+    test_names = row_keys(test)
+    same_name = (test_names != 0) & np.isin(test_names, dev_names)
+    # A name is a 64-bit hash, so adding the bits of the score gives a hash of both together.
+    same_name_and_score = same_name & np.isin(
+        test_names + test_scores.view(np.uint64), dev_names + dev_scores.view(np.uint64)
+    )
+    shared = int(same_name_and_score.sum())
+    return shared if shared > same_name.sum() / 2 else 0

@@ -1,4 +1,12 @@
-"""Applies each metric to each trial, and to its bootstrap resamples."""
+"""Computes every metric on one scored test set and on its bootstrap resamples.
+
+A resample is never built as a copy of the data. The scores are sorted once, and a resample only
+gives each sample a weight: the number of times that its subject was drawn. A metric takes a whole
+batch of such weights at once, and returns an array with one value for each resample.
+
+If the threshold comes from a dev set, it is fixed again in each resample of that dev set, so that
+the interval also covers the luck in the choice of the threshold.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -7,7 +15,7 @@ import numpy as np
 
 from pad_bench.api import MetricSpec, UserError
 from pad_bench.api.errors import unknown_name_error
-from pad_bench.evaluation.counts import counts, exact_interval, unit_weights
+from pad_bench.evaluation.counts import count_samples, rate_interval, unit_weights
 from pad_bench.evaluation.estimate import Estimate
 from pad_bench.evaluation.keys import HEADLINE, EstimateKey, Over
 from pad_bench.evaluation.metric_plugins import Metric
@@ -20,166 +28,273 @@ from pad_bench.metrics.tally import Draws
 from pad_bench.scores.reading import ScoreFile
 
 MAX_GROUPS = 100
+"""The limit on the number of distinct values in a column of `--by`."""
+ALL_SAMPLES = ""
+"""The name of the group that has every sample."""
 
 
 class Measurement:
-    """One trial's estimates. Give `add` the scores as they are, then each batch of resamples."""
+    """Collects the estimates of one scored test set, one batch of resamples at a time.
+
+    Call `add_batch` first with resample 0 alone, which is the original scores. That creates the
+    `estimates`, for each group, species and metric. Later batches fill in their resampled values.
+    """
 
     def __init__(
         self,
         system: SystemScores,
-        trial: ScoredTestSet,
+        scored_set: ScoredTestSet,
         metrics: dict[str, Metric],
         by: Sequence[str],
-        populations: tuple[UnitIndex, UnitIndex],
+        dev_units: UnitIndex,
+        test_units: UnitIndex,
         resamples: int,
     ) -> None:
-        self.system, self.trial, self._size = system, trial, 1 + resamples
+        """`dev_units` and `test_units` number the units of all the sets that share the draws."""
+        self.scored_set = scored_set
         self.estimates: dict[EstimateKey, Estimate] = {}
-        at_hand = {"scores": True, "threshold": system.rule, "dev": trial.dev}
-        self._metrics = {name: m for name, m in metrics.items() if at_hand[m.spec.needs]}
-        rankable = [name for name, metric in self._metrics.items() if not metric.spec.optimistic]
-        if system.headline.metric not in rankable:
-            raise unknown_name_error(
-                "headline metric for these scores", system.headline.metric, rankable
-            )
-        self._dev = _groups(trial.dev, (), populations[0])[""] if trial.dev else None
-        self.groups = _groups(trial.test, by, populations[1])
-        self._fixed_thresholds = np.nan, np.nan
-        self._budget_under_resolved = False
+        self._system = system
+        self._series_length = 1 + resamples
+        self._metrics = _applicable_metrics(system, scored_set, metrics)
+        self._dev = _sort_dev_set(scored_set.dev, dev_units) if scored_set.dev else None
+        self._groups = _sort_into_groups(scored_set.test, by, test_units)
+        # The first batch sets these from the original dev set.
+        self._original_threshold = np.nan
+        self._original_dev_eer = np.nan
+        self._is_budget_under_resolved = False
 
-    def add(self, resamples: range, dev_draws: Draws, test_draws: Draws) -> None:
-        threshold, dev_eer = self._thresholds(resamples, dev_draws)
-        trial, headline = self.trial, self._metrics[self.system.headline.metric]
-        for group, ranked in self.groups.items():
-            for attack, test in _parts(ranked.weighted(test_draws)):
-                key = EstimateKey(
-                    HEADLINE, trial.fold, trial.test_set, attack, trial.as_distributed, group
+    def add_batch(self, batch: range, dev_draws: Draws, test_draws: Draws) -> None:
+        """Compute every metric in a batch of resamples. `batch` has the resamples' numbers."""
+        threshold, dev_eer = self._fix_thresholds(batch, dev_draws)
+        scored = self.scored_set
+        for group, samples in self._groups.items():
+            for attack, test in _each_species_then_all(samples.weighted(test_draws)):
+                headline_key = EstimateKey(
+                    HEADLINE, scored.fold, scored.test_set, attack, scored.as_distributed, group
                 )
-                as_scored = rejecting = Evaluation(test, threshold, dev_eer)
-                if not test.is_all_scored:
-                    rejecting = replace(as_scored, test=test.rejecting_non_responses())
-                for name, metric in self._metrics.items():
-                    rejects = (
-                        self.system.rejects_non_responses and not metric.spec.counts_non_responses
-                    )
-                    on = rejecting if rejects else as_scored
-                    self._take(replace(key, metric=name), metric, on, resamples)
-                if test.is_all_scored or headline.spec.counts_non_responses:
-                    same = replace(key, metric=self.system.headline.metric)
-                    self.estimates[key] = self.estimates[same]
-                else:
-                    self._take(key, headline, rejecting, resamples)
+                self._apply_metrics(headline_key, Evaluation(test, threshold, dev_eer), batch)
 
-    def _thresholds(self, resamples: range, dev_draws: Draws) -> tuple[Values, Values]:
-        """The rule's threshold and the dev set's EER threshold, in each resample."""
-        rule = self.system.rule
+    def _fix_thresholds(self, batch: range, dev_draws: Draws) -> tuple[Values, Values]:
+        """Return the rule's threshold and the dev set's EER threshold, in each resample."""
+        rule = self._system.rule
         dev = self._dev.weighted(dev_draws) if self._dev else None
-        threshold = dev_eer = _threshold(rule, dev, len(resamples))
-        if rule and rule.kind != "eer":
+        threshold = _apply_rule(rule, dev, len(batch))
+        if rule is None or rule.kind == "eer":
+            dev_eer = threshold
+        else:
             eer_rule = ThresholdRule("eer", counts_non_responses=rule.counts_non_responses)
-            dev_eer = _threshold(eer_rule if dev else None, dev, len(resamples))
-        if not resamples.start:
-            self._fixed_thresholds = float(threshold[0]), float(dev_eer[0])
-            self._budget_under_resolved = bool(rule and dev and rule.is_under_resolved(dev))
+            dev_eer = _apply_rule(eer_rule, dev, len(batch))
+        if _is_original_scores(batch):
+            self._original_threshold = float(threshold[0])
+            self._original_dev_eer = float(dev_eer[0])
+            self._is_budget_under_resolved = bool(rule and dev and rule.is_under_resolved(dev))
         return threshold, dev_eer
 
-    def _take(self, key: EstimateKey, metric: Metric, on: Evaluation, resamples: range) -> None:
-        if resamples.start and self._is_tuned(metric.spec):
-            return
-        result = metric.function(on)
-        if not resamples.start:
-            point = result if isinstance(result, Point) else None
-            self.estimates[key] = self._new_estimate(metric.spec, on, point)
-        estimate, batch = self.estimates[key], slice(resamples.start, resamples.stop)
-        estimate.values[batch] = _values(result)
-        if estimate.at_fixed_threshold is not None:
-            fixed = (np.full(len(resamples), threshold) for threshold in self._fixed_thresholds)
-            estimate.at_fixed_threshold[batch] = _values(
-                metric.function(Evaluation(on.test, *fixed))
-            )
+    def _apply_metrics(
+        self, headline_key: EstimateKey, as_scored: Evaluation, batch: range
+    ) -> None:
+        """Compute every metric, and then the headline, on one species or on the whole set."""
+        test = as_scored.test
+        with_rejections = as_scored
+        if not test.is_all_scored:
+            with_rejections = replace(as_scored, test=test.rejecting_non_responses())
 
-    def _new_estimate(self, spec: MetricSpec, on: Evaluation, point: Point | None) -> Estimate:
-        """An estimate with the facts of the scores as they are, and room for its resamples."""
-        test, origin = on.test, self._origin(spec)
-        facts = counts(test, point)
-        if spec.needs == "threshold" and self._budget_under_resolved:
-            facts["under_resolved"] = True
+        for name, metric in self._metrics.items():
+            key = replace(headline_key, metric=name)
+            if self._system.rejects_non_responses and not metric.spec.counts_non_responses:
+                self._apply_metric(key, metric, with_rejections, batch)
+            else:
+                self._apply_metric(key, metric, as_scored, batch)
+
+        # The headline differs from its metric only in that it counts non-responses as rejections.
+        headline_name = self._system.headline.metric
+        headline_metric = self._metrics[headline_name]
+        if test.is_all_scored or headline_metric.spec.counts_non_responses:
+            metric_key = replace(headline_key, metric=headline_name)
+            self.estimates[headline_key] = self.estimates[metric_key]
+        else:
+            self._apply_metric(headline_key, headline_metric, with_rejections, batch)
+
+    def _apply_metric(
+        self, key: EstimateKey, metric: Metric, evaluation: Evaluation, batch: range
+    ) -> None:
+        """Compute one metric in a batch of resamples, and store the values in its estimate."""
+        if not _is_original_scores(batch) and self._is_tuned_on_test(metric.spec):
+            return
+        output = metric.function(evaluation)
+        if _is_original_scores(batch):
+            point = output if isinstance(output, Point) else None
+            self.estimates[key] = self._new_estimate(metric.spec, evaluation, point)
+        estimate = self.estimates[key]
+        positions = slice(batch.start, batch.stop)
+        estimate.values[positions] = _values(output)
+        if estimate.values_at_fixed_threshold is not None:
+            at_fixed_threshold = Evaluation(
+                evaluation.test,
+                threshold=np.full(len(batch), self._original_threshold),
+                dev_eer=np.full(len(batch), self._original_dev_eer),
+            )
+            output = metric.function(at_fixed_threshold)
+            estimate.values_at_fixed_threshold[positions] = _values(output)
+
+    def _new_estimate(
+        self, spec: MetricSpec, evaluation: Evaluation, point: Point | None
+    ) -> Estimate:
+        """Return an estimate with the details of the original scores, and with NaN as its values.
+
+        `point` is the metric's result on those scores, if the metric is read at a threshold.
+        """
+        test = evaluation.test
+        origin = self._threshold_origin(spec)
+        details = count_samples(test, point)
+        if spec.needs == "threshold" and self._is_budget_under_resolved:
+            details.under_resolved = True
         if point:
-            threshold = convert_polarity(float(point.threshold[0]), self.system.scores.higher_means)
-            facts |= {"threshold": threshold, "threshold_from": origin}
-        attacks = test.species.values() if point and not point.pooled else [test.attacks]
-        units = [tally.ranked.independent for tally in (test.bona_fide, *attacks)]
+            higher_means = self._system.scores.higher_means
+            details.threshold = convert_polarity(float(point.threshold[0]), higher_means)
+            details.threshold_from = origin
         estimate = Estimate(
-            np.full(self._size, np.nan),
-            unit_weights(spec.name, test, point),
-            min(filter(None, units), default=0),
-            facts,
-            errors=(facts.get("attack_errors"), facts.get("bona_fide_errors")),
-            takes_worst="worst_attack" in facts,
-            rests_on_rule=spec.needs == "threshold",
+            values=np.full(self._series_length, np.nan),
+            weights=unit_weights(spec.name, test, point),
+            fewest_units=_units_of_smallest_class(test, point),
+            details=details,
+            errors=details.error_counts,
+            is_of_worst_species=details.worst_attack is not None,
+            uses_rule_threshold=spec.needs == "threshold",
         )
         if self._dev and origin.startswith("dev"):
             estimate.fewest_units = min(estimate.fewest_units, self._dev.bona_fide.independent)
-            estimate.at_fixed_threshold = np.full(self._size, np.nan)
-        if not self._is_tuned(spec):
-            estimate.exact = exact_interval(spec.name, on)
+            estimate.values_at_fixed_threshold = np.full(self._series_length, np.nan)
+        if not self._is_tuned_on_test(spec):
+            estimate.rate_interval = rate_interval(spec.name, evaluation)
         return estimate
 
-    def _is_tuned(self, spec: MetricSpec) -> bool:
-        """Whether it is biased by a choice on the test scores, and so gets no interval."""
-        return spec.optimistic or (spec.needs != "scores" and self._origin(spec) == "oracle")
+    def _is_tuned_on_test(self, spec: MetricSpec) -> bool:
+        """Return whether a choice made on the test scores biases a metric, so it gets no interval.
 
-    def _origin(self, spec: MetricSpec) -> str:
-        rule = self.system.rule
-        origin = {"scores": "oracle", "dev": "dev-eer", "threshold": rule.name if rule else ""}
-        from_test = self.system.oracle and origin[spec.needs] != "given"
-        return "oracle" if from_test else origin[spec.needs]
+        Either the metric says so itself, or it expects a threshold that was fixed beforehand, but
+        the dev set is mostly the test set.
+        """
+        if spec.optimistic:
+            return True
+        return spec.needs != "scores" and self._threshold_origin(spec) == "oracle"
+
+    def _threshold_origin(self, spec: MetricSpec) -> str:
+        """Return where a metric's threshold comes from: `given`, `oracle` or a `dev-` rule."""
+        if spec.needs == "scores":
+            return "oracle"
+        if spec.needs == "dev":
+            origin = "dev-eer"
+        else:
+            origin = self._system.rule.name if self._system.rule else ""
+        if self._system.oracle and origin != "given":
+            return "oracle"
+        return origin
 
 
-def fixed_threshold(system: SystemScores, trial: ScoredTestSet) -> float:
-    """In padbench's polarity. NaN if the system has none."""
+def fixed_threshold(system: SystemScores, scored_set: ScoredTestSet) -> float:
+    """Return the threshold that the system's rule fixes for a test set, or NaN without a rule.
+
+    The threshold is in padbench's polarity, in which a higher score means attack.
+    """
     dev = None
-    if trial.dev:
-        population = UnitIndex([trial.dev.rows])
-        each_once = draw(DEV, len(population), range(1), seed=0)
-        dev = _groups(trial.dev, (), population)[""].weighted(each_once)
-    return float(_threshold(system.rule, dev, 1)[0])
+    if scored_set.dev:
+        dev_units = UnitIndex([scored_set.dev.rows])
+        each_unit_once = draw(DEV, len(dev_units), range(1), seed=0)
+        dev = _sort_dev_set(scored_set.dev, dev_units).weighted(each_unit_once)
+    return float(_apply_rule(system.rule, dev, 1)[0])
 
 
-def _threshold(rule: ThresholdRule | None, dev: ScoreSet | None, resamples: int) -> Values:
-    if dev and rule and rule.kind != "given":
-        return rule.on(dev)
-    return np.full(resamples, rule.given if rule else np.nan)
+def _applicable_metrics(
+    system: SystemScores, scored_set: ScoredTestSet, metrics: dict[str, Metric]
+) -> dict[str, Metric]:
+    """Return the metrics that need no threshold or dev set that the system lacks.
+
+    Refuse a headline that is not one of them, or that is tuned on the test scores.
+    """
+    is_available = {
+        "scores": True,
+        "threshold": system.rule is not None,
+        "dev": scored_set.dev is not None,
+    }
+    applicable = {
+        name: metric for name, metric in metrics.items() if is_available[metric.spec.needs]
+    }
+    rankable = [name for name, metric in applicable.items() if not metric.spec.optimistic]
+    if system.headline.metric not in rankable:
+        raise unknown_name_error(
+            "headline metric for these scores", system.headline.metric, rankable
+        )
+    return applicable
 
 
-def _values(result: Values | Point) -> Values:
-    return result.value if isinstance(result, Point) else result
+def _is_original_scores(batch: range) -> bool:
+    return batch.start == 0
 
 
-def _parts(whole: ScoreSet) -> Iterator[tuple[str | Over, ScoreSet]]:
-    yield from ((species, whole.only(species)) for species in whole.species if species)
-    yield Over.ALL, whole
+def _apply_rule(rule: ThresholdRule | None, dev: ScoreSet | None, resamples: int) -> Values:
+    """Return the threshold in each resample. It is NaN without a rule, or without its dev set."""
+    if rule and rule.kind == "given":
+        return np.full(resamples, rule.given)
+    if rule and dev:
+        return rule.threshold_on(dev)
+    return np.full(resamples, np.nan)
 
 
-def _groups(scores: ScoreFile, by: Sequence[str], population: UnitIndex) -> dict[str, SortedSet]:
-    rows = scores.rows
-    values, species = rows["score"].to_numpy(), rows["species"].cat.codes.to_numpy()
-    names, units = list(rows["species"].cat.categories), population.units(rows)
-    groups = {"": SortedSet.of(values, species, names, units)}
+def _values(output: Values | Point) -> Values:
+    """Return the value in each resample, from either kind of result that a metric can give."""
+    return output.value if isinstance(output, Point) else output
+
+
+def _units_of_smallest_class(test: ScoreSet, point: Point | None) -> int:
+    """Return the number of independent units in the smallest class that is not empty.
+
+    For a metric that takes the worst species, each species counts as a class.
+    """
+    attacks = test.species.values() if point and not point.pooled else [test.attacks]
+    unit_counts = [tally.ranked.independent for tally in (test.bona_fide, *attacks)]
+    return min((count for count in unit_counts if count > 0), default=0)
+
+
+def _each_species_then_all(whole_set: ScoreSet) -> Iterator[tuple[str | Over, ScoreSet]]:
+    """Yield each species together with all bona fide samples, and then the whole set."""
+    for species in whole_set.species:
+        if species:  # a set without attacks has one empty species with no name
+            yield species, whole_set.only(species)
+    yield Over.ALL, whole_set
+
+
+def _sort_dev_set(dev: ScoreFile, unit_index: UnitIndex) -> SortedSet:
+    """Return all dev samples, sorted by score. `--by` never divides a dev set into groups."""
+    return _sort_into_groups(dev, (), unit_index)[ALL_SAMPLES]
+
+
+def _sort_into_groups(
+    score_file: ScoreFile, by: Sequence[str], unit_index: UnitIndex
+) -> dict[str, SortedSet]:
+    """Return the samples of each group, sorted by score.
+
+    The groups are `ALL_SAMPLES`, and one called `column=value` for each value of the `by` columns.
+    """
+    rows = score_file.rows
+    scores = rows["score"].to_numpy()
+    species_codes = rows["species"].cat.codes.to_numpy()
+    species_names = list(rows["species"].cat.categories)
+    units = unit_index.unit_numbers(rows)
+    groups = {ALL_SAMPLES: SortedSet.of(scores, species_codes, species_names, units)}
     for name in by:
         if f"text:{name}" not in rows:
-            raise UserError(
-                f"{scores.source}: {unknown_name_error('column', name, scores.layout.columns)}"
-            )
+            error = unknown_name_error("column", name, score_file.layout.columns)
+            raise UserError(f"{score_file.source}: {error}")
         column = rows[f"text:{name}"].cat
         if len(column.categories) > MAX_GROUPS:
             raise UserError(
-                f"The column {name!r} has {len(column.categories):,} values, and --by takes "
-                f"{MAX_GROUPS}. Put them in bands."
+                f"The column {name!r} has {len(column.categories):,} values, and --by takes at "
+                f"most {MAX_GROUPS}. Put them in bands."
             )
         for value in sorted(column.categories):
-            members = column.codes.to_numpy() == column.categories.get_loc(value)
-            group = SortedSet.of(values[members], species[members], names, units[:, members])
-            groups[f"{name}={value}"] = group
+            in_group = column.codes.to_numpy() == column.categories.get_loc(value)
+            groups[f"{name}={value}"] = SortedSet.of(
+                scores[in_group], species_codes[in_group], species_names, units[:, in_group]
+            )
     return groups

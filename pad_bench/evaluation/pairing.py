@@ -1,4 +1,4 @@
-"""Brings two systems to the same folds, and their samples to the same order."""
+"""Prepares two systems for a paired comparison: the same folds, and samples in the same order."""
 
 from dataclasses import replace
 
@@ -7,114 +7,165 @@ import pandas as pd
 
 from pad_bench.api import UserError
 from pad_bench.console import abbreviate, note
-from pad_bench.evaluation.system import ScoredTestSet, SystemScores
+from pad_bench.evaluation.system import SystemScores
+from pad_bench.evaluation.units import SUBJECT_COLUMNS
 from pad_bench.scores.reading import ScoreFile, row_keys
 from pad_bench.scores.writing import sample_names
 from pad_bench.tabular.vocabulary import LINKED_TO, name_key
 
+NAME_COLUMNS = ("id", "video")
+"""The columns that name a sample."""
 
-def same_folds(a: SystemScores, b: SystemScores) -> tuple[SystemScores, SystemScores]:
+ReferenceFiles = dict[tuple[str, str], ScoreFile]
+"""The file whose rows the others are aligned with, by fold and stored name of the test set."""
+
+
+def pair_systems(a: SystemScores, b: SystemScores) -> tuple[SystemScores, SystemScores]:
+    """Return both systems with their common folds only, and with rows that match one to one.
+
+    Each test set then has the rows of A's first seed, and differs from it only in the scores.
+    Refuse systems that were not tested in the same way on the same samples.
+    """
+    _check_comparable(a, b)
+    are_runs = bool(a.recipes)
+    if are_runs:
+        folds = _common_folds(a, b)
+        a = _restricted_to(a, folds)
+        b = _restricted_to(b, folds)
+
+    references: ReferenceFiles = {}
+    for scored in a.test_sets:
+        references.setdefault((scored.fold, scored.stored_name), scored.test)
+    if not are_runs:  # either score file may be the one that names the subjects
+        references = {
+            key: _with_subjects_from(reference, b.scores) for key, reference in references.items()
+        }
+    return _aligned_system(a, references), _aligned_system(b, references)
+
+
+def _check_comparable(a: SystemScores, b: SystemScores) -> None:
     if bool(a.recipes) != bool(b.recipes):
         raise UserError("Compare two runs or two score files. A run's folder has its score files.")
     if bool(a.rule) != bool(b.rule) or (a.level == "video") != (b.level == "video"):
         raise UserError("A and B must both have a threshold or neither, and be at one --level.")
     if not a.recipes:
-        return a, b
-    for part, field in {"protocol": "rules", "data": "data_digest"}.items():
-        if getattr(a.recipes[0], field) != getattr(b.recipes[0], field):
-            raise UserError(f"The two runs differ in their {part}. Repeat one with the other's.")
+        return
+    if a.recipes[0].rules != b.recipes[0].rules:
+        raise UserError("The two runs differ in their protocol. Repeat one with the other's.")
+    if a.recipes[0].data_digest != b.recipes[0].data_digest:
+        raise UserError("The two runs differ in their data. Repeat one with the other's.")
+
+
+def _common_folds(a: SystemScores, b: SystemScores) -> list[str]:
+    """Return the folds that both runs have, and tell the user if the protocol has more."""
     folds = [fold for fold in a.folds if fold in b.folds]
     if not folds:
         raise UserError("The two runs have no fold in common. Run one on the other's folds.")
-    if len(folds) < len(a.recipes[0].all_folds):
-        note(f"Comparing {len(folds)} of {len(a.recipes[0].all_folds)} folds: {abbreviate(folds)}.")
-
-    def restricted(system: SystemScores) -> SystemScores:
-        recipe = system.recipes[0]
-        lacks = (
-            f"the folds {abbreviate(folds)} only" if len(folds) < len(recipe.all_folds) else None
-        )
-        records = [
-            record.with_recipe(all_folds=folds, incomplete=recipe.incomplete or lacks)
-            for record in system.records
-            if record.recipe.fold in folds
-        ]
-        return replace(
-            system, records=records, test_sets=[t for t in system.test_sets if t.fold in folds]
-        )
-
-    return restricted(a), restricted(b)
+    all_folds = a.recipes[0].all_folds
+    if len(folds) < len(all_folds):
+        note(f"Comparing {len(folds)} of {len(all_folds)} folds: {abbreviate(folds)}.")
+    return folds
 
 
-def paired(a: SystemScores, b: SystemScores) -> tuple[SystemScores, SystemScores]:
-    """Give B's scores the order and the facts of A's rows."""
-    firsts = {(trial.fold, trial.stored_name): trial.test for trial in reversed(a.test_sets)}
-    if not a.recipes:  # either file may be the one that names the subjects
-        firsts = {place: _with_subjects(scores, b.scores) for place, scores in firsts.items()}
-
-    def pair(trial: ScoredTestSet) -> ScoredTestSet:
-        test = _aligned(firsts[trial.fold, trial.stored_name], trial.test)
-        return replace(trial, test=_numbered(test), dev=trial.dev and _numbered(trial.dev))
-
-    return replace(a, test_sets=list(map(pair, a.test_sets))), replace(
-        b, test_sets=list(map(pair, b.test_sets))
-    )
-
-
-def _numbered(scores: ScoreFile) -> ScoreFile:
-    """Without ids, rows pair by position, so that must also say which resample draws them."""
-    if "id" in scores.rows or "video" in scores.rows:
-        return scores
-    positions = np.arange(1, len(scores.rows) + 1, dtype=np.uint64)
-    return replace(scores, rows=scores.rows.assign(id=positions))
+def _restricted_to(run: SystemScores, folds: list[str]) -> SystemScores:
+    """Return a run as if these were all its folds. It is marked incomplete if there are more."""
+    recipe = run.recipes[0]
+    incomplete = recipe.incomplete or None
+    if not incomplete and len(folds) < len(recipe.all_folds):
+        incomplete = f"the folds {abbreviate(folds)} only"
+    records = [
+        record.with_recipe(all_folds=folds, incomplete=incomplete)
+        for record in run.records
+        if record.recipe.fold in folds
+    ]
+    test_sets = [scored for scored in run.test_sets if scored.fold in folds]
+    return replace(run, records=records, test_sets=test_sets)
 
 
-def _with_subjects(a: ScoreFile, b: ScoreFile) -> ScoreFile:
-    if {"id", "video"}.isdisjoint(a.rows) and {"id", "video"}.isdisjoint(b.rows):
+def _aligned_system(system: SystemScores, references: ReferenceFiles) -> SystemScores:
+    test_sets = []
+    for scored in system.test_sets:
+        reference = references[scored.fold, scored.stored_name]
+        test = _with_ids(_aligned_file(reference, scored.test))
+        dev = _with_ids(scored.dev) if scored.dev else None
+        test_sets.append(replace(scored, test=test, dev=dev))
+    return replace(system, test_sets=test_sets)
+
+
+def _aligned_file(reference: ScoreFile, score_file: ScoreFile) -> ScoreFile:
+    """Return `score_file` with its own scores, but with the order and columns of the reference."""
+    if score_file is reference:
+        return score_file
+    scores = _matching_rows(reference, score_file)["score"]
+    return replace(score_file, rows=reference.rows.assign(score=scores))
+
+
+def _with_ids(score_file: ScoreFile) -> ScoreFile:
+    """Return the file with its row numbers as ids, unless it names its samples already.
+
+    Rows without names are paired by position. The bootstrap must then identify them by position
+    too, so that each resample draws the same samples from both systems.
+    """
+    if _names_samples(score_file):
+        return score_file
+    positions = np.arange(1, len(score_file.rows) + 1, dtype=np.uint64)
+    return replace(score_file, rows=score_file.rows.assign(id=positions))
+
+
+def _with_subjects_from(a: ScoreFile, b: ScoreFile) -> ScoreFile:
+    """Return A's file, with any columns of subjects or linked samples that only B's file has."""
+    if not _names_samples(a) and not _names_samples(b):
         note("Neither file has ids, so their rows pair up by position.")
-    subjects = _matched(a, b).filter(
-        [n for n in ("subject", "subject2", LINKED_TO) if n not in a.rows]
-    )
-    return replace(a, rows=a.rows.join(subjects))
+    missing_columns = [name for name in (*SUBJECT_COLUMNS, LINKED_TO) if name not in a.rows]
+    return replace(a, rows=a.rows.join(_matching_rows(a, b).filter(missing_columns)))
 
 
-def _aligned(a: ScoreFile, b: ScoreFile) -> ScoreFile:
-    return a if a is b else replace(b, rows=a.rows.assign(score=_matched(a, b)["score"]))
+def _names_samples(score_file: ScoreFile) -> bool:
+    return any(column in score_file.rows for column in NAME_COLUMNS)
 
 
-def _matched(a: ScoreFile, b: ScoreFile) -> pd.DataFrame:
-    """B's rows in the order of A's."""
-    columns = [name for name in ("id", "video") if name in a.rows and name in b.rows]
-    if not columns and {"id", "video"} & {*a.rows, *b.rows}:
+def _matching_rows(a: ScoreFile, b: ScoreFile) -> pd.DataFrame:
+    """Return B's rows in the order of A's. Refuse files whose samples or labels differ."""
+    columns = [name for name in NAME_COLUMNS if name in a.rows and name in b.rows]
+    if not columns and (_names_samples(a) or _names_samples(b)):
         raise UserError(
             f"{a.source} and {b.source} do not name their samples in the same column. "
             "Give both an id column, or neither to pair their rows by position."
         )
-    keys_a, keys_b = (_keys(rows, columns) for rows in (a.rows, b.rows))
-    for one, other, lone in [(a, b, ~keys_a.isin(keys_b)), (b, a, ~keys_b.isin(keys_a))]:
-        if lone.any():
+    keys_a = _pairing_keys(a.rows, columns)
+    keys_b = _pairing_keys(b.rows, columns)
+    for one, other, is_unmatched in [(a, b, ~keys_a.isin(keys_b)), (b, a, ~keys_b.isin(keys_a))]:
+        if is_unmatched.any():
+            names = sample_names(one.rows[is_unmatched]).tolist()
             raise UserError(
-                f"{one.source} has {lone.sum():,} samples that {other.source} lacks: "
-                f"{abbreviate(sample_names(one.rows[lone]).tolist())}. List the same samples in both, "
+                f"{one.source} has {is_unmatched.sum():,} samples that {other.source} lacks: "
+                f"{abbreviate(names)}. List the same samples in both, "
                 "with an empty score where there is none."
             )
+
     matched = b.rows.iloc[keys_b.get_indexer(keys_a)].reset_index(drop=True)
-    species_a, species_b = (
-        rows["species"].map(name_key, na_action="ignore").astype(object).fillna("")
-        for rows in (a.rows, matched)
-    )
-    if (differs := species_a != species_b).any():
+    differs = _normalised_species(a.rows) != _normalised_species(matched)
+    if differs.any():
         row = int(differs.argmax())
+        paired_by = columns[0] if columns else "position"
         raise UserError(
             f"{a.source}, line {a.rows['line'][row]}, and {b.source}, line {matched['line'][row]}, "
-            f"pair up by {columns[0] if columns else 'position'} but have other labels or attacks. "
+            f"pair up by {paired_by} but have other labels or attacks. "
             "Correct one, or give both files the same ids."
         )
     return matched
 
 
-def _keys(rows: pd.DataFrame, columns: list[str]) -> "pd.Index[int]":
-    """Rows with one name, or with none, pair up in their order."""
+def _normalised_species(rows: pd.DataFrame) -> "pd.Series[str]":
+    """Return each row's species in a standard spelling, or "" for a bona fide sample."""
+    return rows["species"].map(name_key, na_action="ignore").astype(object).fillna("")
+
+
+def _pairing_keys(rows: pd.DataFrame, columns: list[str]) -> "pd.Index[int]":
+    """Return a unique key for each row: the hash of its name, plus its count of earlier namesakes.
+
+    Rows that have the same name, or no name, are therefore paired in their order.
+    """
     names = pd.Series(row_keys(rows[columns]))
     keys: pd.Index[int] = pd.Index(names + names.groupby(names).cumcount().astype(np.uint64))
     return keys

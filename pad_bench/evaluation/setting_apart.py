@@ -1,39 +1,58 @@
-"""Decides which of a board's entries can be compared, and gives each a label of its own."""
+"""Decides which entries of a leaderboard can be compared, and gives each a unique label."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable
+from datetime import datetime
+from typing import NamedTuple
 
 from pad_bench.evaluation.leaderboard_entry import LeaderboardEntry
 from pad_bench.results.last_use import last_used
 from pad_bench.results.store import StoredJob
 
-LABEL_MARKS: tuple[Callable[[StoredJob], str], ...] = (
+LABEL_SUFFIXES: tuple[Callable[[StoredJob], str], ...] = (
     lambda job: job.recipe.preset,
     lambda job: f"version {job.recipe.protocol.version}",
     lambda job: f"{job.record.finished:%Y-%m-%d %H:%M} UTC",
     lambda job: job.recipe.run_key[:6],
 )
-"""What may tell apart runs that have one label. Each is tried only if the earlier ones do not."""
+"""The suffixes that can tell apart runs with the same label, in the order in which to try them."""
+
+
+class _Version(NamedTuple):
+    """The version of the rules that a run followed.
+
+    A user's protocol file keeps its version when padbench's own rules change, so the format of the
+    record counts too.
+    """
+
+    protocol: int
+    record_format: int
 
 
 def entries_to_show(entries: list[LeaderboardEntry]) -> list[LeaderboardEntry]:
-    """All but the outdated floors. Those that cannot be compared get their reason."""
-    entries = sorted(entries, key=lambda entry: entry.run.jobs[0].record.finished)
-    # Of several floors for the same rules, the latest stands.
-    floors = {entry.run.recipe.rules: entry for entry in entries if entry.is_floor}
-    entries = [*(entry for entry in entries if not entry.is_floor), *floors.values()]
+    """Return the entries of one leaderboard, without the floors that a later audit has replaced.
+
+    This also changes the entries: it sets apart those that cannot be compared with the others, and
+    extends their labels until each is unique.
+    """
+    oldest_first = sorted(entries, key=_finished)
+    detectors = [entry for entry in oldest_first if not entry.is_floor]
+    latest_floor_by_rules = {
+        entry.run.recipe.rules: entry for entry in oldest_first if entry.is_floor
+    }
+    entries = [*detectors, *latest_floor_by_rules.values()]
     _set_replaced_apart(entries)
     _set_outdated_apart(entries)
-    _keep_most(entries, "other rules under this protocol's name", lambda e: e.run.recipe.rules)
-    _keep_most(entries, "other samples or labels", lambda e: e.summary and e.summary.samples)
-    _set_older_code_apart(entries)
-    for mark in LABEL_MARKS:
-        _tell_apart(entries, mark)
+    _set_minority_apart(entries, _rules, "other rules under this protocol's name")
+    _set_minority_apart(entries, _samples_digest, "other samples or labels")
+    _set_other_code_apart(entries)
+    for suffix_of in LABEL_SUFFIXES:
+        _extend_equal_labels(entries, suffix_of)
     return entries
 
 
 def _set_replaced_apart(oldest_first: list[LeaderboardEntry]) -> None:
-    """Scores that are entered again under a name replace the earlier ones."""
+    """Set apart the scores from `padbench enter` that were entered again under the same name."""
     entered_later: set[tuple[str, str]] = set()
     for entry in reversed(oldest_first):
         recipe = entry.run.recipe
@@ -45,62 +64,86 @@ def _set_replaced_apart(oldest_first: list[LeaderboardEntry]) -> None:
         entered_later.add((recipe.detector, recipe.rules))
 
 
-def _set_older_code_apart(entries: list[LeaderboardEntry]) -> None:
-    """Of the runs that differ only in the detector's code, rank the one that was used last.
+def _set_outdated_apart(entries: list[LeaderboardEntry]) -> None:
+    """Set apart the entries whose version differs from the newest one that a detector has."""
+    candidates = [entry for entry in entries if not entry.set_apart]
+    if not candidates:
+        return
+    newest = max(_version(entry) for entry in _detectors_or_else_floors(candidates))
+    for entry in candidates:
+        version = _version(entry)
+        if version.protocol != newest.protocol:
+            entry.set_apart = f"version {version.protocol} of the protocol, not {newest.protocol}"
+        elif version.record_format != newest.record_format and not entry.is_floor:
+            entry.set_apart = "an earlier padbench ran it, under other rules"
+
+
+def _set_minority_apart(
+    entries: list[LeaderboardEntry], trait: Callable[[LeaderboardEntry], object], reason: str
+) -> None:
+    """Set apart the entries whose trait is not the most common one. The latest run breaks a tie."""
+    candidates = [entry for entry in entries if not entry.set_apart]
+    if not candidates:
+        return
+    candidates.sort(key=_finished, reverse=True)
+    votes = Counter(trait(entry) for entry in _detectors_or_else_floors(candidates))
+    most_common_trait, _ = votes.most_common(1)[0]
+    for entry in candidates:
+        if trait(entry) != most_common_trait:
+            entry.set_apart = reason
+
+
+def _set_other_code_apart(entries: list[LeaderboardEntry]) -> None:
+    """Among runs that differ only in the detector's code, set apart all but the one used last.
 
     A run with a name of its own has another label, so two versions can still be compared. If the
-    last run cannot be ranked, such as for a missing fold, the one before it keeps its place.
+    last run cannot be ranked, for example because it lacks a fold, the one before it is ranked.
     """
-    versions = defaultdict(list)
+    by_label_and_configuration = defaultdict(list)
     for entry in entries:
         if entry.run.recipe.role == "detector":
-            versions[entry.label, entry.run.recipe.configuration].append(entry)
-    for group in versions.values():
-        group.sort(key=lambda entry: max(map(last_used, entry.run.jobs)))
-        rankable = [index for index, entry in enumerate(group) if not entry.set_apart]
-        current = max(rankable, default=len(group) - 1)
-        for index, entry in enumerate(group):
-            if entry.run.recipe.source_digest == group[current].run.recipe.source_digest:
+            by_label_and_configuration[entry.label, entry.run.recipe.configuration].append(entry)
+    for versions in by_label_and_configuration.values():
+        versions.sort(key=lambda entry: max(last_used(job) for job in entry.run.jobs))
+        rankable_positions = [index for index, entry in enumerate(versions) if not entry.set_apart]
+        current_position = max(rankable_positions, default=len(versions) - 1)
+        current_code = versions[current_position].run.recipe.source_digest
+        for position, entry in enumerate(versions):
+            if entry.run.recipe.source_digest == current_code:
                 continue
-            entry.label += " (older code)" if index < current else " (newer code)"
+            entry.label += " (older code)" if position < current_position else " (newer code)"
             if not entry.set_apart:
                 entry.set_apart = "the detector's code has changed since this run"
 
 
-def _set_outdated_apart(entries: list[LeaderboardEntry]) -> None:
-    """A user's protocol file keeps its version when padbench's own rules change, so both count."""
-
-    def version(entry: LeaderboardEntry) -> tuple[int, int]:
-        return entry.run.recipe.protocol.version, entry.run.jobs[0].record.format
-
-    candidates = [entry for entry in entries if not entry.set_apart]
-    runs = [entry for entry in candidates if not entry.is_floor] or candidates
-    newest = max(map(version, runs), default=(0, 0))
-    for entry in candidates:
-        if version(entry)[0] != newest[0]:
-            entry.set_apart = f"version {version(entry)[0]} of the protocol, not {newest[0]}"
-        elif version(entry) != newest and not entry.is_floor:
-            entry.set_apart = "an earlier padbench ran it, under other rules"
-
-
-def _tell_apart(entries: list[LeaderboardEntry], mark: Callable[[StoredJob], str]) -> None:
-    """Add a mark to labels that are alike, where it differs among them."""
-    marks = defaultdict(set)
-    for entry in entries:
-        marks[entry.label].add(mark(entry.run.jobs[0]))
-    for entry in entries:
-        if len(marks[entry.label]) > 1:
-            entry.label += f" ({mark(entry.run.jobs[0])})"
-
-
-def _keep_most(
-    entries: list[LeaderboardEntry], reason: str, trait: Callable[[LeaderboardEntry], object]
+def _extend_equal_labels(
+    entries: list[LeaderboardEntry], suffix_of: Callable[[StoredJob], str]
 ) -> None:
-    """Set apart all that differ from most runs, or on a tie, from the latest."""
-    candidates = [entry for entry in entries if not entry.set_apart]
-    candidates.sort(key=lambda entry: entry.run.jobs[0].record.finished, reverse=True)
-    voters = [entry for entry in candidates if not entry.is_floor] or candidates
-    for most, _ in Counter(map(trait, voters)).most_common(1):
-        for entry in candidates:
-            if trait(entry) != most:
-                entry.set_apart = reason
+    """Add a suffix to the entries that share a label, unless it would be the same for them all."""
+    suffixes_by_label = defaultdict(set)
+    for entry in entries:
+        suffixes_by_label[entry.label].add(suffix_of(entry.run.jobs[0]))
+    for entry in entries:
+        if len(suffixes_by_label[entry.label]) > 1:
+            entry.label += f" ({suffix_of(entry.run.jobs[0])})"
+
+
+def _detectors_or_else_floors(entries: list[LeaderboardEntry]) -> list[LeaderboardEntry]:
+    """Return the entries that the others must agree with. Floors count only if they are alone."""
+    return [entry for entry in entries if not entry.is_floor] or entries
+
+
+def _finished(entry: LeaderboardEntry) -> datetime:
+    return entry.run.jobs[0].record.finished
+
+
+def _version(entry: LeaderboardEntry) -> _Version:
+    return _Version(entry.run.recipe.protocol.version, entry.run.jobs[0].record.format)
+
+
+def _rules(entry: LeaderboardEntry) -> str:
+    return entry.run.recipe.rules
+
+
+def _samples_digest(entry: LeaderboardEntry) -> str | None:
+    return entry.summary.samples_digest if entry.summary else None

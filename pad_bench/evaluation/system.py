@@ -1,4 +1,4 @@
-"""A system under test: the scores of a stored run, or of one score file with its dev set."""
+"""The scores of a system under test: those of a stored run, or a score file with its dev set."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -14,109 +14,130 @@ from pad_bench.tabular.vocabulary import name_key
 
 @dataclass(frozen=True)
 class ScoredTestSet:
-    """One scored test set, with the dev scores of the same model."""
+    """One model's scores on one test set, with the same model's scores on the dev set."""
 
     fold: str
     seed: int
+    """The seed that the model was trained with."""
     test_set: str
+    """The name of the test set within its fold."""
     test: ScoreFile
     dev: ScoreFile | None
     as_distributed: bool = False
-    """It is the unranked twin of an equalised test set."""
+    """True if the protocol equalises the images, but these unranked scores are on the originals."""
 
     @property
     def stored_name(self) -> str:
-        """The test set's name in a record."""
+        """The name that the test set has in the job's record."""
         return self.test_set + AS_DISTRIBUTED if self.as_distributed else self.test_set
 
 
 @dataclass(frozen=True)
 class SystemScores:
+    """All the scores of one system, with the rules by which to evaluate them."""
+
     name: str
     test_sets: list[ScoredTestSet]
+    """The test sets of every fold and seed of a run, or the single one of a score file."""
     rule: ThresholdRule | None
+    """The rule that fixes the threshold. Without one, only the metrics on the curve apply."""
     headline: Headline
     level: str
-    """What a row is: `video`, `frame`, or `sample` where the scores name no video."""
-    shared: int = 0
-    """The test samples that are in the dev set too."""
+    """What one row of scores is: a `video`, a `frame`, or a `sample` if no video is named."""
+    samples_shared_with_dev: int = 0
+    """The number of test samples that are in the dev set too. Only score files are checked."""
     records: Sequence[Record] = ()
-    """A run's, one for each job."""
+    """The record of each job of a run. Empty for a score file."""
     rejects_non_responses: bool = False
-    """Every figure counts a non-response as a rejection, and not only the headline."""
+    """True if every metric counts a non-response as a rejection, and not only the headline."""
 
     @property
     def recipes(self) -> list[Recipe]:
+        """The recipe of each job of a run. Empty for a score file."""
         return [record.recipe for record in self.records]
 
     @property
     def counted(self) -> str:
-        """What the output calls the things that are counted. It never calls a still a video."""
+        """The output's word for one row of scores: `level`, but a still is never called a video."""
         first = self.test_sets[0]
         has_stills = first.test.stills or (first.dev is not None and first.dev.stills)
         return "sample" if self.level == "video" and has_stills else self.level
 
     @property
     def tests_each_attack(self) -> bool:
+        """True if the protocol gives each attack a test set of its own."""
         return bool(self.records) and self.records[0].recipe.protocol.tests == "each-attack"
 
     @property
     def headline_key(self) -> EstimateKey:
+        """The key of the estimate that the system is ranked by."""
         if self.records:
             return headline_key_of(self.recipes[0].protocol)
         return EstimateKey(HEADLINE, self.test_sets[0].fold, self.test_sets[0].test_set, Over.ALL)
 
     @property
     def ranked_test_sets(self) -> list[ScoredTestSet]:
-        """All but the as-distributed twins, which have the same samples again."""
-        return [trial for trial in self.test_sets if not trial.as_distributed]
+        """The test sets without their as-distributed versions, which repeat the same samples."""
+        return [scored for scored in self.test_sets if not scored.as_distributed]
 
     def ranked_by(self, metric: str) -> "SystemScores":
-        """The same scores, with another metric in the headline."""
+        """Return the same scores with another metric as the headline."""
         return replace(self, headline=self.headline.model_copy(update={"metric": metric}))
 
-    def name_of(self, trial: ScoredTestSet) -> str:
-        """The name of a scored test set, unique within one seed: its fold's or its own."""
-        name = trial.test_set if self.headline_key.test_set is Over.MEAN else trial.fold
-        return name + AS_DISTRIBUTED if trial.as_distributed else name
+    def name_of(self, scored: ScoredTestSet) -> str:
+        """Return a label for a test set: its name if a fold has several, and else its fold."""
+        name = scored.test_set if self.headline_key.test_set is Over.MEAN else scored.fold
+        return name + AS_DISTRIBUTED if scored.as_distributed else name
 
     def unseen_species(self) -> set[str]:
-        """Those outside the category that the protocol trains on, if it names one."""
-        rule = self.recipes[0].protocol.domains if self.records else None
-        if not (rule and rule.train_category):
+        """Return the species outside the protocol's training category, or none if it has none."""
+        domains = self.recipes[0].protocol.domains if self.records else None
+        if domains is None or not domains.train_category:
             return set()
-        rows = (trial.test.rows for trial in self.test_sets)
-        seen = name_key(rule.train_category)
-        others = (r["species"][r["text:category"].map(name_key) != seen] for r in rows)
-        return {name for species in others for name in species.dropna().unique()}
+        train_category = name_key(domains.train_category)
+        unseen: set[str] = set()
+        for scored in self.test_sets:
+            rows = scored.test.rows
+            is_other_category = rows["text:category"].map(name_key) != train_category
+            unseen.update(rows["species"][is_other_category].dropna().unique())
+        return unseen
 
     @property
     def scores(self) -> ScoreFile:
-        """The first test file, for what all have in common."""
+        """The first test file, for what all test files have in common, such as the polarity."""
         return self.test_sets[0].test
 
     @property
     def oracle(self) -> bool:
-        """Whether the dev set is mostly the test set, so that it fixes nothing beforehand."""
-        test, dev = self.test_sets[0].test, self.test_sets[0].dev
-        return bool(dev and self.shared > min(len(dev.rows), len(test.rows)) / 2)
+        """True if the dev set is mostly the test set, so its threshold is not fixed beforehand."""
+        first = self.test_sets[0]
+        if first.dev is None:
+            return False
+        smaller_size = min(len(first.dev.rows), len(first.test.rows))
+        return self.samples_shared_with_dev > smaller_size / 2
 
     @property
     def folds(self) -> list[str]:
-        return list(dict.fromkeys(trial.fold for trial in self.test_sets))
+        """The folds that have scores. An incomplete run has fewer than its protocol."""
+        return list(dict.fromkeys(scored.fold for scored in self.test_sets))
 
     @property
     def files(self) -> list[Path]:
-        read = [scores for trial in self.test_sets for scores in (trial.test, trial.dev) if scores]
-        return [file for scores in read for file in scores.files]
+        """The files that the test and dev scores were read from."""
+        files: list[Path] = []
+        for scored in self.test_sets:
+            files += scored.test.files
+            if scored.dev:
+                files += scored.dev.files
+        return files
 
     @property
     def simulated(self) -> bool:
-        return any(trial.test.simulated for trial in self.test_sets)
+        return any(scored.test.simulated for scored in self.test_sets)
 
 
 def headline_key_of(protocol: Protocol) -> EstimateKey:
-    """Where a run's headline stands. If a fold has several test sets, their mean ranks."""
+    """Return the key of a run's headline: a mean over the folds, and over a fold's test sets."""
     has_several_sets = protocol.tests == "each-attack" or protocol.lists is not None
     test_set = Over.MEAN if has_several_sets else "test"
     return EstimateKey(HEADLINE, Over.MEAN, test_set, Over(protocol.headline.attack))

@@ -1,4 +1,4 @@
-"""How the threshold is fixed before a test set is looked at."""
+"""The rules that fix a threshold without looking at the test set, and the parsing of them."""
 
 import math
 import re
@@ -10,54 +10,66 @@ import numpy as np
 from pad_bench.api import UserError
 from pad_bench.metrics import ScoreSet, Values, thresholds
 
-BUDGETS = {
+BUDGET_DESCRIPTIONS = {
     "apcer": "accept at most {}% of any species",
     "apcer-pooled": "accept at most {}% of all attacks",
     "bpcer": "reject at most {}% of the bona fide samples",
 }
+"""The metrics that a rule can set an error budget for, each with the aim of such a rule."""
 
 
 @dataclass(frozen=True)
 class ThresholdRule:
+    """Fixes the threshold at the dev set's EER, by an error budget there, or at a given number."""
+
     kind: str
-    """`eer`, `given`, or one of BUDGETS."""
+    """`eer`, `given`, or the metric that has the budget: `apcer`, `apcer-pooled` or `bpcer`."""
     percent: str = ""
+    """The budget in percent, such as `5`. It is text so that it stays exact. Empty without one."""
     given: float = math.nan
-    """In padbench's polarity."""
+    """The threshold of a `given` rule, in padbench's polarity. NaN for any other rule."""
     counts_non_responses: bool = True
-    """False only for results of format 1, which keep the thresholds that they always had."""
+    """True if a dev sample without a score counts as rejected, as it does in the headline.
+
+    This is False only for results in format 1, which keep the thresholds that they always had.
+    """
 
     @property
     def name(self) -> str:
+        """The name of the rule in the output, such as `dev-bpcer=5%`."""
         if self.kind == "given":
             return "given"
         return f"dev-{self.kind}={self.percent}%" if self.percent else "dev-eer"
 
     def describe(self) -> str:
-        if self.kind in BUDGETS:
-            return f"fixed on the dev set, to {BUDGETS[self.kind].format(self.percent)} there"
+        """Return a phrase that completes the sentence "The threshold is ..."."""
+        if self.kind in BUDGET_DESCRIPTIONS:
+            aim = BUDGET_DESCRIPTIONS[self.kind].format(self.percent)
+            return f"fixed on the dev set, to {aim} there"
         return "given" if self.kind == "given" else "fixed at the dev set's EER"
 
-    def on(self, dev: ScoreSet) -> Values:
-        """The threshold. A dev sample without a score counts as rejected, as in the headline."""
+    def threshold_on(self, dev: ScoreSet) -> Values:
+        """Return the threshold in each resample of the dev set. The rule must not be `given`."""
         if not self.counts_non_responses or dev.is_all_scored:
-            return self._on_scores(dev)
-        # If the non-responses alone use up the budget, the threshold must still reject them.
+            return self._threshold_on_scores(dev)
+        # Non-responses enter as the highest possible scores. If they alone use up the budget, the
+        # rule would move the threshold up to them, so it is capped just above the real scores.
         classes = [dev.bona_fide] if self.kind == "bpcer" else [dev.bona_fide, dev.attacks]
-        highest = thresholds.above_all(classes)
-        return np.minimum(self._on_scores(dev.rejecting_non_responses()), highest)
+        cap = thresholds.above_all(classes)
+        return np.minimum(self._threshold_on_scores(dev.rejecting_non_responses()), cap)
 
     def is_under_resolved(self, dev: ScoreSet) -> bool:
-        """Whether the dev set is so small that one error would exceed the budget."""
-        tallies = {
+        """Return whether the dev set is so small that a single error would exceed the budget."""
+        tallies_by_kind = {
             "bpcer": [dev.bona_fide],
             "apcer": list(dev.species.values()),
             "apcer-pooled": [dev.attacks],
         }
-        sizes = [int(tally.presented[0]) for tally in tallies.get(self.kind, [])]
+        sizes = [int(tally.presented[0]) for tally in tallies_by_kind.get(self.kind, [])]
         return any(0 < budget(self.percent) * size < 1 for size in sizes)
 
-    def _on_scores(self, dev: ScoreSet) -> Values:
+    def _threshold_on_scores(self, dev: ScoreSet) -> Values:
+        """Return the threshold in each resample, ignoring the samples that have no score."""
         if self.kind == "eer":
             return thresholds.at_eer(dev)
         if self.kind == "bpcer":
@@ -66,23 +78,29 @@ class ThresholdRule:
 
 
 PROTOCOL_RULES = {"dev-eer": ThresholdRule("eer"), "dev-bpcer": ThresholdRule("bpcer", "5")}
+"""The rule for each value that the `threshold` key of a protocol file can have."""
 
 
 def parse_threshold(threshold: str | float, higher_means: str) -> ThresholdRule:
-    """`eer`, a budget such as `apcer=5%`, or a number on the file's own scale."""
-    kind, _, amount = str(threshold).lower().replace(" ", "").removeprefix("dev-").partition("=")
+    """Return the rule for a `--threshold`: `eer`, a budget such as `apcer=5%`, or a number.
+
+    A number is on the score file's own scale, whose polarity `higher_means` gives.
+    """
+    text = str(threshold).lower().replace(" ", "").removeprefix("dev-")
+    kind, _, amount = text.partition("=")
     if kind == "eer" and not amount:
         return ThresholdRule("eer")
-    if kind in BUDGETS and amount:
+    if kind in BUDGET_DESCRIPTIONS and amount:
         return ThresholdRule(kind, parse_percent(amount))
     try:
         given = float(str(threshold).replace(",", "."))
     except ValueError:
         given = math.nan
     if not math.isfinite(given):
+        examples = ", ".join(f"{metric}=5%" for metric in BUDGET_DESCRIPTIONS)
         raise UserError(
             f"--threshold {threshold} is neither a number nor one of: eer, "
-            f"{', '.join(f'{kind}=5%' for kind in BUDGETS)} (with any percentage)."
+            f"{examples} (with any percentage)."
         )
     return ThresholdRule("given", given=convert_polarity(given, higher_means))
 
@@ -90,13 +108,17 @@ def parse_threshold(threshold: str | float, higher_means: str) -> ThresholdRule:
 def convert_polarity(threshold: float, higher_means: str) -> float:
     """Convert a threshold from a file's polarity to padbench's, or back, with the same decisions.
 
-    On either scale, a score that equals the threshold counts as high.
+    On either scale, a score that equals the threshold counts as high. Negating alone would put such
+    a score in the other class, so the negated threshold also moves up to the next float.
     """
     return threshold if higher_means == "attack" else float(np.nextafter(-threshold, np.inf))
 
 
 def parse_percent(amount: str | float) -> str:
-    """`5%` or `5` as `5`. A bare `0.05` could mean either, and is refused."""
+    """Return a percentage as plain digits: `5%`, `5` and `5.0` all give `5`.
+
+    Refuse a number such as `0.05` without a percent sign, since it could mean 0.05% or 5%.
+    """
     text = str(amount).replace(",", ".").replace(" ", "")
     if not re.fullmatch(r"(\d+\.?\d*|\.\d+)%?", text) or float(text.rstrip("%")) > 100:
         raise UserError(f"{amount!r} is not a percentage from 0 to 100, such as 5%.")
@@ -107,4 +129,5 @@ def parse_percent(amount: str | float) -> str:
 
 
 def budget(percent: str) -> Fraction:
+    """Return a percentage as an exact fraction: `5` gives 1/20."""
     return Fraction(percent) / 100

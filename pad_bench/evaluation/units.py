@@ -1,4 +1,11 @@
-"""The independent units of intervals: subjects, else recordings, and never frames."""
+"""Finds the independent unit that each sample belongs to. The bootstrap draws these units.
+
+Samples of one person are correlated, so the unit is the subject. If a sample names no subject, its
+unit is its recording or else its presentation. Frames of one video are never separate units.
+
+The rows of a `ScoreFile` store each name as a 64-bit hash, or as 0 for an empty cell. This module
+calls such a hash a key.
+"""
 
 from collections.abc import Iterable
 
@@ -9,52 +16,71 @@ from numpy.typing import NDArray
 from pad_bench.metrics.tally import NOBODY
 from pad_bench.tabular.vocabulary import LINKED_TO
 
+SUBJECT_COLUMNS = ["subject", "subject2"]
+UNIT_COLUMNS = [*SUBJECT_COLUMNS, LINKED_TO, "video", "id"]
+"""The columns that can name a row's unit. The first one that is filled in counts."""
+
 
 class UnitIndex:
-    """The units of several sets, numbered alike, so that the sets can share their resamples."""
+    """Numbers the units of several sets of rows, starting at 0.
+
+    A subject has the same number in every set, so the sets can share their bootstrap draws.
+    """
 
     def __init__(self, sets: Iterable[pd.DataFrame]) -> None:
-        keys = _distinct(np.concatenate([np.zeros(1, np.uint64), *map(_keys, sets)], axis=None))
+        # The key 0 names no unit. Adding one makes sure that it sorts first, where it is dropped.
+        zero = np.zeros(1, np.uint64)
+        keys = _sorted_unique(np.concatenate([zero, *map(_unit_keys, sets)], axis=None))
         self._keys = keys[1:]
 
     def __len__(self) -> int:
         return len(self._keys)
 
-    def units(self, rows: pd.DataFrame) -> NDArray[np.int32]:
-        """(1 or 2, rows): each row's unit, and a morph's second one."""
-        keys = _keys(rows)
-        units = np.empty(keys.shape, np.int32)
-        for found, wanted in zip(units, keys, strict=True):
-            order = np.argsort(wanted)  # searching in order is many times faster
-            found[order] = np.searchsorted(self._keys, wanted[order])
-        units[keys == 0] = NOBODY
-        return units
+    def unit_numbers(self, rows: pd.DataFrame) -> NDArray[np.int32]:
+        """Return the number of each row's unit, with the shape (1 or 2, rows).
+
+        If the rows have a `subject2` column, `result[1]` has the second subject of each morph, and
+        `NOBODY` for every other row.
+        """
+        keys = _unit_keys(rows)
+        numbers = np.empty(keys.shape, np.int32)
+        for position in range(len(keys)):
+            order = np.argsort(keys[position])  # searching in order is many times faster
+            numbers[position][order] = np.searchsorted(self._keys, keys[position][order])
+        numbers[keys == 0] = NOBODY
+        return numbers
 
 
-def names_subject(rows: pd.DataFrame) -> NDArray[np.bool_]:
-    return np.asarray(_first_of(rows, ["subject", "subject2"]) != 0)
+def has_subject(rows: pd.DataFrame) -> NDArray[np.bool_]:
+    """Return for each row whether it names a subject."""
+    return np.asarray(_first_filled_key(rows, SUBJECT_COLUMNS) != 0)
 
 
 def unit_name(rows: pd.DataFrame) -> str:
-    named = names_subject(rows)
-    if named.any():
-        return "subject" if named.all() else "subject, else presentation"
+    """Return what the output calls the independent unit of these rows, such as `subject`."""
+    is_named = has_subject(rows)
+    if is_named.any():
+        return "subject" if is_named.all() else "subject, else presentation"
     return "recording" if LINKED_TO in rows else "presentation"
 
 
-def shared_subjects(one: pd.DataFrame, other: pd.DataFrame) -> int:
+def count_shared_subjects(one: pd.DataFrame, other: pd.DataFrame) -> int:
     return len(np.intersect1d(subjects(one), subjects(other), assume_unique=True))
 
 
 def subjects(rows: pd.DataFrame) -> NDArray[np.uint64]:
-    keys = _distinct(rows.filter(["subject", "subject2"]).to_numpy(np.uint64).flatten())
-    return keys[1:] if len(keys) and not keys[0] else keys
+    """Return the sorted keys of the distinct subjects, including the second subjects of morphs."""
+    keys = _sorted_unique(rows.filter(SUBJECT_COLUMNS).to_numpy(np.uint64).flatten())
+    has_empty_cell = len(keys) > 0 and keys[0] == 0
+    return keys[1:] if has_empty_cell else keys
 
 
-def _keys(rows: pd.DataFrame) -> NDArray[np.uint64]:
-    first = _first_of(rows, ["subject", "subject2", LINKED_TO, "video", "id"])
+def _unit_keys(rows: pd.DataFrame) -> NDArray[np.uint64]:
+    """Return the key of each row's unit and of its second subject, in the shape (1 or 2, rows)."""
+    first = _first_filled_key(rows, UNIT_COLUMNS)
     if not first.all():
-        # A row that nothing names goes by its rank, so that the order of the rows cannot matter.
+        # A row without any name is a unit of its own. Its key is its rank by score and species,
+        # and not its position, so that the order of the rows cannot change the results.
         species = rows["species"].cat.reorder_categories(sorted(rows["species"].cat.categories))
         order = np.lexsort([species.cat.codes, rows["score"]])
         order = order[first[order] == 0]
@@ -65,7 +91,8 @@ def _keys(rows: pd.DataFrame) -> NDArray[np.uint64]:
     return np.stack([first, np.where(second == first, 0, second)])
 
 
-def _first_of(rows: pd.DataFrame, columns: list[str]) -> NDArray[np.uint64]:
+def _first_filled_key(rows: pd.DataFrame, columns: list[str]) -> NDArray[np.uint64]:
+    """Return each row's key in the first of these columns that it fills in, or 0 if in none."""
     keys = np.zeros(len(rows), np.uint64)
     for column in columns:
         if column in rows:
@@ -73,7 +100,10 @@ def _first_of(rows: pd.DataFrame, columns: list[str]) -> NDArray[np.uint64]:
     return keys
 
 
-def _distinct(keys: NDArray[np.uint64]) -> NDArray[np.uint64]:
-    """Sorts in place. `np.unique` builds a hash table, which takes many times the memory."""
+def _sorted_unique(keys: NDArray[np.uint64]) -> NDArray[np.uint64]:
+    """Return the distinct keys in ascending order. This sorts the argument in place.
+
+    `np.unique` would build a hash table, which takes many times the memory.
+    """
     keys.sort()
     return np.concatenate([keys[:1], keys[1:][keys[1:] != keys[:-1]]])
