@@ -1,1 +1,1 @@
-"""Tables, derived from stored results alone."""
+"""Presents results: as tables and notes, as tidy rows, as plots and as a static site."""

@@ -1,4 +1,8 @@
-"""Writes a table in each output format. Users' text stays text in all of them."""
+"""Defines `Report`, the output of every command, and renders it in each output format.
+
+Names come from users and can hold any character. Each format escapes them, so that a name is
+never read as markup, as a terminal's control code or as a spreadsheet formula.
+"""
 
 import json
 import math
@@ -6,6 +10,7 @@ import re
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import pandas as pd
 from tabulate import SEPARATING_LINE, tabulate
@@ -14,9 +19,10 @@ from pad_bench.console import printable, wrap
 from pad_bench.tabular.formulas import protect
 
 FORMATS = ("table", "markdown", "latex", "csv", "json")
-LATEX = str.maketrans(
+LATEX_ESCAPES = str.maketrans(
     {character: f"\\{character}" for character in "&%$#_{}"}
-    | {character: f"{{{character}}}" for character in "[]*"}  # special after a row's \\
+    # At the start of a table row, these would be read as arguments of the previous row's \\.
+    | {character: f"{{{character}}}" for character in "[]*"}
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
     | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"}
 )
@@ -24,11 +30,13 @@ LATEX = str.maketrans(
 
 @dataclass(frozen=True)
 class Table:
+    """A table whose cells are already formatted as text."""
+
     header: list[str]
     sections: list[list[list[str]]]
-    """Groups of rows, with a rule between them."""
+    """The groups of rows, each row a list of cells. A horizontal line separates the groups."""
     text_columns: int = 1
-    """This many columns are aligned left, and the rest right."""
+    """The number of leading columns that are aligned left. The others are aligned right."""
 
     @property
     def alignment(self) -> list[str]:
@@ -36,89 +44,133 @@ class Table:
 
 
 class Verbatim(str):
-    """Commands to copy, which must not be wrapped."""
+    """A paragraph whose lines must not be wrapped in a terminal, such as commands to copy."""
 
 
 Page = list[str | Table]
-"""Paragraphs and tables, laid out for people."""
+"""Output for people to read: paragraphs and tables, in the order in which they are printed."""
 
 
 @dataclass(frozen=True)
 class Report:
+    """A command's result in its two forms: tidy rows for programs, and a page for people."""
+
     rows: pd.DataFrame
     page: Page
 
     def render(self, format: str) -> str:
-        """csv and json give the tidy rows, and the other formats the page."""
+        """Return the report as text: the rows for `csv` and `json`, otherwise the page."""
         if format == "csv":
             return to_csv(self.rows).rstrip("\n")
         if format == "json":
-            # Not `to_json`, which rounds to 15 digits at best and has no infinity either.
-            rows = self.rows.replace({math.inf: sys.float_info.max, -math.inf: -sys.float_info.max})
-            return json.dumps(
-                rows.astype(object).where(rows.notna(), None).to_dict("records"), indent=1
-            )
-        paragraph, table = WRITERS[format]
-        parts = map(_printable, self.page)
-        return "\n\n".join(paragraph(p) if isinstance(p, str) else table(p) for p in parts)
-
-
-def _printable(part: str | Table) -> str | Table:
-    if isinstance(part, str):
-        return type(part)(printable(part))
-    sections = [[list(map(printable, row)) for row in section] for section in part.sections]
-    return Table(list(map(printable, part.header)), sections, part.text_columns)
+            return _to_json(self.rows)
+        renderer = _PAGE_RENDERERS[format]
+        blocks = []
+        for part in self.page:
+            if isinstance(part, str):
+                blocks.append(renderer.paragraph(_printable_paragraph(part)))
+            else:
+                blocks.append(renderer.table(_printable_table(part)))
+        return "\n\n".join(blocks)
 
 
 def to_csv(rows: pd.DataFrame, missing: str = "") -> str:
+    """Return the rows as CSV, with text escaped so that no spreadsheet runs it as a formula.
+
+    `missing` is written in place of each missing value.
+    """
     safe = rows.copy()
     for name in rows.select_dtypes(exclude=["number", "bool"]):
         safe[name] = rows[name].map(lambda cell: protect(cell) if isinstance(cell, str) else cell)
     return safe.to_csv(index=False, lineterminator="\n", na_rep=missing)
 
 
+def _to_json(rows: pd.DataFrame) -> str:
+    """Return the rows as a JSON list of objects.
+
+    This avoids pandas' `to_json`, which rounds to 15 digits at best and loses infinite values.
+    JSON has no infinity, so the largest float stands in for it.
+    """
+    finite = rows.replace({math.inf: sys.float_info.max, -math.inf: -sys.float_info.max})
+    records = finite.astype(object).where(finite.notna(), None).to_dict("records")
+    return json.dumps(records, indent=1)
+
+
+def _printable_paragraph(text: str) -> str:
+    """Spell out the control characters in a paragraph. A `Verbatim` stays a `Verbatim`."""
+    return type(text)(printable(text))
+
+
+def _printable_table(table: Table) -> Table:
+    """Spell out the control characters in every cell of a table."""
+    header = [printable(cell) for cell in table.header]
+    sections = [[list(map(printable, row)) for row in section] for section in table.sections]
+    return Table(header, sections, table.text_columns)
+
+
+def _terminal_paragraph(text: str) -> str:
+    if isinstance(text, Verbatim):
+        return text
+    return "\n".join(wrap(line) for line in text.splitlines())
+
+
 def terminal_table(table: Table) -> str:
-    rows = [row for section in table.sections for row in [SEPARATING_LINE, *section]][1:]
+    rows: list[Any] = []
+    for index, section in enumerate(table.sections):
+        if index > 0:
+            rows.append(SEPARATING_LINE)
+        rows += section
     return tabulate(rows, table.header, colalign=table.alignment, disable_numparse=True)
 
 
-def _terminal_text(text: str) -> str:
-    return text if isinstance(text, Verbatim) else "\n".join(map(wrap, text.splitlines()))
+def _on_one_line(text: str) -> str:
+    return " ".join(text.split())
 
 
-def _markdown_cell(text: str) -> str:
-    return re.sub(r"[\\`*_\[\]<>|&$~#]", r"\\\g<0>", " ".join(text.split()))
+def _escape_markdown(text: str) -> str:
+    """Put the text on one line, with a backslash before each character that is inline markup."""
+    return re.sub(r"[\\`*_\[\]<>|&$~#]", r"\\\g<0>", _on_one_line(text))
 
 
-def _markdown_text(text: str) -> str:
-    # A name at the start of a line must not open a list.
-    lines = map(_markdown_cell, text.splitlines())
+def _markdown_paragraph(text: str) -> str:
+    lines = [_escape_markdown(line) for line in text.splitlines()]
+    # A line that starts with a name such as "-x" or "1. x" must not open a list.
     return "\n\n".join(re.sub(r"^(\d*)([-+.)=])", r"\1\\\2", line) for line in lines)
 
 
 def _markdown_table(table: Table) -> str:
-    rows = [list(map(_markdown_cell, row)) for section in table.sections for row in section]
-    header = list(map(_markdown_cell, table.header))
+    rows = [list(map(_escape_markdown, row)) for section in table.sections for row in section]
+    header = [_escape_markdown(cell) for cell in table.header]
     return tabulate(rows, header, "pipe", colalign=table.alignment, disable_numparse=True)
 
 
-def _latex_text(text: str) -> str:
-    return "\n\n".join(text.translate(LATEX).splitlines())
+def _latex_paragraph(text: str) -> str:
+    return "\n\n".join(text.translate(LATEX_ESCAPES).splitlines())
+
+
+def _latex_row(cells: list[str]) -> str:
+    return " & ".join(_on_one_line(cell).translate(LATEX_ESCAPES) for cell in cells) + r" \\"
 
 
 def _latex_table(table: Table) -> str:
-    def line(row: list[str]) -> str:
-        return " & ".join(" ".join(cell.split()).translate(LATEX) for cell in row) + r" \\"
-
-    lines = [rf"\begin{{tabular}}{{{''.join(side[0] for side in table.alignment)}}}", r"\toprule"]
-    lines.append(line(table.header))
+    column_types = "".join("l" if side == "left" else "r" for side in table.alignment)
+    lines = [r"\begin{tabular}{" + column_types + "}", r"\toprule", _latex_row(table.header)]
     for section in table.sections:
-        lines += [r"\midrule", *map(line, section)]
-    return "\n".join([*lines, r"\bottomrule", r"\end{tabular}"])
+        lines.append(r"\midrule")
+        lines += [_latex_row(row) for row in section]
+    lines += [r"\bottomrule", r"\end{tabular}"]
+    return "\n".join(lines)
 
 
-WRITERS: dict[str, tuple[Callable[[str], str], Callable[[Table], str]]] = {
-    "table": (_terminal_text, terminal_table),
-    "markdown": (_markdown_text, _markdown_table),
-    "latex": (_latex_text, _latex_table),
+class _PageRenderer(NamedTuple):
+    """The functions that write the two kinds of parts of a page in one format."""
+
+    paragraph: Callable[[str], str]
+    table: Callable[[Table], str]
+
+
+_PAGE_RENDERERS = {
+    "table": _PageRenderer(_terminal_paragraph, terminal_table),
+    "markdown": _PageRenderer(_markdown_paragraph, _markdown_table),
+    "latex": _PageRenderer(_latex_paragraph, _latex_table),
 }

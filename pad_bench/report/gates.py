@@ -26,6 +26,7 @@ def fail_if_any(report: Report, column: str, value: str, message: str) -> None:
 
 
 def fail_if_b_is_worse(comparison: Comparison, report: Report) -> None:
+    """Raise `GateFailed` if B's headline is significantly worse than A's."""
     headline = comparison.table.headline_row
     if not (headline and headline["verdict"]):
         raise GateUndecided("The headline has no verdict, so --gate cannot decide.", report)
@@ -37,7 +38,7 @@ class SavedTable:
     """A file that holds the output of an earlier command, and that should still be up to date."""
 
     def __init__(self, file: str | Path, format: str | None) -> None:
-        """Without a `format`, the file's suffix decides which format it should be in."""
+        """Refuse a missing file. If `format` is None, the file's suffix decides the format."""
         self._file = Path(file).expanduser()
         self._format = format or FORMAT_OF_SUFFIX.get(self._file.suffix.lower(), "table")
         if self._format not in FORMATS:
