@@ -48,18 +48,22 @@ def leaderboards_report(
     runs, unreadable = find_runs(folders)
     if not runs:
         raise UserError(f"No record can be read. {unreadable[0]}.")
-    boards = [(board, references(board, registry)) for board in make_leaderboards(runs, metrics)]
+    leaderboards = [
+        (leaderboard, references(leaderboard, registry))
+        for leaderboard in make_leaderboards(runs, metrics)
+    ]
     notes = [f"Left out {line}." for line in unreadable]
     for line in notes:
         note(line)
     if site:
-        write_site(boards, notes, site)
+        write_site(leaderboards, notes, site)
         note(f"Wrote {site / 'index.html'}")
 
     page: Page = []
-    for board, published in boards:
-        page += leaderboard_page(board, published)
-    rows = [leaderboard_rows(board, published) for board, published in boards]
+    rows = []
+    for leaderboard, published in leaderboards:
+        page += leaderboard_page(leaderboard, published)
+        rows.append(leaderboard_rows(leaderboard, published))
     return Report(pd.concat(rows, ignore_index=True), [*page, *notes])
 
 

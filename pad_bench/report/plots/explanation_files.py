@@ -8,7 +8,7 @@ from pad_bench.api import Embeds, Explains, UserError
 from pad_bench.console import note
 from pad_bench.inference.explaining import gather_evidence
 from pad_bench.inference.trained_run import TrainedRun
-from pad_bench.report.plots.drawing import save, styled
+from pad_bench.report.plots.drawing import plot_style, save_figure
 from pad_bench.report.plots.explanations import draw_evidence
 from pad_bench.results.store import StoredJob, job_folders
 from pad_bench.storage import slug, write_text
@@ -31,17 +31,17 @@ def write_pictures(trained: TrainedRun, jobs: list[StoredJob], out: Path) -> Ite
         job_name = f"{slug(recipe.fold)}-seed{recipe.seed}-{slug(recipe.key)[:8]}"
         folder = out / f"{slug(recipe.detector)}-{job_name}"
         write_text(folder / ".gitignore", "# These pictures show faces.\n*\n")
-        subject = f"{recipe.name or recipe.detector} on {recipe.dataset}"
+        run_title = f"{recipe.name or recipe.detector} on {recipe.dataset}"
         if recipe.simulated:
-            subject += " (SIMULATED DATA)"
+            run_title += " (SIMULATED DATA)"
 
         first_set = next(iter(job.record.ranked_sets().values()))
-        with trained.load_model(job, first_set) as model, styled():
+        with trained.load_model(job, first_set) as model, plot_style():
             for evidence in gather_evidence(trained, job, model):
                 title, figure = draw_evidence(evidence)
-                figure.suptitle(f"{title}: {subject}, {recipe.fold}")
+                figure.suptitle(f"{title}: {run_title}, {recipe.fold}")
                 file = folder / f"{slug(title)}.png"
-                save(figure, file)
+                save_figure(figure, file)
                 yield Picture(recipe.detector, recipe.fold, title, str(file))
     if not isinstance(model.detector, Embeds | Explains):
         note(f"{recipe.detector} has no `embed` or `explain`, so only its worst samples are drawn.")

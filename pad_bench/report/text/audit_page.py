@@ -1,6 +1,10 @@
-"""Lays out a dataset's audit: the figures, a verdict for each cue, and what to do about it."""
+"""Lays out a dataset's audit: each cue's AUC, a verdict on the cue, and what to do about it.
+
+A cue is a property of the files that is not the attack itself, such as the image size.
+"""
 
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import pandas as pd
 
@@ -11,92 +15,120 @@ from pad_bench.evaluation.estimate_table import Row
 from pad_bench.report.formats import Page, Report, Table
 from pad_bench.report.text.notes import with_simulated_mark
 
-EQUALISE = "Run with --equalise, and see what `padbench control` reproduces."
-# Each cue's column, and the remedy if it is a shortcut.
-ADVICE = {
-    "image-size": ("image\nsize", EQUALISE),
-    "format": ("\nformat", f"Store both classes in one format. {EQUALISE}"),
-    "jpeg-tables": ("JPEG\ntables", f"Encode both classes with one encoder. {EQUALISE}"),
-    "frame-rate": (
-        "frame\nrate",
-        "The classes come from different cameras. Record both with each.",
+
+class CueText(NamedTuple):
+    """What the page prints for one cue."""
+
+    column_title: str
+    """The title of the cue's column in the table of AUCs. Empty if the cue has no AUC."""
+    advice: str
+    """What to do if the cue is a shortcut."""
+
+
+EQUALISE_ADVICE = "Run with --equalise, and see what `padbench control` reproduces."
+CUE_TEXTS = {
+    "image-size": CueText("image\nsize", EQUALISE_ADVICE),
+    "format": CueText("\nformat", f"Store both classes in one format. {EQUALISE_ADVICE}"),
+    "jpeg-tables": CueText(
+        "JPEG\ntables", f"Encode both classes with one encoder. {EQUALISE_ADVICE}"
     ),
-    "face-size": ("face\nsize", f"A crop hides it, but its resolution stays. {EQUALISE}"),
-    "face-position": ("face\nplace", "A crop hides most of it. Keep crop_scale near 1."),
-    "background": (
+    "frame-rate": CueText(
+        "frame\nrate",
+        "The classes come from different cameras. Record both classes with each camera.",
+    ),
+    "face-size": CueText(
+        "face\nsize", f"Cropping hides the face's size, but not its resolution. {EQUALISE_ADVICE}"
+    ),
+    "face-position": CueText("face\nplace", "A crop hides most of it. Keep crop_scale near 1."),
+    "background": CueText(
         "back-\nground",
         "Keep crop_scale near 1, test on another dataset, and trust only what beats the floor row.",
     ),
-    "face-finding": (
+    "face-finding": CueText(
         "",
         "A sample without a face counts as rejected. Give face boxes, and read the non-responses.",
     ),
-    "near-duplicates": ("", "Remove one of each pair, or keep both in one split."),
+    "near-duplicates": CueText("", "Remove one of each pair, or keep both in one split."),
 }
-MARKS = {"shortcut": "!", "part of the attack": "~"}
+VERDICT_MARKS = {"shortcut": "!", "part of the attack": "~"}
+MAX_FINDINGS_PER_VERDICT = 4
 
 
 def audit_report(audits: Sequence[PartAudit]) -> Report:
     """Lay out the findings for each audited dataset, one after another."""
-    tables, page = [], Page()
+    tables = []
+    page: Page = []
     for part, samples, findings in audits:
         rows = pd.DataFrame(findings).assign(dataset=part.name, simulated=part.simulated)
         title = f"Audit of {part.name}: {samples:,} samples, at most {MAX_PER_CLASS:,} of a class"
-        page += [with_simulated_mark(title, part.simulated), *audit_page(rows)]
+        page.append(with_simulated_mark(title, part.simulated))
+        page += _auc_section(rows)
+        page.append(_verdict_paragraph(rows))
         tables.append(rows)
     all_rows = pd.concat(tables, ignore_index=True)
     return Report(all_rows.assign(detector=None, fold="all", test_set="all"), page)
 
 
-def audit_page(rows: pd.DataFrame) -> Page:
-    """Of one dataset."""
-    aucs = rows[rows["metric"] == "auc"]
-    varied = aucs[(aucs["verdict"] != "not measured") & (aucs["detail"] != "all alike")]
-    cues, page = list(varied["cue"].unique()), Page()
-    if cues:
-        cells = {(row["attack"], row["cue"]): row for row in aucs.to_dict("records")}
-        lines = [
-            [attack, *(_cell(cells[attack, cue]) for cue in cues)]
-            for attack in aucs["attack"].unique()
-        ]
-        page += [
-            "AUC in % from cues that are not the attack, on people whom the model has not seen. "
-            "! marks a shortcut and ~ a part of the attack: the lower bound, corrected for the "
-            "number of tests, is above 60.",
-            Table(["\nattack", *(ADVICE[cue][0] for cue in cues)], [lines]),
-        ]
-    verdicts = [
-        line for cue in rows["cue"].unique() for line in _verdict(cue, rows[rows["cue"] == cue])
+def _auc_section(findings: pd.DataFrame) -> Page:
+    """Lay out one dataset's AUCs by attack and cue. Cues that never vary get no column."""
+    aucs = findings[findings["metric"] == "auc"]
+    varies = (aucs["verdict"] != "not measured") & (aucs["detail"] != "all alike")
+    cues = list(aucs[varies]["cue"].unique())
+    if not cues:
+        return []
+    cells = {(row["attack"], row["cue"]): _auc_cell(row) for row in aucs.to_dict("records")}
+    lines = [[attack, *(cells[attack, cue] for cue in cues)] for attack in aucs["attack"].unique()]
+    return [
+        "AUC in % from cues that are not the attack, on people whom the model has not seen. "
+        "! marks a shortcut and ~ a part of the attack: the lower bound, corrected for the "
+        "number of tests, is above 60.",
+        Table(["\nattack", *(CUE_TEXTS[cue].column_title for cue in cues)], [lines]),
     ]
-    return [*page, "\n".join(verdicts)]
 
 
-def _cell(row: Row) -> str:
-    return (
-        "-" if pd.isna(row["value"]) else f"{MARKS.get(row['verdict'], '')}{100 * row['value']:.0f}"
-    )
+def _auc_cell(finding: Row) -> str:
+    if pd.isna(finding["value"]):
+        return "-"
+    mark = VERDICT_MARKS.get(finding["verdict"], "")
+    return f"{mark}{100 * finding['value']:.0f}"
 
 
-def _verdict(cue: str, rows: pd.DataFrame) -> Iterator[str]:
-    def told(verdict: str) -> list[str]:
-        chosen = rows[rows["verdict"] == verdict].to_dict("records")
-        if cue == "near-duplicates":
-            return [row["detail"] for row in chosen]
-        return [f"{row['attack']} ({row['detail'] or _interval(row)})" for row in chosen]
+def _verdict_paragraph(findings: pd.DataFrame) -> str:
+    lines: list[str] = []
+    for cue in findings["cue"].unique():
+        lines += _cue_verdicts(cue, findings[findings["cue"] == cue])
+    return "\n".join(lines)
 
-    if shortcuts := told("shortcut"):
-        yield f"{cue}: SHORTCUT in {abbreviate(shortcuts, 4)}. {ADVICE[cue][1]}"
-    if real := told("part of the attack"):
-        yield f"{cue}: it gives away {abbreviate(real, 4)}, which really alter it. That is no fault."
-    if shortcuts or real:
+
+def _cue_verdicts(cue: str, findings: pd.DataFrame) -> Iterator[str]:
+    """Yield one or two sentences that sum up a cue's findings over all attacks."""
+    shortcuts = _describe_findings(findings[findings["verdict"] == "shortcut"])
+    attack_effects = _describe_findings(findings[findings["verdict"] == "part of the attack"])
+    if shortcuts:
+        yield f"{cue}: SHORTCUT in {shortcuts}. {CUE_TEXTS[cue].advice}"
+    if attack_effects:
+        yield f"{cue}: it reveals {attack_effects}, which really alter it. That is not a problem."
+    if shortcuts or attack_effects:
         return
-    if (rows["verdict"] == "not measured").all():
+
+    inconclusive = findings[findings["verdict"] == "inconclusive"]["attack"].tolist()
+    if (findings["verdict"] == "not measured").all():
         yield f"{cue}: not measured, as it does not apply to both classes."
-    elif (unsure := rows[rows["verdict"] == "inconclusive"]).empty:
-        yield f"{cue}: clear."
+    elif inconclusive:
+        yield f"{cue}: high in {abbreviate(inconclusive)}, but on too few people to flag."
     else:
-        yield f"{cue}: high in {abbreviate(unsure['attack'].tolist())}, but on too few people to flag."
+        yield f"{cue}: clear."
 
 
-def _interval(row: Row) -> str:
-    return f"AUC {100 * row['low']:.0f} to {100 * row['high']:.0f}"
+def _describe_findings(findings: pd.DataFrame) -> str:
+    """List the first few findings with their evidence. Returns an empty string for none."""
+    descriptions = []
+    for finding in findings.to_dict("records"):
+        if finding["cue"] == "near-duplicates":
+            descriptions.append(finding["detail"])
+        elif finding["detail"]:
+            descriptions.append(f"{finding['attack']} ({finding['detail']})")
+        else:
+            interval = f"{100 * finding['low']:.0f} to {100 * finding['high']:.0f}"
+            descriptions.append(f"{finding['attack']} (AUC {interval})")
+    return abbreviate(descriptions, MAX_FINDINGS_PER_VERDICT)

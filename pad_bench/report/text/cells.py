@@ -1,4 +1,4 @@
-"""Tidy rows as the text of table cells."""
+"""Formats the values in tidy rows as the text of table cells."""
 
 import math
 import re
@@ -8,59 +8,85 @@ import pandas as pd
 
 from pad_bench.evaluation.estimate_table import Row
 
-WEAK, UNDER_RESOLVED = "*", "!"
+WEAK_MARK = "*"
+UNDER_RESOLVED_MARK = "!"
+MARK_MEANINGS = {
+    WEAK_MARK: "A weak interval: it rests on few subjects or errors, so it is a rough guide.",
+    UNDER_RESOLVED_MARK: "Too few samples to resolve that budget: one error would exceed it.",
+}
 
 
 class CellFormatter:
-    """Writes figures as text. It remembers which marks it has printed, for its legend."""
+    """Formats estimates in percent, with a mark before those that need caution.
+
+    A formatter remembers which marks it has used, so that `legend` explains only those. Use one
+    formatter for a whole page, and call `legend` after the cells have been formatted.
+    """
 
     def __init__(self, digits: int, *, morphs: bool) -> None:
-        self.digits, self.morphs = digits, morphs
-        self.marks: set[str] = set()
+        """Set the number of decimal places, and whether the attacks are morphs."""
+        self._digits = digits
+        self._morphs = morphs
+        self._used_marks: set[str] = set()
 
-    def term(self, text: str) -> str:
-        """ISO/IEC 20059 calls a morph's APCER MACER."""
-        return text.replace("APCER", "MACER") if self.morphs else text
+    def adapt_to_morphs(self, text: str) -> str:
+        """Replace APCER by MACER if the attacks are morphs, as ISO/IEC 20059 does."""
+        return text.replace("APCER", "MACER") if self._morphs else text
 
     def title(self, metric: str) -> str:
-        """`bpcer@apcer-pooled=5` as `BPCER at pooled APCER 5%`."""
-        text = re.sub(r"apcer-pooled", "pooled apcer", metric).replace("@", " at ")
-        text = text.replace("-dev-eer", " at dev EER")
-        text = re.sub(r"\b([ab]pcer|acer|hter|auc|[ab]pnrr)\b", lambda m: m[0].upper(), text)
-        return self.term(re.sub(r"=(.*)", r" \1%", {"eer": "EER"}.get(text, text)))
+        """Return a metric's name for people.
 
-    def percent(self, fraction: float, sign: str = "") -> str:
+        For example, `bpcer@apcer-pooled=5` becomes `BPCER at pooled APCER 5%`.
+        """
+        if metric == "eer":
+            return "EER"
+        text = metric.replace("apcer-pooled", "pooled apcer")
+        text = text.replace("@", " at ")
+        text = text.replace("-dev-eer", " at dev EER")
+        text = re.sub(r"\b([ab]pcer|acer|hter|auc|[ab]pnrr)\b", lambda word: word[0].upper(), text)
+        text = re.sub(r"=(.*)", r" \1%", text)
+        return self.adapt_to_morphs(text)
+
+    def percent(self, fraction: float, *, signed: bool = False) -> str:
+        """Format a fraction in percent, without the % sign. `signed` adds + to positive values."""
         if math.isnan(fraction):
             return "n/a"
-        return f"{100 * fraction:{sign if fraction else ''}z.{self.digits}f}"
+        sign = "+" if signed and fraction != 0 else ""
+        return f"{100 * fraction:{sign}z.{self._digits}f}"  # z turns -0.0 into 0.0
 
     def value(self, row: Row | None, column: str = "value") -> str:
+        """Format a row's value, marked if its budget is under-resolved. No row gives a dash."""
         if row is None:
             return "-"
-        return self._mark(UNDER_RESOLVED, row.get("under_resolved")) + self.percent(row[column])
+        text = self.percent(row[column])
+        return self._marked(UNDER_RESOLVED_MARK, text) if row.get("under_resolved") else text
 
-    def interval(self, row: Row | None, sign: str = "") -> str:
+    def interval(self, row: Row | None, *, signed: bool = False) -> str:
+        """Format a row's interval as `1.0 to 2.5`, marked if it is weak, or a dash if absent."""
         if row is None or math.isnan(row["low"]):
             return "-"
-        low, high = (self.percent(row[end], sign) for end in ("low", "high"))
-        return f"{self._mark(WEAK, row['weak'])}{low} to {high}"
+        low = self.percent(row["low"], signed=signed)
+        high = self.percent(row["high"], signed=signed)
+        text = f"{low} to {high}"
+        return self._marked(WEAK_MARK, text) if row["weak"] else text
 
     def short_interval(self, row: Row | None) -> str:
+        """Format a row's interval as `1.0-2.5`, for a narrow column."""
         return self.interval(row).replace(" to ", "-")
 
     def legend(self) -> list[str]:
-        meanings = {
-            WEAK: "A weak interval: it rests on few subjects or errors, so it is a rough guide.",
-            UNDER_RESOLVED: "Too few samples to resolve that budget: one error would exceed it.",
-        }
-        return [f"{mark} {meaning}" for mark, meaning in meanings.items() if mark in self.marks]
+        """Return a line of explanation for each mark that has been used so far."""
+        return [
+            f"{mark} {meaning}"
+            for mark, meaning in MARK_MEANINGS.items()
+            if mark in self._used_marks
+        ]
 
-    def _mark(self, mark: str, applies: object) -> str:
-        if not applies:
-            return ""
-        self.marks.add(mark)
-        return mark
+    def _marked(self, mark: str, text: str) -> str:
+        self._used_marks.add(mark)
+        return mark + text
 
 
-def ratio(part: Any, whole: Any) -> str:
-    return "" if pd.isna(part) else f"{part}/{whole}"
+def count_out_of(count: Any, total: Any) -> str:
+    """Format two counts as `3/40`. A missing count gives an empty cell."""
+    return "" if pd.isna(count) else f"{count}/{total}"

@@ -1,4 +1,4 @@
-"""Lays out a comparison for people."""
+"""Lays out the comparison of a system B with a baseline A, for `padbench compare`."""
 
 from dataclasses import replace
 
@@ -8,89 +8,132 @@ from pad_bench.report.formats import Page, Table
 from pad_bench.report.text import notes
 from pad_bench.report.text.cells import CellFormatter
 
-OVERALL = ("apcer", "bpcer", "acer", "hter", "eer", "auc", "bpcer@apcer=5", "apnrr", "bpnrr")
+OVERALL_METRICS = (
+    *("apcer", "bpcer", "acer", "hter"),
+    *("eer", "auc", "bpcer@apcer=5", "apnrr", "bpnrr"),
+)
 MAX_FLIPS_SHOWN = 10
 COLUMNS = ["A", "B", "B - A", "95% interval", "B is"]
-VERDICTS = {"worse": "B is worse", "better": "B is better", "unclear": "no clear difference"}
+VERDICT_TEXTS = {"worse": "B is worse", "better": "B is better", "unclear": "no clear difference"}
 
 
 def comparison_page(comparison: Comparison) -> Page:
-    a, b = comparison.a, comparison.b
-    page: Page = [f"A: {notes.identity(a)}\nB: {notes.identity(b)}"]
-    formatter = CellFormatter(2, morphs=a.scores.morphs)
-    page += [_headline(comparison, formatter), *_tables(comparison, formatter)]
-    page += _flips(comparison)
-    origins = dict.fromkeys(notes.threshold_note(system) for system in (a, b))
-    method = [
-        *(origins if len(origins) == 1 else map("{}: {}".format, "AB", origins)),
-        notes.interval_note([a, b]),
-        "Verdicts below the headline are not corrected for their number.",
-        *formatter.legend(),
-        *(f"{name}: {text}" for name, s in (("A", a), ("B", b)) for text in notes.cautions(s)),
+    formatter = CellFormatter(digits=2, morphs=comparison.a.scores.morphs)
+    page: Page = [
+        f"A: {notes.identity(comparison.a)}\nB: {notes.identity(comparison.b)}",
+        _headline_paragraph(comparison, formatter),
+        _overall_table(comparison, formatter),
     ]
-    return [*page, "\n".join(method)]
+    page += _breakdown_tables(comparison, formatter)
+    page += _flips_section(comparison)
+    page.append("\n".join(_footnotes(comparison, formatter)))
+    return page
 
 
-def _headline(comparison: Comparison, formatter: CellFormatter) -> str:
-    headline, row = comparison.table.headline, comparison.table.headline_row or {}
-    name = f"{formatter.title(headline.metric)}, {headline.scope}"
-    one, other, difference, interval, _ = _cells(formatter, row)
-    verdict = VERDICTS.get(row["verdict"], "no verdict without an interval")
+def _headline_paragraph(comparison: Comparison, formatter: CellFormatter) -> str:
+    headline = comparison.table.headline
+    row = comparison.table.headline_row
+    assert row is not None
+    verdict = VERDICT_TEXTS.get(row["verdict"], "no verdict without an interval")
     if headline.unranked:
         verdict = f"no verdict, as their operating points differ ({headline.unranked})"
     elif comparison.margin:
         verdict += f", at a margin of {formatter.percent(comparison.margin)} points"
+
+    value_a, value_b = formatter.value(row, "value_a"), formatter.value(row, "value_b")
+    difference = formatter.percent(row["value"], signed=True)
+    interval = formatter.interval(row, signed=True)
     return (
-        f"Headline {name}: A {one}%, B {other}%.\n"
+        f"Headline {formatter.title(headline.metric)}, {headline.scope}: "
+        f"A {value_a}%, B {value_b}%.\n"
         f"B - A is {difference} points ({interval}): {verdict}."
     )
 
 
-def _cells(formatter: CellFormatter, row: Row) -> list[str]:
-    values = [formatter.value(row, name) for name in ("value_a", "value_b")]
-    verdict = row["verdict"] if row["verdict"] in ("better", "worse") else ""
-    return [*values, formatter.percent(row["value"], "+"), formatter.interval(row, "+"), verdict]
+def _overall_table(comparison: Comparison, formatter: CellFormatter) -> Table:
+    table = comparison.table
+    title = "mean, in %" if comparison.a.tests_each_attack else "metric, in %"
+    rows = {formatter.title(metric): table.row(table.whole(), metric) for metric in OVERALL_METRICS}
+    return _difference_table(title, rows, formatter)
 
 
-def _tables(comparison: Comparison, formatter: CellFormatter) -> list[Table]:
-    def laid_out(title: str, rows: dict[str, Row | None]) -> Table:
-        lines = [[label, *_cells(formatter, row)] for label, row in rows.items() if row]
-        return Table([title, *COLUMNS], [lines])
-
-    table, folds = comparison.table, comparison.a.folds
-    key, metric = table.headline.key, table.headline.metric
-    title = "mean, in %" if comparison.a.tests_each_attack else "figure, in %"
-    overall = laid_out(title, {formatter.title(m): table.row(table.whole(), m) for m in OVERALL})
-    parts = {
-        "attack": {name: table.row(own, metric) for name, own in table.attacks().items()},
-        "fold": {fold: table.row(replace(key, fold=fold), metric) for fold in folds},
-        "group": {group: table.row(replace(key, group=group), metric) for group in table.groups()},
+def _breakdown_tables(comparison: Comparison, formatter: CellFormatter) -> list[Table]:
+    """Lay out the headline's metric by attack, fold, group and test set, if there are several."""
+    table, baseline = comparison.table, comparison.a
+    headline_key, metric = table.headline.key, table.headline.metric
+    breakdowns = {
+        "attack": table.attacks(),
+        "fold": {fold: replace(headline_key, fold=fold) for fold in baseline.folds},
+        "group": {group: replace(headline_key, group=group) for group in table.groups()},
     }
-    if lists := comparison.a.recipes and comparison.a.recipes[0].protocol.lists:
-        parts["test set"] = {n: table.row(replace(key, test_set=n), metric) for n in lists.tests}
-    if list(parts["attack"]) == sorted(folds):
-        del parts["fold"]
-    name = formatter.title(metric)
-    return [overall, *(laid_out(f"{name} by {by}", r) for by, r in parts.items() if len(r) > 1)]
+    if baseline.recipes and (lists := baseline.recipes[0].protocol.lists):
+        breakdowns["test set"] = {
+            name: replace(headline_key, test_set=name) for name in lists.tests
+        }
+    if list(breakdowns["attack"]) == sorted(baseline.folds):
+        del breakdowns["fold"]  # each fold is one attack, so the table would be a repeat
+
+    tables = []
+    for dimension, keys in breakdowns.items():
+        if len(keys) > 1:
+            title = f"{formatter.title(metric)} by {dimension}"
+            rows = {label: table.row(key, metric) for label, key in keys.items()}
+            tables.append(_difference_table(title, rows, formatter))
+    return tables
 
 
-def _flips(comparison: Comparison) -> Page:
+def _difference_table(title: str, rows: dict[str, Row | None], formatter: CellFormatter) -> Table:
+    """Lay out a line for each label in `rows`, skipping the labels that have no row."""
+    lines = [
+        [
+            label,
+            formatter.value(row, "value_a"),
+            formatter.value(row, "value_b"),
+            formatter.percent(row["value"], signed=True),
+            formatter.interval(row, signed=True),
+            row["verdict"] if row["verdict"] in ("better", "worse") else "",
+        ]
+        for label, row in rows.items()
+        if row
+    ]
+    return Table([title, *COLUMNS], [lines])
+
+
+def _flips_section(comparison: Comparison) -> Page:
+    """Count the samples on which A and B decide differently, and list the first few."""
     flips = comparison.flips
-    where = "" if comparison.a.rule else " at each one's oracle EER threshold"
+    at_threshold = "" if comparison.a.rule else " at each one's oracle EER threshold"
     if flips.empty:
-        return [f"No decision flipped{where}."]
+        return [f"No decision flipped{at_threshold}."]
+
     classes = flips["attack"].mask(flips["attack"] == "", "bona fide")
     counts = [
-        [str(name), *(str((changes == change).sum()) for change in ("fixed", "broken"))]
+        [str(name), str((changes == "fixed").sum()), str((changes == "broken").sum())]
         for name, changes in flips["change"].groupby(classes)
     ]
-    shown = flips.assign(attack=classes).head(MAX_FLIPS_SHOWN)
-    names = [[row["change"], row["attack"], row["id"]] for row in shown.to_dict("records")]
-    several = " over the folds and seeds" if len(comparison.a.test_sets) > 1 else ""
+    first_flips = flips.assign(attack=classes).head(MAX_FLIPS_SHOWN)
+    examples = [[row["change"], row["attack"], row["id"]] for row in first_flips.to_dict("records")]
+    over_jobs = " over the folds and seeds" if len(comparison.a.test_sets) > 1 else ""
     page: Page = [
-        f"{len(flips):,} decisions flipped{where}{several}:",
+        f"{len(flips):,} decisions flipped{at_threshold}{over_jobs}:",
         Table(["samples", "fixed by B", "broken by B"], [counts]),
-        Table(["change", "attack", "sample"], [names], text_columns=3),
+        Table(["change", "attack", "sample"], [examples], text_columns=3),
     ]
-    rest = len(flips) - len(shown)
-    return [*page, f"{rest:,} more are listed by --flips FILE.csv."] if rest else page
+    if remaining := len(flips) - len(first_flips):
+        page.append(f"{remaining:,} more are listed by --flips FILE.csv.")
+    return page
+
+
+def _footnotes(comparison: Comparison, formatter: CellFormatter) -> list[str]:
+    a, b = comparison.a, comparison.b
+    threshold_a, threshold_b = notes.threshold_note(a), notes.threshold_note(b)
+    if threshold_a == threshold_b:
+        lines = [threshold_a]
+    else:
+        lines = [f"A: {threshold_a}", f"B: {threshold_b}"]
+    lines.append(notes.interval_note([a, b]))
+    lines.append("Verdicts below the headline are not corrected for multiple comparisons.")
+    lines += formatter.legend()
+    lines += [f"A: {text}" for text in notes.missing_sample_notes(a)]
+    lines += [f"B: {text}" for text in notes.missing_sample_notes(b)]
+    return lines

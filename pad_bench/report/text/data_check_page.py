@@ -12,7 +12,7 @@ from pad_bench.report.formats import Page, Report, Table
 from pad_bench.report.text.notes import with_simulated_mark
 
 LEGEND = {
-    "known": "Known: a fault of the official release. It does not block its official protocol.",
+    "known": "Known: a problem in the official release. It does not block its official protocol.",
     "fault": "FAULT: fix it before you report a result. --format csv lists every file.",
 }
 

@@ -9,7 +9,9 @@ from pad_bench.inference.new_files import JobDecisions
 from pad_bench.report.formats import Page, Report, Table
 from pad_bench.report.text.notes import threshold_note
 
-SIMULATED = "It was trained on SIMULATED DATA, so its decisions say nothing of real attacks."
+SIMULATED_NOTE = (
+    "It was trained on SIMULATED DATA, so its decisions say nothing about real attacks."
+)
 
 
 def decisions_report(outcomes: Sequence[JobDecisions]) -> Report:
@@ -19,7 +21,7 @@ def decisions_report(outcomes: Sequence[JobDecisions]) -> Report:
         page += [_caption(outcome), _table(outcome)]
     notes = [threshold_note(outcomes[0].stored_scores)]
     if recipe.simulated:
-        notes.append(SIMULATED)
+        notes.append(SIMULATED_NOTE)
     notes += dict.fromkeys(text for each in outcomes for text in caveats_of(each.stored_scores))
     rows = [row for outcome in outcomes for row in _rows(outcome)]
     return Report(pd.DataFrame(rows), [*page, "\n".join(notes)])
@@ -27,10 +29,13 @@ def decisions_report(outcomes: Sequence[JobDecisions]) -> Report:
 
 def _caption(outcome: JobDecisions) -> str:
     recipe = outcome.job.recipe
-    caption = f"Fold {recipe.fold}, seed {recipe.seed}: an attack from {outcome.threshold:.4g} up."
+    caption = (
+        f"Fold {recipe.fold}, seed {recipe.seed}: "
+        f"a score at or above {outcome.threshold:.4g} is called an attack."
+    )
     if outcome.equalised_face:
         caption += (
-            f" Faces are equalised to {outcome.equalised_face} pixels, as in the ranked figure."
+            f" Faces are equalised to {outcome.equalised_face} pixels, as in the ranked result."
         )
     return caption
 
@@ -44,7 +49,8 @@ def _table(outcome: JobDecisions) -> Table:
 
 
 def _rows(outcome: JobDecisions) -> list[dict[str, object]]:
-    recipe, caveat = outcome.job.recipe, " ".join(caveats_of(outcome.stored_scores)) or None
+    recipe = outcome.job.recipe
+    caveat = " ".join(caveats_of(outcome.stored_scores)) or None
     return [
         {
             "detector": recipe.detector,

@@ -14,7 +14,7 @@ from pad_bench.planning.plan import RunPlan
 from pad_bench.preprocessing.crop_cache import CropCache
 from pad_bench.preprocessing.settings import Preprocessing
 from pad_bench.report.formats import Page, Report, Table
-from pad_bench.report.text.notes import heading
+from pad_bench.report.text.notes import run_heading
 from pad_bench.splits.fold import species_of
 
 SETS = ("train", "dev", "test")
@@ -36,7 +36,7 @@ def jobs_report(plans: Sequence[RunPlan]) -> Report:
         plan_rows = [_row(job) | {"crop_bytes": crop_bytes} for job in plan.jobs]
         recipes = [job.recipe for job in plan.jobs]
         leaks = dict.fromkeys(text for recipe in recipes for text in recipe.known_leaks)
-        page.append(heading(recipes, [*benchmark.caveats, *leaks]))
+        page.append(run_heading(recipes, [*benchmark.caveats, *leaks]))
         lines = [_cells(row) for row in plan_rows]
         page.append(Table(["fold", "status", "seed", *SETS], [lines], text_columns=2))
         rows += plan_rows
@@ -45,7 +45,7 @@ def jobs_report(plans: Sequence[RunPlan]) -> Report:
     page.append(
         f"Samples are bona fide / attack (species). {to_do} of {len(rows)} jobs are to do. Their "
         f"crops need about {decimal(sum(bytes_needed.values()))} more of the cache, which has "
-        f"{decimal(free_bytes())} free; features and models come on top."
+        f"{decimal(free_bytes())} free; features and models need further space."
     )
     return Report(pd.DataFrame(rows), page)
 

@@ -1,59 +1,82 @@
-"""A leaderboard as tidy rows."""
-
-from typing import Any
+"""Turns a leaderboard into tidy rows. docs/output.md describes their columns."""
 
 import pandas as pd
 
+from pad_bench.evaluation.estimate_table import Row
 from pad_bench.evaluation.leaderboard import Leaderboard
 from pad_bench.evaluation.leaderboard_entry import LeaderboardEntry, costs
 from pad_bench.evaluation.published import PublishedResult
 from pad_bench.evaluation.system import headline_key_of
 
+GUARANTEED_COLUMNS = ["value", "low", "high", "treatment", "source", "draft"]
+"""The columns that are added even if no row fills them, so that scripts can rely on them."""
 
-def leaderboard_rows(board: Leaderboard, references: list[PublishedResult]) -> pd.DataFrame:
-    """An entry without figures has a headline row with no value."""
-    recipe = board.recipe
-    place = {"protocol": recipe.protocol.name, "dataset": recipe.dataset}
-    place |= headline_key_of(recipe.protocol).columns()
-    rows = [row for entry in board.entries for row in _entry_rows(board, entry, place)]
-    for cited in references:
-        facts = {"role": "published", "source": cited.source, "draft": cited.draft}
-        figure = {"metric": cited.metric, "value": round((cited.value or 0) / 100, 8)}
-        named = {"detector": cited.method, "label": cited.method, "simulated": False}
-        rows.append(
-            place | named | facts | figure | {"threshold_from": cited.rule, "note": cited.note}
-        )
+
+def leaderboard_rows(leaderboard: Leaderboard, published: list[PublishedResult]) -> pd.DataFrame:
+    """Return the rows of each entry, followed by one row for each published result."""
+    recipe = leaderboard.recipe
+    empty_headline = {
+        "protocol": recipe.protocol.name,
+        "dataset": recipe.dataset,
+        **headline_key_of(recipe.protocol).columns(),
+    }
+    rows = []
+    for entry in leaderboard.entries:
+        # An entry that could not be measured still gets a headline row, without a value.
+        estimates = _estimate_rows(entry) or [empty_headline]
+        entry_columns = _entry_columns(leaderboard, entry)
+        rows += [row | entry_columns for row in estimates]
+    rows += [empty_headline | _published_columns(result) for result in published]
+
     table = pd.DataFrame(rows).assign(
-        data_version=recipe.data_digest[:12], newest_data=board.is_newest
+        data_version=recipe.data_digest[:12], newest_data=leaderboard.is_newest
     )
-    always = ["value", "low", "high", "treatment", "source", "draft"]
-    table = table.reindex(columns=list(dict.fromkeys([*table.columns, *always])))
+    missing = [column for column in GUARANTEED_COLUMNS if column not in table]
+    table = table.reindex(columns=[*table.columns, *missing])
     return table.astype({"rank": "Int64", "parameters": "Int64"})
 
 
-def _entry_rows(
-    board: Leaderboard, entry: LeaderboardEntry, place: dict[str, str]
-) -> list[dict[Any, Any]]:
-    recipe, summary = entry.run.recipe, entry.summary
-    about = {
+def _estimate_rows(entry: LeaderboardEntry) -> list[Row]:
+    """Return the rows of an entry's own results, of its robustness test and of its control."""
+    summary = entry.summary
+    if summary is None:
+        return []
+    rows = summary.table.frame().to_dict("records")
+    rows += summary.robustness.to_dict("records")[1:]  # the first row is the untreated result
+    if summary.control:
+        rows += summary.control.frame().assign(treatment="control").to_dict("records")
+    return rows
+
+
+def _entry_columns(leaderboard: Leaderboard, entry: LeaderboardEntry) -> Row:
+    """Return the columns that describe an entry, which all of its rows repeat."""
+    recipe = entry.run.recipe
+    return {
         "detector": recipe.detector,
         "preset": recipe.preset,
         "simulated": recipe.simulated,
-        "caveat": " ".join(board.caveats_of(entry)) or None,
+        "caveat": " ".join(leaderboard.caveats_of(entry)) or None,
         "label": entry.label,
         "run": recipe.run_key[:12],
         "role": recipe.role,
         "rank": entry.rank,
         "beats_floor": entry.beats_floor,
         "set_apart": entry.set_apart or None,
-        "non_responses": summary and summary.non_responses,
+        "non_responses": entry.summary.non_responses if entry.summary else None,
         **costs(entry)._asdict(),
     }
-    if summary is None:
-        return [place | about]
-    stressed = summary.robustness.to_dict("records")[1:]  # the first is untreated
-    control = []
-    if summary.control:
-        control = summary.control.frame().assign(treatment="control").to_dict("records")
-    rows = summary.table.frame().to_dict("records")
-    return [row | about for row in (*rows, *stressed, *control)]
+
+
+def _published_columns(result: PublishedResult) -> Row:
+    return {
+        "detector": result.method,
+        "label": result.method,
+        "simulated": False,
+        "role": "published",
+        "source": result.source,
+        "draft": result.draft,
+        "metric": result.metric,
+        "value": round((result.value or 0) / 100, 8),  # from percent to a fraction
+        "threshold_from": result.rule,
+        "note": result.note,
+    }

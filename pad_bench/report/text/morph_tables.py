@@ -1,4 +1,8 @@
-"""The SRL-MAD paper's Table I, for protocols with one test set for each morphing method."""
+"""Lays out a run whose protocol has one test set for each morphing method.
+
+The layout follows Table I of the SRL-MAD paper. If the protocol equalises the images, each line
+also has the results on the images as distributed, in the columns titled "as is".
+"""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -10,56 +14,77 @@ from pad_bench.evaluation.system import SystemScores
 from pad_bench.report.formats import Page, Table
 from pad_bench.report.text.cells import CellFormatter
 
-CURVE = ("eer", "bpcer@apcer=5", "bpcer@apcer=10")
+CURVE_METRICS = ("eer", "bpcer@apcer=5", "bpcer@apcer=10")
+THRESHOLD_METRICS = ("acer", "apcer", "bpcer")
 
 
-def method_tables(system: SystemScores, table: EstimateTable, formatter: CellFormatter) -> Page:
-    recipe, sets = system.recipes[0], system.records[0].test_sets
-    equalise = recipe.protocol.equalise
+def morph_section(system: SystemScores, table: EstimateTable, formatter: CellFormatter) -> Page:
+    """Return two tables with captions: the metrics on the curve, and those at the threshold."""
+    recipe = system.recipes[0]
+    is_equalised = recipe.protocol.equalise is not None
 
-    def ranked(key: EstimateKey, metrics: tuple[str, ...]) -> list[str]:
-        first, *others = (table.row(key, metric) for metric in metrics)
-        return [
-            formatter.value(first),
-            formatter.short_interval(first),
-            *map(formatter.value, others),
-        ]
+    def ranked_cells(key: EstimateKey, metrics: tuple[str, ...]) -> list[str]:
+        """Return the value of each metric, with the first metric's interval after its value."""
+        main, *others = [table.row(key, metric) for metric in metrics]
+        other_values = [formatter.value(row) for row in others]
+        return [formatter.value(main), formatter.short_interval(main), *other_values]
 
-    def as_distributed(key: EstimateKey, metrics: tuple[str, ...]) -> list[str]:
-        twin = replace(key, as_distributed=True)
-        return [formatter.value(table.row(twin, metric)) for metric in metrics]
+    def as_distributed_cell(key: EstimateKey, metric: str) -> str:
+        return formatter.value(table.row(replace(key, as_distributed=True), metric))
 
-    def on_the_curve(key: EstimateKey) -> list[str]:
-        return ranked(key, CURVE) + (as_distributed(key, CURVE) if equalise else [])
-
-    def at_the_threshold(key: EstimateKey) -> list[str]:
-        cells = ranked(key, ("acer", "apcer", "bpcer"))
-        if equalise:
-            scored = sets.get(tidy_name(key.test_set))
-            cells += [*as_distributed(key, ("acer",)), str(scored.face) if scored else ""]
+    def curve_cells(key: EstimateKey) -> list[str]:
+        cells = ranked_cells(key, CURVE_METRICS)
+        if is_equalised:
+            cells += [as_distributed_cell(key, metric) for metric in CURVE_METRICS]
         return cells
 
-    def by_method(header: list[str], cells: Callable[[EstimateKey], list[str]]) -> Table:
-        sections, keys = [], table.attacks()
-        for dataset, names in groupby(keys, lambda name: name.rpartition("/")[0]):
-            title = [[dataset + ":", *[""] * len(header)]] if dataset else []
-            sections.append(title + [[n.rpartition("/")[2], *cells(keys[n])] for n in names])
-        mean = "mean, incomplete" if recipe.incomplete else "mean"
-        return Table(["\ntest data", *header], [*sections, [[mean, *cells(table.whole())]]])
+    def threshold_cells(key: EstimateKey) -> list[str]:
+        cells = ranked_cells(key, THRESHOLD_METRICS)
+        if is_equalised:
+            stored_set = system.records[0].test_sets.get(tidy_name(key.test_set))
+            face_pixels = str(stored_set.face) if stored_set else ""  # the mean has no face size
+            cells += [as_distributed_cell(key, "acer"), face_pixels]
+        return cells
 
-    curve = ["ranked\nEER", "\ninterval", "\n5%", "\n10%"]
-    rates = ["ranked\nACER", "\ninterval", formatter.term("\nAPCER"), "\nBPCER"]
-    caption = formatter.term("EER, and BPCER at APCER 5% and 10%, in %.")
-    if equalise:
-        curve += ["as is\nEER", "\n5%", "\n10%"]
-        rates += ["as is\nACER", "face\npixels"]
+    curve_header = ["ranked\nEER", "\ninterval", "\n5%", "\n10%"]
+    apcer_title = formatter.adapt_to_morphs("\nAPCER")
+    threshold_header = ["ranked\nACER", "\ninterval", apcer_title, "\nBPCER"]
+    caption = formatter.adapt_to_morphs("EER, and BPCER at APCER 5% and 10%, in %.")
+    if is_equalised:
+        curve_header += ["as is\nEER", "\n5%", "\n10%"]
+        threshold_header += ["as is\nACER", "face\npixels"]
         caption += (
             " Ranked: both classes at one face resolution and encoding. As is: trained and tested "
-            "as distributed, which papers report, and where resolution alone can win."
+            "as distributed, which papers report. There, resolution alone can reveal the class."
         )
+    mean_label = "mean, incomplete" if recipe.incomplete else "mean"
     return [
         caption,
-        by_method(curve, on_the_curve),
+        _table_by_method(table, curve_header, curve_cells, mean_label),
         "At the threshold:",
-        by_method(rates, at_the_threshold),
+        _table_by_method(table, threshold_header, threshold_cells, mean_label),
     ]
+
+
+def _table_by_method(
+    table: EstimateTable,
+    header: list[str],
+    cells_for: Callable[[EstimateKey], list[str]],
+    mean_label: str,
+) -> Table:
+    """Lay out a line for each morphing method, and a last one for their mean.
+
+    Test sets that are named `dataset/method` are grouped into a section for each dataset.
+    """
+    keys = table.attacks()
+    sections = []
+    for dataset, set_names in groupby(keys, lambda name: name.rpartition("/")[0]):
+        lines = []
+        if dataset:
+            lines.append([f"{dataset}:"] + [""] * len(header))
+        for set_name in set_names:
+            method = set_name.rpartition("/")[2]
+            lines.append([method, *cells_for(keys[set_name])])
+        sections.append(lines)
+    sections.append([[mean_label, *cells_for(table.whole())]])
+    return Table(["\ntest data", *header], sections)

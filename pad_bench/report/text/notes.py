@@ -1,4 +1,4 @@
-"""What every page says about its figures: whose they are, the method, and reasons for caution."""
+"""Writes the text around the tables: what was evaluated, by which method, and what to beware of."""
 
 from collections.abc import Iterator, Sequence
 
@@ -11,49 +11,61 @@ from pad_bench.evaluation.units import unit_name
 from pad_bench.results.record import Recipe
 from pad_bench.tabular.vocabulary import LINKED_TO
 
-SIMULATED = "SIMULATED DATA: these figures say nothing of real attacks."
+SIMULATED_NOTICE = "SIMULATED DATA: these results say nothing about real attacks."
+GROUPING_COLUMNS = {"subject", "subject2", LINKED_TO, "video"}
+"""The columns of a score file that show which of its rows are not independent of each other."""
 
 
 def with_simulated_mark(title: str, simulated: bool) -> str:
     """Add the line that marks simulated data below a title, if the data is simulated."""
-    return f"{title}\n{SIMULATED}" if simulated else title
+    return f"{title}\n{SIMULATED_NOTICE}" if simulated else title
 
 
-def heading(recipes: Sequence[Recipe], caveats: Sequence[str]) -> str:
+def run_heading(recipes: Sequence[Recipe], caveats: Sequence[str]) -> str:
+    """Return the lines that open a run's page: its detector, data, protocol, seeds and caveats."""
     recipe = recipes[0]
-    seeds = list(dict.fromkeys(str(recipe.seed) for recipe in recipes))
-    lines = [
+    seeds = list(dict.fromkeys(str(job_recipe.seed) for job_recipe in recipes))
+    seed_word = "seeds" if len(seeds) > 1 else "seed"
+    lines = []
+    if recipe.name:
+        lines.append(f"Run {recipe.name}")
+    lines += [
         f"Detector {recipe.detector} ({recipe.preset} preset{recipe.changes}) on {recipe.dataset}",
         f"Protocol {recipe.protocol.name}, version {recipe.protocol.version}; "
-        f"seed{'s' * (len(seeds) > 1)} {', '.join(seeds)}",
-        *[SIMULATED] * recipe.simulated,
-        *[f"INCOMPLETE: {recipe.incomplete}"] * bool(recipe.incomplete),
-        *caveats,
+        f"{seed_word} {', '.join(seeds)}",
     ]
-    if recipe.name:
-        lines.insert(0, f"Run {recipe.name}")
+    if recipe.simulated:
+        lines.append(SIMULATED_NOTICE)
+    if recipe.incomplete:
+        lines.append(f"INCOMPLETE: {recipe.incomplete}")
+    lines += caveats
     return "\n".join(lines)
 
 
 def identity(system: SystemScores) -> str:
+    """Return the lines that say which run or score file was evaluated, with its caveats."""
     if system.recipes:
-        return heading(system.recipes, caveats_of(system))
+        return run_heading(system.recipes, caveats_of(system))
     scores = system.scores
     polarity = f"higher means {scores.higher_means.replace('-', ' ')}"
     lines = [f"{scores.source} ({scores.layout.name}; {polarity})"]
     if system.simulated:
-        lines.append(SIMULATED)
+        lines.append(SIMULATED_NOTICE)
     return "\n".join(lines + caveats_of(system))
 
 
-def plot_marks(simulated: bool, caveats: Sequence[str]) -> str:
-    """What a plot's title must say, which has no room for whole sentences."""
-    marks = ["SIMULATED DATA"] if simulated else []
-    marks += dict.fromkeys(text.partition(":")[0] for text in caveats)
-    return f" ({', '.join(marks)})" if marks else ""
+def plot_title_suffix(simulated: bool, caveats: Sequence[str]) -> str:
+    """Return the warnings for the end of a plot's title, as in ` (SIMULATED DATA, LEAK)`.
+
+    A title has no room for sentences, so each caveat is cut to the keyword before its colon.
+    """
+    keywords = ["SIMULATED DATA"] if simulated else []
+    keywords += dict.fromkeys(caveat.partition(":")[0] for caveat in caveats)
+    return f" ({', '.join(keywords)})" if keywords else ""
 
 
 def threshold_note(system: SystemScores, table: EstimateTable | None = None) -> str:
+    """Say how the threshold was fixed. With `table`, also say if the dev set is too small."""
     if system.rule is None:
         return "No threshold was fixed beforehand. For rates at one, pass --dev or --threshold."
     text = f"The threshold is {system.rule.describe()}."
@@ -65,66 +77,108 @@ def threshold_note(system: SystemScores, table: EstimateTable | None = None) -> 
 
 
 def interval_note(systems: Sequence[SystemScores]) -> str:
-    text = f"Intervals are 95%, by {unit_name(systems[0].scores.rows)}."
-    if not {"subject", "subject2", LINKED_TO, "video"} & set(systems[0].scores.rows):
+    """Say what the intervals treat as independent, and which uncertainty they leave out."""
+    rows = systems[0].scores.rows
+    text = f"Intervals are 95%, by {unit_name(rows)}."
+    if GROUPING_COLUMNS.isdisjoint(rows.columns):
         text += " If rows share a person or a video, they are too narrow: add a subject column."
     if any(len({recipe.seed for recipe in system.recipes}) == 1 for system in systems):
         text += " With one seed, they leave out training noise."
     return text
 
 
-def cautions(system: SystemScores) -> Iterator[str]:
-    silent = []
-    for trial in system.ranked_test_sets:
-        rows, job = trial.test.rows, _job(system, trial)
-        unscored, is_attack = rows["score"].isna(), rows["species"].notna()
-        if unscored.any():
-            bona_fide, attacks = (
-                f"{(unscored & c).sum()} of {c.sum()}" for c in (~is_attack, is_attack)
-            )
-            silent.append(f"No response in {job}: {bona_fide} bona fide, {attacks} attacks.")
-    for recipe in {recipe.fold: recipe for recipe in system.recipes}.values():
+def missing_sample_notes(system: SystemScores) -> Iterator[str]:
+    """Yield notes on untested species, samples left out of training, and non-responses."""
+    recipe_by_fold = {recipe.fold: recipe for recipe in system.recipes}
+    for fold, recipe in recipe_by_fold.items():
         if recipe.untested:
-            yield f"Not tested in {recipe.fold}, with no unseen subject: {abbreviate(recipe.untested)}."
-    if left_out := {name for record in system.records for name in record.left_out}:
+            species = abbreviate(recipe.untested)
+            yield f"Not tested in {fold}, because no unseen subject shows them: {species}."
+
+    left_out = {sample_id for record in system.records for sample_id in record.left_out}
+    if left_out:
         yield f"Left out of training, as they gave no crop of a face: {len(left_out):,} samples."
-    yield from silent
-    if silent:
-        yield "The headline counts a non-response as a rejection; other figures leave it out."
+
+    non_responses = list(_non_response_notes(system))
+    if non_responses:
+        yield from non_responses
+        yield "The headline counts a non-response as a rejection; other metrics leave it out."
+
+
+def _non_response_notes(system: SystemScores) -> Iterator[str]:
+    for test_set in system.ranked_test_sets:
+        rows = test_set.test.rows
+        is_unscored = rows["score"].isna()
+        if is_unscored.any():
+            is_attack = rows["species"].notna()
+            bona_fide = f"{(is_unscored & ~is_attack).sum()} of {(~is_attack).sum()}"
+            attacks = f"{(is_unscored & is_attack).sum()} of {is_attack.sum()}"
+            name = _describe_test_set(system, test_set)
+            yield f"No response in {name}: {bona_fide} bona fide, {attacks} attacks."
 
 
 def fit_notes(system: SystemScores) -> Iterator[str]:
-    """What the detector said of each fit."""
+    """Yield the notes and warnings that the detector gave about each of its trainings."""
     for record in system.records:
-        job = f"{record.recipe.fold}, seed {record.recipe.seed}: " * (len(system.records) > 1)
-        yield from (job + text for text in record.notes + record.warnings)
+        prefix = ""
+        if len(system.records) > 1:
+            prefix = f"{record.recipe.fold}, seed {record.recipe.seed}: "
+        for text in record.notes + record.warnings:
+            yield prefix + text
 
 
 def warnings(system: SystemScores, table: EstimateTable, column: str = "value") -> Iterator[str]:
-    """What must reach stderr whatever the format, as a script could miss it in the rows."""
-    inverted = []
-    for trial in system.test_sets:
-        key = EstimateKey("auc", trial.fold, trial.test_set, Over.ALL, trial.as_distributed)
-        row = table.row(key)
-        if row and row[column] < 0.5 and system.name_of(trial) not in inverted:
-            inverted.append(system.name_of(trial))
+    """Yield the warnings to print on stderr in every format, as a script could miss them in rows.
+
+    `column` is the column of `table` that holds this system's values.
+    """
     yield from caveats_of(system)
     for record in system.records:
-        job = f"{record.recipe.fold}, seed {record.recipe.seed}"
-        yield from (f"Warning in {job}: {text}" for text in record.warnings)
-    if inverted and system.recipes:
-        yield f"Warning: AUC is below 50% in {abbreviate(inverted)}: attacks score as more bona fide."
-    elif inverted:
+        for text in record.warnings:
+            yield f"Warning in {record.recipe.fold}, seed {record.recipe.seed}: {text}"
+
+    below_chance = _test_sets_below_chance(system, table, column)
+    if below_chance and system.recipes:
+        yield (
+            f"Warning: AUC is below 50% in {abbreviate(below_chance)}: attacks tend to score "
+            "lower than bona fide samples."
+        )
+    elif below_chance:
         yield (
             f"Warning: the AUC of {system.scores.source} is below 50%. Check its polarity "
-            "(--higher-means) and its labels. The figures are as declared."
+            "(--higher-means) and its labels. The results use the declared polarity."
         )
-    for trial in system.test_sets:
-        test, job = trial.test.rows, _job(system, trial)
-        scored = test["species"][test["score"].notna()].unique()
-        if names := sorted(set(test["species"].unique().dropna()) - set(scored)):
-            yield f"Warning: {job} has no score for {abbreviate(names)}; worst and mean rates omit that."
+
+    for test_set in system.test_sets:
+        if species := _species_without_scores(test_set):
+            yield (
+                f"Warning: {_describe_test_set(system, test_set)} has no score for "
+                f"{abbreviate(species)}; the worst and mean rates leave such species out."
+            )
 
 
-def _job(system: SystemScores, trial: ScoredTestSet) -> str:
-    return f"{system.name_of(trial)}, seed {trial.seed}" if system.recipes else trial.test.source
+def _test_sets_below_chance(system: SystemScores, table: EstimateTable, column: str) -> list[str]:
+    """Return the names of the test sets whose AUC is below 50%."""
+    names = []
+    for test_set in system.test_sets:
+        key = EstimateKey(
+            "auc", test_set.fold, test_set.test_set, Over.ALL, test_set.as_distributed
+        )
+        auc = table.row(key)
+        if auc and auc[column] < 0.5:
+            names.append(system.name_of(test_set))
+    return list(dict.fromkeys(names))  # each seed repeats the names
+
+
+def _species_without_scores(test_set: ScoredTestSet) -> list[str]:
+    """Return the species of which every sample is a non-response."""
+    rows = test_set.test.rows
+    all_species = set(rows["species"].unique().dropna())
+    scored_species = set(rows["species"][rows["score"].notna()].unique())
+    return sorted(all_species - scored_species)
+
+
+def _describe_test_set(system: SystemScores, test_set: ScoredTestSet) -> str:
+    if system.recipes:
+        return f"{system.name_of(test_set)}, seed {test_set.seed}"
+    return test_set.test.source

@@ -31,8 +31,11 @@ def options_report(detector: Registered[DetectorSpec]) -> Report:
         meaning, choices = _meaning(options_class, option), _choices(field)
         described = [detector.name, option, meaning, choices, not defaults]
         rows.append(defaults | dict(zip(COLUMNS, described, strict=True)))
-        sentences = [meaning, choices and f"One of: {choices}.", _describe_defaults(defaults)]
-        lines.append([option, "\n".join(wrap(text, width) for text in sentences if text)])
+        sentences = [meaning] if meaning else []
+        if choices:
+            sentences.append(f"One of: {choices}.")
+        sentences.append(_describe_defaults(defaults))
+        lines.append([option, "\n".join(wrap(text, width) for text in sentences)])
 
     page: Page = [f"{detector.name} ({detector.spec.learning}): {detector.spec.summary}"]
     if lines:

@@ -14,7 +14,7 @@ from pad_bench.registry.catalogue import Catalogue
 from pad_bench.report.formats import Page, Report, Table
 
 
-class Listed(NamedTuple):
+class ListingRow(NamedTuple):
     """One row of the listing."""
 
     kind: str
@@ -22,14 +22,14 @@ class Listed(NamedTuple):
     summary: str
     plugin: str | None
     status: str | None = None
-    """For a dataset: whether padbench can find it."""
+    """Whether padbench can find the dataset. None in the rows of other kinds."""
     where: str | None = None
-    """For a dataset: its path, or how to obtain it."""
+    """The dataset's path, or how to obtain it. None in the rows of other kinds."""
 
 
 def plugins_report(registry: Registry, catalogues: Sequence[Catalogue[Any]]) -> Report:
     """List these catalogues, and then any broken plugins."""
-    rows: list[Listed] = []
+    rows: list[ListingRow] = []
     page: Page = []
     for catalogue in catalogues:
         if catalogue is registry.datasets:
@@ -37,22 +37,23 @@ def plugins_report(registry: Registry, catalogues: Sequence[Catalogue[Any]]) -> 
             page.append(_dataset_table(listed))
         else:
             listed = [
-                Listed(catalogue.kind, entry.name, entry.spec.summary, entry.plugin.name)
+                ListingRow(catalogue.kind, entry.name, entry.spec.summary, entry.plugin.name)
                 for entry in catalogue.entries
             ]
             if listed:
                 page.append(_summary_table(listed))
         rows += listed
     if registry.broken:
-        rows += [Listed("broken", b.name, b.cause, b.plugin) for b in registry.broken]
+        for broken in registry.broken:
+            rows.append(ListingRow("broken", broken.name, broken.cause, broken.plugin))
         lines = [[broken.plugin, wrap(broken.cause, 50)] for broken in registry.broken]
         page.append(Table(["broken plugin", "cause"], [lines], text_columns=2))
     if registry.detectors in catalogues:
         page.append("`padbench list detectors NAME` shows a detector's options.")
-    return Report(pd.DataFrame(rows, columns=list(Listed._fields)), page)
+    return Report(pd.DataFrame(rows, columns=list(ListingRow._fields)), page)
 
 
-def _datasets(catalogue: Catalogue[DatasetSpec], locations: Mapping[str, Path]) -> list[Listed]:
+def _datasets(catalogue: Catalogue[DatasetSpec], locations: Mapping[str, Path]) -> list[ListingRow]:
     """List the registered adapters, and then the user's own registered manifests."""
     listed = []
     for entry in catalogue.entries:
@@ -62,11 +63,16 @@ def _datasets(catalogue: Catalogue[DatasetSpec], locations: Mapping[str, Path]) 
         elif spec.built_in:
             status, where = "built in", spec.obtain
         else:
-            status, where = "not added" if spec.obtain else "", spec.obtain
-        listed.append(Listed("dataset", spec.name, spec.summary, entry.plugin.name, status, where))
+            status = "not added" if spec.obtain else ""
+            where = spec.obtain
+        listed.append(
+            ListingRow("dataset", spec.name, spec.summary, entry.plugin.name, status, where)
+        )
     for name, path in locations.items():
         if name not in catalogue:
-            listed.append(Listed("dataset", name, "Your own", None, _path_status(path), str(path)))
+            listed.append(
+                ListingRow("dataset", name, "Your own", None, _path_status(path), str(path))
+            )
     return listed
 
 
@@ -74,13 +80,13 @@ def _path_status(path: Path) -> str:
     return "found" if path.exists() else "path is gone"
 
 
-def _summary_table(listed: list[Listed]) -> Table:
+def _summary_table(listed: list[ListingRow]) -> Table:
     width = max(20, 76 - max(len(row.name) for row in listed))
     lines = [[row.name, wrap(row.summary, width)] for row in listed]
     return Table([listed[0].kind, "summary"], [lines], text_columns=2)
 
 
-def _dataset_table(listed: list[Listed]) -> Table:
+def _dataset_table(listed: list[ListingRow]) -> Table:
     lines = []
     for row in listed:
         description = "\n".join(wrap(text, 50) for text in (row.summary, row.where) if text)

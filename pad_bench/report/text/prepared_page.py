@@ -16,8 +16,8 @@ HEADER = ["\nclass", "\nsamples", "\nunreadable", "% of samples\nwith a face", "
 def prepared_report(dataset: Dataset, classes: Mapping[str, FaceCounts], sheet: Path) -> Report:
     rows, lines = [], []
     for name, counts in classes.items():
-        about = {"dataset": dataset.name, "simulated": dataset.simulated, "attack": name}
-        rows.append(about | counts._asdict() | {"sheet": str(sheet)})
+        labels = {"dataset": dataset.name, "simulated": dataset.simulated, "attack": name}
+        rows.append(labels | counts._asdict() | {"sheet": str(sheet)})
         lines.append(
             [
                 name,

@@ -21,7 +21,7 @@ def robustness_report(runs: Sequence[RunRobustness]) -> Report:
             label += f" ({run.recipe.run_key[:6]})"
         rows_by_label[label] = run.rows.assign(label=label)
 
-    formatter = CellFormatter(1, morphs=False)
+    formatter = CellFormatter(digits=1, morphs=False)
     page: Page = []
     for title, rows_by_label in tables.items():
         page += [title, *robustness_tables(rows_by_label, formatter)]
@@ -32,7 +32,9 @@ def robustness_report(runs: Sequence[RunRobustness]) -> Report:
 def _title(run: RunRobustness, all_runs: Sequence[RunRobustness]) -> str:
     recipe = run.recipe
     title = f"{recipe.protocol.name} (version {recipe.protocol.version}) on {recipe.dataset}"
-    versions = {r.recipe.data_digest for r in all_runs if r.recipe.dataset == recipe.dataset}
+    versions = {
+        other.recipe.data_digest for other in all_runs if other.recipe.dataset == recipe.dataset
+    }
     if len(versions) > 1:
         title += f", data {recipe.data_digest[:6]}"
     return "\n".join([with_simulated_mark(title, recipe.simulated), *run.caveats])

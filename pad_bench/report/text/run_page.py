@@ -1,137 +1,91 @@
-"""Lays out a run's figures for people."""
+"""Lays out the metrics of one stored run, for `padbench run`, `enter` and `evaluate`."""
 
 from collections.abc import Iterator
 from dataclasses import replace
 
-from pad_bench.evaluation.estimate_table import EstimateTable
+from pad_bench.evaluation.estimate_table import EstimateTable, Row
 from pad_bench.evaluation.keys import EstimateKey, Over
 from pad_bench.evaluation.system import SystemScores
-from pad_bench.report.formats import Page, Table, terminal_table
+from pad_bench.report.formats import Page, Table
 from pad_bench.report.text import notes
 from pad_bench.report.text.cells import CellFormatter
-from pad_bench.report.text.morph_tables import method_tables
+from pad_bench.report.text.domain_table import domain_section
+from pad_bench.report.text.fold_tables import fold_tables
+from pad_bench.report.text.morph_tables import morph_section
 from pad_bench.report.text.scores_page import group_table
-from pad_bench.report.text.set_table import set_tables
 
-WIDTH = 80
-ORACLE = "Oracle ACER, which papers print, picks it on the test scores and is optimistic."
+ORACLE_NOTE = "Oracle ACER, which papers print, is optimistic: its threshold fits the test set."
 
 
 def run_page(system: SystemScores, table: EstimateTable) -> Page:
-    protocol, folds = system.recipes[0].protocol, system.folds
-    rule, domains = protocol.folds, protocol.domains
+    formatter = CellFormatter(digits=1, morphs=system.scores.morphs)
     page: Page = [notes.identity(system)]
-    formatter = CellFormatter(1, morphs=system.scores.morphs)
-    if system.tests_each_attack:
-        page += method_tables(system, table, formatter)
-    elif domains and domains.train_category:
-        seen = domains.train_category
-        page.append(f"ACER % (oracle ACER %) after training on {seen} attacks, by unseen domain:")
-        page += _fit_width(table, formatter, folds, _categories(system))
-    elif domains or protocol.lists:
-        page += set_tables(system, table, formatter)
-    elif rule and (rule.train_on == "this" or rule.each != "attack"):
-        role = "training" if rule.train_on == "this" else "held-out"
-        page.append(f"ACER % (oracle ACER %) of each unseen attack, by {role} {rule.each}:")
-        page += _fit_width(table, formatter, folds, _categories(system))
-    else:
-        page += ["Figures in %:", _species_table(table, formatter, folds, known=rule is None)]
+    page += _main_section(system, table, formatter)
     if table.groups():
-        for fold in folds:
+        for fold in system.folds:
             page += [f"Fold {fold}, by group:", group_table(table, formatter, table.whole(fold))]
-    headline = [*_headline(system, table, formatter), *_as_distributed(system, table, formatter)]
-    page.append("\n".join([*headline, *formatter.legend()]))
-    method = [notes.threshold_note(system, table)]
-    if not system.tests_each_attack and system.headline.metric != "hter":
-        method.append(ORACLE)
-    method.append(notes.interval_note([system]))
-    if system.level == "frame":
-        method.append("The rates count frames, not whole samples.")
-    cautions = list(notes.cautions(system)) or ["Every test sample got a score."]
-    return [*page, "\n".join([*method, *cautions, *notes.fit_notes(system)])]
+
+    summary = list(_headline_lines(system, table, formatter))
+    if system.recipes[0].protocol.equalise and not system.tests_each_attack:
+        summary.append(_equalising_note(table, formatter))
+    summary += formatter.legend()
+    page.append("\n".join(summary))
+    page.append("\n".join(_footnotes(system, table)))
+    return page
 
 
-def _categories(system: SystemScores) -> dict[str, list[str]]:
-    """The tested species of each category, in the order of the folds."""
-    found: dict[str, set[str]] = {fold: set() for fold in system.recipes[0].all_folds}
-    for trial in system.test_sets:
-        attacks = trial.test.rows.reindex(columns=["species", "text:category"]).astype(object)
-        for species, category in attacks.dropna(subset="species").fillna("").to_numpy():
-            found.setdefault(category, set()).add(species)
-    return {category: sorted(species) for category, species in found.items()}
+def _main_section(system: SystemScores, table: EstimateTable, formatter: CellFormatter) -> Page:
+    """Lay out the results in the kind of table that suits the protocol's folds and test sets."""
+    protocol = system.recipes[0].protocol
+    if system.tests_each_attack:
+        return morph_section(system, table, formatter)
 
+    if protocol.domains and protocol.domains.train_category:
+        category = protocol.domains.train_category
+        caption = f"ACER % (oracle ACER %) after training on {category} attacks, by unseen domain:"
+        return [caption, *fold_tables(system, table, formatter)]
 
-def _fit_width(
-    table: EstimateTable,
-    formatter: CellFormatter,
-    folds: list[str],
-    categories: dict[str, list[str]],
-) -> list[Table]:
-    """One table, or several with a part of the folds each if that is too wide."""
-    whole = _fold_table(table, formatter, folds, categories)
-    if len(folds) == 1 or max(map(len, terminal_table(whole).splitlines())) <= WIDTH:
-        return [whole]
-    halves = folds[: len(folds) // 2], folds[len(folds) // 2 :]
-    return [part for half in halves for part in _fit_width(table, formatter, half, categories)]
+    if protocol.domains or protocol.lists:
+        return domain_section(system, table, formatter)
 
+    fold_rule = protocol.folds
+    # Unless each fold holds out a single species, a fold tests several unseen ones.
+    if fold_rule and (fold_rule.train_on == "this" or fold_rule.each != "attack"):
+        role = "training" if fold_rule.train_on == "this" else "held-out"
+        caption = f"ACER % (oracle ACER %) of each unseen attack, by {role} {fold_rule.each}:"
+        return [caption, *fold_tables(system, table, formatter)]
 
-def _fold_table(
-    table: EstimateTable,
-    formatter: CellFormatter,
-    folds: list[str],
-    categories: dict[str, list[str]],
-) -> Table:
-    """The TACL paper's Table 4, turned so that its 14 attacks are rows."""
-
-    def keys(attack: str | Over) -> list[EstimateKey]:
-        return [replace(table.whole(fold), attack=attack) for fold in folds]
-
-    def with_oracle(key: EstimateKey) -> str:
-        acer, oracle = table.row(key, "acer"), table.row(key, "acer-oracle")
-        return f"{formatter.value(acer)} ({formatter.value(oracle):>4})" if acer else "-"
-
-    def line(label: str, attack: Over, metric: str) -> list[str]:
-        return ["", label, *(formatter.value(table.row(key, metric)) for key in keys(attack))]
-
-    sections = []
-    for category, species in categories.items():
-        names = [name for name in species if any(table.row(key, "acer") for key in keys(name))]
-        lines = [["", name, *map(with_oracle, keys(name))] for name in names]
-        if lines:
-            lines[0][0] = category
-            sections.append(lines)
-    summary = []
-    for mean, label in {Over.MEAN: "mean", Over.MEAN_UNSEEN: "mean of unseen kinds"}.items():
-        rows = [table.row(key, "acer") for key in keys(mean)]
-        if any(rows):
-            summary.append(["", label, *map(with_oracle, keys(mean))])
-            summary.append(["", "its interval", *map(formatter.short_interval, rows)])
-    summary += [
-        line("worst attack", Over.ALL, "acer"),
-        line("mean at dev EER", Over.MEAN, "acer-dev-eer"),
-        line("BPCER", Over.ALL, "bpcer"),
-    ]
-    return Table(["", "attack", *folds], [*sections, summary], text_columns=2)
+    species_table = _species_table(table, formatter, system.folds, unseen=fold_rule is not None)
+    return ["Values in %:", species_table]
 
 
 def _species_table(
-    table: EstimateTable, formatter: CellFormatter, folds: list[str], known: bool
+    table: EstimateTable, formatter: CellFormatter, folds: list[str], *, unseen: bool
 ) -> Table:
-    """One row per species, whether each has a fold of its own or all share one."""
+    """Lay out a line for each species.
+
+    If the species are `unseen`, each has a fold of its own. Otherwise all share one fold, and the
+    table ends with the result on that whole test set.
+    """
 
     def line(label: str, key: EstimateKey) -> list[str]:
-        metrics = ("apcer", "bpcer", "acer", "acer-oracle", "eer", "auc")
-        rows = [table.row(key, metric) for metric in metrics]
-        values = list(map(formatter.value, rows))
-        return [label, *values[:3], formatter.short_interval(rows[2]), *values[3:]]
+        cells = [label]
+        for metric in ("apcer", "bpcer", "acer", "acer-oracle", "eer", "auc"):
+            row = table.row(key, metric)
+            cells.append(formatter.value(row))
+            if metric == "acer":
+                cells.append(formatter.short_interval(row))
+        return cells
 
-    sections = [[line(*attack) for fold in folds for attack in table.attacks(fold).items()]]
+    sections = [[line(name, key) for fold in folds for name, key in table.attacks(fold).items()]]
     if table.headline_row:
-        sections.append([line("mean", replace(table.whole(), attack=Over.MEAN))])
-        if known:
-            sections[1].append(line(formatter.term("all, worst APCER"), table.whole()))
-    columns = [
-        formatter.term("APCER"),
+        summary = [line("mean", replace(table.whole(), attack=Over.MEAN))]
+        if not unseen:
+            summary.append(line(formatter.adapt_to_morphs("all, worst APCER"), table.whole()))
+        sections.append(summary)
+    header = [
+        "unseen attack" if unseen else "attack",
+        formatter.adapt_to_morphs("APCER"),
         "BPCER",
         "ACER",
         "ACER\ninterval",
@@ -139,36 +93,57 @@ def _species_table(
         "EER",
         "AUC",
     ]
-    return Table(["attack" if known else "unseen attack", *columns], sections)
+    return Table(header, sections)
 
 
-def _headline(
+def _headline_lines(
     system: SystemScores, table: EstimateTable, formatter: CellFormatter
 ) -> Iterator[str]:
-    headline, row, recipe = table.headline, table.headline_row, system.recipes[0]
+    """Yield the sentences that state the headline, or that say why the run has none."""
+    recipe = system.recipes[0]
+    headline = table.headline
+    row = table.headline_row
     if row is None:
-        yield f"No headline figure: this is {len(system.folds)} of {len(recipe.all_folds)} folds."
+        yield f"No headline: this is {len(system.folds)} of {len(recipe.all_folds)} folds."
         return
-    scope = f"{headline.scope}, INCOMPLETE" if recipe.incomplete else headline.scope
-    spread = f"; SD {formatter.percent(row['seed_sd'])} over the seeds" if row["seeds"] > 1 else ""
-    figure = (
-        f"{formatter.title(headline.metric)} {formatter.value(row)}% ({formatter.interval(row)})"
-    )
-    yield f"Headline: {figure}, {scope}{spread}."
+
+    metric = formatter.title(headline.metric)
+    text = f"Headline: {metric} {_value_with_interval(formatter, row)}, {headline.scope}"
+    if recipe.incomplete:
+        text += ", INCOMPLETE"
+    if row["seeds"] > 1:
+        text += f"; SD {formatter.percent(row['seed_sd'])} over the seeds"
+    yield f"{text}."
     if headline.unranked:
-        yield f"That figure is UNRANKED: {headline.unranked}."
-    unseen = table.row(replace(headline.key, attack=Over.MEAN_UNSEEN), headline.metric)
-    if recipe.protocol.domains and unseen:
-        without = f"Without the {recipe.protocol.domains.train_category} attacks"
-        yield f"{without}: {formatter.value(unseen)}% ({formatter.interval(unseen)})."
+        yield f"That result is UNRANKED: {headline.unranked}."
+
+    unseen_mean = table.row(replace(headline.key, attack=Over.MEAN_UNSEEN), headline.metric)
+    if recipe.protocol.domains and unseen_mean:
+        category = recipe.protocol.domains.train_category
+        yield f"Without the {category} attacks: {_value_with_interval(formatter, unseen_mean)}."
 
 
-def _as_distributed(
-    system: SystemScores, table: EstimateTable, formatter: CellFormatter
-) -> Iterator[str]:
-    if system.recipes[0].protocol.equalise and not system.tests_each_attack:
-        text = "Both classes were brought to one face resolution and encoding."
-        key = replace(table.headline.key, as_distributed=True)
-        if row := table.row(key, table.headline.metric):
-            text += f" As distributed: {formatter.value(row)}% ({formatter.interval(row)})."
-        yield text
+def _equalising_note(table: EstimateTable, formatter: CellFormatter) -> str:
+    """Say that the images were equalised, and give the headline's metric without equalising."""
+    text = "Both classes were brought to one face resolution and encoding."
+    key = replace(table.headline.key, as_distributed=True)
+    if row := table.row(key, table.headline.metric):
+        text += f" As distributed: {_value_with_interval(formatter, row)}."
+    return text
+
+
+def _value_with_interval(formatter: CellFormatter, row: Row) -> str:
+    return f"{formatter.value(row)}% ({formatter.interval(row)})"
+
+
+def _footnotes(system: SystemScores, table: EstimateTable) -> list[str]:
+    lines = [notes.threshold_note(system, table)]
+    has_oracle_acer_column = not system.tests_each_attack and system.headline.metric != "hter"
+    if has_oracle_acer_column:
+        lines.append(ORACLE_NOTE)
+    lines.append(notes.interval_note([system]))
+    if system.level == "frame":
+        lines.append("The rates count frames, not whole samples.")
+    lines += list(notes.missing_sample_notes(system)) or ["Every test sample got a score."]
+    lines += notes.fit_notes(system)
+    return lines

@@ -1,4 +1,4 @@
-"""Lays out one score file's figures for people."""
+"""Lays out the metrics of one score file, for `padbench evaluate`."""
 
 from dataclasses import replace
 
@@ -9,133 +9,183 @@ from pad_bench.evaluation.system import SystemScores
 from pad_bench.evaluation.units import subjects
 from pad_bench.report.formats import Page, Table
 from pad_bench.report.text import notes
-from pad_bench.report.text.cells import CellFormatter, ratio
+from pad_bench.report.text.cells import CellFormatter, count_out_of
 
-COLUMNS = ["%", "95% interval", "attacks\naccepted", "bona fide\nrejected"]
-# The metrics that have a place of their own, or none.
-PLACED = {
+VALUE_COLUMNS = ["%", "95% interval"]
+COLUMNS = [*VALUE_COLUMNS, "attacks\naccepted", "bona fide\nrejected"]
+STANDARD_METRICS = {
     *("apcer", "apcer-pooled", "bpcer", "acer", "hter", "acer-oracle"),
     *("eer", "auc", "apnrr", "apnrr-worst", "bpnrr", HEADLINE),
 }
+"""The metrics that have a fixed line on the page, or that are deliberately left off it.
+
+Any other metric, such as a plugin's, is added to the table that matches what the metric needs.
+"""
 
 
 def scores_page(system: SystemScores, table: EstimateTable, metrics: dict[str, Metric]) -> Page:
     formatter = CellFormatter(digits=2, morphs=system.scores.morphs)
-    page: Page = [f"{notes.identity(system)}\n{_size(system)}"]
-    further: dict[str, list[str]] = {"threshold": [], "dev": [], "scores": []}
+    extra_metrics: dict[str, list[str]] = {"threshold": [], "dev": [], "scores": []}
     for name in table.metrics():
-        if name not in PLACED:
-            further[metrics[name].spec.needs].append(name)
-    origin = notes.threshold_note(system, table)
-    if fixed := table.row(table.whole(), "bpcer"):
-        side = "at or above" if system.scores.higher_means == "attack" else "below"
-        page.append(f"{origin}\nA score {side} {fixed['threshold']!r} is called an attack.")
-        page.append(_threshold_table(system, table, formatter, further["threshold"]))
-        if table.headline.unranked:
-            page.append(f"These figures compare with no other system's: {table.headline.unranked}.")
-    else:
-        page.append(origin)
-    if system.rule and system.rule.kind == "eer":  # these would repeat ACER and HTER
-        further["dev"] = [n for n in further["dev"] if n not in ("acer-dev-eer", "hter-dev-eer")]
-    if further["dev"]:
-        lines = _lines(table, formatter, further["dev"])
-        page.append(Table(["at dev's EER threshold", *COLUMNS], [lines]))
+        if name not in STANDARD_METRICS:
+            extra_metrics[metrics[name].spec.needs].append(name)
+
+    page: Page = [f"{notes.identity(system)}\n{_describe_size(system)}"]
+    page += _threshold_section(system, table, formatter, extra_metrics["threshold"])
+    page += _dev_eer_section(system, table, formatter, extra_metrics["dev"])
     page.append("On the curve, each at its own oracle threshold:")
-    page.append(_curve_table(table, formatter, further["scores"]))
+    page.append(_curve_table(table, formatter, extra_metrics["scores"]))
     if len(table.attacks()) > 1:
         caption = "Each species against all bona fide samples, with BPCER at three APCERs:"
-        page += [formatter.term(caption), _species_table(table, formatter)]
+        page += [formatter.adapt_to_morphs(caption), _species_table(table, formatter)]
     if table.groups():
         page += ["By group:", group_table(table, formatter, table.whole())]
     page.append(_non_response_table(table, formatter))
-    method = notes.interval_note([system])
-    return [*page, "\n".join([method, *formatter.legend(), *notes.cautions(system)])]
+
+    footnotes = [
+        notes.interval_note([system]),
+        *formatter.legend(),
+        *notes.missing_sample_notes(system),
+    ]
+    page.append("\n".join(footnotes))
+    return page
 
 
-def _size(system: SystemScores) -> str:
+def _describe_size(system: SystemScores) -> str:
+    """Say how many samples of each class, and how many subjects, the score file has."""
     rows = system.scores.rows
-    attacks, people = int(rows["species"].notna().sum()), len(subjects(rows))
-    kind = "morphs" if system.scores.morphs else "attacks"
-    size = f"{len(rows):,} {system.counted}s: {len(rows) - attacks:,} bona fide, {attacks:,} {kind}"
-    return size + f"; {people:,} subjects" * bool(people)
+    attack_count = int(rows["species"].notna().sum())
+    attack_word = "morphs" if system.scores.morphs else "attacks"
+    text = (
+        f"{len(rows):,} {system.counted}s: {len(rows) - attack_count:,} bona fide, "
+        f"{attack_count:,} {attack_word}"
+    )
+    if subject_count := len(subjects(rows)):
+        text += f"; {subject_count:,} subjects"
+    return text
 
 
-def _line(formatter: CellFormatter, label: str, row: Row | None) -> list[str]:
+def _estimate_line(formatter: CellFormatter, label: str, row: Row | None) -> list[str]:
+    """Return a table line with a label and the cells under `COLUMNS`.
+
+    A rate that concerns only one class leaves the other class's error count empty.
+    """
     assert row is not None
-    attacks = ratio(row["attack_errors"], row["attacks"])
-    bona_fide = ratio(row["bona_fide_errors"], row["bona_fide"])
+    attack_errors = count_out_of(row["attack_errors"], row["attacks"])
+    bona_fide_errors = count_out_of(row["bona_fide_errors"], row["bona_fide"])
     return [
         label,
         formatter.value(row),
         formatter.interval(row),
-        "" if row["metric"] == "bpcer" else attacks,
-        "" if row["metric"] in ("apcer", "apcer-pooled") else bona_fide,
+        "" if row["metric"] == "bpcer" else attack_errors,
+        "" if row["metric"] in ("apcer", "apcer-pooled") else bona_fide_errors,
     ]
 
 
-def _lines(table: EstimateTable, formatter: CellFormatter, metrics: list[str]) -> list[list[str]]:
-    return [
-        _line(formatter, _title(formatter, name), table.row(table.whole(), name))
-        for name in metrics
+def _metric_lines(
+    table: EstimateTable, formatter: CellFormatter, metrics: list[str]
+) -> list[list[str]]:
+    """Return a table line for each of these metrics, measured on the whole test set."""
+    lines = []
+    for metric in metrics:
+        label = "least ACER (optimistic)" if metric == "acer-oracle" else formatter.title(metric)
+        lines.append(_estimate_line(formatter, label, table.row(table.whole(), metric)))
+    return lines
+
+
+def _threshold_section(
+    system: SystemScores, table: EstimateTable, formatter: CellFormatter, extra_metrics: list[str]
+) -> Page:
+    """Say how the threshold was fixed and, if there is one, lay out the error rates at it."""
+    threshold_note = notes.threshold_note(system, table)
+    bpcer = table.row(table.whole(), "bpcer")
+    if not bpcer:  # it is measured only if there is a threshold
+        return [threshold_note]
+    side = "at or above" if system.scores.higher_means == "attack" else "below"
+    page: Page = [
+        f"{threshold_note}\nA score {side} {bpcer['threshold']!r} is called an attack.",
+        _threshold_table(system, table, formatter, extra_metrics),
     ]
+    if reason := table.headline.unranked:
+        page.append(f"These rates cannot be compared with another system's: {reason}.")
+    return page
 
 
 def _threshold_table(
-    system: SystemScores, table: EstimateTable, formatter: CellFormatter, further: list[str]
+    system: SystemScores, table: EstimateTable, formatter: CellFormatter, extra_metrics: list[str]
 ) -> Table:
-    def whole(label: str, metric: str) -> list[str]:
-        return _line(formatter, formatter.term(label), table.row(table.whole(), metric))
+    def overall_line(label: str, metric: str) -> list[str]:
+        row = table.row(table.whole(), metric)
+        return _estimate_line(formatter, formatter.adapt_to_morphs(label), row)
 
-    species, apcer = table.attacks(), formatter.term("APCER")
-    lines = [whole("APCER", "apcer")]
-    sections = [lines]
+    sections = []
+    species = table.attacks()
     if len(species) > 1:
-        each = [
-            _line(formatter, f"{apcer} {n}", table.row(key, "apcer")) for n, key in species.items()
+        apcer_label = formatter.title("apcer")
+        species_lines = [
+            _estimate_line(formatter, f"{apcer_label} {name}", table.row(key, "apcer"))
+            for name, key in species.items()
         ]
-        sections.insert(0, each)
-        lines[0][0] += f" worst\n({(table.row(table.whole(), 'apcer') or {})['worst_attack']})"
-        lines.append(whole("APCER pooled", "apcer-pooled"))
-    lines += [whole("BPCER", "bpcer"), whole("ACER", "acer"), whole("HTER", "hter")]
+        sections.append(species_lines)
+        worst = table.row(table.whole(), "apcer")
+        assert worst is not None
+        overall = [
+            _estimate_line(formatter, f"{apcer_label} worst\n({worst['worst_attack']})", worst),
+            overall_line("APCER pooled", "apcer-pooled"),
+        ]
+    else:
+        overall = [overall_line("APCER", "apcer")]
+
+    overall += [overall_line(metric.upper(), metric) for metric in ("bpcer", "acer", "hter")]
     if system.scores.rows["score"].isna().any():
-        lines.append(whole("ACER, non-responses\nrejected", HEADLINE))
-    lines += _lines(table, formatter, further)
+        overall.append(overall_line("ACER, non-responses\nrejected", HEADLINE))
+    overall += _metric_lines(table, formatter, extra_metrics)
+    sections.append(overall)
     return Table(["at that threshold", *COLUMNS], sections)
 
 
-def _curve_table(table: EstimateTable, formatter: CellFormatter, further: list[str]) -> Table:
-    if len(table.attacks()) == 1:
-        further = [metric for metric in further if "-pooled" not in metric]
-    families = dict.fromkeys(metric.partition("=")[0] for metric in further)
-    budgets = [
-        sorted((m for m in further if m.partition("=")[0] == family), key=_budget)
-        for family in families
-    ]
-    sections = [
-        _lines(table, formatter, each) for each in [["eer", "auc", "acer-oracle"], *budgets]
-    ]
-    return Table(["figure", *COLUMNS], sections)
+def _dev_eer_section(
+    system: SystemScores, table: EstimateTable, formatter: CellFormatter, metrics: list[str]
+) -> Page:
+    """Lay out the metrics that take their own threshold from the dev set, if there are any."""
+    if system.rule and system.rule.kind == "eer":  # these two would repeat ACER and HTER
+        metrics = [name for name in metrics if name not in ("acer-dev-eer", "hter-dev-eer")]
+    if not metrics:
+        return []
+    lines = _metric_lines(table, formatter, metrics)
+    return [Table(["at dev's EER threshold", *COLUMNS], [lines])]
+
+
+def _curve_table(table: EstimateTable, formatter: CellFormatter, extra_metrics: list[str]) -> Table:
+    """Lay out the metrics that need no fixed threshold.
+
+    Metrics that differ only in their budget, such as `bpcer@apcer=1` and `bpcer@apcer=5`, form a
+    family and share a section.
+    """
+    if len(table.attacks()) == 1:  # with one species, pooling changes nothing
+        extra_metrics = [metric for metric in extra_metrics if "-pooled" not in metric]
+    families: dict[str, list[str]] = {}
+    for metric in extra_metrics:
+        families.setdefault(metric.partition("=")[0], []).append(metric)
+
+    sections = [_metric_lines(table, formatter, ["eer", "auc", "acer-oracle"])]
+    for family in families.values():
+        sections.append(_metric_lines(table, formatter, sorted(family, key=_budget)))
+    return Table(["metric", *COLUMNS], sections)
 
 
 def _budget(metric: str) -> float:
+    """Return the number after the `=` in a metric's name, or 0 if there is none."""
     return float(metric.partition("=")[2] or 0)
 
 
-def _title(formatter: CellFormatter, metric: str) -> str:
-    return "least ACER (optimistic)" if metric == "acer-oracle" else formatter.title(metric)
-
-
 def _species_table(table: EstimateTable, formatter: CellFormatter) -> Table:
-    metrics = ["eer", "auc", "bpcer@apcer=1", "bpcer@apcer=5", "bpcer@apcer=10"]
-
-    def line(name: str, key: EstimateKey) -> list[str]:
-        rows = [table.row(key, metric) for metric in metrics]
-        return [
-            name,
-            formatter.value(rows[0]),
-            formatter.interval(rows[0]),
-            *map(formatter.value, rows[1:]),
-        ]
+    def line(label: str, key: EstimateKey) -> list[str]:
+        eer = table.row(key, "eer")
+        cells = [label, formatter.value(eer), formatter.interval(eer)]
+        for metric in ("auc", "bpcer@apcer=1", "bpcer@apcer=5", "bpcer@apcer=10"):
+            cells.append(formatter.value(table.row(key, metric)))
+        return cells
 
     lines = [line(name, key) for name, key in table.attacks().items()]
     mean = line("mean", replace(table.whole(), attack=Over.MEAN))
@@ -143,35 +193,41 @@ def _species_table(table: EstimateTable, formatter: CellFormatter) -> Table:
 
 
 def group_table(table: EstimateTable, formatter: CellFormatter, key: EstimateKey) -> Table:
-    """A section for each metric, so that groups stand above each other."""
+    """Lay out the groups of `--by`, for the fold and the test set that `key` names.
+
+    Each metric has its own section, so that the values to compare are directly above each other.
+    """
     sections = []
     for metric in ("apcer", "bpcer", "acer", "eer"):
-        rows = {group: table.row(replace(key, group=group), metric) for group in table.groups()}
-        lines = [["", *_line(formatter, group, row)] for group, row in rows.items() if row]
+        lines: list[list[str]] = []
+        for group in table.groups():
+            if row := table.row(replace(key, group=group), metric):
+                section_label = "" if lines else formatter.title(metric)
+                lines.append([section_label, *_estimate_line(formatter, group, row)])
         if lines:
-            lines[0][0] = formatter.title(metric)
             sections.append(lines)
     return Table(["", "group", *COLUMNS], sections, text_columns=2)
 
 
 def _non_response_table(table: EstimateTable, formatter: CellFormatter) -> Table:
-    def line(label: str, key: EstimateKey, metric: str) -> list[str]:
-        row = table.row(key, metric) or {}
-        silent, scored = row["attack_non_responses"], row["attacks"]
-        if metric == "bpnrr":
-            silent, scored = row["bona_fide_non_responses"], row["bona_fide"]
-        return [
-            label,
-            formatter.value(row),
-            formatter.interval(row),
-            ratio(silent, silent + scored),
-        ]
+    """Lay out the non-response rate of each class, and of each species that has non-responses."""
 
+    def line(label: str, row: Row | None) -> list[str]:
+        assert row is not None
+        if row["metric"] == "bpnrr":
+            unscored, scored = row["bona_fide_non_responses"], row["bona_fide"]
+        else:
+            unscored, scored = row["attack_non_responses"], row["attacks"]
+        counts = count_out_of(unscored, unscored + scored)
+        return [label, formatter.value(row), formatter.interval(row), counts]
+
+    lines = []
     species = table.attacks()
-    lines = [
-        line(f"APNRR {name}", key, "apnrr")
-        for name, key in species.items()
-        if len(species) > 1 and (table.row(key, "apnrr") or {})["value"]
-    ]
-    lines += [line("APNRR", table.whole(), "apnrr"), line("BPNRR", table.whole(), "bpnrr")]
-    return Table(["no response", *COLUMNS[:2], "samples"], [lines])
+    if len(species) > 1:
+        for name, key in species.items():
+            apnrr = table.row(key, "apnrr")
+            if apnrr and apnrr["value"] != 0:
+                lines.append(line(f"APNRR {name}", apnrr))
+    lines.append(line("APNRR", table.row(table.whole(), "apnrr")))
+    lines.append(line("BPNRR", table.row(table.whole(), "bpnrr")))
+    return Table(["no response", *VALUE_COLUMNS, "samples"], [lines])

@@ -38,8 +38,8 @@ def _details(status: JobStatus) -> str:
     recipe = status.recipe
     job = f"{recipe.fold}, seed {recipe.seed}" if recipe else status.result_folder.name
     cause = f": {status.cause.rstrip('.')}" if status.cause else ""
-    where = f"Log: {status.log}" if status.log else f"Folder: {status.result_folder}"
-    return f"{status.state.upper()} {_run_title(status)}, {job}{cause}.\n{where}"
+    location = f"Log: {status.log}" if status.log else f"Folder: {status.result_folder}"
+    return f"{status.state.upper()} {_run_title(status)}, {job}{cause}.\n{location}"
 
 
 def _row(status: JobStatus) -> dict[str, object]:

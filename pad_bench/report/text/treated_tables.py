@@ -1,4 +1,4 @@
-"""The tables of the robustness test and of the no-attack control."""
+"""Lays out the two checks that score altered images: the robustness test and the control."""
 
 import math
 from collections.abc import Mapping
@@ -11,89 +11,129 @@ from pad_bench.evaluation.keys import EstimateKey, Over, tidy_name
 from pad_bench.report.formats import Page, Table
 from pad_bench.report.text.cells import CellFormatter
 
-SIDE_BY_SIDE = 5
-ARTEFACT = 0.5
-"""From this share on, the control is said to account for a result."""
+MAX_RUNS_PER_TABLE = 5
+"""The number of runs whose columns fit side by side in a terminal."""
+RUN_LABEL_WIDTH = 10
+ATTACK_LABEL_WIDTH = 22
+MIN_ARTEFACT_SHARE = 0.5
+"""A result is called an artefact if the control reproduces at least this share of it."""
+CONTROL_HEADER = [
+    "\nattack",
+    "\nAUC",
+    "control\nAUC",
+    "\ninterval",
+    "\nEER",
+    "control\nEER",
+    "repro-\nduced",
+]
 
 
 def robustness_tables(
-    runs: Mapping[str, pd.DataFrame], formatter: CellFormatter, most: int = SIDE_BY_SIDE
+    runs: Mapping[str, pd.DataFrame],
+    formatter: CellFormatter,
+    runs_per_table: int = MAX_RUNS_PER_TABLE,
 ) -> Page:
-    """Treatments by detector. A single detector gets its intervals."""
+    """Lay out a line for each treatment, such as a grade of blur, and a column for each run.
+
+    `runs` holds each run's tidy rows by its label. A single run also gets its intervals.
+    """
     metric = next(iter(runs.values()))["metric"].iloc[0]
     page: Page = [
-        f"Robustness: {formatter.title(metric)} in %, with both classes changed and the threshold kept."
+        f"Robustness: {formatter.title(metric)} in %, with both classes changed and the "
+        "threshold kept."
     ]
-    columns = {}
-    for label, rows in runs.items():
-        for fold, part in rows.groupby("fold", sort=False):
-            name = label if fold == Over.MEAN.value else f"{label}, {fold}"
-            columns[wrap(name, 10)] = {row["treatment"]: row for row in part.to_dict("records")}
-    names = list(columns)
-    treatments = list(dict.fromkeys(t for column in columns.values() for t in column))
-    for start in range(0, len(names), most):
-        shown = names[start : start + most]
-        lines = [
-            [t, *(formatter.value(columns[name].get(t)) for name in shown)] for t in treatments
-        ]
-        if len(names) == 1 and pd.notna(columns[names[0]][treatments[0]]["low"]):
-            lines = [[*line, formatter.interval(columns[names[0]][line[0]])] for line in lines]
-            shown = [*shown, "interval"]
-        page.append(Table(["change", *shown], [lines]))
+    columns = _robustness_columns(runs)
+    titles = list(columns)
+    treatments = list(dict.fromkeys(name for column in columns.values() for name in column))
+    first_column = columns[titles[0]]
+    show_intervals = len(columns) == 1 and pd.notna(first_column[treatments[0]]["low"])
+
+    for start in range(0, len(titles), runs_per_table):
+        table_titles = titles[start : start + runs_per_table]
+        header = ["change", *table_titles]
+        if show_intervals:
+            header.append("interval")
+        lines = []
+        for treatment in treatments:
+            cells = [formatter.value(columns[title].get(treatment)) for title in table_titles]
+            if show_intervals:
+                cells.append(formatter.interval(first_column[treatment]))
+            lines.append([treatment, *cells])
+        page.append(Table(header, [lines]))
     return page
 
 
+def _robustness_columns(runs: Mapping[str, pd.DataFrame]) -> dict[str, dict[str, Row]]:
+    """Return the tidy rows by column title, and then by treatment.
+
+    A run that lacks a fold has no mean over folds, so each of its folds gets a column.
+    """
+    columns = {}
+    for label, rows in runs.items():
+        for fold, fold_rows in rows.groupby("fold", sort=False):
+            title = label if fold == Over.MEAN.value else f"{label}, {fold}"
+            by_treatment = {row["treatment"]: row for row in fold_rows.to_dict("records")}
+            columns[wrap(title, RUN_LABEL_WIDTH)] = by_treatment
+    return columns
+
+
 def control_table(table: EstimateTable, formatter: CellFormatter) -> Page:
-    sections: dict[bool, list[list[str]]] = {}
-    for key, auc in sorted(table.items(), key=_order):
+    """Lay out each attack's AUC and EER next to those of its control, and give a verdict.
+
+    In the rows of `table`, `value` is the control's result and `value_attack` the real attack's.
+    """
+    lines_by_equalised: dict[bool, list[list[str]]] = {}
+    for key, auc in sorted(table.items(), key=_control_sort_key):
         if key.metric == "auc" and (eer := table.row(key, "eer")):
             share = "-" if math.isnan(auc["reproduced"]) else f"{100 * auc['reproduced']:.0f}"
-            cells = [
+            line = [
+                wrap(_control_label(key, auc), ATTACK_LABEL_WIDTH),
                 formatter.percent(auc["value_attack"]),
                 formatter.value(auc),
                 formatter.short_interval(auc),
+                formatter.percent(eer["value_attack"]),
+                formatter.value(eer),
+                share,
             ]
-            cells += [formatter.percent(eer["value_attack"]), formatter.value(eer), share]
-            sections.setdefault(auc["equalised"], []).append([wrap(_name(key, auc), 22), *cells])
-    header = [
-        "\nattack",
-        "\nAUC",
-        "control\nAUC",
-        "\ninterval",
-        "\nEER",
-        "control\nEER",
-        "repro-\nduced",
-    ]
-    verdict = "The control accounts for no result."
-    if accounted := artefacts(table):
+            lines_by_equalised.setdefault(auc["equalised"], []).append(line)
+
+    if attacks := attacks_explained_by_control(table):
         verdict = (
-            f"ARTEFACT: with no attack at all, the control reproduces half or more of the result "
-            f"on: {'; '.join(accounted)}."
+            "ARTEFACT: with no attack at all, the control reproduces half or more of the result "
+            f"on: {'; '.join(attacks)}."
         )
+    else:
+        verdict = "The control explains none of these results."
     return [
         "No-attack control, in %: bona fide samples, resampled and encoded as each attack set was. "
         "Reproduced is the control's share of the AUC above 50%.",
-        Table(header, list(sections.values())),
+        Table(CONTROL_HEADER, list(lines_by_equalised.values())),
         verdict,
     ]
 
 
-def artefacts(table: EstimateTable) -> list[str]:
-    """The attacks whose result the control accounts for."""
-    return [
-        _name(key, row)
-        for key, row in table.items()
-        if isinstance(key.attack, str) and row["reproduced"] >= ARTEFACT and row["low"] > 0.5
-    ]
+def attacks_explained_by_control(table: EstimateTable) -> list[str]:
+    """Return the labels of the attacks whose result is largely reproduced by the control.
+
+    The control's own AUC must also be significantly above chance.
+    """
+    labels = []
+    for key, row in table.items():
+        is_one_species = isinstance(key.attack, str)
+        if is_one_species and row["reproduced"] >= MIN_ARTEFACT_SHARE and row["low"] > 0.5:
+            labels.append(_control_label(key, row))
+    return labels
 
 
-def _order(item: tuple[EstimateKey, Row]) -> tuple[bool, str, bool, str, str]:
+def _control_sort_key(item: tuple[EstimateKey, Row]) -> tuple[bool, str, bool, str, str]:
+    """Sort equalised results last, and within each fold the means after the species."""
     key, row = item
     is_mean = isinstance(key.attack, Over)
     return row["equalised"], row["fold"], is_mean, row["test_set"], row["attack"]
 
 
-def _name(key: EstimateKey, row: Row) -> str:
+def _control_label(key: EstimateKey, row: Row) -> str:
+    """Name a row by its fold, test set and attack, leaving out the parts that add nothing."""
     test_set, attack = tidy_name(key.test_set), tidy_name(key.attack)
     parts = [key.fold] if isinstance(key.fold, str) else []
     if test_set not in ("test", attack):

@@ -1,6 +1,8 @@
 // Sorts a table by the column whose header is pressed. Cells without a value stay last.
 const UNITS = { k: 1e3, M: 1e6, min: 60, h: 3600 };
 
+// Returns a number for a numeric cell such as "!2.5", "35k" or "17 min", null for a cell without
+// a value, and otherwise the text.
 function valueOf(cell) {
   const text = cell.textContent.trim();
   if (["", "-", "n/a", "floor"].includes(text)) return null;
@@ -8,6 +10,7 @@ function valueOf(cell) {
   return match && !cell.matches(".text") ? match[1] * (UNITS[match[2]] ?? 1) : text;
 }
 
+// `sign` is 1 to sort in ascending order, and -1 for descending order.
 function compare(a, b, sign) {
   if (a === null || b === null) return (a === null) - (b === null);
   if (typeof a === "number" && typeof b === "number") return sign * (a - b);

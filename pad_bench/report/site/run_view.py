@@ -1,0 +1,168 @@
+"""Prepares what the template run.html shows of one run."""
+
+import shlex
+from dataclasses import dataclass
+
+from pad_bench.evaluation.estimate_table import EstimateTable
+from pad_bench.evaluation.keys import Over
+from pad_bench.evaluation.leaderboard import Leaderboard
+from pad_bench.evaluation.leaderboard_entry import LeaderboardEntry, costs
+from pad_bench.report.formats import Page, Table
+from pad_bench.report.text.cells import CellFormatter
+from pad_bench.report.text.leaderboard_cells import (
+    headline_caption,
+    headline_cells,
+    headline_header,
+    leaderboard_formatter,
+)
+from pad_bench.report.text.notes import SIMULATED_NOTICE
+from pad_bench.report.text.treated_tables import control_table
+from pad_bench.results.record import Recipe, option_as_text
+from pad_bench.splits.protocol import EQUALISED
+from pad_bench.storage import digest
+
+
+@dataclass(frozen=True)
+class RunView:
+    """The content of one run's page."""
+
+    label: str
+    notices: list[str]
+    set_apart: str
+    """The reason why the run is not ranked, or an empty string."""
+    rank: int | None
+    results: Page
+    fit_notes: list[str]
+    """The warnings and notes that the detector gave about its training."""
+    command: str
+    """The shell command that repeats the run."""
+    recipe: dict[str, str]
+    options: dict[str, str]
+
+
+def run_page_name(entry: LeaderboardEntry) -> str:
+    """Return the file name of a run's page, which stays the same when the site is rewritten."""
+    return f"run-{digest(entry.run.recipe.run_key)[:12]}.html"
+
+
+def run_view(leaderboard: Leaderboard, entry: LeaderboardEntry) -> RunView:
+    recipe = entry.run.recipe
+    notices = [SIMULATED_NOTICE] if recipe.simulated else []
+    notices += leaderboard.caveats_of(entry)
+    fit_notes: list[str] = []
+    for job in entry.run.jobs:
+        fit_notes += [*job.record.warnings, *job.record.notes]
+    return RunView(
+        label=entry.label,
+        notices=notices,
+        set_apart=entry.set_apart,
+        rank=entry.rank,
+        results=_results_section(entry, leaderboard_formatter(leaderboard)),
+        fit_notes=list(dict.fromkeys(fit_notes)),
+        command=_command_to_repeat(entry),
+        recipe=_describe_recipe(entry),
+        options={name: option_as_text(value) for name, value in recipe.options.items()},
+    )
+
+
+def _describe_recipe(entry: LeaderboardEntry) -> dict[str, str]:
+    recipe = entry.run.recipe
+    versions = entry.run.jobs[0].record.versions
+    return {
+        "detector": recipe.detector,
+        "learning": recipe.learning,
+        "preset": recipe.preset,
+        "protocol": f"{recipe.protocol.name}, version {recipe.protocol.version}",
+        "dataset": recipe.dataset,
+        "seeds": ", ".join(_seeds(entry)),
+        "device": costs(entry).device,
+        "libraries": ", ".join(f"{name} {version}" for name, version in versions.items()),
+        "run key": recipe.run_key[:16],
+        "source digest": recipe.source_digest[:16],
+        "data digest": recipe.data_digest[:16],
+    }
+
+
+def _seeds(entry: LeaderboardEntry) -> list[str]:
+    return [str(seed) for seed in sorted({job.recipe.seed for job in entry.run.jobs})]
+
+
+def _results_section(entry: LeaderboardEntry, formatter: CellFormatter) -> Page:
+    """Lay out the run's headline, its breakdown and its control, if the run could be measured."""
+    summary = entry.summary
+    if summary is None:
+        return []
+    headline_line = headline_cells(entry, formatter)
+    page: Page = [
+        headline_caption(entry, formatter),
+        Table(headline_header(entry, formatter), [[headline_line]], text_columns=0),
+        _breakdown_table(summary.table, entry.run.recipe, formatter),
+    ]
+    if summary.control:
+        page += control_table(summary.control, formatter)
+    page += formatter.legend()
+    return page
+
+
+def _breakdown_table(table: EstimateTable, recipe: Recipe, formatter: CellFormatter) -> Table:
+    """Lay out the headline's metric for each fold, test set and attack."""
+    metric = table.headline.metric
+    has_one_fold = len(recipe.all_folds) == 1
+    has_set_for_each_attack = recipe.protocol.tests == "each-attack"
+    rows = []
+    for key, row in table.items():
+        repeats_the_mean = has_one_fold and key.fold is not Over.MEAN
+        repeats_its_test_set = has_set_for_each_attack and isinstance(key.attack, str)
+        if key.metric == metric and not repeats_the_mean and not repeats_its_test_set:
+            rows.append(row)
+
+    if has_set_for_each_attack:
+        label_columns = ["test_set"]
+    else:
+        varying = [name for name in ("fold", "test_set") if len({row[name] for row in rows}) > 1]
+        label_columns = [*varying, "attack"]
+    lines = []
+    for row in rows:
+        labels = [row[column] for column in label_columns]
+        lines.append([*labels, formatter.value(row), formatter.interval(row)])
+    header = [column.replace("_", " ") for column in label_columns]
+    header += [formatter.title(metric), "95% interval"]
+    return Table(header, [lines], text_columns=len(label_columns))
+
+
+def _command_to_repeat(entry: LeaderboardEntry) -> str:
+    """Return the shell command that produces this run again.
+
+    The command refers to datasets and files by name, because results do not store their paths.
+    """
+    recipe = entry.run.recipe
+    protocol = recipe.files.get("protocol") or recipe.protocol.name.removesuffix(EQUALISED)
+    protocol_options = ["--protocol", protocol]
+    if recipe.protocol.name.endswith(EQUALISED):
+        protocol_options.append("--equalise")
+    data_options = []
+    for name in recipe.dataset_names:
+        data_options += ["--data", name]
+
+    if recipe.role == "floor":
+        arguments = ["data", "audit", *recipe.dataset_names, *protocol_options]
+    elif recipe.role == "entered":
+        arguments = ["enter", recipe.detector, "SCORES.csv", *protocol_options, *data_options]
+    else:
+        arguments = ["run", "--detector", recipe.detector, *protocol_options, *data_options]
+        arguments += _training_options(entry)
+    return shlex.join(["padbench", *arguments])
+
+
+def _training_options(entry: LeaderboardEntry) -> list[str]:
+    """Return the options of `padbench run` for the plugin, preset, seeds, settings and name."""
+    recipe = entry.run.recipe
+    options = []
+    if "plugin" in recipe.files:
+        options += ["--plugin", recipe.files["plugin"]]
+    options += ["--preset", recipe.preset, "--seeds", ",".join(_seeds(entry))]
+    for name in recipe.changed_options:
+        options += ["--set", f"{name}={option_as_text(recipe.options[name])}"]
+    if recipe.name:
+        options += ["--name", recipe.name]
+    return options
