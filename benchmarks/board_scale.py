@@ -36,7 +36,7 @@ def add_run(benchmark, number, out):
     scorer = Scorer(f"d{number}", "detector", "none", source_digest="", settings_digest="")
     gap = rng.uniform(0, 3)
     for job in benchmark.jobs(scorer, out):
-        samples = job.fold.dev + job.fold.tested
+        samples = job.fold.dev + job.fold.test_samples
         scores = {sample.id: {0: rng.normal(gap * sample.is_attack)} for sample in samples}
         write_result(job.folder, job.recipe, job.fold, [ModelScores(scores)], TrainingSummary())
 

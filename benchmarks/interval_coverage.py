@@ -24,7 +24,7 @@ from scipy.special import ndtr, ndtri
 from pad_bench.evaluation import estimation
 from pad_bench.evaluation.comparison import compare_systems
 from pad_bench.evaluation.estimation import Bootstrap, estimate_table
-from pad_bench.evaluation.keys import Over
+from pad_bench.evaluation.keys import Aggregate
 from pad_bench.evaluation.measurement import fixed_threshold
 from pad_bench.evaluation.metric_plugins import load_metrics
 from pad_bench.evaluation.system import ScoredTestSet, SystemScores
@@ -58,7 +58,7 @@ class Case:
     rule: ThresholdRule = DEV_BPCER
     shifts: tuple[float, ...] = (0,)
     """How much easier than the stated error each species is."""
-    attack: Over = Over.ALL
+    attack: Aggregate = Aggregate.ALL
     folds: int = 1
     seeds: int = 1
     samples: int = 5
@@ -72,7 +72,9 @@ CASES = [
     Case("dev EER threshold", ("apcer", "bpcer", "acer"), DEV_EER),
     Case("dev 5% BPCER threshold", ("apcer", "bpcer", "acer")),
     Case("worst of 5 equal species", ("apcer", "acer"), shifts=(0,) * 5),
-    Case("mean of 3 folds", ("apcer", "acer", "eer"), shifts=(0, 0.5), attack=Over.MEAN, folds=3),
+    Case(
+        "mean of 3 folds", ("apcer", "acer", "eer"), shifts=(0, 0.5), attack=Aggregate.MEAN, folds=3
+    ),
     Case("mean of 2 seeds", ("apcer", "acer", "eer"), seeds=2),
     Case("mean of 3 seeds", ("apcer", "acer", "eer"), seeds=3),
     Case("difference", ("apcer", "acer", "eer", "auc"), rival_shifts=(0.3,)),
@@ -126,7 +128,7 @@ class Simulation:
 def true_figures(centres, thresholds, attack):
     """By metric, as the mean over the models. Pooled figures hold for one species or a mean."""
     live, attacks, cuts = centres[:, :1], centres[:, 1:], thresholds[:, None]
-    over_species = np.mean if attack is Over.MEAN else np.max
+    over_species = np.mean if attack is Aggregate.MEAN else np.max
     apcer, bpcer = over_species(ndtr(cuts - attacks), axis=1).mean(), ndtr(live - cuts).mean()
     return {
         "apcer": apcer,

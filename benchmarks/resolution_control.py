@@ -17,7 +17,7 @@ from pad_bench.api import Crop, Sample
 from pad_bench.media.digests import content_digests
 from pad_bench.planning.protocols import find_protocol
 from pad_bench.preprocessing.equalising import Equalising
-from pad_bench.preprocessing.face_sizes import common_face
+from pad_bench.preprocessing.face_sizes import common_face_size
 from pad_bench.preprocessing.pipeline import InputPipeline
 from pad_bench.preprocessing.settings import Preprocessing
 from pad_bench.registry import Registry
@@ -59,7 +59,7 @@ def main():
             pipeline = InputPipeline(Preprocessing(CROP, 1), digests)
             found = {"as distributed": auc(samples, pipeline)}
             for share in (1, 0.75, rule.share):
-                to = Equalising(common_face([samples], pipeline.cache, share), rule.quality)
+                to = Equalising(common_face_size([samples], pipeline.cache, share), rule.quality)
                 equalised = InputPipeline(Preprocessing(CROP, 1, to), digests)
                 found[f"share {share}"] = auc(samples, equalised)
             print(f"{name}:", ", ".join(f"{key} {value:.2f}" for key, value in found.items()))

@@ -31,7 +31,7 @@ from pad_bench.preprocessing.pipeline import InputPipeline
 from pad_bench.preprocessing.settings import Preprocessing
 from pad_bench.training import loop
 from pad_bench.training.backbones import create_vit
-from pad_bench.training.device import autocast, describe, pick_device, precision
+from pad_bench.training.device import autocast, describe_device, pick_device, precision
 from padbench_plugins.srl_mad.features import Features
 from padbench_plugins.srl_mad.options import SrlMadOptions
 from padbench_plugins.tacl.detector import Tacl
@@ -173,7 +173,10 @@ def main():
     if device == "cpu":
         values |= {"steps": 3, "frames_per_class": 2} if args.preset == "paper" else {"steps": 12}
     options = TaclOptions(**values)
-    print(f"{options.backbone}, {4 * options.frames_per_class} views a step, on {describe(device)}")
+    print(
+        f"{options.backbone}, {4 * options.frames_per_class} views a step, "
+        f"on {describe_device(device)}"
+    )
     with TemporaryDirectory() as name:
         count = 4096 if device != "cpu" else 64 if args.preset == "paper" else 512
         samples, frames = noise_frames(Path(name), options.crop(), count)

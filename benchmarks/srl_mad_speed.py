@@ -18,7 +18,7 @@ import numpy as np
 
 from harness import InMemory, context
 from literal import literal_residual
-from pad_bench.training.device import describe, pick_device
+from pad_bench.training.device import describe_device, pick_device
 from padbench_plugins.srl_mad.detector import SrlMad
 from padbench_plugins.srl_mad.options import SrlMadOptions
 from padbench_plugins.srl_mad.spectrum import Spectrum
@@ -60,7 +60,7 @@ def main():
     rounds = [[timeit.timeit(form, number=10) * 100 for form in forms] for _ in range(15)]
     slow, fast = np.median(rounds, axis=0)
     print(f"Features: as written {slow:.1f} ms, tuned {fast:.2f} ms, {slow / fast:.0f} times")
-    print(f"Training on {describe(device)}")
+    print(f"Training on {describe_device(device)}")
     for images in (500, 5000):
         with ProcessPoolExecutor(1, get_context("spawn")) as process:
             peak, seconds = process.submit(train, images, device).result()

@@ -15,7 +15,7 @@ import torch
 from torch.nn import functional as F
 
 from literal import literal_loss
-from pad_bench.training.device import describe, pick_device, tensor_cores
+from pad_bench.training.device import describe_device, pick_device, tensor_cores
 from padbench_plugins.tacl.losses import contrastive_loss
 
 WIDTH, TOKENS_PER_IMAGE, TEMPERATURE = 768, 196, 0.07
@@ -51,7 +51,7 @@ def main():
     parser.add_argument("--device", default="auto")
     args = parser.parse_args()
     device = pick_device(args.device)
-    print(f"{args.tokens:,} live tokens on {describe(device)}; the loss is float32")
+    print(f"{args.tokens:,} live tokens on {describe_device(device)}; the loss is float32")
     results = []
     for name, loss in (("as written", literal_loss), ("tiled", contrastive_loss)):
         with ProcessPoolExecutor(1, get_context("spawn")) as process:

@@ -13,7 +13,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
-def threads() -> int:
+def thread_count() -> int:
     """Return the number of threads to read files with."""
     return min(os.cpu_count() or 1, MAX_THREADS)
 
@@ -27,7 +27,7 @@ def map_threads(
     """
     results: list[Result] = []
     if items:
-        with progress(transient=transient) as show, ThreadPool(threads()) as pool:
+        with progress(transient=transient) as show, ThreadPool(thread_count()) as pool:
             show(what, 0, len(items))
             for result in pool.imap(work, items):
                 results.append(result)

@@ -107,7 +107,11 @@ def test_oulus_protocols_are_the_official_lists(number, copies):
     folds = folds_of(f"oulu-{number}", top(copies, "oulu-npu"))
     assert len(folds) == (1 if number < 3 else 6)
     for fold in folds:
-        for part, samples in {"Train": fold.train, "Dev": fold.dev, "Test": fold.tested}.items():
+        for part, samples in {
+            "Train": fold.train,
+            "Dev": fold.dev,
+            "Test": fold.test_samples,
+        }.items():
             file = f"{part}{f'_{fold.name}' * (number > 2)}.txt"
             replay = "-2" if part == "Test" else "-1"
             codes = {None: "+1", "print": "-1", "replay": replay}
@@ -122,7 +126,7 @@ def test_ocim_tests_the_videos_that_papers_do_and_trains_on_the_rest(copies):
         listed = (
             len(lines(f"ocim-flip/{name.split('-')[0]}_{kind}_train")) for kind in ("real", "fake")
         )
-        assert classes(fold.tested) == tuple(listed)
+        assert classes(fold.test_samples) == tuple(listed)
         for part in (fold.train, fold.dev):
             assert {s.attribute("dataset") for s in part} == set(OCIM) - {name}
     assert len(folds["msu-mfsd"].train + folds["msu-mfsd"].dev) == 4950 + 600 + 1200
@@ -137,7 +141,7 @@ def test_table_6_trains_on_all_four_and_tests_all_of_siw(copies):
     siw = tree("siw", [f"{name}.mov" for name in lines("siw-mv2/videos.txt")])
     shutil.copytree(LISTINGS / "siw-mv2" / "pro_3_text", siw / "pro_3_text")
     (fold,) = folds_of("unseen-domain-and-attack", siw, *(top(copies, name) for name in OCIM))
-    assert (fold.name, classes(fold.tested), len(species_of(fold.tested))) == (
+    assert (fold.name, classes(fold.test_samples), len(species_of(fold.test_samples))) == (
         "siw-mv2",
         (785, 915),
         14,
@@ -170,7 +174,9 @@ def test_msus_split_is_its_subject_lists(copies):
 
 def test_nuaas_shared_people_are_declared_and_do_not_block_its_split(copies):
     (fold,) = folds_of("holdout", top(copies, "nuaa"))
-    assert [classes(fold.train + fold.dev), classes(fold.tested)] == list(COUNTS["nuaa"].values())
+    assert [classes(fold.train + fold.dev), classes(fold.test_samples)] == list(
+        COUNTS["nuaa"].values()
+    )
 
 
 @pytest.mark.parametrize(
@@ -306,6 +312,6 @@ def test_celeba_spoofs_three_shared_people_are_declared_and_no_others():
             (root / f"metas/intra_test/{split}_label.json").write_text(json.dumps(table))
         return root
 
-    assert len(folds_of("holdout", copy(9, 5028))[0].tested) == 4
+    assert len(folds_of("holdout", copy(9, 5028))[0].test_samples) == 4
     with pytest.raises(UserError, match="celeba-spoof-4"):
         folds_of("holdout", copy(9, 4))

@@ -91,7 +91,7 @@ def test_clean_sets_raise_no_flag():
 def test_a_cue_that_the_attack_alters_is_no_fault_and_passes_the_gate():
     audit = ["data", "audit", write_scenes("background"), "--gate"]
     assert "background: SHORTCUT in print" in padbench(*audit, code=1).stdout
-    assert "really alter it" in " ".join(
+    assert "really change this cue" in " ".join(
         padbench(*audit, "--alters", "Print=background").stdout.split()
     )
 

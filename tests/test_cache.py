@@ -103,7 +103,7 @@ def test_damaged_entries_are_made_again(plugin, damage):
 
 
 def test_a_wrong_digest_in_the_database_is_not_believed(data, monkeypatch):
-    monkeypatch.setattr(digests, "SETTLED_SECONDS", -1)
+    monkeypatch.setattr(digests, "MIN_FILE_AGE_SECONDS", -1)
     samples = [Sample(file.name, file) for file in data.glob("*.png")]
     right = digests.content_digests(samples)
     with sqlite3.connect("cache/digests.sqlite") as database:

@@ -15,12 +15,12 @@ from scipy.ndimage import gaussian_filter, map_coordinates
 import pad_bench
 from helpers import SHARED, figure, json_rows, needs_shared, padbench, refusal, save
 from pad_bench.registry import Registry
-from pad_bench.simulation.drawing import drawn_sitters
+from pad_bench.simulation.drawing import drawn_source_portraits
 from pad_bench.simulation.landmarks import read_landmarks
 from pad_bench.simulation.morphing import morphs, warp
 from padbench_plugins.datasets import demo
 
-SITTERS = drawn_sitters(10)
+SITTERS = drawn_source_portraits(10)
 
 
 def run(*data, detector="toy-sharpness"):

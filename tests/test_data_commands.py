@@ -11,7 +11,7 @@ from helpers import cached, json_rows, padbench, refusal, write_clip
 from pad_bench.api import Box, Crop, Sample
 from pad_bench.cache import folders
 from pad_bench.preprocessing.faces import Face
-from pad_bench.preprocessing.tracking import follow
+from pad_bench.preprocessing.tracking import track_presented_face
 from pad_bench.simulation.drawing import drawn_portraits
 
 PLAN = ["run", "--detector", "toy-frozen", "--dry-run", "--protocol"]
@@ -44,7 +44,7 @@ def test_ci_supplies_the_file_and_a_protocol_finds_its_data_there(data, monkeypa
     Path("p.toml").write_text("name = 'p'\nversion = 1\nbenchmark = ['ours']")
     Path("ci").mkdir()
     monkeypatch.setenv("PADBENCH_LOCATIONS", "ci/where.toml")
-    assert "which is no file" in refusal(*PLAN, "p.toml")
+    assert "which is not a file" in refusal(*PLAN, "p.toml")
     Path("ci/where.toml").write_text("OURS = '../data'")
     assert json_rows(*PLAN, "p.toml")[0]["dataset"] == "ours"
     Path("ci/where.toml").write_text("ours = 'gone'\nsiw-mv2 = 'gone'")
@@ -134,7 +134,7 @@ def face(x, side, y=500, confidence=1):
     ],
 )
 def test_one_face_is_followed(frames, expected):
-    assert follow([((1000, 1000), faces) for faces in frames]) == expected
+    assert track_presented_face([((1000, 1000), faces) for faces in frames]) == expected
 
 
 def test_a_clip_keeps_to_its_face_and_is_searched_once_for_all_crops(monkeypatch):

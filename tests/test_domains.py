@@ -58,11 +58,11 @@ def test_a_held_out_domain_and_its_people_never_train(rows, apart, protocol):
         check_leaks(fold, protocol, Dataset("toy", samples), digests)
         seen = fold.train + fold.dev
         assert fold.name not in {sample.attribute("domain") for sample in seen}
-        assert {sample.attribute("domain") for sample in fold.tested} <= {fold.name}
-        assert subjects_of(seen).isdisjoint(subjects_of(fold.tested))
+        assert {sample.attribute("domain") for sample in fold.test_samples} <= {fold.name}
+        assert subjects_of(seen).isdisjoint(subjects_of(fold.test_samples))
         assert not (protocol.domains.train_category and "mask" in species_of(seen))
         if apart:
-            assert len(fold.tested) == sum(domain == fold.name for *_, domain in rows)
+            assert len(fold.test_samples) == sum(domain == fold.name for *_, domain in rows)
 
 
 def test_letter_case_makes_no_second_domain(data):
@@ -88,7 +88,7 @@ def test_hter_is_at_the_sources_threshold_beside_the_targets_eer(data):
             (rejected != (test["label"] == "attack")).groupby(test["label"]).mean().mean()
         )
     assert figure(rows, fold="mean", metric="headline")["value"] == pytest.approx(np.mean(expected))
-    assert "papers on unseen domains print as HTER" in " ".join(padbench(*run).stdout.split())
+    assert "Papers on unseen domains call it HTER" in " ".join(padbench(*run).stdout.split())
 
 
 def test_both_of_table_6s_averages(data):

@@ -149,7 +149,7 @@ def test_morphs_have_macer_and_simulated_data_its_label():
         (["--threshold", "apcer=0.05"], "Does 0.05 mean 0.05% or 5%?"),
         (["--at", "120"], "not a percentage"),
         (["--by", "devise"], "Did you mean 'device'?"),
-        (["--by", "id"], "Put them in bands"),
+        (["--by", "id"], "Group the values into ranges"),
         (["--dev", "nowhere.csv"], "no score file 'nowhere.csv'"),
         (["--level", "video"], "has no video column"),
         (["--resamples", "5"], "must be 100 to"),

@@ -5,7 +5,7 @@ from scipy import stats
 
 import pad_bench
 from helpers import by_metric, random_scores, save
-from pad_bench.metrics.intervals import SeedNoise, bootstrap
+from pad_bench.metrics.intervals import SeedNoise, bootstrap_bounds
 
 
 def evaluate(scores, **request):
@@ -30,7 +30,7 @@ def test_independent_samples_get_clopper_pearson():
 @pytest.mark.parametrize(("errors", "count"), [(1, 10), (3, 30), (20, 100), (100, 200)])
 def test_the_bootstrap_of_independent_samples_comes_close_to_clopper_pearson(errors, count):
     resamples = np.random.default_rng(0).binomial(count, errors / count, 10_000) / count
-    found = bootstrap([np.append(errors / count, resamples)], count, SeedNoise())
+    found = bootstrap_bounds([np.append(errors / count, resamples)], count, SeedNoise())
     exact = stats.binomtest(errors, count).proportion_ci()
     assert found == pytest.approx(tuple(exact), abs=0.1 * (exact.high - exact.low))
 

@@ -189,11 +189,13 @@ def test_an_optional_field_added_to_protocols_or_to_crop_invalidates_nothing():
         align: bool = False
 
     keys = {"name": "own", "version": 1, "split": {"seed": 3}}
-    assert LaterProtocol(**keys).rules == Protocol(**keys).rules
-    assert LaterProtocol(**keys, pairs=True).rules != Protocol(**keys).rules
+    assert LaterProtocol(**keys).rules_digest == Protocol(**keys).rules_digest
+    assert LaterProtocol(**keys, pairs=True).rules_digest != Protocol(**keys).rules_digest
 
     def entry(crop):
-        return CropCache(Preprocessing(crop, 1), {"a": "digest"}).file(Sample("a", Path("a.png")))
+        return CropCache(Preprocessing(crop, 1), {"a": "digest"}).entry_path(
+            Sample("a", Path("a.png"))
+        )
 
     assert entry(LaterCrop(64)) == entry(Crop(64)) != entry(LaterCrop(64, align=True))
 

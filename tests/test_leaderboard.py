@@ -11,7 +11,7 @@ from scipy.stats import sem, ttest_rel
 import pad_bench
 from helpers import SHARED, enter, needs_shared, padbench, refusal, save, write_listing
 from pad_bench.metrics.differences import Resampled
-from pad_bench.metrics.intervals import SeedNoise, bootstrap
+from pad_bench.metrics.intervals import SeedNoise, bootstrap_bounds
 from pad_bench.metrics.ranking import holm, ranks
 from pad_bench.preprocessing import unreadable
 from pad_bench.storage import file_digest
@@ -63,7 +63,7 @@ def test_training_noise_seldom_decides_a_rank_or_an_interval():
         errors = rng.normal(0.3, 0.05, (2, 3, 1)) + rng.normal(0, 0.1, (2, 3, 100))
         systems = resampled(errors, rng)
         parted.append(ranks(systems) != [1, 1])
-        low, high = bootstrap(systems[0].values, 100, systems[0].seeds)
+        low, high = bootstrap_bounds(systems[0].values, 100, systems[0].seeds)
         held.append(low <= 0.3 <= high)
     assert np.mean(parted) <= 0.06
     assert np.mean(held) >= 0.93
@@ -134,7 +134,7 @@ def test_what_cannot_be_compared_is_set_apart_with_the_reason(listing):
         "other-rules": "other rules",
         "c": "incomplete: it lacks the folds print",
         "d": "test.csv has been changed",
-        "e": "other samples or labels",
+        "e": "its samples or labels differ from those of the other runs",
         "f": "incomplete",
         "g": "record.json has been changed",
     }

@@ -15,7 +15,7 @@ from PIL import Image
 import pad_bench
 from helpers import SHARED, by_metric, needs_shared, padbench, random_scores, refusal, save
 from pad_bench.api import Sample, UserError
-from pad_bench.datasets.spellings import refuse_respelled_subjects
+from pad_bench.datasets.spellings import refuse_ambiguous_subjects
 from pad_bench.preprocessing import similarity
 from pad_bench.preprocessing.similarity import Thumbnails, similarity_groups
 
@@ -98,7 +98,7 @@ def test_the_trees_of_a_large_set_find_what_comparing_all_pairs_finds(monkeypatc
     samples = [Sample(str(index), Path()) for index in range(len(frames))]
     thumbnails = Thumbnails(samples, frames, frames[:, 10:22, 10:22], np.ones(frames.shape, bool))
     for compared_all in (2000, 0):
-        monkeypatch.setattr(similarity, "MAX_COMPARED_ALL", compared_all)
+        monkeypatch.setattr(similarity, "MAX_PICTURES_FOR_ALL_PAIRS", compared_all)
         monkeypatch.setattr(similarity, "LEAF_SIZE", 50)
         groups = similarity_groups(thumbnails, np.ones(len(frames), bool)).copies
         assert (groups[::2] == groups[1::2]).all()
@@ -158,10 +158,10 @@ def test_respelled_subjects_are_refused_in_and_between_score_files():
 @given(st.sets(st.integers(0, 10**15 - 1), max_size=20), st.integers(0, 25))
 def test_different_numbers_are_different_subjects(numbers, width):
     names = [str(number).zfill(width) for number in numbers]
-    refuse_respelled_subjects("data", names)
+    refuse_ambiguous_subjects("data", names)
     if names:
         with pytest.raises(UserError):
-            refuse_respelled_subjects("data", [*names, f"0{names[0]}"])
+            refuse_ambiguous_subjects("data", [*names, f"0{names[0]}"])
 
 
 def test_names_that_differ_in_spaces_and_dashes_are_one():

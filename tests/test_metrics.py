@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 import brute_force
 from pad_bench.evaluation.metric_plugins import load_metrics
 from pad_bench.metrics import Evaluation, Point, thresholds
-from pad_bench.metrics.resampling import TEST, SortedSet, draw
-from pad_bench.metrics.tally import NOBODY
+from pad_bench.metrics.resampling import TEST, SortedSet, draw_resamples
+from pad_bench.metrics.tally import NO_UNIT
 from pad_bench.registry import Registry
 
 NAN = math.nan
@@ -31,7 +31,7 @@ def score_set(bona_fide, species, units=None, draws=None):
 
 def measure(scores, threshold=0.0, resample=0):
     """Each metric's value and threshold."""
-    fixed = np.full(len(scores.attacks.total), threshold)
+    fixed = np.full(len(scores.attacks.scored_count), threshold)
     results = {n: m.function(Evaluation(scores, fixed, fixed)) for n, m in METRICS.items()}
     return {
         name: (r.value[resample], r.threshold[resample])
@@ -99,8 +99,8 @@ def test_at_a_gate_a_non_response_is_the_highest_score(bona_fide, species):
 def test_a_resample_is_the_set_with_its_subjects_repeated(bona_fide, species, seed):
     rng, classes = np.random.default_rng(seed), [bona_fide, *species]
     count = sum(map(len, classes))
-    units = np.array([rng.integers(3, size=count), rng.choice([NOBODY, 3, 4], count)], np.int32)
-    draws = draw(TEST, 5, range(3), seed)
+    units = np.array([rng.integers(3, size=count), rng.choice([NO_UNIT, 3, 4], count)], np.int32)
+    draws = draw_resamples(TEST, 5, range(3), seed)
     assert (draws[:, :-1].sum(1) == 5).all()
     weights = iter(draws[2, units[0]] * draws[2, units[1]])  # a morph's is the product
     live, *attacks = [[s for s in scores for _ in range(next(weights))] for scores in classes]
@@ -116,6 +116,6 @@ def test_a_resample_is_the_set_with_its_subjects_repeated(bona_fide, species, se
 @given(st.lists(SCORE, min_size=1, max_size=70).filter(brute_force.scored))
 def test_the_bona_fide_threshold_is_the_lowest_within_its_budget(scores):
     budget = Fraction(5, 100)
-    (threshold,) = thresholds.on_bona_fide(score_set(scores, []), budget)
+    (threshold,) = thresholds.lowest_within_bpcer(score_set(scores, []), budget)
     scores, below = brute_force.scored(scores), math.nextafter(threshold, -math.inf)
     assert brute_force.bpcer(scores, threshold) <= budget < brute_force.bpcer(scores, below)

@@ -10,7 +10,8 @@ import pytest
 
 import pad_bench
 from helpers import by_metric, install, padbench, refusal, start
-from pad_bench.api import UserError
+from pad_bench.api import Count, Sample, UserError
+from pad_bench.datasets import ReleaseCopy
 
 SINGLE_FILE = """
 from pad_bench.api import *
@@ -204,3 +205,11 @@ Mine.options_class = Own
     printed, said = start(*run, "--plugin", "mine.py", "--format", "json").communicate()
     assert json.loads(printed)[0]["detector"] == "mine"
     assert all(text in said for text in ("on import", "at exit", "in crop", "from a child"))
+
+
+def test_an_adapter_can_collect_frame_folders_whose_ids_have_no_extension():
+    copy = ReleaseCopy("clips", True, Path(), "clips/")
+    for name in ("v1.0/a", "v1.0/b"):
+        copy.add(Sample(name, Path(name)))
+    dataset = copy.dataset([Count(None, None, 3)], ["v1.0/a", "v1.0/b", "v1.0/c"])
+    assert (dataset.incomplete, dataset.missing) == ("2 of 3 samples", ["v1.0/c"])

@@ -150,7 +150,7 @@ def test_an_edited_result_is_refused(data):
         ([*run(), "--device", "cuda:99"], "not present"),
         ([*run(), "--protocol", "holdout"], "takes one --protocol"),
         ([*run(), "--out", "data/manifest.csv"], "Cannot write"),
-        ([*run(), "--data", "data"], "have one name"),
+        ([*run(), "--data", "data"], "have the same name"),
     ],
 )
 def test_a_mistake_is_named_before_anything_trains(data, arguments, message):

@@ -123,6 +123,8 @@ def test_pyeers_two_lists():
         (CLEAN.replace("1.5", "high"), [], "line 3: the score 'high' is not a number"),
         (CLEAN.replace("1.5", '"1,500"'), [], "line 3: '1,500' may have thousands or decimals"),
         (SEMICOLONS.replace("1,5", "1.500"), [], "line 3: '1.500' may have thousands"),
+        ("label;score\nlive;0,5\nfake;0,7\nfake;1.500", [], "line 4: '1.500' may have thousands"),
+        ("1 x b 0.1 e\n1 1 a 0.5\n1 x c 0.2 e", [], "line 1: 5 columns, where bob's format has 4"),
         (CLEAN.replace("c,", "a,"), [], "line 4: the id 'a' is also on line 2"),
         (CLEAN.replace("bonafide", "attack"), [], "lines 2 to 4: there is no bona fide sample"),
         (CLEAN.replace("1.5", ""), [], "no attack sample with a score"),

@@ -99,7 +99,10 @@ def test_the_four_and_fourteen_folds(release):
 @needs_shared
 def test_the_official_protocols(release):
     first, third = (folds_of(name, release)[0] for name in ("siw-mv2-1", "siw-mv2-3"))
-    assert [classes(first.train + first.dev), classes(first.tested)] == [(524, 533), (261, 362)]
+    assert [classes(first.train + first.dev), classes(first.test_samples)] == [
+        (524, 533),
+        (261, 362),
+    ]
     assert classes(third.train + third.dev) == (407, 447)
     tests = [(72, 65), (8, 46), (37, 18), (39, 18), (26, 18)]
     assert list(map(classes, third.tests.values())) == tests

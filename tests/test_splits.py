@@ -63,26 +63,30 @@ def test_made_folds_never_leak_and_ignore_row_order(rows, protocol, random):
         assert "leaks" not in str(error)
         reject()
     for fold in made:
-        for one, other in combinations([fold.train, fold.dev, fold.tested], 2):
+        for one, other in combinations([fold.train, fold.dev, fold.test_samples], 2):
             assert not {s.id for s in one} & {s.id for s in other}
-        assert not subjects(fold.train + fold.dev) & subjects(fold.tested)
+        assert not subjects(fold.train + fold.dev) & subjects(fold.test_samples)
         assert not (fold.dev_by_subject and subjects(fold.train) & subjects(fold.dev))
         if protocol == "holdout":
-            assert len(fold.train + fold.dev + fold.tested) == len(samples)
+            assert len(fold.train + fold.dev + fold.test_samples) == len(samples)
         else:
-            assert not set(species_of(fold.train + fold.dev)) & set(species_of(fold.tested))
+            assert not set(species_of(fold.train + fold.dev)) & set(species_of(fold.test_samples))
     assert folds(protocol, random.sample(samples, len(samples))) == made
 
 
 def test_the_shares_of_a_split_by_subject():
     (fold,) = folds("holdout", grid(50))
-    assert [len(subjects(part)) for part in (fold.train, fold.dev, fold.tested)] == [28, 7, 15]
+    assert [len(subjects(part)) for part in (fold.train, fold.dev, fold.test_samples)] == [
+        28,
+        7,
+        15,
+    ]
 
 
 def test_each_protocol_trains_and_tests_the_right_species():
     def species(protocol):
         made = folds(protocol, grid(10))
-        return {f.name: (species_of(f.train), species_of(f.tested)) for f in made}
+        return {f.name: (species_of(f.train), species_of(f.test_samples)) for f in made}
 
     assert species("single-category") == {
         "2d": (["print", "replay"], ["mask"]),
@@ -94,7 +98,10 @@ def test_each_protocol_trains_and_tests_the_right_species():
 def test_copies_of_a_file_stay_on_one_side():
     copies = {f"print{subject}": "same" for subject in range(4)}
     (fold,) = folds("holdout", grid(12), **copies)
-    held = [len({s.id for s in part} & set(copies)) for part in (fold.train, fold.dev, fold.tested)]
+    held = [
+        len({s.id for s in part} & set(copies))
+        for part in (fold.train, fold.dev, fold.test_samples)
+    ]
     assert sorted(held) == [0, 0, 4]
 
 
@@ -113,8 +120,8 @@ def test_given_splits_that_leak_are_refused(protocol, splits):
 def test_a_protocol_file_selects_samples():
     Path("mine.toml").write_text('name = "mine"\nversion = 1\n[select]\ncategory = ["2D"]')
     (fold,) = folds("mine.toml", grid(10))
-    assert species_of(fold.train + fold.tested) == ["print", "replay"]
-    assert not all(s.is_attack for s in fold.tested)
+    assert species_of(fold.train + fold.test_samples) == ["print", "replay"]
+    assert not all(s.is_attack for s in fold.test_samples)
 
 
 @pytest.mark.parametrize(

@@ -23,7 +23,7 @@ from helpers import (
     write_listing,
 )
 from pad_bench.evaluation.estimate_table import EstimateTable, TableHeadline
-from pad_bench.evaluation.keys import HEADLINE, EstimateKey, Over
+from pad_bench.evaluation.keys import HEADLINE, Aggregate, EstimateKey
 
 BOUNDS = ["value", "low", "high"]
 
@@ -38,11 +38,11 @@ def words(*arguments, code=0):
 
 
 def test_a_table_refuses_two_figures_with_one_tidy_place():
-    key = EstimateKey(HEADLINE, Over.MEAN, "test", Over.ALL)
+    key = EstimateKey(HEADLINE, Aggregate.MEAN, "test", Aggregate.ALL)
     table = EstimateTable(TableHeadline(key, "acer", ""))
     table.add(key, {}, {"value": 0.1})
     with pytest.raises(ValueError, match="two figures"):
-        table.add(EstimateKey(HEADLINE, "mean", "test", Over.ALL), {}, {"value": 0.2})
+        table.add(EstimateKey(HEADLINE, "mean", "test", Aggregate.ALL), {}, {"value": 0.2})
     assert table.headline_row["value"] == 0.1
 
 

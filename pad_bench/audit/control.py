@@ -57,7 +57,10 @@ class Imitation:
         # as great as the attack's, encoding it again would only add to it.
         is_resampled = self.scale != 1 or bool(self.through)
         encoding = self.encodings[sample.id]
-        if is_resampled or encoding.loss > encoding_of(sample.path).loss:
+        if (
+            is_resampled
+            or encoding.compression_strength > encoding_of(sample.path).compression_strength
+        ):
             image = encoding.apply(image)
         return image, Box(*(self.scale * length for length in box))
 
@@ -109,7 +112,7 @@ def _imitations(
     sizes = face_sizes(samples, crops)
     with_face = [sample for sample in samples if sample.id in sizes]
     bona_fides = [sample for sample in with_face if not sample.is_attack]
-    bona_fides.sort(key=lambda sample: encoding_of(sample.path).loss)
+    bona_fides.sort(key=lambda sample: encoding_of(sample.path).compression_strength)
     bona_fide_size = np.median([sizes[sample.id] for sample in bona_fides])
     imitations = {}
     for species in species_of(with_face):
@@ -130,7 +133,7 @@ def _matched_encodings(
     same mix of encodings, every sample therefore keeps the one that it has.
     """
     attack_encodings = [encoding_of(sample.path) for sample in attacks]
-    attack_encodings.sort(key=lambda encoding: encoding.loss)
+    attack_encodings.sort(key=lambda encoding: encoding.compression_strength)
     matched = {}
     for rank, sample in enumerate(bona_fides_by_loss):
         attack_rank = int((rank + 0.5) * len(attack_encodings) / len(bona_fides_by_loss))
@@ -180,7 +183,7 @@ def _describe_format(encoding: Encoding) -> str:
     return f"{encoding.format} (not repeated)"
 
 
-def species_by_history(jobs: Sequence[StoredJob]) -> dict[str, list[str]]:
+def species_by_imitation(jobs: Sequence[StoredJob]) -> dict[str, list[str]]:
     """Return the species of the jobs' stored controls, grouped by `Imitation.describe`."""
     groups: dict[str, list[str]] = {}
     for job in jobs:

@@ -9,7 +9,7 @@ from pad_bench.api import Dataset, DatasetPart, Sample, UserError, unknown_name_
 from pad_bench.audit.cues import CUES
 from pad_bench.audit.duplicates import near_duplicates
 from pad_bench.audit.findings import Finding, cue_findings, samples_to_audit
-from pad_bench.audit.floor import store_known_floor
+from pad_bench.audit.floor import store_floor_if_audited
 from pad_bench.audit.measurements import measure_and_cache
 from pad_bench.console import note
 from pad_bench.datasets.loading import load_dataset
@@ -86,7 +86,7 @@ def audit_dataset(
 
     benchmarks = [benchmark] if benchmark else _benchmarks_in(out, registry, sources, version)
     for each in benchmarks:
-        if store_known_floor(each, out):
+        if store_floor_if_audited(each, out):
             note(f"Stored the floor of {each.protocol.name} in {out}.")
     return audits
 
@@ -146,7 +146,9 @@ def _benchmarks_in(
         return []
     runs, _ = find_runs([results])
     recipes = {
-        run.recipe.rules: run.recipe for run in runs if run.recipe.data_digest == data_version
+        run.recipe.rules_digest: run.recipe
+        for run in runs
+        if run.recipe.data_digest == data_version
     }
     return [
         Benchmark(registry, recipe.protocol, sources, recipe.files.get("protocol", ""))

@@ -14,7 +14,7 @@ from pad_bench.api import ANY, Dataset, Sample
 from pad_bench.media.digests import content_digests
 from pad_bench.preprocessing.unreadable import unreadable_samples
 from pad_bench.splits.fold import subjects_of
-from pad_bench.splits.links import linked_pairs, with_links
+from pad_bench.splits.links import describe_links, with_links
 from pad_bench.splits.protocol import Protocol
 
 SPLITS = ("train", "dev", "test")
@@ -49,7 +49,7 @@ class _CountKey(NamedTuple):
     species: str | None
 
 
-def inspect(dataset: Dataset, protocols: Sequence[Protocol]) -> list[DataFinding]:
+def check_dataset(dataset: Dataset, protocols: Sequence[Protocol]) -> list[DataFinding]:
     """Run all checks on a dataset, and return their findings: at least one for each check.
 
     The `protocols` declare which leaks the official release is known to have.
@@ -122,7 +122,9 @@ def _check_identical(
         if first.is_attack != sample.is_attack:
             yield _Outcome("fault", f"{pair}, with other labels")
         elif first.split != sample.split:
-            known = any(protocol.declares([dataset.name], first, sample) for protocol in protocols)
+            known = any(
+                protocol.is_known_overlap([dataset.name], first, sample) for protocol in protocols
+            )
             status: Status = "known" if known else "fault"
             yield _Outcome(status, f"{pair}, in {first.split} and {sample.split}")
         else:
@@ -138,7 +140,7 @@ def _check_linked(dataset: Dataset, digests: Mapping[str, str]) -> Iterator[_Out
     linked = with_links(replace(dataset, samples=list(by_digest.values())), digests)
     by_split = _by_split(linked.samples)
     for one, other in combinations(SPLITS, 2):
-        for pair in linked_pairs(by_split[one], by_split[other]):
+        for pair in describe_links(by_split[one], by_split[other]):
             yield _Outcome("fault", f"{pair}, in {one} and {other}")
 
 
@@ -150,7 +152,9 @@ def _check_subjects(dataset: Dataset, protocols: Sequence[Protocol]) -> Iterator
     by_split = _by_split(dataset.samples)
     for one, other in combinations(SPLITS, 2):
         for subject in sorted(subjects_of(by_split[one]) & subjects_of(by_split[other])):
-            known = any(protocol.shares([dataset.name], subject) for protocol in protocols)
+            known = any(
+                protocol.is_known_shared_subject([dataset.name], subject) for protocol in protocols
+            )
             yield _Outcome("known" if known else "fault", f"{subject}, in {one} and {other}")
 
 

@@ -14,6 +14,7 @@ from pad_bench.console import progress
 from pad_bench.metrics.curves import auc
 from pad_bench.metrics.intervals import TAIL
 from pad_bench.splits.fold import pick_per_class
+from pad_bench.storage import digest
 from pad_bench.tabular.vocabulary import LINKED_TO
 
 MIN_SHORTCUT_AUC = 0.6
@@ -64,7 +65,9 @@ class _MeasuredAuc(NamedTuple):
 def samples_to_audit(samples: Sequence[Sample]) -> list[Sample]:
     """Return at most MAX_PER_CLASS bona fide samples, and at most as many of each species."""
     classes = pick_per_class(samples, MAX_PER_CLASS, by_species=True)
-    return [sample for members in classes.values() for sample in members]
+    # The order of the rows can tip a tree's choice, so the species' names must not decide it.
+    ordered = sorted(classes.values(), key=lambda members: digest(members[0].id))
+    return [sample for members in ordered for sample in members]
 
 
 def cue_findings(

@@ -34,7 +34,7 @@ class _BestCue(NamedTuple):
     """The scores of the dev and test samples, each as if it had a single frame."""
 
 
-def store_known_floor(benchmark: Benchmark, out: Path) -> list[Path]:
+def store_floor_if_audited(benchmark: Benchmark, out: Path) -> list[Path]:
     """Store the floor in `out` if the data has been audited, and return its job folders.
 
     The jobs' records have a caveat on any leak that the audit found. Without an audit, this does
@@ -112,7 +112,7 @@ def _best_cue(fold: Fold, cues: Cues, candidates: Sequence[str]) -> _BestCue:
 
     train = readable(samples_to_audit(fold.train))
     dev = readable(fold.dev)
-    dev_and_test = dev + readable(fold.tested)
+    dev_and_test = dev + readable(fold.test_samples)
     train_is_attack = np.array([sample.is_attack for sample in train], bool)
     dev_is_attack = np.array([sample.is_attack for sample in dev], bool)
     has_both_classes = len(set(train_is_attack)) == 2 and len(set(dev_is_attack)) == 2

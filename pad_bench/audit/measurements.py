@@ -38,7 +38,7 @@ def measure_and_cache(
     The measurements are also written to the cache, under the digest of the data.
     """
     cues = measure_cues(samples, digests, frames)
-    thumbnails = Thumbnails.of(samples, digests)
+    thumbnails = Thumbnails.from_samples(samples, digests)
     every_sample = np.ones(len(thumbnails.samples), bool)
     groups = similarity_groups(thumbnails, every_sample).copies
     grouped_ids = [sample.id for sample in thumbnails.samples]

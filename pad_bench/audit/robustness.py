@@ -16,13 +16,13 @@ from pad_bench.api import Box, Sample
 from pad_bench.audit.rescoring import score_altered_copies
 from pad_bench.inference.trained_run import TrainedRun
 from pad_bench.keys.syntax import source_digest
-from pad_bench.media.encoding import through_jpeg
+from pad_bench.media.encoding import jpeg_round_trip
 from pad_bench.preprocessing.crop_sample import face_square
 from pad_bench.preprocessing.face_frames import FrameScores
 from pad_bench.results.store import StoredJob
 from pad_bench.results.treated import is_current, write_treated
 from pad_bench.splits.fold import unique_samples
-from pad_bench.splits.protocol import AS_DISTRIBUTED
+from pad_bench.splits.protocol import AS_DISTRIBUTED_SUFFIX
 from pad_bench.storage import digest
 
 Transform = Callable[[Image.Image, float, float, int], Image.Image]
@@ -36,7 +36,7 @@ class Change(NamedTuple):
 
 
 def _jpeg(square: Image.Image, quality: float, face_size: float, seed: int) -> Image.Image:
-    return through_jpeg(square, quality=int(quality))
+    return jpeg_round_trip(square, quality=int(quality))
 
 
 def _downscale(square: Image.Image, percent: float, face_size: float, seed: int) -> Image.Image:
@@ -91,7 +91,7 @@ def store_robustness(trained: TrainedRun, job: StoredJob) -> None:
     scored_sets: dict[tuple[str, str], tuple[list[Sample], FrameScores]] = {}
     for test_sets in job.record.sets_by_model():
         first_name, first_set = next(iter(test_sets.items()))
-        if first_name.endswith(AS_DISTRIBUTED):
+        if first_name.endswith(AS_DISTRIBUTED_SUFFIX):
             continue
         samples_by_set = {
             name: trained.samples_in(job, files.test) for name, files in test_sets.items()

@@ -63,10 +63,10 @@ def required_data_sources(registry: Registry, data: FilesOrFrames) -> list[DataS
 
 
 def score_file_options(
-    higher_means: str | None, columns: Columns, labels: Labels, *, listed: bool = False
+    higher_means: str | None, columns: Columns, labels: Labels, *, samples_are_known: bool = False
 ) -> ScoreFileOptions:
     meanings = {str(label): meaning for label, meaning in (labels or {}).items()}
-    return ScoreFileOptions(higher_means, columns or {}, meanings, listed)
+    return ScoreFileOptions(higher_means, columns or {}, meanings, samples_are_known)
 
 
 def output_file(name: str | Path, suffixes: Collection[str], inputs: Collection[Path] = ()) -> Path:

@@ -1,6 +1,6 @@
 """The command `padbench data check`."""
 
-from pad_bench.audit.data_check import inspect
+from pad_bench.audit.data_check import check_dataset
 from pad_bench.commands.arguments import (
     FileOrFrame,
     Paths,
@@ -28,7 +28,9 @@ def check_data(data: FileOrFrame, *, gate: bool = False, plugins: Paths = ()) ->
     registry = Registry(as_list(plugins))
     protocols = [read_protocol(entry.spec.file) for entry in registry.protocols]
     datasets = map(with_checked_names, load_source(registry, parse_source(registry, as_file(data))))
-    report = data_check_report([(dataset, inspect(dataset, protocols)) for dataset in datasets])
+    report = data_check_report(
+        [(dataset, check_dataset(dataset, protocols)) for dataset in datasets]
+    )
     if gate:
         fail_if_any(report, "status", "fault", "the data has a fault.")
     return report

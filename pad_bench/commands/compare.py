@@ -23,12 +23,12 @@ from pad_bench.evaluation.comparison import compare_systems
 from pad_bench.evaluation.estimation import Bootstrap
 from pad_bench.evaluation.loading import EvaluationOptions, load_scores
 from pad_bench.evaluation.metric_plugins import load_metrics
-from pad_bench.evaluation.threshold_rules import budget, parse_percent
+from pad_bench.evaluation.threshold_rules import parse_percent, percent_to_fraction
 from pad_bench.registry import Registry
 from pad_bench.report.formats import Report, to_csv
 from pad_bench.report.gates import fail_if_b_is_worse
 from pad_bench.report.text.comparison_page import comparison_page
-from pad_bench.report.text.notes import warnings
+from pad_bench.report.text.notes import stderr_warnings
 from pad_bench.storage import write_text
 from pad_bench.tabular.csv_reader import column_name
 
@@ -65,7 +65,10 @@ def compare(
         raise UserError("Each system has its own dev scores. Give --dev twice: A's, then B's.")
     if gate and not resamples:
         raise UserError("--gate decides by the interval, so it cannot go with --resamples 0.")
-    bootstrap, tolerance = Bootstrap(resamples, seed), float(budget(parse_percent(margin)))
+    bootstrap, tolerance = (
+        Bootstrap(resamples, seed),
+        float(percent_to_fraction(parse_percent(margin))),
+    )
     headline_metric, _, percent = (metric or "").lower().partition("=")
     if percent:
         headline_metric += f"={parse_percent(percent)}"
@@ -80,8 +83,8 @@ def compare(
             dev=None if own_dev is None else as_file(own_dev, f"dev DataFrame {side}"),
             threshold=_value_for(side, "threshold", as_list(threshold)),
             level=level,
-            declared=score_file_options(polarity, columns, labels),
-            texts=[*by_columns, "id", "video"],
+            file_options=score_file_options(polarity, columns, labels),
+            text_columns=[*by_columns, "id", "video"],
         )
         system = load_scores(as_file(source, f"DataFrame {side}"), options)
         systems.append(system.ranked_by(headline_metric) if headline_metric else system)
@@ -92,9 +95,9 @@ def compare(
     if flips_file:
         write_text(flips_file, to_csv(comparison.flips))
     for system, column in zip(systems, ("value_a", "value_b"), strict=True):
-        for warning in warnings(system, comparison.table, column):
+        for warning in stderr_warnings(system, comparison.table, column):
             note(warning)
-    report = Report(comparison.table.frame(), comparison_page(comparison))
+    report = Report(comparison.table.to_frame(), comparison_page(comparison))
     if gate:
         fail_if_b_is_worse(comparison, report)
     return report

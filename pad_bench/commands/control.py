@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from pad_bench.audit.control import species_by_history, store_control
+from pad_bench.audit.control import species_by_imitation, store_control
 from pad_bench.commands.arguments import (
     DetectorOptions,
     FilesOrFrames,
@@ -18,8 +18,8 @@ from pad_bench.evaluation.treated import control_table_of
 from pad_bench.inference.trained_run import TrainedRun
 from pad_bench.report.formats import Report
 from pad_bench.report.text.cells import CellFormatter
-from pad_bench.report.text.notes import identity
-from pad_bench.report.text.treated_tables import control_table
+from pad_bench.report.text.notes import system_heading
+from pad_bench.report.text.treated_tables import control_section
 
 
 @command
@@ -45,10 +45,10 @@ def control(
     table = control_table_of(scores, trained.jobs, load_metrics(trained.registry), Bootstrap())
     assert table is not None, "the control has just been stored"
 
-    formatter = CellFormatter(1, morphs=scores.scores.morphs)
-    page = [identity(scores), *control_table(table, formatter)]
+    formatter = CellFormatter(1, morphs=scores.first_test_file.morphs)
+    page = [system_heading(scores), *control_section(table, formatter)]
     histories = [
         f"As {', '.join(species)}: {history}."
-        for history, species in species_by_history(trained.jobs).items()
+        for history, species in species_by_imitation(trained.jobs).items()
     ]
-    return Report(table.frame(), [*page, "\n".join([*histories, *formatter.legend()])])
+    return Report(table.to_frame(), [*page, "\n".join([*histories, *formatter.legend()])])

@@ -16,7 +16,7 @@ from pad_bench.evaluation.loading import LEVELS
 from pad_bench.report.formats import Report, to_csv
 from pad_bench.scores.reading import read_scores
 from pad_bench.scores.videos import by_video
-from pad_bench.scores.writing import TEXTS, as_bob, as_padbench
+from pad_bench.scores.writing import CONVERTED_TEXT_COLUMNS, as_bob, as_padbench
 from pad_bench.storage import atomically
 
 
@@ -36,7 +36,9 @@ def convert(
         raise unknown_name_error("format", to, ["bob", "padbench"])
     if level not in (None, *LEVELS):
         raise unknown_name_error("level", str(level), LEVELS)
-    read = read_scores(as_file(scores), score_file_options(higher_means, columns, labels), TEXTS)
+    read = read_scores(
+        as_file(scores), score_file_options(higher_means, columns, labels), CONVERTED_TEXT_COLUMNS
+    )
     file = output_file(out, [".csv"], read.files)
     has_videos = "video" in read.rows
     if level == "video" and not has_videos:

@@ -20,7 +20,7 @@ from pad_bench.planning.benchmark import Benchmark
 from pad_bench.planning.protocols import find_protocol
 from pad_bench.registry import Registry
 from pad_bench.report.formats import Report
-from pad_bench.report.stored_runs import run_report, stored_in
+from pad_bench.report.stored_runs import announce_folder, run_report
 from pad_bench.results.store import DEFAULT_RESULTS
 from pad_bench.scores.reading import read_scores
 
@@ -45,8 +45,8 @@ def enter(
     registry = Registry(as_list(plugins))
     rules = find_protocol(registry, protocol)
     check_entry(name, rules, registry)
-    file_options = score_file_options(higher_means, columns, labels, listed=True)
+    file_options = score_file_options(higher_means, columns, labels, samples_are_known=True)
     score_file = read_scores(as_file(scores), file_options, TEXT_COLUMNS)
     benchmark = Benchmark(registry, rules, data_sources(registry, data), protocol)
     jobs = store_entry(name, score_file, benchmark, Path(out).expanduser())
-    return stored_in(jobs[0].folder.parent, run_report(jobs, load_metrics(registry)))
+    return announce_folder(jobs[0].folder.parent, run_report(jobs, load_metrics(registry)))

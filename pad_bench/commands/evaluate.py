@@ -23,7 +23,7 @@ from pad_bench.evaluation.loading import EvaluationOptions, load_scores
 from pad_bench.evaluation.metric_plugins import load_metrics
 from pad_bench.registry import Registry
 from pad_bench.report.formats import Report
-from pad_bench.report.text.notes import warnings
+from pad_bench.report.text.notes import stderr_warnings
 from pad_bench.report.text.run_page import run_page
 from pad_bench.report.text.scores_page import scores_page
 from pad_bench.tabular.csv_reader import column_name
@@ -66,8 +66,8 @@ def evaluate(
         dev=None if dev is None else as_file(dev, "dev DataFrame"),
         threshold=threshold,
         level=level,
-        declared=score_file_options(higher_means, columns, labels),
-        texts=by_columns,
+        file_options=score_file_options(higher_means, columns, labels),
+        text_columns=by_columns,
     )
 
     system = load_scores(as_file(scores), options)
@@ -76,7 +76,7 @@ def evaluate(
         from pad_bench.report.plots.scores import write_plot  # imports matplotlib, which is slow
 
         write_plot(kind, system, file)
-    for warning in warnings(system, table):
+    for warning in stderr_warnings(system, table):
         note(warning)
     page = run_page(system, table) if system.recipes else scores_page(system, table, metrics)
-    return Report(table.frame(), page)
+    return Report(table.to_frame(), page)

@@ -56,6 +56,6 @@ def robustness(
     report = robustness_report(measured)
     if plot_file:
         by_label = {str(label): rows for label, rows in report.rows.groupby("label", sort=False)}
-        metric = CellFormatter(1, morphs=False).title(report.rows["metric"].iloc[0])
+        metric = CellFormatter(1, morphs=False).metric_title(report.rows["metric"].iloc[0])
         write_robustness(by_label, metric, plot_file)
     return report

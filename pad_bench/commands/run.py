@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from pad_bench.api import JobsFailed, UserError
-from pad_bench.audit.floor import store_known_floor
+from pad_bench.audit.floor import store_floor_if_audited
 from pad_bench.commands.arguments import (
     DetectorOptions,
     FilesOrFrames,
@@ -26,7 +26,7 @@ from pad_bench.planning.shards import Shard
 from pad_bench.planning.suites import Suite, parse_data_paths
 from pad_bench.registry import Registry
 from pad_bench.report.formats import Report
-from pad_bench.report.stored_runs import leaderboards_report, run_report, stored_in
+from pad_bench.report.stored_runs import announce_folder, leaderboards_report, run_report
 from pad_bench.report.text.jobs_page import jobs_report
 from pad_bench.results.store import DEFAULT_RESULTS
 
@@ -104,12 +104,12 @@ def run(
             failure.report = _suite_report(plans, registry, metrics, out)
         raise
     if own_shard:
-        return stored_in(out, jobs_report(plans))
+        return announce_folder(out, jobs_report(plans))
     if suite:
         return _suite_report(plans, registry, metrics, out)
     (plan,) = plans
-    store_known_floor(plan.benchmark, out)
-    return stored_in(plan.jobs[0].folder.parent, run_report(plan.jobs, metrics))
+    store_floor_if_audited(plan.benchmark, out)
+    return announce_folder(plan.jobs[0].folder.parent, run_report(plan.jobs, metrics))
 
 
 def _suite_report(
@@ -118,5 +118,5 @@ def _suite_report(
     """Rank a suite's finished jobs, together with the floor of any data that has been audited."""
     folders = [job.folder for plan in plans for job in plan.jobs if job.done]
     for benchmark in dict.fromkeys(plan.benchmark for plan in plans):
-        folders += store_known_floor(benchmark, out)
-    return stored_in(out, leaderboards_report(folders, registry, metrics))
+        folders += store_floor_if_audited(benchmark, out)
+    return announce_folder(out, leaderboards_report(folders, registry, metrics))

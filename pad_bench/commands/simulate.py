@@ -9,7 +9,7 @@ from pad_bench.commands.arguments import (
 from pad_bench.commands.decorator import command
 from pad_bench.report.formats import Report, Table
 from pad_bench.simulation.dataset import write_dataset
-from pad_bench.simulation.landmarks import photo_sitters
+from pad_bench.simulation.landmarks import photo_source_portraits
 from pad_bench.simulation.morph_dataset import write_morphs
 from pad_bench.simulation.photos import photo_portraits
 
@@ -33,7 +33,7 @@ def simulate(
     if kind == "attacks":
         manifest = write_dataset(photo_portraits(faces, subjects), out, seed)
     elif kind == "morphs":
-        manifest = write_morphs(photo_sitters(faces, subjects), out, seed)
+        manifest = write_morphs(photo_source_portraits(faces, subjects), out, seed)
     else:
         raise unknown_name_error("kind", kind, ["attacks", "morphs"])
 

@@ -30,7 +30,8 @@ def read_locations() -> dict[str, Path]:
     file = locations_file()
     if os.environ.get(ENVIRONMENT_VARIABLE) and not file.is_file():
         raise UserError(
-            f"{ENVIRONMENT_VARIABLE} names {file}, which is no file. Correct it, or add a dataset."
+            f"{ENVIRONMENT_VARIABLE} names {file}, which is not a file. "
+            "Correct it, or add a dataset."
         )
     locations: dict[str, Path] = {}
     for name, path in _read_toml(file).items():

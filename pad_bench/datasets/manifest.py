@@ -13,9 +13,9 @@ from pad_bench.api import Box, Dataset, Sample, Split, UserError
 from pad_bench.privacy import below_common_folder, is_absolute, without_private_folders
 from pad_bench.tabular import vocabulary
 from pad_bench.tabular.csv_reader import CsvFile, CsvText, Header, find_header, read_rows
-from pad_bench.tabular.vocabulary import FLAGS, IS_ATTACK, BadCell, choose
+from pad_bench.tabular.vocabulary import FLAGS, IS_ATTACK, BadCell, parse_choice
 
-MANIFEST = "manifest.csv"
+MANIFEST_FILE_NAME = "manifest.csv"
 """The file name under which a folder holds its manifest."""
 IN_MEMORY_NAME = "dataframe"
 """The name of a dataset whose manifest is a DataFrame, and so has no file to be named after."""
@@ -59,9 +59,9 @@ def read_manifest(source: CsvFile) -> Dataset:
         folder = Path.cwd()
         name = IN_MEMORY_NAME
     else:
-        file = source / MANIFEST if source.is_dir() else source
+        file = source / MANIFEST_FILE_NAME if source.is_dir() else source
         folder = file.absolute().parent
-        name = folder.resolve().name if file.name == MANIFEST else file.stem
+        name = folder.resolve().name if file.name == MANIFEST_FILE_NAME else file.stem
     header = find_header(file, ("path", "label"), SYNONYMS)
     doubtful_column = _doubtful_subject_column(header)
 
@@ -74,7 +74,7 @@ def read_manifest(source: CsvFile) -> Dataset:
             # Keeping the column as an attribute tells the split not to rely on subjects alone.
             row[doubtful_column] = row["subject"]
         try:
-            simulated |= choose("simulated", row.pop("simulated", ""), FLAGS)
+            simulated |= parse_choice("simulated", row.pop("simulated", ""), FLAGS)
             sample = _parse_sample(row, folder)
             _check_against_earlier_rows(sample, samples, line_by_id)
         except BadCell as error:
@@ -98,7 +98,7 @@ def _doubtful_subject_column(header: Header) -> str | None:
 
     A column called `user`, for example, may name the annotator.
     """
-    name_in_file = dict(zip(header.names, header.given, strict=True)).get("subject")
+    name_in_file = dict(zip(header.names, header.original_names, strict=True)).get("subject")
     if name_in_file in vocabulary.DOUBTFUL_SUBJECT_COLUMNS and name_in_file not in SYNONYMS:
         return name_in_file
     return None
@@ -184,18 +184,18 @@ def _parse_sample(row: dict[str, str], folder: Path) -> Sample:
         raise BadCell(f"{path} does not exist. Paths are relative to the manifest's folder.")
 
     label = row.pop("label")
-    attack = vocabulary.name(row.pop("attack", ""))
-    species = vocabulary.species(label, attack, IS_ATTACK, "Write bonafide or attack.")
+    attack = vocabulary.normalised_name(row.pop("attack", ""))
+    species = vocabulary.parse_species(label, attack, IS_ATTACK, "Write bonafide or attack.")
     # The attack cell of a bona fide row must be empty, or have a word for bona fide.
-    if attack and not species and IS_ATTACK.get(vocabulary.word(attack), True):
-        raise vocabulary.contradiction(label, attack)
-    category = vocabulary.name(row.pop("category", ""))
+    if attack and not species and IS_ATTACK.get(vocabulary.as_keyword(attack), True):
+        raise vocabulary.contradiction_error(label, attack)
+    category = vocabulary.normalised_name(row.pop("category", ""))
     if not category and vocabulary.is_morph(label):
         category = "morph"
 
     subjects = []
     for column in ("subject", "subject2"):
-        subject = vocabulary.name(row.pop(column, ""))
+        subject = vocabulary.normalised_name(row.pop(column, ""))
         if subject and subject not in subjects:
             subjects.append(subject)
     split = row.pop("split", "")
@@ -207,7 +207,7 @@ def _parse_sample(row: dict[str, str], folder: Path) -> Sample:
         path=path,
         species=species,
         subjects=tuple(subjects),
-        split=choose("split", split, SPLITS) if split else None,
+        split=parse_choice("split", split, SPLITS) if split else None,
         attributes={column: _attribute_value(cell) for column, cell in row.items() if cell},
         face=face,
     )
@@ -226,9 +226,9 @@ def _attribute_value(cell: str) -> str:
 
 def _parse_face(row: dict[str, str]) -> Box | Literal["detect", "whole"]:
     """Pop the `cropped` and face box columns, and return the value for `Sample.face`."""
-    cropped = choose("cropped", row.pop("cropped", ""), FLAGS)
+    cropped = parse_choice("cropped", row.pop("cropped", ""), FLAGS)
     cells = [row.pop(column, "") for column in BOX_COLUMNS]
-    has_box = any(vocabulary.name(cell) for cell in cells)
+    has_box = any(vocabulary.normalised_name(cell) for cell in cells)
     if not has_box:
         return "whole" if cropped else "detect"
     if cropped:

@@ -1,5 +1,6 @@
 """Collects the samples in a user's copy of a published dataset, and checks that it is complete."""
 
+import posixpath
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Sequence
 from pathlib import Path, PurePosixPath
@@ -55,10 +56,10 @@ class ReleaseCopy:
 
         `key` identifies the sample within the release, and should be in lower case. The default is
         the sample's id in lower case and without its file extension, because copies differ in
-        both. Give a key if the id has no extension, or if the release identifies its samples by
-        something else, such as the bare file name.
+        both. Give a key if the release identifies its samples by something else, such as the bare
+        file name.
         """
-        key = key or sample.id.rpartition(".")[0].lower()
+        key = key or posixpath.splitext(sample.id)[0].lower()
         first = self.samples.setdefault(key, sample)
         if first is not sample:
             raise UserError(f"{first.path} and {sample.path} are the same sample. Remove one.")

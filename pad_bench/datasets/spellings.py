@@ -20,7 +20,7 @@ def with_checked_names(dataset: Dataset) -> Dataset:
             raise UserError(f"{dataset.name} has {count} samples with the id {sample_id!r}.")
     for sample in samples:
         for name in (sample.species, sample.attribute("category")):
-            if name in vocabulary.RESERVED:
+            if name in vocabulary.RESERVED_NAMES:
                 raise UserError(
                     f"{sample.id} has the attack or category {name!r}, which padbench's tables "
                     "use for summaries. Rename it."
@@ -33,7 +33,7 @@ def with_checked_names(dataset: Dataset) -> Dataset:
             "in another."
         )
     subjects = {subject for sample in samples for subject in sample.subjects}
-    refuse_respelled_subjects(dataset.name, subjects)
+    refuse_ambiguous_subjects(dataset.name, subjects)
     return replace(dataset, samples=samples)
 
 
@@ -58,7 +58,7 @@ def with_one_spelling(samples: Sequence[Sample], attributes: Iterable[str]) -> l
     return respelled
 
 
-def refuse_respelled_subjects(source: str, subjects: Iterable[str]) -> None:
+def refuse_ambiguous_subjects(source: str, subjects: Iterable[str]) -> None:
     """Refuse two subject names if a spreadsheet could have turned one into the other.
 
     `007` and `7` may be two people, or one person whose id a spreadsheet has changed in some rows.
@@ -83,11 +83,11 @@ def refuse_respelled_subjects(source: str, subjects: Iterable[str]) -> None:
 
     # A spreadsheet writes a long number as 1.23457E+11. If any name has that form, round the
     # others to as many digits, to see whether it may have come from one of them.
-    precisions = {vocabulary.shown_digits(name) for name in names} - {None}
+    precisions = {vocabulary.scientific_notation_digits(name) for name in names} - {None}
     for digits in precisions:
         for name in names:
             other = name_by_value.get(vocabulary.as_number(name, digits), name)
-            if other != name and vocabulary.shown_digits(other) == digits:
+            if other != name and vocabulary.scientific_notation_digits(other) == digits:
                 raise _ambiguous_subjects_error(source, other, name)
 
 

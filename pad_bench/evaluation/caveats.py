@@ -6,7 +6,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from pad_bench.evaluation.system import SystemScores
-from pad_bench.evaluation.threshold_rules import budget
+from pad_bench.evaluation.threshold_rules import percent_to_fraction
 from pad_bench.evaluation.units import count_shared_subjects, has_subject
 from pad_bench.splits.checks import no_subject_caveat
 
@@ -40,7 +40,7 @@ def describe_excess_declining(system: SystemScores) -> str:
     if percent is None:
         return ""
     declined = _largest_declined_share(system)
-    if declined <= float(budget(percent)):
+    if declined <= float(percent_to_fraction(percent)):
         return ""
     return (
         f"it declines {declined:.0%} of the dev set's bona fide samples, "
@@ -103,7 +103,9 @@ def _missed_budget_caveats(system: SystemScores) -> Iterator[str]:
     if percent is None:
         return
     dev_counts = (_count_bona_fide(scored.dev.rows) for scored in system.test_sets if scored.dev)
-    if any(counts.without_score > budget(percent) * counts.total for counts in dev_counts):
+    if any(
+        counts.without_score > percent_to_fraction(percent) * counts.total for counts in dev_counts
+    ):
         yield (
             f"BUDGET MISSED: over {percent}% of the dev set's bona fide samples have no "
             "score, so no threshold rejects as few as that."

@@ -20,7 +20,7 @@ from pad_bench.evaluation.metric_plugins import Metric
 from pad_bench.evaluation.pairing import pair_systems
 from pad_bench.evaluation.system import SystemScores
 from pad_bench.evaluation.units import UnitIndex
-from pad_bench.metrics.differences import MIN_UNITS, PairedSystems
+from pad_bench.metrics.differences import MIN_UNITS_TO_COMPARE, PairedSystems
 
 
 @dataclass(frozen=True)
@@ -62,9 +62,14 @@ def compare_systems(
     estimates_a = average_over_seeds(by_seed_a)
     estimates_b = average_over_seeds(by_seed_b)
 
-    has_enough_units = len(UnitIndex(scored.test.rows for scored in a.test_sets)) >= MIN_UNITS
+    has_enough_units = (
+        len(UnitIndex(scored.test.rows for scored in a.test_sets)) >= MIN_UNITS_TO_COMPARE
+    )
     if not has_enough_units:
-        note(f"There are no intervals: showing a difference takes at least {MIN_UNITS} subjects.")
+        note(
+            f"There are no intervals: showing a difference takes at least "
+            f"{MIN_UNITS_TO_COMPARE} subjects."
+        )
     declines_too_many = bool(describe_excess_declining(a) or describe_excess_declining(b))
 
     table = EstimateTable(
@@ -107,15 +112,15 @@ def _joint_system_columns(a: SystemScores, b: SystemScores) -> dict[str, Any]:
 def _joint_headline(a: TableHeadline, b: TableHeadline) -> TableHeadline:
     """Return A's headline, with the reasons of both systems why it cannot be ranked."""
     reasons = []
-    if a.unranked:
-        reasons.append(f"A: {a.unranked}")
-    if b.unranked:
-        reasons.append(f"B: {b.unranked}")
-    return replace(a, unranked="; ".join(reasons))
+    if a.unranked_reason:
+        reasons.append(f"A: {a.unranked_reason}")
+    if b.unranked_reason:
+        reasons.append(f"B: {b.unranked_reason}")
+    return replace(a, unranked_reason="; ".join(reasons))
 
 
 def _difference(a: Estimate, b: Estimate) -> _Difference:
-    differences = PairedSystems.of([a.for_paired_test(), b.for_paired_test()]).later_minus(0)
+    differences = PairedSystems.of([a.for_paired_test(), b.for_paired_test()]).differences_from(0)
     value = float(differences.value[0])
     half_width = float(differences.margin()[0])
     low, high = value - half_width, value + half_width

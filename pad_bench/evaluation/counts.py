@@ -35,11 +35,13 @@ def count_samples(test: ScoreSet, point: Point | None) -> EstimateDetails:
         if details.worst_attack is not None:
             attacks = test.species[details.worst_attack]
         details.attack_errors = int(attacks.below(point.threshold)[0])
-        details.bona_fide_errors = int(bona_fide.total[0] - bona_fide.below(point.threshold)[0])
-    details.attacks = int(attacks.total[0])
-    details.bona_fide = int(bona_fide.total[0])
-    details.attack_non_responses = int(attacks.presented[0] - attacks.total[0])
-    details.bona_fide_non_responses = int(bona_fide.presented[0] - bona_fide.total[0])
+        details.bona_fide_errors = int(
+            bona_fide.scored_count[0] - bona_fide.below(point.threshold)[0]
+        )
+    details.attacks = int(attacks.scored_count[0])
+    details.bona_fide = int(bona_fide.scored_count[0])
+    details.attack_non_responses = int(attacks.presented_count[0] - attacks.scored_count[0])
+    details.bona_fide_non_responses = int(bona_fide.presented_count[0] - bona_fide.scored_count[0])
     return details
 
 
@@ -69,11 +71,11 @@ def unit_weights(metric: str, test: ScoreSet, point: Point | None) -> UnitWeight
     Where that is not known, this assumes the case that gives the widest interval: that the worst
     species is the one with the fewest units, and that a metric depends on its smaller class alone.
     """
-    attacks = test.attacks.ranked
-    bona_fide = test.bona_fide.ranked
+    attacks = test.attacks.samples
+    bona_fide = test.bona_fide.samples
     if metric == "apnrr-worst" or (point and not point.pooled):
-        species = [tally.ranked for tally in test.species.values() if tally.ranked.independent]
-        attacks = min(species, key=lambda samples: samples.independent, default=attacks)
+        species = [tally.samples for tally in test.species.values() if tally.samples.unit_count]
+        attacks = min(species, key=lambda samples: samples.unit_count, default=attacks)
 
     if metric in TWO_CLASS_METRICS:
         return UnitWeights(attacks={attacks: 0.5}, bona_fide={bona_fide: 0.5})
@@ -83,13 +85,13 @@ def unit_weights(metric: str, test: ScoreSet, point: Point | None) -> UnitWeight
         return attacks_alone
     if metric in BONA_FIDE_METRICS:
         return bona_fide_alone
-    return attacks_alone if 0 < attacks.independent < bona_fide.independent else bona_fide_alone
+    return attacks_alone if 0 < attacks.unit_count < bona_fide.unit_count else bona_fide_alone
 
 
 def _worst_species(test: ScoreSet, threshold: Values) -> str | None:
     """Return the species with the highest APCER, or None if no attack has a score."""
     apcer_by_species = {
-        species: share(tally.below(threshold), tally.total)[0]
+        species: share(tally.below(threshold), tally.scored_count)[0]
         for species, tally in test.species.items()
         if len(tally.scores)
     }
@@ -102,16 +104,16 @@ def _worst_species(test: ScoreSet, threshold: Values) -> str | None:
 
 def _accepted(tally: Tally, threshold: Values) -> Errors:
     """Return the scored samples, with those below the threshold marked as errors."""
-    scored_units = tally.ranked.units[:, : len(tally.scores)]
+    scored_units = tally.samples.units[:, : len(tally.scores)]
     return Errors(scored_units, slice(tally.below(threshold)[0]))
 
 
 def _rejected(tally: Tally, threshold: Values) -> Errors:
     """Return the scored samples, with those at or above the threshold marked as errors."""
-    scored_units = tally.ranked.units[:, : len(tally.scores)]
+    scored_units = tally.samples.units[:, : len(tally.scores)]
     return Errors(scored_units, slice(tally.below(threshold)[0], None))
 
 
 def _non_responses(tally: Tally) -> Errors:
     """Return all samples, with those that have no score marked as errors."""
-    return Errors(tally.ranked.units, slice(len(tally.scores), None))
+    return Errors(tally.samples.units, slice(len(tally.scores), None))

@@ -24,7 +24,7 @@ from pad_bench.metrics.differences import Resampled
 from pad_bench.metrics.intervals import (
     Interval,
     SeedNoise,
-    bootstrap,
+    bootstrap_bounds,
     is_weak,
     with_seed_noise,
 )
@@ -118,7 +118,7 @@ class Estimate:
             series.append(self.values_at_fixed_threshold)
         if self.values_for_lower_bound is not None:
             series.append(self.values_for_lower_bound)
-        low, high = bootstrap(series, self.weights.effective_units, self.seed_noise)
+        low, high = bootstrap_bounds(series, self.weights.effective_units, self.seed_noise)
         return Interval(low, high, self.is_weak)
 
     @property

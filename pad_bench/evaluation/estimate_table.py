@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import pandas as pd
 
-from pad_bench.evaluation.keys import EstimateKey, Over, tidy_name
+from pad_bench.evaluation.keys import Aggregate, EstimateKey, tidy_name
 
 Row = dict[Any, Any]
 """One tidy row, as a mapping from column name to value. docs/output.md lists the columns."""
@@ -32,7 +32,7 @@ class TableHeadline:
     """The name of the metric that `HEADLINE` stands for in the key, such as `acer`."""
     scope: str
     """A phrase that says what the headline covers, such as `for the worst attack`."""
-    unranked: str = ""
+    unranked_reason: str = ""
     """The reason why the headline cannot be compared with another system's. Empty if it can."""
 
 
@@ -54,7 +54,7 @@ class EstimateTable:
         """
         tidy_key = tuple(key.columns().values())
         if tidy_key in self._tidy_keys:
-            raise ValueError(f"two figures have the place {tidy_key}")
+            raise ValueError(f"two estimates have the same tidy key {tidy_key}")
         self._tidy_keys.add(tidy_key)
         self._rows[key] = {**leading_columns, **key.columns(), **value_columns}
 
@@ -74,7 +74,7 @@ class EstimateTable:
             table.add(key, self._rows[key], {})
         return table
 
-    def frame(self) -> pd.DataFrame:
+    def to_frame(self) -> pd.DataFrame:
         """Return the tidy rows as a DataFrame."""
         rows = pd.DataFrame(list(self._rows.values()))
         dtypes = {name: dtype for name, dtype in OPTIONAL_COLUMN_TYPES.items() if name in rows}
@@ -88,32 +88,32 @@ class EstimateTable:
         """
         return self.row(self.headline.key)
 
-    def summary_folds(self) -> list[str | Over]:
+    def summary_folds(self) -> list[str | Aggregate]:
         """Return the folds for a summary: the mean over folds if there is one, else each fold."""
         if self.headline_row:
             return [self.headline.key.fold]
         return list(dict.fromkeys(key.fold for key in self._rows))
 
-    def whole(self, fold: str | Over | None = None) -> EstimateKey:
+    def all_attacks_key(self, fold: str | Aggregate | None = None) -> EstimateKey:
         """Return the key that covers all attacks, in this fold or by default in the headline's.
 
         If each attack has a test set of its own, that is the key of the mean over those sets.
         """
         key = replace(self.headline.key, fold=fold or self.headline.key.fold)
-        return key if self._has_set_for_each_attack else replace(key, attack=Over.ALL)
+        return key if self._has_set_for_each_attack else replace(key, attack=Aggregate.ALL)
 
-    def attacks(self, fold: str | Over | None = None) -> dict[str, EstimateKey]:
+    def keys_by_attack(self, fold: str | Aggregate | None = None) -> dict[str, EstimateKey]:
         """Return a key for each attack by its name, in this fold or by default in the headline's.
 
         The keys may have any metric, so pass the one that you need to `row`.
         """
-        whole = self.whole(fold)
+        whole = self.all_attacks_key(fold)
         key_by_attack = {}
         for key in self._rows:
             if key.fold != whole.fold or key.group or key.as_distributed:
                 continue
             if self._has_set_for_each_attack:
-                if key.attack is Over.ALL:
+                if key.attack is Aggregate.ALL:
                     key_by_attack[tidy_name(key.test_set)] = key
             elif key.test_set == whole.test_set and isinstance(key.attack, str):
                 key_by_attack[key.attack] = key
@@ -129,4 +129,7 @@ class EstimateTable:
 
     @property
     def _has_set_for_each_attack(self) -> bool:
-        return self.headline.key.test_set is Over.MEAN and self.headline.key.attack is Over.MEAN
+        return (
+            self.headline.key.test_set is Aggregate.MEAN
+            and self.headline.key.attack is Aggregate.MEAN
+        )

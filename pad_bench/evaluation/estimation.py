@@ -20,14 +20,14 @@ from pad_bench.api import UserError
 from pad_bench.console import progress
 from pad_bench.evaluation.caveats import caveats_of, describe_excess_declining
 from pad_bench.evaluation.estimate_table import EstimateTable, TableHeadline
-from pad_bench.evaluation.keys import Over
+from pad_bench.evaluation.keys import Aggregate
 from pad_bench.evaluation.means import Estimates, EstimatesBySeed, add_means, average_over_seeds
 from pad_bench.evaluation.measurement import Measurement
 from pad_bench.evaluation.metric_plugins import Metric
 from pad_bench.evaluation.system import SystemScores
 from pad_bench.evaluation.units import UnitIndex, unit_name
-from pad_bench.metrics.intervals import floor_of_worst
-from pad_bench.metrics.resampling import DEV, TEST, draw
+from pad_bench.metrics.intervals import lower_bound_resamples
+from pad_bench.metrics.resampling import DEV, TEST, draw_resamples
 
 MIN_RESAMPLES = 100
 MAX_RESAMPLES = 10_000
@@ -88,8 +88,8 @@ def measure(
     weights_per_resample = max(len(dev_units), len(test_units), *map(len, dev_rows + test_rows))
     with progress(transient=True) as show:
         for batch in _batches(bootstrap.resamples, weights_per_resample):
-            dev_draws = draw(DEV, len(dev_units), batch, bootstrap.seed)
-            test_draws = draw(TEST, len(test_units), batch, bootstrap.seed)
+            dev_draws = draw_resamples(DEV, len(dev_units), batch, bootstrap.seed)
+            test_draws = draw_resamples(TEST, len(test_units), batch, bootstrap.seed)
             for measurements in measurements_by_system:
                 for measurement in measurements:
                     measurement.add_batch(batch, dev_draws, test_draws)
@@ -122,14 +122,14 @@ def describe_headline(system: SystemScores, estimates: Estimates) -> TableHeadli
     key = system.headline_key
     headline = estimates.get(key)  # None if the run lacks a fold
     has_several_folds = len(system.folds) > 1
-    if key.attack is Over.MEAN:
+    if key.attack is Aggregate.MEAN:
         scope = "mean over attacks and folds" if has_several_folds else "mean over attacks"
     else:
         is_of_worst_species = headline is not None and headline.is_of_worst_species
         scope = "for the worst attack" if is_of_worst_species else "over all attacks"
         if has_several_folds:
             scope += ", mean over folds"
-        elif key.test_set is Over.MEAN:
+        elif key.test_set is Aggregate.MEAN:
             scope += ", mean over test sets"
     unranked = ""
     if headline is not None and headline.uses_rule_threshold:
@@ -145,13 +145,13 @@ def system_columns(system: SystemScores) -> dict[str, Any]:
         "detector": system.name,
         "preset": recipe.preset if recipe else None,
         "protocol": recipe.protocol.name if recipe else None,
-        "dataset": recipe.dataset if recipe else system.scores.source,
+        "dataset": recipe.dataset if recipe else system.first_test_file.source,
         "simulated": system.simulated,
         "incomplete": bool(recipe and recipe.incomplete),
         "caveat": " ".join(caveats_of(system)) or None,
         "fit_warning": " ".join(fit_warnings) or None,
-        "level": system.counted,
-        "unit": unit_name(system.scores.rows),
+        "level": system.level_name,
+        "unit": unit_name(system.first_test_file.rows),
     }
 
 
@@ -180,8 +180,8 @@ def _correct_worst_species_bias(estimates: Estimates) -> None:
     """Set `values_for_lower_bound` in each estimate that is the worst of several species."""
     series_by_whole_set = defaultdict(list)
     for key, estimate in estimates.items():
-        if key.attack is not Over.ALL:
-            series_by_whole_set[replace(key, attack=Over.ALL)].append(estimate.values)
+        if key.attack is not Aggregate.ALL:
+            series_by_whole_set[replace(key, attack=Aggregate.ALL)].append(estimate.values)
     for key, species_series in series_by_whole_set.items():
         whole_set = estimates[key]
         if (
@@ -189,7 +189,7 @@ def _correct_worst_species_bias(estimates: Estimates) -> None:
             and whole_set.is_of_worst_species
             and not np.isnan(whole_set.value)
         ):
-            corrected = floor_of_worst(species_series)
+            corrected = lower_bound_resamples(species_series)
             # The correction only applies if the metric is exactly the maximum over the species.
             is_maximum = corrected[0] == whole_set.value
             whole_set.values_for_lower_bound = corrected if is_maximum else None

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from pad_bench.evaluation.keys import EstimateKey, Over
+from pad_bench.evaluation.keys import Aggregate, EstimateKey
 from pad_bench.evaluation.means import EstimatesBySeed
 from pad_bench.evaluation.system import ScoredTestSet, SystemScores
 from pad_bench.evaluation.threshold_rules import convert_polarity
@@ -47,7 +47,7 @@ def _is_rejected(
     A system without a threshold rule decides at its own EER threshold on this test set.
     """
     metric = "bpcer" if system.rule else "eer"
-    key = EstimateKey(metric, scored.fold, scored.test_set, Over.ALL)
+    key = EstimateKey(metric, scored.fold, scored.test_set, Aggregate.ALL)
     reported_threshold = estimates[scored.seed][key].details.threshold
     assert reported_threshold is not None
     threshold = convert_polarity(reported_threshold, scored.test.higher_means)

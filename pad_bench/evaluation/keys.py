@@ -3,14 +3,14 @@
 from dataclasses import dataclass
 from enum import Enum
 
-from pad_bench.splits.protocol import AS_DISTRIBUTED
+from pad_bench.splits.protocol import AS_DISTRIBUTED_SUFFIX
 from pad_bench.tabular.vocabulary import MEAN_UNSEEN
 
 HEADLINE = "headline"
 """The metric name that stands for the ranked metric, with non-responses counted as rejections."""
 
 
-class Over(Enum):
+class Aggregate(Enum):
     """An aggregate that a key can have instead of the name of one fold, test set or species.
 
     A member's value is its name in tidy rows.
@@ -24,9 +24,9 @@ class Over(Enum):
     """The mean over the species outside the category that was trained on."""
 
 
-def tidy_name(part: str | Over) -> str:
+def tidy_name(part: str | Aggregate) -> str:
     """Return the text that tidy rows have for a key's fold, test set or attack."""
-    return part.value if isinstance(part, Over) else part
+    return part.value if isinstance(part, Aggregate) else part
 
 
 @dataclass(frozen=True)
@@ -34,9 +34,9 @@ class EstimateKey:
     """The identity of one estimate, such as "the BPCER on the test set of fold 2"."""
 
     metric: str
-    fold: str | Over
-    test_set: str | Over
-    attack: str | Over
+    fold: str | Aggregate
+    test_set: str | Aggregate
+    attack: str | Aggregate
     """The species that is compared with all bona fide samples, or an aggregate of the species."""
     as_distributed: bool = False
     """True if the protocol equalises the images, but this unranked estimate is on the originals."""
@@ -45,7 +45,7 @@ class EstimateKey:
 
     def columns(self) -> dict[str, str]:
         """Return the key as columns of a tidy row."""
-        suffix = AS_DISTRIBUTED if self.as_distributed else ""
+        suffix = AS_DISTRIBUTED_SUFFIX if self.as_distributed else ""
         return {
             "fold": tidy_name(self.fold),
             "test_set": tidy_name(self.test_set) + suffix,

@@ -14,7 +14,7 @@ from pad_bench.evaluation.estimation import Bootstrap
 from pad_bench.evaluation.leaderboard_entry import LeaderboardEntry, summarise
 from pad_bench.evaluation.metric_plugins import Metric
 from pad_bench.evaluation.setting_apart import entries_to_show
-from pad_bench.metrics.differences import MIN_UNITS
+from pad_bench.metrics.differences import MIN_UNITS_TO_COMPARE
 from pad_bench.metrics.ranking import better_than, ranks
 from pad_bench.results.last_use import last_used
 from pad_bench.results.record import Recipe
@@ -136,7 +136,7 @@ def _make_entry(run: StoredRun, metrics: dict[str, Metric]) -> LeaderboardEntry:
     if run.recipe.incomplete and not entry.set_apart:
         entry.set_apart = f"incomplete: {run.recipe.incomplete}"
     if entry.summary and not entry.set_apart:
-        entry.set_apart = entry.summary.table.headline.unranked
+        entry.set_apart = entry.summary.table.headline.unranked_reason
     return entry
 
 
@@ -179,7 +179,7 @@ def _assign_ranks(leaderboard: Leaderboard) -> None:
     if not summaries:
         return
     headlines = [summary.resampled for summary in summaries]
-    has_enough_units = summaries[0].units >= MIN_UNITS
+    has_enough_units = summaries[0].units >= MIN_UNITS_TO_COMPARE
     entry_ranks = ranks(headlines) if has_enough_units else [1] * len(entries)
     if len(entries) == 1 or max(entry_ranks) > 1:
         for entry, rank in zip(entries, entry_ranks, strict=True):

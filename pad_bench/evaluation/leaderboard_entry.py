@@ -27,7 +27,7 @@ from pad_bench.storage import digest
 
 ORACLE_BY_METRIC = {"acer": "acer-oracle", "hter": "eer"}
 """The counterpart of a metric at a fixed threshold that papers tune on the test scores."""
-CURVE = ndtr(np.linspace(-3.7, 2.1, 240))
+DET_CURVE_APCERS = ndtr(np.linspace(-3.7, 2.1, 240))
 """The APCERs at which a DET curve is sampled: about 0.01% to 98%, evenly on a probit axis."""
 
 
@@ -71,12 +71,12 @@ class RunSummary:
     """The number of independent units, usually subjects, in all test sets together."""
     samples_digest: str
     """A digest of the samples in each dev and test set, with their labels."""
-    non_responses: float
+    non_response_share: float
     """The share of the test samples that have no score."""
     morphs: bool
     """True if all attacks are morphs."""
     curve: Values
-    """The BPCER at each pooled APCER in `CURVE`, as the mean over all test sets."""
+    """The BPCER at each pooled APCER in `DET_CURVE_APCERS`, as the mean over all test sets."""
     largest_class: int
     """The largest number of samples that either class has in any test set."""
     robustness: pd.DataFrame
@@ -142,8 +142,8 @@ def summarise(run: StoredRun, metrics: dict[str, Metric], bootstrap: Bootstrap) 
         higher_is_better=higher_is_better,
         units=len(UnitIndex(test_rows)),
         samples_digest=_samples_digest(system),
-        non_responses=float(np.mean(lacks_score)),
-        morphs=system.scores.morphs,
+        non_response_share=float(np.mean(lacks_score)),
+        morphs=system.first_test_file.morphs,
         curve=np.mean([_det_curve(rows) for rows in test_rows], axis=0),
         largest_class=max(int(rows["species"].isna().value_counts().max()) for rows in test_rows),
         robustness=robustness_rows(system, run.jobs, metrics, Bootstrap(resamples=0)),
@@ -151,11 +151,11 @@ def summarise(run: StoredRun, metrics: dict[str, Metric], bootstrap: Bootstrap) 
     )
 
 
-def by_attack(summary: RunSummary) -> "pd.Series[float]":
+def headline_by_attack(summary: RunSummary) -> "pd.Series[float]":
     """Return the headline's metric for each attack, as the mean over the folds that test it."""
     table = summary.table
     values = {}
-    for attack, key in table.attacks().items():
+    for attack, key in table.keys_by_attack().items():
         if row := table.row(key, table.headline.metric):
             values[attack] = row["value"]
     return pd.Series(values, dtype=float).dropna()
@@ -172,10 +172,10 @@ def _papers_key(system: SystemScores) -> EstimateKey | None:
 
 
 def _det_curve(rows: pd.DataFrame) -> Values:
-    """Return the BPCER at each APCER in `CURVE`. A non-response counts as a rejection."""
+    """Return the BPCER at each of `DET_CURVE_APCERS`. A non-response counts as a rejection."""
     scores = rows["score"].fillna(np.inf).to_numpy()
     is_attack = rows["species"].notna().to_numpy()
-    return DetCurve(scores[~is_attack], scores[is_attack]).bpcer_at(CURVE)
+    return DetCurve(scores[~is_attack], scores[is_attack]).bpcer_at(DET_CURVE_APCERS)
 
 
 def _samples_digest(system: SystemScores) -> str:

@@ -14,11 +14,11 @@ from pad_bench.evaluation.threshold_rules import PROTOCOL_RULES, ThresholdRule, 
 from pad_bench.results.lookup import no_such_run_error, try_find_run
 from pad_bench.results.runs import read_run
 from pad_bench.results.store import StoredJob
-from pad_bench.scores.layouts import STORED, ScoreFileOptions
+from pad_bench.scores.layouts import STORED_JOB_OPTIONS, ScoreFileOptions
 from pad_bench.scores.names import refuse_respelled
 from pad_bench.scores.reading import ScoreFile, read_scores, row_keys
 from pad_bench.scores.videos import by_video
-from pad_bench.splits.protocol import AS_DISTRIBUTED, Headline
+from pad_bench.splits.protocol import AS_DISTRIBUTED_SUFFIX, Headline
 from pad_bench.storage import expand_user
 from pad_bench.tabular.csv_reader import CsvFile, CsvText
 
@@ -36,9 +36,9 @@ class EvaluationOptions:
     """The value of `--threshold`. None means the protocol's rule, or for a file the dev EER."""
     level: str | None = None
     """One of `LEVELS`. None means `video` if the scores have a video column."""
-    declared: ScoreFileOptions = field(default_factory=ScoreFileOptions)
+    file_options: ScoreFileOptions = field(default_factory=ScoreFileOptions)
     """The columns, labels and polarity that the user has declared for a score file."""
-    texts: Sequence[str] = ()
+    text_columns: Sequence[str] = ()
     """The columns whose text must be kept, such as those of `--by`."""
 
 
@@ -53,7 +53,7 @@ def load_scores(source: str | CsvFile, options: EvaluationOptions) -> SystemScor
         if not _looks_like_score_file(str(source)):
             raise no_such_run_error(source)
         return _load_score_files(source, options)
-    if options.dev or options.declared != ScoreFileOptions():
+    if options.dev or options.file_options != ScoreFileOptions():
         raise UserError(f"{folder} is a run, which has its own dev set, columns and polarity.")
     return load_run_scores(read_run(folder), options)
 
@@ -72,7 +72,7 @@ def load_run_scores(jobs: Sequence[StoredJob], options: EvaluationOptions) -> Sy
     level = options.level or "video"
     test_sets = []
     for job in jobs:
-        test_sets += _read_test_sets(job, options.texts, level)
+        test_sets += _read_test_sets(job, options.text_columns, level)
 
     recipe = jobs[-1].recipe
     rule = PROTOCOL_RULES[recipe.protocol.threshold]
@@ -90,7 +90,7 @@ def load_run_scores(jobs: Sequence[StoredJob], options: EvaluationOptions) -> Sy
 
 def read_stored_scores(file: Path, texts: Sequence[str] = (), level: str = "video") -> ScoreFile:
     """Read a job's score file, and keep the text of `category` and of the columns in `texts`."""
-    return _at_level(read_scores(file, STORED, [*texts, "category"]), level)
+    return _at_level(read_scores(file, STORED_JOB_OPTIONS, [*texts, "category"]), level)
 
 
 def _read_test_sets(job: StoredJob, texts: Sequence[str], level: str) -> list[ScoredTestSet]:
@@ -98,13 +98,14 @@ def _read_test_sets(job: StoredJob, texts: Sequence[str], level: str) -> list[Sc
     recipe = job.recipe
     dev_names = {files.dev for files in job.record.test_sets.values()}
     dev_by_name = {
-        name: _at_level(read_scores(job.folder / name, STORED), level) for name in dev_names
+        name: _at_level(read_scores(job.folder / name, STORED_JOB_OPTIONS), level)
+        for name in dev_names
     }
     test_sets = []
     for stored_name, files in job.record.test_sets.items():
         is_equalised = recipe.protocol.equalise is not None
-        as_distributed = is_equalised and stored_name.endswith(AS_DISTRIBUTED)
-        name = stored_name.removesuffix(AS_DISTRIBUTED) if as_distributed else stored_name
+        as_distributed = is_equalised and stored_name.endswith(AS_DISTRIBUTED_SUFFIX)
+        name = stored_name.removesuffix(AS_DISTRIBUTED_SUFFIX) if as_distributed else stored_name
         test = read_stored_scores(job.folder / files.test, texts, level)
         dev = dev_by_name[files.dev]
         test_sets.append(ScoredTestSet(recipe.fold, recipe.seed, name, test, dev, as_distributed))
@@ -113,8 +114,8 @@ def _read_test_sets(job: StoredJob, texts: Sequence[str], level: str) -> list[Sc
 
 def _load_score_files(source: str | CsvFile, options: EvaluationOptions) -> SystemScores:
     """Load a test score file, and the dev score file if the options name one."""
-    test = read_scores(source, options.declared, options.texts)
-    dev = None if options.dev is None else read_scores(options.dev, options.declared)
+    test = read_scores(source, options.file_options, options.text_columns)
+    dev = None if options.dev is None else read_scores(options.dev, options.file_options)
     _require_classes(test, ["bona fide", "attack"])
     rule = ThresholdRule("eer") if dev else None
     if options.threshold is not None:

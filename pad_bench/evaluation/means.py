@@ -13,7 +13,7 @@ from dataclasses import replace
 import numpy as np
 
 from pad_bench.evaluation.estimate import ErrorCounts, Estimate, EstimateDetails
-from pad_bench.evaluation.keys import HEADLINE, EstimateKey, Over
+from pad_bench.evaluation.keys import HEADLINE, Aggregate, EstimateKey
 from pad_bench.evaluation.system import SystemScores
 from pad_bench.evaluation.unit_weights import UnitWeights
 from pad_bench.metrics import Values
@@ -27,16 +27,16 @@ EstimatesBySeed = dict[int, Estimates]
 def add_means(system: SystemScores, estimates: Estimates) -> None:
     """Add the means over species, test sets and folds to the estimates of one training seed."""
     headline_key = system.headline_key
-    per_species = {key: estimates[key] for key in estimates if key.attack is not Over.ALL}
+    per_species = {key: estimates[key] for key in estimates if key.attack is not Aggregate.ALL}
     if system.tests_each_attack:
-        estimates.update(_means(per_species, test_set=Over.MEAN, attack=Over.MEAN))
+        estimates.update(_means(per_species, test_set=Aggregate.MEAN, attack=Aggregate.MEAN))
     else:
-        estimates.update(_means(per_species, attack=Over.MEAN))
+        estimates.update(_means(per_species, attack=Aggregate.MEAN))
         unseen_species = system.unseen_species()
         unseen = {key: per_species[key] for key in per_species if key.attack in unseen_species}
-        estimates.update(_means(unseen, attack=Over.MEAN_UNSEEN))
-        if headline_key.test_set is Over.MEAN:
-            estimates.update(_means(estimates, test_set=Over.MEAN))
+        estimates.update(_means(unseen, attack=Aggregate.MEAN_UNSEEN))
+        if headline_key.test_set is Aggregate.MEAN:
+            estimates.update(_means(estimates, test_set=Aggregate.MEAN))
 
     # The headline was measured on every part of the scores, because its means needed that. Only
     # the part that the protocol ranks by is reported under that name.
@@ -46,7 +46,7 @@ def add_means(system: SystemScores, estimates: Estimates) -> None:
 
     # A mean over only some of the folds would be mistaken for the mean over all of them.
     if system.recipes and set(system.folds) == set(system.recipes[0].all_folds):
-        estimates.update(_means(estimates, fold=Over.MEAN))
+        estimates.update(_means(estimates, fold=Aggregate.MEAN))
 
 
 def average_over_seeds(by_seed: EstimatesBySeed) -> Estimates:
@@ -61,9 +61,9 @@ def average_over_seeds(by_seed: EstimatesBySeed) -> Estimates:
 def _means(
     estimates: Estimates,
     *,
-    fold: Over | None = None,
-    test_set: Over | None = None,
-    attack: Over | None = None,
+    fold: Aggregate | None = None,
+    test_set: Aggregate | None = None,
+    attack: Aggregate | None = None,
 ) -> Estimates:
     """Return the means over the fields of the key that are given.
 
@@ -99,6 +99,7 @@ def _mean_estimate(members: Sequence[Estimate]) -> Estimate:
     return Estimate(
         values=_mean_series([member.values for member in members]),
         weights=UnitWeights.mean([member.weights for member in members]),
+        # A mean is flagged as resting on few units only if every one of its members is.
         fewest_units=max(member.fewest_units for member in members),
         details=details,
         errors=_combined_errors(members),

@@ -17,13 +17,13 @@ from pad_bench.api import MetricSpec, UserError
 from pad_bench.api.errors import unknown_name_error
 from pad_bench.evaluation.counts import count_samples, rate_interval, unit_weights
 from pad_bench.evaluation.estimate import Estimate
-from pad_bench.evaluation.keys import HEADLINE, EstimateKey, Over
+from pad_bench.evaluation.keys import HEADLINE, Aggregate, EstimateKey
 from pad_bench.evaluation.metric_plugins import Metric
 from pad_bench.evaluation.system import ScoredTestSet, SystemScores
 from pad_bench.evaluation.threshold_rules import ThresholdRule, convert_polarity
 from pad_bench.evaluation.units import UnitIndex
 from pad_bench.metrics import Evaluation, Point, ScoreSet, Values
-from pad_bench.metrics.resampling import DEV, SortedSet, draw
+from pad_bench.metrics.resampling import DEV, SortedSet, draw_resamples
 from pad_bench.metrics.tally import Draws
 from pad_bench.scores.reading import ScoreFile
 
@@ -150,7 +150,7 @@ class Measurement:
         if spec.needs == "threshold" and self._is_budget_under_resolved:
             details.under_resolved = True
         if point:
-            higher_means = self._system.scores.higher_means
+            higher_means = self._system.first_test_file.higher_means
             details.threshold = convert_polarity(float(point.threshold[0]), higher_means)
             details.threshold_from = origin
         estimate = Estimate(
@@ -163,7 +163,7 @@ class Measurement:
             uses_rule_threshold=spec.needs == "threshold",
         )
         if self._dev and origin.startswith("dev"):
-            estimate.fewest_units = min(estimate.fewest_units, self._dev.bona_fide.independent)
+            estimate.fewest_units = min(estimate.fewest_units, self._dev.bona_fide.unit_count)
             estimate.values_at_fixed_threshold = np.full(self._series_length, np.nan)
         if not self._is_tuned_on_test(spec):
             estimate.rate_interval = rate_interval(spec.name, evaluation)
@@ -187,7 +187,7 @@ class Measurement:
             origin = "dev-eer"
         else:
             origin = self._system.rule.name if self._system.rule else ""
-        if self._system.oracle and origin != "given":
+        if self._system.dev_is_mostly_test and origin != "given":
             return "oracle"
         return origin
 
@@ -200,7 +200,7 @@ def fixed_threshold(system: SystemScores, scored_set: ScoredTestSet) -> float:
     dev = None
     if scored_set.dev:
         dev_units = UnitIndex([scored_set.dev.rows])
-        each_unit_once = draw(DEV, len(dev_units), range(1), seed=0)
+        each_unit_once = draw_resamples(DEV, len(dev_units), range(1), seed=0)
         dev = _sort_dev_set(scored_set.dev, dev_units).weighted(each_unit_once)
     return float(_apply_rule(system.rule, dev, 1)[0])
 
@@ -252,16 +252,16 @@ def _units_of_smallest_class(test: ScoreSet, point: Point | None) -> int:
     For a metric that takes the worst species, each species counts as a class.
     """
     attacks = test.species.values() if point and not point.pooled else [test.attacks]
-    unit_counts = [tally.ranked.independent for tally in (test.bona_fide, *attacks)]
+    unit_counts = [tally.samples.unit_count for tally in (test.bona_fide, *attacks)]
     return min((count for count in unit_counts if count > 0), default=0)
 
 
-def _each_species_then_all(whole_set: ScoreSet) -> Iterator[tuple[str | Over, ScoreSet]]:
+def _each_species_then_all(whole_set: ScoreSet) -> Iterator[tuple[str | Aggregate, ScoreSet]]:
     """Yield each species together with all bona fide samples, and then the whole set."""
     for species in whole_set.species:
         if species:  # a set without attacks has one empty species with no name
             yield species, whole_set.only(species)
-    yield Over.ALL, whole_set
+    yield Aggregate.ALL, whole_set
 
 
 def _sort_dev_set(dev: ScoreFile, unit_index: UnitIndex) -> SortedSet:
@@ -290,7 +290,7 @@ def _sort_into_groups(
         if len(column.categories) > MAX_GROUPS:
             raise UserError(
                 f"The column {name!r} has {len(column.categories):,} values, and --by takes at "
-                f"most {MAX_GROUPS}. Put them in bands."
+                f"most {MAX_GROUPS}. Group the values into ranges."
             )
         for value in sorted(column.categories):
             in_group = column.codes.to_numpy() == column.categories.get_loc(value)

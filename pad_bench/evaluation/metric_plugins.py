@@ -10,9 +10,9 @@ import numpy as np
 from pad_bench.api import MetricSpec, UserError
 from pad_bench.console import note
 from pad_bench.evaluation.keys import HEADLINE
-from pad_bench.evaluation.threshold_rules import budget, parse_percent
+from pad_bench.evaluation.threshold_rules import parse_percent, percent_to_fraction
 from pad_bench.metrics import Evaluation, Point, Values
-from pad_bench.metrics.resampling import TEST, SortedSet, draw
+from pad_bench.metrics.resampling import TEST, SortedSet, draw_resamples
 from pad_bench.registry import Registry
 from pad_bench.registry.catalogue import Registered
 from pad_bench.registry.plugin_errors import PLUGIN_ERRORS, describe_error
@@ -59,7 +59,9 @@ def load_metric(
         variants: dict[str, Callable[[Evaluation], Any]]
         if equals_sign:
             variants = {
-                f"{base_name}={percent}": partial(_call_with_budget, function, budget(percent))
+                f"{base_name}={percent}": partial(
+                    _call_with_budget, function, percent_to_fraction(percent)
+                )
                 for percent in (registered_percent, *extra_percents)
             }
         else:
@@ -93,6 +95,6 @@ def _example_evaluation(samples: int = 60, resamples: int = 4) -> Evaluation:
     units = np.stack([index, index])
     scores = (np.sin(index) + species_codes).astype(np.float64)
     sorted_set = SortedSet.of(scores, species_codes, ["print", "replay"], units)
-    test = sorted_set.weighted(draw(TEST, samples, range(resamples), 0))
+    test = sorted_set.weighted(draw_resamples(TEST, samples, range(resamples), 0))
     threshold = np.zeros(resamples)
     return Evaluation(test, threshold, dev_eer=threshold)

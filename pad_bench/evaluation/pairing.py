@@ -38,7 +38,8 @@ def pair_systems(a: SystemScores, b: SystemScores) -> tuple[SystemScores, System
         references.setdefault((scored.fold, scored.stored_name), scored.test)
     if not are_runs:  # either score file may be the one that names the subjects
         references = {
-            key: _with_subjects_from(reference, b.scores) for key, reference in references.items()
+            key: _with_subjects_from(reference, b.first_test_file)
+            for key, reference in references.items()
         }
     return _aligned_system(a, references), _aligned_system(b, references)
 
@@ -50,7 +51,7 @@ def _check_comparable(a: SystemScores, b: SystemScores) -> None:
         raise UserError("A and B must both have a threshold or neither, and be at one --level.")
     if not a.recipes:
         return
-    if a.recipes[0].rules != b.recipes[0].rules:
+    if a.recipes[0].rules_digest != b.recipes[0].rules_digest:
         raise UserError("The two runs differ in their protocol. Repeat one with the other's.")
     if a.recipes[0].data_digest != b.recipes[0].data_digest:
         raise UserError("The two runs differ in their data. Repeat one with the other's.")
@@ -150,7 +151,7 @@ def _matching_rows(a: ScoreFile, b: ScoreFile) -> pd.DataFrame:
         paired_by = columns[0] if columns else "position"
         raise UserError(
             f"{a.source}, line {a.rows['line'][row]}, and {b.source}, line {matched['line'][row]}, "
-            f"pair up by {paired_by} but have other labels or attacks. "
+            f"pair up by {paired_by} but have different labels or attacks. "
             "Correct one, or give both files the same ids."
         )
     return matched

@@ -8,7 +8,7 @@ from pydantic import BaseModel
 from pad_bench.evaluation.leaderboard import Leaderboard
 from pad_bench.registry import Registry
 from pad_bench.results.record import Recipe
-from pad_bench.splits.protocol import AS_DISTRIBUTED, read_protocol
+from pad_bench.splits.protocol import AS_DISTRIBUTED_SUFFIX, read_protocol
 from pad_bench.toml_files import read_toml
 
 
@@ -37,14 +37,14 @@ class _PublishedFile(BaseModel, frozen=True, extra="forbid"):
     rows: list[PublishedResult]
 
 
-def references(leaderboard: Leaderboard, registry: Registry) -> list[PublishedResult]:
+def published_results(leaderboard: Leaderboard, registry: Registry) -> list[PublishedResult]:
     """Return the published results for a leaderboard's protocol and data, lowest value first."""
     published = _read_published(leaderboard.recipe, registry)
     if published is None:
         return []
     datasets = set(leaderboard.recipe.dataset_names)
     record = leaderboard.entries[0].run.jobs[0].record
-    test_sets = [name for name in record.test_sets if AS_DISTRIBUTED not in name]
+    test_sets = [name for name in record.test_sets if AS_DISTRIBUTED_SUFFIX not in name]
     applicable = []
     for row in published.rows:
         if datasets >= set(published.datasets) and row.sets.keys() >= set(test_sets):
@@ -74,6 +74,6 @@ def _read_published(recipe: Recipe, registry: Registry) -> _PublishedFile | None
     registered = read_protocol(protocol_file).model_copy(
         update={"version": recipe.protocol.version}
     )
-    if registered.rules != recipe.rules:
+    if registered.rules_digest != recipe.rules_digest:
         return None
     return read_toml(published_file, _PublishedFile, "published")

@@ -38,13 +38,15 @@ def entries_to_show(entries: list[LeaderboardEntry]) -> list[LeaderboardEntry]:
     oldest_first = sorted(entries, key=_finished)
     detectors = [entry for entry in oldest_first if not entry.is_floor]
     latest_floor_by_rules = {
-        entry.run.recipe.rules: entry for entry in oldest_first if entry.is_floor
+        entry.run.recipe.rules_digest: entry for entry in oldest_first if entry.is_floor
     }
     entries = [*detectors, *latest_floor_by_rules.values()]
     _set_replaced_apart(entries)
     _set_outdated_apart(entries)
-    _set_minority_apart(entries, _rules, "other rules under this protocol's name")
-    _set_minority_apart(entries, _samples_digest, "other samples or labels")
+    _set_minority_apart(entries, _rules, "its protocol has the same name but different rules")
+    _set_minority_apart(
+        entries, _samples_digest, "its samples or labels differ from those of the other runs"
+    )
     _set_other_code_apart(entries)
     for suffix_of in LABEL_SUFFIXES:
         _extend_equal_labels(entries, suffix_of)
@@ -58,10 +60,10 @@ def _set_replaced_apart(oldest_first: list[LeaderboardEntry]) -> None:
         recipe = entry.run.recipe
         if recipe.role != "entered":
             continue
-        if (recipe.detector, recipe.rules) in entered_later:
+        if (recipe.detector, recipe.rules_digest) in entered_later:
             entry.label += " (replaced)"
             entry.set_apart = "later scores were entered under this name"
-        entered_later.add((recipe.detector, recipe.rules))
+        entered_later.add((recipe.detector, recipe.rules_digest))
 
 
 def _set_outdated_apart(entries: list[LeaderboardEntry]) -> None:
@@ -142,7 +144,7 @@ def _version(entry: LeaderboardEntry) -> _Version:
 
 
 def _rules(entry: LeaderboardEntry) -> str:
-    return entry.run.recipe.rules
+    return entry.run.recipe.rules_digest
 
 
 def _samples_digest(entry: LeaderboardEntry) -> str | None:

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from pad_bench.evaluation.keys import HEADLINE, EstimateKey, Over
+from pad_bench.evaluation.keys import HEADLINE, Aggregate, EstimateKey
 from pad_bench.evaluation.threshold_rules import ThresholdRule
 from pad_bench.results.record import Recipe, Record
 from pad_bench.scores.reading import ScoreFile
-from pad_bench.splits.protocol import AS_DISTRIBUTED, Headline, Protocol
+from pad_bench.splits.protocol import AS_DISTRIBUTED_SUFFIX, Headline, Protocol
 from pad_bench.tabular.vocabulary import name_key
 
 
@@ -29,7 +29,7 @@ class ScoredTestSet:
     @property
     def stored_name(self) -> str:
         """The name that the test set has in the job's record."""
-        return self.test_set + AS_DISTRIBUTED if self.as_distributed else self.test_set
+        return self.test_set + AS_DISTRIBUTED_SUFFIX if self.as_distributed else self.test_set
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ class SystemScores:
         return [record.recipe for record in self.records]
 
     @property
-    def counted(self) -> str:
+    def level_name(self) -> str:
         """The output's word for one row of scores: `level`, but a still is never called a video."""
         first = self.test_sets[0]
         has_stills = first.test.stills or (first.dev is not None and first.dev.stills)
@@ -73,7 +73,9 @@ class SystemScores:
         """The key of the estimate that the system is ranked by."""
         if self.records:
             return headline_key_of(self.recipes[0].protocol)
-        return EstimateKey(HEADLINE, self.test_sets[0].fold, self.test_sets[0].test_set, Over.ALL)
+        return EstimateKey(
+            HEADLINE, self.test_sets[0].fold, self.test_sets[0].test_set, Aggregate.ALL
+        )
 
     @property
     def ranked_test_sets(self) -> list[ScoredTestSet]:
@@ -86,8 +88,8 @@ class SystemScores:
 
     def name_of(self, scored: ScoredTestSet) -> str:
         """Return a label for a test set: its name if a fold has several, and else its fold."""
-        name = scored.test_set if self.headline_key.test_set is Over.MEAN else scored.fold
-        return name + AS_DISTRIBUTED if scored.as_distributed else name
+        name = scored.test_set if self.headline_key.test_set is Aggregate.MEAN else scored.fold
+        return name + AS_DISTRIBUTED_SUFFIX if scored.as_distributed else name
 
     def unseen_species(self) -> set[str]:
         """Return the species outside the protocol's training category, or none if it has none."""
@@ -103,12 +105,12 @@ class SystemScores:
         return unseen
 
     @property
-    def scores(self) -> ScoreFile:
+    def first_test_file(self) -> ScoreFile:
         """The first test file, for what all test files have in common, such as the polarity."""
         return self.test_sets[0].test
 
     @property
-    def oracle(self) -> bool:
+    def dev_is_mostly_test(self) -> bool:
         """True if the dev set is mostly the test set, so its threshold is not fixed beforehand."""
         first = self.test_sets[0]
         if first.dev is None:
@@ -139,5 +141,5 @@ class SystemScores:
 def headline_key_of(protocol: Protocol) -> EstimateKey:
     """Return the key of a run's headline: a mean over the folds, and over a fold's test sets."""
     has_several_sets = protocol.tests == "each-attack" or protocol.lists is not None
-    test_set = Over.MEAN if has_several_sets else "test"
-    return EstimateKey(HEADLINE, Over.MEAN, test_set, Over(protocol.headline.attack))
+    test_set = Aggregate.MEAN if has_several_sets else "test"
+    return EstimateKey(HEADLINE, Aggregate.MEAN, test_set, Aggregate(protocol.headline.attack))

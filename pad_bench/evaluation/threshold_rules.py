@@ -65,16 +65,18 @@ class ThresholdRule:
             "apcer": list(dev.species.values()),
             "apcer-pooled": [dev.attacks],
         }
-        sizes = [int(tally.presented[0]) for tally in tallies_by_kind.get(self.kind, [])]
-        return any(0 < budget(self.percent) * size < 1 for size in sizes)
+        sizes = [int(tally.presented_count[0]) for tally in tallies_by_kind.get(self.kind, [])]
+        return any(0 < percent_to_fraction(self.percent) * size < 1 for size in sizes)
 
     def _threshold_on_scores(self, dev: ScoreSet) -> Values:
         """Return the threshold in each resample, ignoring the samples that have no score."""
         if self.kind == "eer":
             return thresholds.at_eer(dev)
         if self.kind == "bpcer":
-            return thresholds.on_bona_fide(dev, budget(self.percent))
-        return thresholds.at_apcer(dev, budget(self.percent), pooled=self.kind == "apcer-pooled")
+            return thresholds.lowest_within_bpcer(dev, percent_to_fraction(self.percent))
+        return thresholds.at_apcer(
+            dev, percent_to_fraction(self.percent), pooled=self.kind == "apcer-pooled"
+        )
 
 
 PROTOCOL_RULES = {"dev-eer": ThresholdRule("eer"), "dev-bpcer": ThresholdRule("bpcer", "5")}
@@ -128,6 +130,6 @@ def parse_percent(amount: str | float) -> str:
     return np.format_float_positional(number, trim="-")
 
 
-def budget(percent: str) -> Fraction:
+def percent_to_fraction(percent: str) -> Fraction:
     """Return a percentage as an exact fraction: `5` gives 1/20."""
     return Fraction(percent) / 100

@@ -15,7 +15,7 @@ import pandas as pd
 
 from pad_bench.evaluation.estimate_table import EstimateTable
 from pad_bench.evaluation.estimation import Bootstrap, estimate_table
-from pad_bench.evaluation.keys import Over
+from pad_bench.evaluation.keys import Aggregate
 from pad_bench.evaluation.loading import read_stored_scores
 from pad_bench.evaluation.metric_plugins import Metric
 from pad_bench.evaluation.system import SystemScores
@@ -53,7 +53,7 @@ def robustness_rows(
     for treatment, treated in _treated_systems(system.ranked_by(metric), jobs, "robustness"):
         table = estimate_table(treated, {metric: metrics[metric]}, (), bootstrap)
         keys = [replace(table.headline.key, fold=fold) for fold in table.summary_folds()]
-        frames.append(table.only(keys).frame().assign(treatment=treatment, metric=metric))
+        frames.append(table.only(keys).to_frame().assign(treatment=treatment, metric=metric))
     return pd.concat(frames, ignore_index=True) if frames else pd.DataFrame()
 
 
@@ -79,7 +79,7 @@ def control_table_of(
     folds = controls.summary_folds()
     table = EstimateTable(controls.headline)
     for key, control_row in controls.items():
-        if key.metric not in auc_and_eer or key.attack is Over.ALL or key.fold not in folds:
+        if key.metric not in auc_and_eer or key.attack is Aggregate.ALL or key.fold not in folds:
             continue
         attack_row = real_attacks.row(key)
         if not attack_row:

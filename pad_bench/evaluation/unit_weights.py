@@ -74,12 +74,12 @@ def _largest_unit_weight(classes: Sequence[Shares]) -> float:
         (samples, share)
         for shares in classes
         for samples, share in shares.items()
-        if samples.independent
+        if samples.unit_count
     ]
     if not rates:
         return 0
     last_unit = max(samples.unit_numbers[-1] for samples, _ in rates)
     weight_by_unit: NDArray[np.float64] = np.zeros(1 + last_unit)
     for samples, share in rates:
-        weight_by_unit[samples.unit_numbers] += share / samples.independent
+        weight_by_unit[samples.unit_numbers] += share / samples.unit_count
     return float(weight_by_unit.max())

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from pad_bench.metrics.tally import NOBODY
+from pad_bench.metrics.tally import NO_UNIT
 from pad_bench.tabular.vocabulary import LINKED_TO
 
 SUBJECT_COLUMNS = ["subject", "subject2"]
@@ -40,14 +40,14 @@ class UnitIndex:
         """Return the number of each row's unit, with the shape (1 or 2, rows).
 
         If the rows have a `subject2` column, `result[1]` has the second subject of each morph, and
-        `NOBODY` for every other row.
+        `NO_UNIT` for every other row.
         """
         keys = _unit_keys(rows)
         numbers = np.empty(keys.shape, np.int32)
         for position in range(len(keys)):
             order = np.argsort(keys[position])  # searching in order is many times faster
             numbers[position][order] = np.searchsorted(self._keys, keys[position][order])
-        numbers[keys == 0] = NOBODY
+        numbers[keys == 0] = NO_UNIT
         return numbers
 
 

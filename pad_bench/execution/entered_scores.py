@@ -18,7 +18,7 @@ from pad_bench.results.last_use import mark_as_current
 from pad_bench.results.store import read_job, readable_jobs
 from pad_bench.results.writing import ModelScores, TrainingSummary, write_result
 from pad_bench.scores.reading import ScoreFile
-from pad_bench.scores.writing import text
+from pad_bench.scores.writing import text_column
 from pad_bench.splits.checks import check_classes
 from pad_bench.splits.fold import Fold
 from pad_bench.splits.protocol import Protocol
@@ -44,7 +44,7 @@ def check_entry(name: str, protocol: Protocol, registry: Registry) -> None:
 def store_entry(name: str, scores: ScoreFile, benchmark: Benchmark, out: Path) -> list[Job]:
     """Write one job for each fold, and return those jobs."""
     id_column = "video" if "video" in scores.rows else "id"
-    rows = scores.rows.assign(sample=text(scores.rows, id_column).str.replace("\\", "/"))
+    rows = scores.rows.assign(sample=text_column(scores.rows, id_column).str.replace("\\", "/"))
     samples = {sample.id: sample for sample in benchmark.dataset.samples}
     _check_samples(scores, rows, samples)
     by_fold = {
@@ -103,7 +103,7 @@ def _times_of_other_entries(job: Job) -> list[datetime]:
         other.record.finished
         for other in readable_jobs(namesakes - set(run_folder.glob("*")))
         if other.recipe.detector == recipe.detector
-        and other.recipe.rules == recipe.rules
+        and other.recipe.rules_digest == recipe.rules_digest
         and other.recipe.data_digest == recipe.data_digest
     ]
 
@@ -126,7 +126,7 @@ def _check_samples(scores: ScoreFile, rows: pd.DataFrame, samples: Mapping[str, 
 
 def _scores_of_fold(source: str, rows: pd.DataFrame, fold: Fold) -> FrameScores:
     """Return the scores of a fold's dev and test samples. A row without a fold serves all folds."""
-    rows = rows[text(rows, "fold").map(name_key).isin(["", name_key(fold.name)])]
+    rows = rows[text_column(rows, "fold").map(name_key).isin(["", name_key(fold.name)])]
     rows_are_frames = "video" in rows
     given: FrameScores = defaultdict(dict)
     for sample_id, line, score in zip(rows["sample"], rows["line"], rows["score"], strict=True):
@@ -139,7 +139,7 @@ def _scores_of_fold(source: str, rows: pd.DataFrame, fold: Fold) -> FrameScores:
                 "Add a fold column, or if the rows are frames, call that column 'video'."
             )
 
-    needed = fold.dev + fold.tested
+    needed = fold.dev + fold.test_samples
     if missing := [sample.id for sample in needed if sample.id not in given]:
         raise UserError(
             f"{source} lacks {len(missing):,} dev and test samples of the fold {fold.name!r}: "

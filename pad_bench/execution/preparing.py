@@ -10,7 +10,7 @@ from pad_bench.planning.job import Job
 from pad_bench.planning.plan import RunPlan
 from pad_bench.preprocessing.crop_cache import CropCache
 from pad_bench.preprocessing.equalising import Equalising
-from pad_bench.preprocessing.face_sizes import common_face, measuring_crop, native_crop_size
+from pad_bench.preprocessing.face_sizes import common_face_size, measuring_crop, native_crop_size
 from pad_bench.preprocessing.settings import Preprocessing
 from pad_bench.preprocessing.unreadable import note_unreadable
 from pad_bench.results.models import ModelProvenance
@@ -62,7 +62,7 @@ def _find_faces(plan: RunPlan, jobs: list[Job], crops: CropCache) -> tuple[set[s
 
 
 def _samples_used(plan: RunPlan, fold: Fold) -> list[Sample]:
-    return visible_to_fit(fold.train, plan.detector.spec.learning) + fold.dev + fold.tested
+    return visible_to_fit(fold.train, plan.detector.spec.learning) + fold.dev + fold.test_samples
 
 
 def _folds(jobs: list[Job]) -> list[Fold]:
@@ -87,7 +87,7 @@ def _choose_preprocessings(plan: RunPlan, fold: Fold, crops: CropCache) -> list[
     measured = unique_samples(*pick_per_class(fold.train, MAX_MEASURED_PER_CLASS).values())
     unreadable = crops.prepare(measured)
     sets = [[s for s in measured if s.id not in unreadable], fold.dev, *fold.tests.values()]
-    face = common_face(sets, crops, protocol.equalise.share)
+    face = common_face_size(sets, crops, protocol.equalise.share)
     equalising = Equalising(face, protocol.equalise.quality)
     if crop.enlarge != "always":
         crop = replace(crop, size=min(native.size, equalising.side(crop.scale)))

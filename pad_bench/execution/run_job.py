@@ -91,7 +91,7 @@ class _ModelRun:
         detector = fitting.fit_or_load(detector_class, options, self._pipeline)
 
         fold, preprocessing = self._spec.job.fold, self._pipeline.preprocessing
-        frames = self._pipeline.cached_frames(unique_samples(fold.dev, fold.tested))
+        frames = self._pipeline.cached_frames(unique_samples(fold.dev, fold.test_samples))
         features = FeatureFolder(self._spec.features_folder)
         started = time.perf_counter()
         scores = score_frames(detector, frames, fitting.context(features), "scoring")
@@ -166,6 +166,6 @@ def _describe_device(device: str) -> str:
     # torch is slow to import, and its precision says nothing of a detector that does not use it.
     if device == "cpu" and "torch" not in sys.modules:
         return cpu_name()
-    from pad_bench.training.device import describe
+    from pad_bench.training.device import describe_device
 
-    return describe(device)
+    return describe_device(device)

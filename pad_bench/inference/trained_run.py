@@ -27,9 +27,9 @@ from pad_bench.results.models import find_model, read_provenance
 from pad_bench.results.record import ScoredSet
 from pad_bench.results.runs import read_run
 from pad_bench.results.store import StoredJob
-from pad_bench.scores.layouts import STORED
+from pad_bench.scores.layouts import STORED_JOB_OPTIONS
 from pad_bench.scores.reading import read_scores
-from pad_bench.scores.writing import text
+from pad_bench.scores.writing import text_column
 from pad_bench.splits.protocol_data import load_protocol_data
 from pad_bench.tabular.csv_reader import CsvFile
 from pad_bench.tabular.vocabulary import LINKED_TO, name_key
@@ -124,8 +124,8 @@ class TrainedRun:
 
     def samples_in(self, job: StoredJob, score_file: str) -> list[Sample]:
         """Return the samples that one of a job's score files lists."""
-        rows = read_scores(job.folder / score_file, STORED, ["video", LINKED_TO]).rows
-        groups = dict(zip(text(rows, "video"), text(rows, LINKED_TO), strict=True))
+        rows = read_scores(job.folder / score_file, STORED_JOB_OPTIONS, ["video", LINKED_TO]).rows
+        groups = dict(zip(text_column(rows, "video"), text_column(rows, LINKED_TO), strict=True))
         samples_by_id, _ = self._samples_and_digests
         samples = []
         for sample_id, group in groups.items():

@@ -11,7 +11,7 @@ from pad_bench.media.images import frame_files, is_too_large
 from pad_bench.parallel import map_threads
 from pad_bench.storage import digest, file_digest
 
-SETTLED_SECONDS = 2
+MIN_FILE_AGE_SECONDS = 2
 """A file's digest is cached only if the file last changed more than this many seconds ago.
 
 Timestamps are coarse, so a newer file could change again and still keep the same timestamp.
@@ -33,7 +33,7 @@ def content_digests(samples: Sequence[Sample], *, quietly: bool = False) -> dict
     The digests are cached, so a file is read again only if its size or timestamps have changed.
     With `quietly`, no progress line is left on the screen afterwards.
     """
-    cache_if_changed_before = time.time() - SETTLED_SECONDS
+    cache_if_changed_before = time.time() - MIN_FILE_AGE_SECONDS
     states = {sample.id: _file_state(sample.path) for sample in samples}
     cached = load_facts(state.key for state in states.values())
     digests = {

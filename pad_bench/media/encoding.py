@@ -22,7 +22,7 @@ class Encoding(NamedTuple):
     """A video's frames per second. None for an image, or if the video declares no rate."""
 
     @property
-    def loss(self) -> int:
+    def compression_strength(self) -> int:
         """The strength of a JPEG's compression, as the sum of its first quantisation table.
 
         A higher value means that more detail was lost. It is 0 for any other format.
@@ -36,7 +36,7 @@ class Encoding(NamedTuple):
         """
         if not self.tables:
             return image
-        return through_jpeg(image, qtables=list(self.tables), subsampling=self.subsampling)
+        return jpeg_round_trip(image, qtables=list(self.tables), subsampling=self.subsampling)
 
 
 def encoding_of(path: Path) -> Encoding:
@@ -59,7 +59,7 @@ def encoding_of(path: Path) -> Encoding:
         return Encoding("unknown")
 
 
-def through_jpeg(image: Image.Image, **settings: object) -> Image.Image:
+def jpeg_round_trip(image: Image.Image, **settings: object) -> Image.Image:
     """Compress the image as a JPEG in memory and decode it again. `settings` go to Pillow."""
     file = io.BytesIO()
     image.save(file, "JPEG", **settings)

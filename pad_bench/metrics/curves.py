@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from pad_bench.api import Scores
-from pad_bench.metrics.resampling import TEST, SortedSet, draw
+from pad_bench.metrics.resampling import TEST, SortedSet, draw_resamples
 
 MAX_POINTS_PER_CLASS = 1000
 MAX_NORMAL_DEVIATE = 5.5
@@ -16,7 +16,7 @@ def auc(bona_fide: Scores, attacks: Scores) -> float:
     scores = np.concatenate([bona_fide, attacks])
     species = np.repeat([-1, 0], [len(bona_fide), len(attacks)])
     units = np.arange(len(scores), dtype=np.int32)[None]
-    each_sample_once = draw(TEST, len(scores), range(1), seed=0)
+    each_sample_once = draw_resamples(TEST, len(scores), range(1), seed=0)
     score_set = SortedSet.of(scores, species, ["attack"], units).weighted(each_sample_once)
     return float(score_set.auc()[0])
 

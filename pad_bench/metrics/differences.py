@@ -11,7 +11,7 @@ from pad_bench.metrics.intervals import TAIL, SeedNoise
 
 Floats = NDArray[np.float64]
 
-MIN_UNITS = 6
+MIN_UNITS_TO_COMPARE = 6
 """The fewest units on which systems are compared.
 
 Five units would all favour the same system by chance more than 5% of the time.
@@ -74,7 +74,7 @@ class PairedSystems(NamedTuple):
             np.array([system.seeds.degrees_of_freedom for system in systems]),
         )
 
-    def later_minus(self, index: int) -> Differences:
+    def differences_from(self, index: int) -> Differences:
         """Return the difference of each system after `index` from that system, by Welch's t-test.
 
         A difference's variance has three parts: the test set's, and that of each system's seeds.

@@ -25,7 +25,7 @@ MIN_ERRORS_FOR_BOOTSTRAP = 10
 NEGLIGIBLE_VARIANCE = 1e-24
 """Resamples with less variance than this differ only by rounding error."""
 
-# The seeds of two independent shuffles in `bootstrap`.
+# The seeds of two independent shuffles in `bootstrap_bounds`.
 UNSEEN_WEIGHT_STREAM = 0
 SEED_NOISE_STREAM = 1
 
@@ -92,7 +92,9 @@ def with_seed_noise(value: float, interval: Interval, seeds: SeedNoise) -> Inter
     return Interval(max(low, 0), min(high, 1))
 
 
-def bootstrap(bootstraps: Sequence[Values], units: float, seeds: SeedNoise) -> tuple[float, float]:
+def bootstrap_bounds(
+    bootstraps: Sequence[Values], units: float, seeds: SeedNoise
+) -> tuple[float, float]:
     """Return the lower and upper bound that span the intervals of one estimate's bootstraps.
 
     Each bootstrap is an array of the estimate's value followed by its resamples. `units` is the
@@ -144,7 +146,7 @@ def is_weak(values: Values, units: int) -> bool:
     return bool(error_rate**2 / variance < MIN_ERRORS_FOR_BOOTSTRAP)
 
 
-def floor_of_worst(species: Sequence[Values]) -> Values:
+def lower_bound_resamples(species: Sequence[Values]) -> Values:
     """Return substitute resamples from which to take the lower bound of the worst species' metric.
 
     `species` holds each species' value followed by its resamples. The maximum over the species is

@@ -19,7 +19,7 @@ def ranks(systems: Sequence[Resampled]) -> list[int]:
     """
     count = len(systems)
     paired = PairedSystems.of(systems)
-    comparisons = [paired.later_minus(index) for index in range(count)]
+    comparisons = [paired.differences_from(index) for index in range(count)]
     # These arrays have one entry for each pair, in the order (0, 1), (0, 2), ..., (1, 2), ...
     earlier, later = np.triu_indices(count, 1)
     differences = np.concatenate([comparison.value for comparison in comparisons])
@@ -34,7 +34,7 @@ def better_than(baseline: Resampled, systems: Sequence[Resampled]) -> list[bool]
 
     The tests are corrected for the number of systems.
     """
-    differences = PairedSystems.of([baseline, *systems]).later_minus(0)
+    differences = PairedSystems.of([baseline, *systems]).differences_from(0)
     is_better = holm(differences.p_value()) & (differences.value < 0)
     return [bool(flag) for flag in is_better]
 

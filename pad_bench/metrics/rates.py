@@ -34,8 +34,8 @@ class ScoreSet:
     @property
     def is_all_scored(self) -> bool:
         """True if the set has no non-response."""
-        classes = (self.bona_fide.ranked, self.attacks.ranked)
-        return all(samples.scored == len(samples.scores) for samples in classes)
+        classes = (self.bona_fide.samples, self.attacks.samples)
+        return all(samples.scored_count == len(samples.scores) for samples in classes)
 
     def rejecting_non_responses(self) -> "ScoreSet":
         """Return the set in which samples without a score are rejected, as at an access gate."""
@@ -55,8 +55,8 @@ class ScoreSet:
 
     def bpcer(self, threshold: Values) -> Values:
         """Return the share of bona fide samples that are rejected."""
-        rejected = self.bona_fide.total - self.bona_fide.below(threshold)
-        return np.where(np.isnan(threshold), np.nan, share(rejected, self.bona_fide.total))
+        rejected = self.bona_fide.scored_count - self.bona_fide.below(threshold)
+        return np.where(np.isnan(threshold), np.nan, share(rejected, self.bona_fide.scored_count))
 
     def acer(self, threshold: Values) -> Values:
         """Return the mean of the worst species' APCER and the BPCER."""
@@ -89,20 +89,22 @@ class ScoreSet:
         doubled_wins = np.sum(
             [self._doubled_wins[tally] for tally in self.species.values()], axis=0
         )
-        return share(doubled_wins, 2 * self.attacks.total * self.bona_fide.total)
+        return share(doubled_wins, 2 * self.attacks.scored_count * self.bona_fide.scored_count)
 
     @cached_property
     def has_both_classes(self) -> NDArray[np.bool_]:
         """True for each resample that has scored samples of both classes."""
-        return (self.bona_fide.total > 0) & (self.attacks.total > 0)
+        return (self.bona_fide.scored_count > 0) & (self.attacks.scored_count > 0)
 
 
 def _acceptance_rate(attacks: Tally, threshold: Values) -> Values:
-    return np.where(np.isnan(threshold), np.nan, share(attacks.below(threshold), attacks.total))
+    return np.where(
+        np.isnan(threshold), np.nan, share(attacks.below(threshold), attacks.scored_count)
+    )
 
 
 def _non_response_rate(tally: Tally) -> Values:
-    return share(tally.presented - tally.total, tally.presented)
+    return share(tally.presented_count - tally.scored_count, tally.presented_count)
 
 
 def _worst(rates: list[Values]) -> Values:

@@ -16,7 +16,7 @@ DEV = 0
 TEST = 1
 
 
-def draw(stream: int, units: int, resamples: range, seed: int) -> Draws:
+def draw_resamples(stream: int, units: int, resamples: range, seed: int) -> Draws:
     """Return how often each of `units` units is drawn in each of the numbered resamples.
 
     A resample draws as many units as there are, with replacement. Resample 0 is the original data,

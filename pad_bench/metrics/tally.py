@@ -18,10 +18,10 @@ Counts: TypeAlias = NDArray[np.int64]
 Draws: TypeAlias = NDArray[np.uint8]
 """How often each unit was drawn in each resample, as (resamples, units + 1).
 
-The extra last column is all ones. `NOBODY` indexes it, and so leaves a sample's weight unchanged.
+The extra last column is all ones. `NO_UNIT` indexes it, and so leaves a sample's weight unchanged.
 """
 
-NOBODY = -1
+NO_UNIT = -1
 """The placeholder for the second unit of a sample that has only one."""
 
 
@@ -38,17 +38,17 @@ class SortedScores:
         """Sort samples by score. The second row of `units` is dropped if no sample uses it."""
         values = np.asarray(scores, np.float64)
         order = np.argsort(values)
-        if len(units) == 2 and (units[1] == NOBODY).all():
+        if len(units) == 2 and (units[1] == NO_UNIT).all():
             units = units[:1]
         return cls(values[order], units[:, order])
 
     @property
-    def scored(self) -> int:
+    def scored_count(self) -> int:
         """The number of samples that have a score."""
         return int(np.searchsorted(self.scores, np.nan))
 
     @cached_property
-    def independent(self) -> int:
+    def unit_count(self) -> int:
         """The number of independent units behind the samples."""
         return count_units(self.units)
 
@@ -60,7 +60,7 @@ class SortedScores:
 
 def samples_per_unit(units: NDArray[np.int32], min_length: int = 0) -> NDArray[np.intp]:
     """Return how many samples belong to each unit, indexed by the unit's number."""
-    return np.bincount(units[units != NOBODY], minlength=min_length)
+    return np.bincount(units[units != NO_UNIT], minlength=min_length)
 
 
 def count_units(units: NDArray[np.int32]) -> int:
@@ -84,9 +84,9 @@ class Tally:
     """
 
     def __init__(self, ranked: SortedScores, draws: Draws) -> None:
-        self.ranked = ranked
+        self.samples = ranked
         """All the samples, including the non-responses."""
-        self.scores = ranked.scores[: ranked.scored]
+        self.scores = ranked.scores[: ranked.scored_count]
         """The scores in ascending order, without the non-responses."""
         self._weights: NDArray[Any] = draws.take(ranked.units[0], axis=1)
         """The weight of each sample, as (resamples, samples)."""
@@ -103,18 +103,18 @@ class Tally:
         self._offsets = self._sums[:, 0].astype(np.int64)
         """The total weight of all the resamples before each one."""
 
-        self.total: Counts = self._sums[:, len(self.scores)] - self._offsets
+        self.scored_count: Counts = self._sums[:, len(self.scores)] - self._offsets
         """The number of samples that have a score."""
-        self.presented: Counts = self._sums[:, -1] - self._offsets
+        self.presented_count: Counts = self._sums[:, -1] - self._offsets
         """The number of all samples, including the non-responses."""
 
     def rejecting_non_responses(self) -> Self:
         """Return a tally in which each non-response has the highest possible score."""
-        if len(self.scores) == len(self.ranked.scores):
+        if len(self.scores) == len(self.samples.scores):
             return self
         tally = copy(self)
-        tally.scores = np.nan_to_num(self.ranked.scores, nan=np.finfo(np.float64).max)
-        tally.total = self.presented
+        tally.scores = np.nan_to_num(self.samples.scores, nan=np.finfo(np.float64).max)
+        tally.scored_count = self.presented_count
         return tally
 
     def below(self, threshold: Values) -> Counts:
@@ -133,13 +133,13 @@ class Tally:
         targets = (self._offsets + rank).astype(np.int32)
         positions = np.searchsorted(self._flat_sums, targets, "right")
         scores = self.scores.take(positions - self._row_starts - 1, mode="clip")
-        scores = np.where(rank < self.total, scores, np.inf)
+        scores = np.where(rank < self.scored_count, scores, np.inf)
         return np.where(rank < 0, -np.inf, scores)
 
     def max_errors(self, budget: Fraction) -> Counts:
         """Return the largest number of errors that keeps the error rate within the budget."""
         # Python's integers are exact. With floats, 0.29 * 100 would round down to 28.
-        totals = self.total.tolist()
+        totals = self.scored_count.tolist()
         return np.array([total * budget.numerator // budget.denominator for total in totals])
 
     def doubled_wins(self, other: "Tally") -> Counts:
@@ -157,7 +157,7 @@ class Tally:
             beaten += other._sums.take(at_or_below, axis=1)
         weights = self._weights[:, : len(self.scores)]
         wins_with_offsets = np.einsum("ij,ij->i", weights, beaten, dtype=np.int64)
-        wins: Counts = wins_with_offsets - 2 * other._offsets * self.total
+        wins: Counts = wins_with_offsets - 2 * other._offsets * self.scored_count
         return wins
 
 

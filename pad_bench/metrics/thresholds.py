@@ -14,7 +14,7 @@ from pad_bench.metrics.rates import ScoreSet
 from pad_bench.metrics.tally import Counts, Tally, Values
 
 MAX_CUTS_PER_CHUNK = 500_000
-"""The number of cuts that `at_least_acer` tries at once, which limits its memory use."""
+"""The number of cuts that `at_lowest_acer` tries at once, which limits its memory use."""
 
 
 def at_eer(scores: ScoreSet) -> Values:
@@ -22,16 +22,19 @@ def at_eer(scores: ScoreSet) -> Values:
     bona_fide, attacks = scores.bona_fide, scores.attacks
 
     def rejected_bona_fide(cut: Values) -> Counts:
-        return bona_fide.total - bona_fide.below(cut)
+        return bona_fide.scored_count - bona_fide.below(cut)
 
     def gap(cut: Values) -> Counts:
         """Return APCER - BPCER, multiplied by both class sizes so that it is an integer."""
-        return attacks.below(cut) * bona_fide.total - rejected_bona_fide(cut) * attacks.total
+        return (
+            attacks.below(cut) * bona_fide.scored_count
+            - rejected_bona_fide(cut) * attacks.scored_count
+        )
 
     # The gap rises with the threshold. Find the last bona fide score at which it is negative, by a
     # binary search that runs in all resamples at once.
-    last_negative = np.full(len(bona_fide.total), -np.inf)
-    position = np.zeros(len(bona_fide.total), np.intp)
+    last_negative = np.full(len(bona_fide.scored_count), -np.inf)
+    position = np.zeros(len(bona_fide.scored_count), np.intp)
     for power in reversed(range(len(bona_fide.scores).bit_length())):
         next_position = np.minimum(position + 2**power, len(bona_fide.scores))
         cut = bona_fide.scores[next_position - 1]
@@ -41,8 +44,8 @@ def at_eer(scores: ScoreSet) -> Values:
 
     # From there to the next bona fide score, only the attack errors change. Find how many of them
     # close the gap, by a division that rounds up, and move on to the score of the last such attack.
-    scaled_bpcer = rejected_bona_fide(_just_above(last_negative)) * attacks.total
-    attack_errors_needed = -(-scaled_bpcer // np.maximum(bona_fide.total, 1))
+    scaled_bpcer = rejected_bona_fide(_just_above(last_negative)) * attacks.scored_count
+    attack_errors_needed = -(-scaled_bpcer // np.maximum(bona_fide.scored_count, 1))
     last_negative = np.maximum(last_negative, attacks.nth(attack_errors_needed - 1))
 
     # The gap changes its sign at that score. Take the side on which it is closer to 0.
@@ -63,32 +66,32 @@ def at_apcer(scores: ScoreSet, budget: Fraction, *, pooled: bool = False) -> Val
 
 def at_bpcer(scores: ScoreSet, budget: Fraction) -> Values:
     """Return the lowest candidate threshold that keeps BPCER within the budget."""
-    return _to_candidate(scores, on_bona_fide(scores, budget))
+    return _to_candidate(scores, lowest_within_bpcer(scores, budget))
 
 
-def on_bona_fide(scores: ScoreSet, budget: Fraction) -> Values:
+def lowest_within_bpcer(scores: ScoreSet, budget: Fraction) -> Values:
     """Return the lowest of all thresholds that keep BPCER within the budget.
 
     This threshold is just above a bona fide score, and not midway to the next score. It does not
     depend on the attacks, and no monotone rescaling of the scores changes a decision.
     """
     bona_fide = scores.bona_fide
-    highest_accepted = bona_fide.nth(bona_fide.total - 1 - bona_fide.max_errors(budget))
-    return np.where(bona_fide.total > 0, _just_above(highest_accepted), np.nan)
+    highest_accepted = bona_fide.nth(bona_fide.scored_count - 1 - bona_fide.max_errors(budget))
+    return np.where(bona_fide.scored_count > 0, _just_above(highest_accepted), np.nan)
 
 
 def above_all(classes: Iterable[Tally]) -> Values:
     """Return the lowest threshold that accepts every scored sample of these classes."""
-    return _just_above(np.max([tally.nth(tally.total - 1) for tally in classes], axis=0))
+    return _just_above(np.max([tally.nth(tally.scored_count - 1) for tally in classes], axis=0))
 
 
-def at_least_acer(scores: ScoreSet) -> Values:
+def at_lowest_acer(scores: ScoreSet) -> Values:
     """Return the threshold with the lowest ACER, which is the oracle's choice.
 
     It is computed for the first resample only, which is the original data. The others get NaN.
     """
     bona_fide, attacks = scores.bona_fide.scores, scores.attacks.scores
-    best_cut = np.full(len(scores.attacks.total), np.nan)
+    best_cut = np.full(len(scores.attacks.scored_count), np.nan)
     if not len(bona_fide):
         return best_cut
     scores_by_species = [tally.scores for tally in scores.species.values() if len(tally.scores)]

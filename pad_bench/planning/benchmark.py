@@ -91,7 +91,7 @@ class Benchmark:
     @cached_property
     def samples(self) -> list[Sample]:
         """The samples that any fold uses."""
-        return unique_samples(*(fold.train + fold.dev + fold.tested for fold in self.folds))
+        return unique_samples(*(fold.train + fold.dev + fold.test_samples for fold in self.folds))
 
     @cached_property
     def unreadable(self) -> dict[str, str]:
@@ -171,7 +171,7 @@ class Benchmark:
             {
                 "format": FORMAT,
                 "crops": crop_cache.VERSION,
-                "protocol": self.protocol.rules,
+                "protocol": self.protocol.rules_digest,
                 "data": [self.dataset.name, self.data_digest, self.dataset.simulated],
                 # A stored job is ranked or not by this, and `benchmark` in the protocol affects it.
                 "is_complete": not self.dataset.incomplete,

@@ -5,7 +5,7 @@ from pathlib import Path
 from pad_bench.api import UserError
 from pad_bench.evaluation.metric_plugins import load_metric
 from pad_bench.registry import Registry
-from pad_bench.splits.protocol import EQUALISED, EqualiseRule, Protocol, read_protocol
+from pad_bench.splits.protocol import EQUALISED_SUFFIX, EqualiseRule, Protocol, read_protocol
 
 
 def is_toml_file(name: str | Path) -> bool:
@@ -23,7 +23,7 @@ def find_protocol(registry: Registry, name: str | Path, *, equalise: bool = Fals
     )
     protocol = read_protocol(file)
     if equalise and not protocol.equalise:
-        changes = {"name": protocol.name + EQUALISED, "equalise": EqualiseRule()}
+        changes = {"name": protocol.name + EQUALISED_SUFFIX, "equalise": EqualiseRule()}
         protocol = protocol.model_copy(update=changes)
     headline = registry.metrics[protocol.headline.metric]
     if headline.spec.optimistic:

@@ -80,9 +80,9 @@ class CropCache:
             return {}
         # Copies of a file share one entry, so they share its reason too.
         return {
-            sample.id: reason_by_entry[self.file(sample)]
+            sample.id: reason_by_entry[self.entry_path(sample)]
             for sample in samples
-            if self.file(sample) in reason_by_entry
+            if self.entry_path(sample) in reason_by_entry
         }
 
     def bytes_to_prepare(self, samples: Sequence[Sample]) -> int:
@@ -91,7 +91,7 @@ class CropCache:
 
     def index(self, sample: Sample) -> list[FrameInfo]:
         """Return the description of each frame that was taken from the sample."""
-        frames = json.loads(self._read_or_recreate(sample, self.file(sample), _INDEX_BLOCK))
+        frames = json.loads(self._read_or_recreate(sample, self.entry_path(sample), _INDEX_BLOCK))
         return [FrameInfo(number, _box_from_json(box), side) for number, box, side in frames]
 
     def has_face(self, sample: Sample) -> bool:
@@ -101,20 +101,20 @@ class CropCache:
     def read(self, sample: Sample, file: Path, position: int) -> Pixels:
         """Return the crop of the frame at this position in the sample's index.
 
-        `file` must be `self.file(sample)`. The caller passes it to save hashing on every read.
+        `entry_path` must be `self.entry_path(sample)`. Passing it saves a hash on every read.
         """
         side = self.preprocessing.stored_side
         block = self._read_or_recreate(sample, file, _FIRST_CROP_BLOCK + position)
         stored = np.frombuffer(block, np.uint8).reshape(side, side, 3)
         return self.preprocessing.from_stored(stored)
 
-    def located_frames(self, sample: Sample) -> Iterator[tuple[int, Image.Image, Box | None]]:
+    def frames_with_boxes(self, sample: Sample) -> Iterator[tuple[int, Image.Image, Box | None]]:
         """Decode a sample again, and yield each frame's number, whole image and cached face box."""
         frames = sample_frames(sample.path, self.preprocessing.frames)
         for (number, image), frame in zip(frames, self.index(sample), strict=True):
             yield number, image, frame.box
 
-    def file(self, sample: Sample) -> Path:
+    def entry_path(self, sample: Sample) -> Path:
         """Return the path of the sample's entry, which need not exist yet."""
         crop = self.preprocessing.crop
         equalising = self.preprocessing.equalising
@@ -133,7 +133,7 @@ class CropCache:
         """Return one sample for each missing entry, by the entry's path. Copies share an entry."""
         uncached = {}
         for sample in samples:
-            file = self.file(sample)
+            file = self.entry_path(sample)
             try:
                 read_block(file, _INDEX_BLOCK)
             except CacheMiss:
@@ -169,7 +169,7 @@ class CropCache:
         index = json.dumps([(frame.number, frame.box, frame.side) for frame in frames])
         crop_blocks = [frame.image.tobytes() if frame.image else b"" for frame in frames]
         blocks = [index.encode(), *crop_blocks]
-        write_entry(self.file(sample), blocks)
+        write_entry(self.entry_path(sample), blocks)
         return blocks
 
 

@@ -9,7 +9,7 @@ from pad_bench.api import Box, Sample
 from pad_bench.media.frames import sample_frames
 from pad_bench.preprocessing.faces import find_faces, square_around
 from pad_bench.preprocessing.settings import Preprocessing
-from pad_bench.preprocessing.tracking import follow
+from pad_bench.preprocessing.tracking import track_presented_face
 
 MAX_FACES = 6
 """At most this many faces in a frame are considered as the one that is being presented."""
@@ -57,7 +57,7 @@ def crop_sample(
         faces = find_faces(image)[:MAX_FACES]
         detections.append((image.size, faces))
         candidates[number] = [crop(number, image, face.box) for face in faces]
-    face_indices = follow(detections)
+    face_indices = track_presented_face(detections)
     return [
         CroppedFrame(number) if face_index is None else candidates[number][face_index]
         for number, face_index in zip(candidates, face_indices, strict=True)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from PIL import Image
 
-from pad_bench.media.encoding import through_jpeg
+from pad_bench.media.encoding import jpeg_round_trip
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class Equalising:
         """
         side = self.side(scale)
         resized = square.resize((side, side), Image.Resampling.LANCZOS)
-        return through_jpeg(resized, quality=self.quality)
+        return jpeg_round_trip(resized, quality=self.quality)
 
     def side(self, scale: float) -> int:
         """Return the side in pixels of an equalised crop that is `scale` times the face's size."""

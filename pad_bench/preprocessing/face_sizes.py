@@ -41,7 +41,7 @@ def face_sizes(samples: Sequence[Sample], crops: CropCache) -> dict[str, float]:
     return sizes
 
 
-def common_face(sets: Iterable[Sequence[Sample]], crops: CropCache, share: float) -> int:
+def common_face_size(sets: Iterable[Sequence[Sample]], crops: CropCache, share: float) -> int:
     """Return the face size in pixels that these sets are to be equalised to.
 
     This measures the small faces of each class in each set, and takes `share` of the lowest of

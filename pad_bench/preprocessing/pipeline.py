@@ -15,7 +15,7 @@ from PIL import Image
 from pad_bench.api import Box, Sample
 from pad_bench.media.frames import why_unreadable
 from pad_bench.media.images import UnreadableFile
-from pad_bench.parallel import threads
+from pad_bench.parallel import thread_count
 from pad_bench.preprocessing.crop_cache import CropCache
 from pad_bench.preprocessing.crop_sample import Boxes, crop_sample
 from pad_bench.preprocessing.face_frames import FaceCrop, FaceFrames
@@ -84,7 +84,7 @@ class InputPipeline:
         return FaceFrames(samples, crops, self.preprocessing.crop.size)
 
     def _cached_crops(self, sample: Sample) -> list[FaceCrop]:
-        file = self.cache.file(sample)
+        file = self.cache.entry_path(sample)
         crops = []
         for position, frame in enumerate(self.cache.index(sample)):
             load = partial(self.cache.read, sample, file, position) if frame.box else None
@@ -110,7 +110,7 @@ class InputPipeline:
     def _altered_crops(self, alter: Alter, sample: Sample) -> dict[str, list[FaceCrop]]:
         """Decode a sample once, and crop each of its copies. The face keeps the box that it had."""
         copies: dict[str, list[FaceCrop]] = {}
-        for number, image, box in self.cache.located_frames(sample):
+        for number, image, box in self.cache.frames_with_boxes(sample):
             if box is None:
                 continue
             for name, square in alter(sample, image, box):
@@ -128,7 +128,7 @@ class InputPipeline:
     ) -> Iterator[tuple[Sequence[Sample], list[Cropped]]]:
         bytes_per_sample = copies * self.preprocessing.frames * self.preprocessing.crop.size**2 * 3
         chunk_size = max(1, MAX_BYTES_IN_MEMORY // bytes_per_sample)
-        with ThreadPool(threads()) as pool:
+        with ThreadPool(thread_count()) as pool:
             for start in range(0, len(samples), chunk_size):
                 progress(start, len(samples))
                 chunk = samples[start : start + chunk_size]

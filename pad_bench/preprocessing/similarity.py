@@ -39,7 +39,7 @@ MIN_COPY_BEST_CORRELATION = 0.985
 
 Drawn look-alikes reach 0.98, and re-encoded copies 0.99.
 """
-MAX_COMPARED_ALL = 16_000
+MAX_PICTURES_FOR_ALL_PAIRS = 16_000
 """Up to this many pictures, every pair is compared. Larger sets are divided by random trees."""
 TREE_COUNT = 8
 LEAF_SIZE = 1000
@@ -64,7 +64,7 @@ class Thumbnails:
     """True for the pixels of `frames` that cover the middle of the face."""
 
     @classmethod
-    def of(cls, samples: Sequence[Sample], digests: Mapping[str, str]) -> Self:
+    def from_samples(cls, samples: Sequence[Sample], digests: Mapping[str, str]) -> Self:
         """Make the thumbnails of these samples, through the crop cache. Skip unreadable ones."""
         frame_pipeline = InputPipeline(Preprocessing(Crop(FRAME_PIXELS), frames=1), digests)
         face_pipeline = InputPipeline(Preprocessing(Crop(FACE_PIXELS), frames=1), digests)
@@ -234,7 +234,7 @@ def _leaves(thumbnails: Thumbnails) -> Iterator[Indices]:
     count = len(thumbnails.samples)
     if count == 0:
         return
-    if count <= MAX_COMPARED_ALL:
+    if count <= MAX_PICTURES_FOR_ALL_PAIRS:
         yield np.arange(count)
         return
     depth = int(np.ceil(np.log2(count / LEAF_SIZE)))

@@ -51,7 +51,9 @@ Track = list[Detection]
 """The detections of one person's face, in the order of the frames."""
 
 
-def follow(frames: Sequence[tuple[tuple[int, int], Sequence[Face]]]) -> list[int | None]:
+def track_presented_face(
+    frames: Sequence[tuple[tuple[int, int], Sequence[Face]]],
+) -> list[int | None]:
     """Return the index of the presented face in each frame, or None where it is not in view.
 
     Each item of `frames` is a frame's (width, height) and its faces. The presented face is the one

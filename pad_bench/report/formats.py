@@ -16,7 +16,7 @@ import pandas as pd
 from tabulate import SEPARATING_LINE, tabulate
 
 from pad_bench.console import printable, wrap
-from pad_bench.tabular.formulas import protect
+from pad_bench.tabular.formulas import escape_formula
 
 FORMATS = ("table", "markdown", "latex", "csv", "json")
 LATEX_ESCAPES = str.maketrans(
@@ -81,7 +81,9 @@ def to_csv(rows: pd.DataFrame, missing: str = "") -> str:
     """
     safe = rows.copy()
     for name in rows.select_dtypes(exclude=["number", "bool"]):
-        safe[name] = rows[name].map(lambda cell: protect(cell) if isinstance(cell, str) else cell)
+        safe[name] = rows[name].map(
+            lambda cell: escape_formula(cell) if isinstance(cell, str) else cell
+        )
     return safe.to_csv(index=False, lineterminator="\n", na_rep=missing)
 
 

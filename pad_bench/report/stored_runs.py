@@ -11,13 +11,13 @@ from pad_bench.evaluation.estimation import Bootstrap, estimate_table
 from pad_bench.evaluation.leaderboard import make_leaderboards
 from pad_bench.evaluation.loading import EvaluationOptions, load_run_scores
 from pad_bench.evaluation.metric_plugins import Metric
-from pad_bench.evaluation.published import references
+from pad_bench.evaluation.published import published_results
 from pad_bench.planning.job import Job
 from pad_bench.registry import Registry
 from pad_bench.report.formats import Page, Report
 from pad_bench.report.text.leaderboard_page import leaderboard_page
 from pad_bench.report.text.leaderboard_rows import leaderboard_rows
-from pad_bench.report.text.notes import warnings
+from pad_bench.report.text.notes import stderr_warnings
 from pad_bench.report.text.run_page import run_page
 from pad_bench.results.runs import complete_seeds, find_runs, with_audit_leaks
 from pad_bench.results.store import read_job
@@ -29,9 +29,9 @@ def run_report(jobs: Sequence[Job], metrics: dict[str, Metric]) -> Report:
     stored = complete_seeds([read_job(job.folder) for job in jobs], folds)
     scores = load_run_scores(with_audit_leaks(stored), EvaluationOptions())
     table = estimate_table(scores, metrics, (), Bootstrap())
-    for warning in warnings(scores, table):
+    for warning in stderr_warnings(scores, table):
         note(warning)
-    return Report(table.frame(), run_page(scores, table))
+    return Report(table.to_frame(), run_page(scores, table))
 
 
 def leaderboards_report(
@@ -49,7 +49,7 @@ def leaderboards_report(
     if not runs:
         raise UserError(f"No record can be read. {unreadable[0]}.")
     leaderboards = [
-        (leaderboard, references(leaderboard, registry))
+        (leaderboard, published_results(leaderboard, registry))
         for leaderboard in make_leaderboards(runs, metrics)
     ]
     notes = [f"Left out {line}." for line in unreadable]
@@ -67,7 +67,7 @@ def leaderboards_report(
     return Report(pd.concat(rows, ignore_index=True), [*page, *notes])
 
 
-def stored_in(folder: Path, report: Report) -> Report:
+def announce_folder(folder: Path, report: Report) -> Report:
     """Tell the user where a command has stored its result: on stderr, and in `rows.attrs`."""
     note(f"Scores and records are in {folder}")
     report.rows.attrs["folder"] = str(folder)

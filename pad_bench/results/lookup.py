@@ -96,4 +96,4 @@ def _version(job: StoredJob) -> tuple[str, ...]:
     recipe = job.recipe
     if recipe.role == "entered":  # each entry under a name replaces the one before
         return (recipe.run_key,)
-    return recipe.source_digest, recipe.data_digest, recipe.rules
+    return recipe.source_digest, recipe.data_digest, recipe.rules_digest

@@ -88,8 +88,8 @@ class Recipe(BaseModel, frozen=True):
         return self.detector, self.preset, self.changes
 
     @property
-    def rules(self) -> str:
-        return self.protocol.rules
+    def rules_digest(self) -> str:
+        return self.protocol.rules_digest
 
 
 class ScoredSet(BaseModel, frozen=True):

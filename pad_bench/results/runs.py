@@ -101,7 +101,8 @@ def read_run(folder: Path) -> list[StoredJob]:
     if len(runs) > 1:
         raise UserError(
             f"{folder} holds {len(runs)} runs. Give one by its name, as in "
-            f"{folder / jobs[0].recipe.short_label}, or by its folder:\n{list_runs([*runs.values()])}"
+            f"{folder / jobs[0].recipe.short_label}, or by its folder:\n"
+            f"{list_runs([*runs.values()])}"
         )
     present = {job.recipe.fold for job in jobs}
     complete = complete_seeds(jobs, [fold for fold in jobs[0].recipe.all_folds if fold in present])
@@ -127,7 +128,8 @@ def with_audit_leaks(jobs: list[StoredJob]) -> list[StoredJob]:
     leaks = []
     for floor in readable_jobs(sorted(leaderboard_folder.glob("floor-*/*/"))):
         is_same_split = (
-            floor.recipe.rules == recipe.rules and floor.recipe.data_digest == recipe.data_digest
+            floor.recipe.rules_digest == recipe.rules_digest
+            and floor.recipe.data_digest == recipe.data_digest
         )
         if floor.recipe.role == "floor" and is_same_split:
             leaks += floor.recipe.caveats

@@ -15,7 +15,7 @@ from pad_bench.results.record import Recipe, Record, ScoredSet
 from pad_bench.results.store import RECORD, seal_of
 from pad_bench.scores.stored import write_scores
 from pad_bench.splits.fold import Fold
-from pad_bench.splits.protocol import AS_DISTRIBUTED
+from pad_bench.splits.protocol import AS_DISTRIBUTED_SUFFIX
 from pad_bench.storage import atomically, file_digest, slug
 
 RECORDED_LIBRARIES = (
@@ -110,7 +110,7 @@ def _write_score_files(
         files: dict[str, Sequence[Sample]] = {dev_file: fold.dev}
         for name, samples in fold.tests.items():
             if model.as_distributed:
-                name += AS_DISTRIBUTED
+                name += AS_DISTRIBUTED_SUFFIX
             file = "test.csv" if name == "test" else f"test-{len(test_sets) + 1}-{slug(name)}.csv"
             files[file] = samples
             test_sets[name] = ScoredSet(

@@ -33,6 +33,11 @@ def read_bob_four_columns(file: CsvFile) -> Rows:
     the label is the name of the sample.
     """
     for line, cells in read_headerless_rows(file, min_columns=4, score_position=3):
+        if len(cells) != 4:
+            raise UserError(
+                f"{file}, line {line}: {len(cells)} columns, where bob's format has 4. Name the "
+                "columns by number, as in --column label=1 --column score=2."
+            )
         claimed_id, real_id, sample_name, score = cells
         if claimed_id == real_id:
             yield line, ["bonafide", score, sample_name, "", claimed_id]

@@ -45,7 +45,7 @@ class ScoreFileOptions:
     """The column of each role, by name or by number from 1."""
     labels: Mapping[str, str] = field(default_factory=dict)
     """The meaning of each of the file's own labels, as in `{"1": "attack"}`."""
-    listed: bool = False
+    samples_are_known: bool = False
     """True if the file scores samples that padbench already knows, as for `padbench enter`.
 
     The file then needs no labels, and it may repeat an id because several folds can test a sample.
@@ -57,7 +57,7 @@ class ScoreFileOptions:
     """
 
 
-STORED = ScoreFileOptions("attack", columns={"label": "label"}, stored=True)
+STORED_JOB_OPTIONS = ScoreFileOptions("attack", columns={"label": "label"}, stored=True)
 """The options for reading the score files of a stored job."""
 
 
@@ -126,7 +126,7 @@ def _single_file_layout(file: CsvFile, options: ScoreFileOptions) -> Layout:
     try:
         header = find_header(file, [label_column, score_column], SYNONYMS)
     except NoHeader as error:
-        needs_labels = not options.listed or "label" in column_by_role
+        needs_labels = not options.samples_are_known or "label" in column_by_role
         if needs_labels:
             return _bob_four_column_layout(file, error)
         header = find_header(file, [column_by_role.get("id", "id"), score_column], SYNONYMS)
@@ -224,11 +224,11 @@ def _column_positions(
 ) -> dict[str, int]:
     """Return the position of each column by its own name, its standard name and its role."""
     positions: dict[str, int] = {}
-    for names in (header.given, header.names):
+    for names in (header.original_names, header.names):
         positions |= {name: position for position, name in enumerate(names) if name}
     for column in column_by_role.values():
         if column not in positions:
-            valid = [name for name in header.given if name]
+            valid = [name for name in header.original_names if name]
             raise UserError(f"{file}: {unknown_name_error('column', column, valid)}")
     return positions | {role: positions[column] for role, column in column_by_role.items()}
 
@@ -241,10 +241,10 @@ def _valid_labels(options: ScoreFileOptions) -> dict[str, bool]:
     """
     is_attack = {}
     for label, meaning in options.labels.items():
-        standard_label = vocabulary.word(meaning)
+        standard_label = vocabulary.as_keyword(meaning)
         if standard_label not in vocabulary.IS_ATTACK:
             raise unknown_name_error("meaning of a label", meaning, ["bonafide", "attack"])
-        is_attack[vocabulary.word(str(label))] = vocabulary.IS_ATTACK[standard_label]
+        is_attack[vocabulary.as_keyword(str(label))] = vocabulary.IS_ATTACK[standard_label]
     if len(is_attack) == 1:
         (only_label,) = is_attack
         if only_label in OPPOSITE_LABELS:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from pad_bench.datasets.spellings import refuse_respelled_subjects
+from pad_bench.datasets.spellings import refuse_ambiguous_subjects
 from pad_bench.tabular import vocabulary
 
 HASH_KEY_LENGTH = 16
@@ -52,7 +52,7 @@ def refuse_respelled(
         for column in ("subject", "subject2"):
             if column in rows:
                 subjects.update(candidates[np.isin(candidate_hashes, rows[column].unique())])
-    refuse_respelled_subjects(source, subjects)
+    refuse_ambiguous_subjects(source, subjects)
 
 
 def merge_spellings(codes: NDArray[Any], names: list[str]) -> tuple[NDArray[Any], list[str]]:

@@ -10,8 +10,8 @@ import numpy as np
 from pad_bench.api import Scores
 from pad_bench.tabular.vocabulary import PLACEHOLDERS, BadCell
 
-THOUSANDS_OR_DECIMALS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
-"""A number such as `1,234` or `1.234`, whose mark may separate either thousands or decimals."""
+THOUSANDS_OR_DECIMALS = re.compile(r"\n([+-]?[1-9]\d{0,2}[.,]\d{3})(?=\n)")
+"""A line such as `1,234` or `1.234`, whose mark may separate either thousands or decimals."""
 
 
 def parse_score(cell: str) -> float:
@@ -59,6 +59,7 @@ class ScoreParser:
 
     def parse(self, lines: Sequence[int], cells: Sequence[str]) -> Scores:
         """Return the scores of one batch. `lines` has the line number of each cell."""
+        self._record_marks(lines, cells)
         # Most batches hold only plain, finite numbers, which `float` parses much faster.
         try:
             scores = np.fromiter(map(float, cells), np.float64, len(cells))
@@ -66,17 +67,19 @@ class ScoreParser:
                 return scores
         except ValueError:
             pass
-        if "," in "".join(cells):
-            self._record_marks(lines, cells)
         return np.fromiter(map(parse_score, cells), np.float64, len(cells))
 
     def _record_marks(self, lines: Sequence[int], cells: Sequence[str]) -> None:
-        for line, cell in zip(lines, cells, strict=True):
-            for mark in {",", "."}.intersection(cell):
-                if not THOUSANDS_OR_DECIMALS.fullmatch(cell):
-                    self._decimal_marks.add(mark)
-                elif mark not in self._first_ambiguous:
-                    self._first_ambiguous[mark] = ScoreCell(line, cell)
+        # One search through the joined text is much faster than one for each cell.
+        text = "\n" + "\n".join(cells) + "\n"
+        ambiguous_cells = THOUSANDS_OR_DECIMALS.findall(text)
+        for mark in ",.":
+            ambiguous = [cell for cell in ambiguous_cells if mark in cell]
+            if text.count(mark) > len(ambiguous):
+                self._decimal_marks.add(mark)
+            if ambiguous and mark not in self._first_ambiguous and ambiguous[0] in cells:
+                first = ambiguous[0]
+                self._first_ambiguous[mark] = ScoreCell(lines[cells.index(first)], first)
 
     def first_ambiguous_cell(self, *, uses_semicolons: bool) -> ScoreCell | None:
         """Return the first score whose mark may separate thousands, or None if there is none.

@@ -31,7 +31,7 @@ from pad_bench.scores.names import (
 from pad_bench.scores.numbers import ScoreParser, parse_score
 from pad_bench.tabular import vocabulary
 from pad_bench.tabular.csv_reader import CsvFile, CsvText, Rows
-from pad_bench.tabular.formulas import restore
+from pad_bench.tabular.formulas import unescape_formula
 
 MAX_ROWS = 50_000_000
 BATCH = 2000
@@ -134,7 +134,7 @@ def read_scores(
 
     if not options.stored:
         refuse_respelled(scores.source, scores.respelled_subjects, [rows])
-    ids_may_repeat = layout.ids_repeat or options.listed
+    ids_may_repeat = layout.ids_repeat or options.samples_are_known
     if "id" in rows and not ids_may_repeat:
         _refuse_duplicate_ids(scores)
     return scores
@@ -249,8 +249,10 @@ class _TableBuilder:
             return MISSING_CODE
         label_cell, attack_cell = label_and_attack
         label = re.sub(r"^\+|(?<=\d)[.,]0+$", "", label_cell)  # +1 and 1.0 are the label 1
-        attack = vocabulary.name(restore(attack_cell))
-        species = vocabulary.species(label, attack, self._layout.is_attack, HOW_TO_DECLARE_LABELS)
+        attack = vocabulary.normalised_name(unescape_formula(attack_cell))
+        species = vocabulary.parse_species(
+            label, attack, self._layout.is_attack, HOW_TO_DECLARE_LABELS
+        )
         # Bona fide rows may have a value such as A00 in the attack column, if no attack has it too.
         if attack and self._species_by_attack_cell.setdefault(attack, species) != species:
             raise vocabulary.BadCell(
@@ -279,7 +281,7 @@ class _TableBuilder:
 
     def _encode_text_column(self, batch: _Batch, name: str) -> NDArray[np.int32]:
         """Return the code of each cell's text. A text that is new gets the next free code."""
-        normalise = restore if name in SAMPLE_ID_COLUMNS else _folded_text
+        normalise = unescape_formula if name in SAMPLE_ID_COLUMNS else _folded_text
         texts = batch.convert_cells(normalise, batch.column(name))
         codes = self._text_codes[name]
         return np.array([codes.setdefault(text, len(codes)) for text in texts], np.int32)
@@ -320,12 +322,12 @@ def _has_image_suffix(cell: str) -> bool:
 
 
 def _folded_text(cell: str) -> str:
-    return vocabulary.folded(restore(cell))
+    return vocabulary.folded(unescape_formula(cell))
 
 
 @lru_cache(100_000)
 def _subject_name(cell: str) -> str:
-    return vocabulary.name(restore(cell))
+    return vocabulary.normalised_name(unescape_formula(cell))
 
 
 def row_keys(rows: pd.DataFrame) -> NDArray[np.uint64]:

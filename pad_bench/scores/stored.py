@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from pad_bench.api import Sample
-from pad_bench.tabular.formulas import protect
+from pad_bench.tabular.formulas import escape_formula
 
 COLUMNS = ("id", "video", "label", "attack", "subject", "subject2", "simulated", "score")
 """The first columns of the file. The samples' attributes follow them."""
@@ -26,17 +26,19 @@ def write_scores(
     """
     attributes = sorted({name for sample in samples for name in sample.attributes})
     attribute_columns = [
-        f"{name}_attribute" if name in COLUMNS else protect(name) for name in attributes
+        f"{name}_attribute" if name in COLUMNS else escape_formula(name) for name in attributes
     ]
     with file.open("w", encoding="utf-8", newline="") as out:
         writer = csv.writer(out, lineterminator="\n")
         writer.writerow([*COLUMNS, *attribute_columns])
         for sample in samples:
             sample_cells = _sample_cells(sample, simulated=simulated)
-            attribute_cells = [protect(sample.attributes.get(name, "")) for name in attributes]
+            attribute_cells = [
+                escape_formula(sample.attributes.get(name, "")) for name in attributes
+            ]
             score_by_frame = frame_scores.get(sample.id) or {0: math.nan}
             for frame_number, score in sorted(score_by_frame.items()):
-                frame_id = protect(f"{sample.id}#{frame_number}")
+                frame_id = escape_formula(f"{sample.id}#{frame_number}")
                 score_cell = "" if math.isnan(score) else repr(score)
                 writer.writerow([frame_id, *sample_cells, score_cell, *attribute_cells])
 
@@ -51,4 +53,4 @@ def _sample_cells(sample: Sample, *, simulated: bool) -> list[str]:
         sample.subjects[1] if len(sample.subjects) > 1 else "",
         "yes" if simulated else "no",
     ]
-    return [protect(cell) for cell in cells]
+    return [escape_formula(cell) for cell in cells]

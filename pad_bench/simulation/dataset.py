@@ -8,13 +8,13 @@ import numpy as np
 import pandas as pd
 
 from pad_bench.api import UserError
-from pad_bench.datasets.manifest import BOX_COLUMNS, MANIFEST
+from pad_bench.datasets.manifest import BOX_COLUMNS, MANIFEST_FILE_NAME
 from pad_bench.parallel import map_threads
 from pad_bench.simulation.attacks import ATTACKS
 from pad_bench.simulation.camera import CAMERAS
 from pad_bench.simulation.canvas import AlignedPortrait, to_layer
 from pad_bench.storage import atomically, digest
-from pad_bench.tabular.formulas import protect
+from pad_bench.tabular.formulas import escape_formula
 
 MIN_SUBJECTS = 3
 """The number of people that gives each of train, dev and test one subject."""
@@ -68,7 +68,7 @@ def _write_samples(
                 "label": "attack" if species else "bonafide",
                 "attack": species,
                 "category": ATTACKS[species].category if species else "",
-                "subject": protect(portrait.subject),
+                "subject": escape_formula(portrait.subject),
                 "split": split,
                 "domain": domain,
                 **dict(zip(BOX_COLUMNS, box, strict=True)),
@@ -81,7 +81,7 @@ def _write_samples(
 def write_manifest(folder: Path, row_groups: Sequence[list[ManifestRow]]) -> pd.DataFrame:
     """Write the rows of all groups as the folder's manifest, and return them as one table."""
     manifest = pd.DataFrame(row for rows in row_groups for row in rows)
-    manifest.to_csv(folder / MANIFEST, index=False, lineterminator="\n")
+    manifest.to_csv(folder / MANIFEST_FILE_NAME, index=False, lineterminator="\n")
     return manifest
 
 

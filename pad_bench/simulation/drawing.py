@@ -41,11 +41,11 @@ def drawn_portraits(count: int) -> list[AlignedPortrait]:
     """Return the faces of `count` drawn people, as the input for simulated attacks."""
     return [
         AlignedPortrait(portrait.subject, np.asarray(portrait.load()))
-        for portrait in drawn_sitters(count)
+        for portrait in drawn_source_portraits(count)
     ]
 
 
-def drawn_sitters(count: int) -> list[SourcePortrait]:
+def drawn_source_portraits(count: int) -> list[SourcePortrait]:
     """Return the faces of `count` drawn people with their landmarks, as the input for morphs.
 
     A face depends only on its index, so a larger count gives the same people and some more.

@@ -24,7 +24,7 @@ _NUMBER = r"([+-]?\d+(?:\.\d*)?(?:[eE][+-]?\d+)?)"
 POINT_LINE = re.compile(rf"{_NUMBER}[\s,;]+{_NUMBER}")
 
 
-def photo_sitters(folder: Path, rule: str) -> list[SourcePortrait]:
+def photo_source_portraits(folder: Path, rule: str) -> list[SourcePortrait]:
     """Return each portrait in a folder that shows a face, with its landmarks if it has any.
 
     `rule` is the value of `--subjects`, which says how to find each portrait's subject.

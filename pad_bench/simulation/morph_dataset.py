@@ -16,7 +16,7 @@ from pad_bench.parallel import map_threads
 from pad_bench.simulation.dataset import NO_SPECIES, ManifestRow, split_subjects, write_manifest
 from pad_bench.simulation.morphing import LandmarkedImage, Points, morphs
 from pad_bench.storage import atomically
-from pad_bench.tabular.formulas import protect
+from pad_bench.tabular.formulas import escape_formula
 
 JPEG_QUALITY = 95
 PARTNERS_PER_PORTRAIT = 2
@@ -111,8 +111,8 @@ def _write_samples(
                 "path": path,
                 "label": "morph" if species else "bonafide",
                 "attack": species,
-                "subject": protect(first.subject),
-                "subject2": protect(second.subject) if second else "",
+                "subject": escape_formula(first.subject),
+                "subject2": escape_formula(second.subject) if second else "",
                 "split": split,
                 **dict(zip(BOX_COLUMNS, map(round, first.face), strict=True)),
                 "simulated": "yes",

@@ -7,7 +7,7 @@ from itertools import combinations
 from pad_bench.api import Dataset, Sample, UserError
 from pad_bench.console import abbreviate
 from pad_bench.splits.fold import Fold, subjects_of, unique_samples
-from pad_bench.splits.links import linked_pairs
+from pad_bench.splits.links import describe_links
 from pad_bench.splits.protocol import Protocol
 
 
@@ -26,7 +26,7 @@ def check_leaks(
         prefix = f"Fold {fold.name!r} of {dataset.name} leaks: {first_name} and {second_name} share"
 
         for original, copy in identical_pairs(first, second, digests):
-            if not protocol.declares(dataset_names, original, copy):
+            if not protocol.is_known_overlap(dataset_names, original, copy):
                 raise UserError(
                     f"{prefix} a sample, as {original.id} and {copy.id} have the same bytes. "
                     "Remove one, or put both in one split. `padbench data check` lists them all."
@@ -34,7 +34,7 @@ def check_leaks(
             known_copies.add(copy.id)
 
         without_copies = [sample for sample in second if sample.id not in known_copies]
-        link = next(linked_pairs(first, without_copies), None)
+        link = next(describe_links(first, without_copies), None)
         if link is not None:
             raise UserError(
                 f"{prefix} a recording, as {link}. Put each recording in one split, or drop the "
@@ -47,7 +47,9 @@ def check_leaks(
             first_examples = _example_of_each_subject(first)
             second_examples = _example_of_each_subject(second)
             shared = first_examples.keys() & second_examples.keys()
-            known_subjects |= {name for name in shared if protocol.shares(dataset_names, name)}
+            known_subjects |= {
+                name for name in shared if protocol.is_known_shared_subject(dataset_names, name)
+            }
             leaked = sorted(shared - known_subjects)
             if leaked:
                 raise UserError(
@@ -58,7 +60,7 @@ def check_leaks(
                 )
 
     caveats = []
-    on_both_sides = subjects_of(fold.train + fold.dev) & subjects_of(fold.tested)
+    on_both_sides = subjects_of(fold.train + fold.dev) & subjects_of(fold.test_samples)
     if on_both_sides and not protocol.subject_disjoint:
         caveats.append(
             f"KNOWN LEAK of the protocol: {len(on_both_sides)} subjects are on both sides."
@@ -82,7 +84,7 @@ def _example_of_each_subject(samples: Sequence[Sample]) -> dict[str, str]:
 def split_caveats(folds: Sequence[Fold]) -> list[str]:
     """Return a caveat for each way in which a person could be on both sides of a fold's split."""
     caveats = []
-    samples = unique_samples(*(fold.train + fold.dev + fold.tested for fold in folds))
+    samples = unique_samples(*(fold.train + fold.dev + fold.test_samples for fold in folds))
     anonymous_count = sum(not sample.subjects for sample in samples)
     if anonymous_count:
         caveats.append(no_subject_caveat(f"{anonymous_count:,} of {len(samples):,}"))

@@ -11,8 +11,14 @@ from pad_bench.splits.domains import domain_folds
 from pad_bench.splits.fold import Fold, species_of
 from pad_bench.splits.links import link_keys
 from pad_bench.splits.partition import Partition, partition, split_off_dev
-from pad_bench.splits.protocol import AS_DISTRIBUTED, FoldRule, Protocol, Restriction, Selection
-from pad_bench.tabular.vocabulary import RESERVED, name_key
+from pad_bench.splits.protocol import (
+    AS_DISTRIBUTED_SUFFIX,
+    FoldRule,
+    Protocol,
+    Restriction,
+    Selection,
+)
+from pad_bench.tabular.vocabulary import RESERVED_NAMES, name_key
 
 
 def make_folds(protocol: Protocol, dataset: Dataset, digests: Mapping[str, str]) -> list[Fold]:
@@ -107,9 +113,9 @@ def _test_set_per_species(split: Partition) -> dict[str, list[Sample]]:
         samples = test_by_dataset[dataset_name]
         for species in species_of(samples):
             name = species if dataset_name in ("", species) else f"{dataset_name}/{species}"
-            if name.endswith(AS_DISTRIBUTED):
+            if name.endswith(AS_DISTRIBUTED_SUFFIX):
                 raise UserError(
-                    f"Tables use the ending {AS_DISTRIBUTED!r} for test sets that are not "
+                    f"Tables use the ending {AS_DISTRIBUTED_SUFFIX!r} for test sets that are not "
                     f"equalised. Rename {species!r}."
                 )
             tests[name] = [
@@ -184,7 +190,7 @@ def _species_by_value(
             f"{rule.each!r}, and the data has {abbreviate(list(values)) or 'none'}. "
             "Add some, or use --protocol holdout."
         )
-    if reserved := RESERVED & values:
+    if reserved := RESERVED_NAMES & values:
         raise UserError(
             f"Tables use {min(reserved)!r} for summaries. Give that {rule.each} another name."
         )

@@ -99,7 +99,7 @@ def link_keys(samples: Iterable[Sample], *, by_subject: bool = True) -> set[tupl
     return keys
 
 
-def linked_pairs(first: Sequence[Sample], second: Sequence[Sample]) -> Iterator[str]:
+def describe_links(first: Sequence[Sample], second: Sequence[Sample]) -> Iterator[str]:
     """Yield a description of the link for each sample of `second` that is linked to `first`."""
     first_by_group = {}
     first_by_group_and_video = {}
@@ -124,7 +124,9 @@ def linked_pairs(first: Sequence[Sample], second: Sequence[Sample]) -> Iterator[
 def _video_of(sample: Sample) -> _Video | None:
     """Return the video that the sample was taken from, or None if its attributes name none."""
     for column in VIDEO_COLUMNS:
-        if column in sample.attributes and (name := vocabulary.name(sample.attributes[column])):
+        if column in sample.attributes and (
+            name := vocabulary.normalised_name(sample.attributes[column])
+        ):
             return _Video(sample.attribute("dataset") or "", vocabulary.as_number(name) or name)
     return None
 
@@ -160,7 +162,9 @@ def _has_reliable_subject(sample: Sample) -> bool:
     if not sample.subjects:
         return False
     doubtful_columns = _DOUBTFUL_SUBJECT_COLUMNS.intersection(sample.attributes)
-    doubtful_names = [vocabulary.name(sample.attributes[column]) for column in doubtful_columns]
+    doubtful_names = [
+        vocabulary.normalised_name(sample.attributes[column]) for column in doubtful_columns
+    ]
     return sample.subjects[0] not in doubtful_names
 
 
@@ -173,7 +177,7 @@ def _picture_memberships(dataset: Dataset, digests: Mapping[str, str]) -> Iterat
     samples = [sample for sample in dataset.samples if dataset.part_of(sample) not in releases]
     if all(map(_has_reliable_subject, samples)):
         return
-    thumbnails = Thumbnails.of(samples, digests)
+    thumbnails = Thumbnails.from_samples(samples, digests)
     is_anonymous = np.array(
         [not _has_reliable_subject(sample) for sample in thumbnails.samples], bool
     )

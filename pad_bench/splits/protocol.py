@@ -7,12 +7,12 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from pad_bench.api import Sample
 from pad_bench.storage import digest
-from pad_bench.tabular.vocabulary import RESERVED
+from pad_bench.tabular.vocabulary import RESERVED_NAMES
 from pad_bench.toml_files import read_toml
 
-AS_DISTRIBUTED = "/as-distributed"
+AS_DISTRIBUTED_SUFFIX = "/as-distributed"
 """The suffix that names the copy of an equalised test set that is left as distributed."""
-EQUALISED = "+equalised"
+EQUALISED_SUFFIX = "+equalised"
 """The suffix that `--equalise` adds to a protocol's name."""
 DESCRIPTIVE_KEYS = {
     "summary",
@@ -166,7 +166,7 @@ class Protocol(_Table):
     """
 
     @property
-    def rules(self) -> str:
+    def rules_digest(self) -> str:
         """A digest of the keys that can change a score. Comparable runs have the same digest.
 
         Keys that have their default value are left out, so that adding an optional key to this
@@ -175,7 +175,7 @@ class Protocol(_Table):
         rules = self.model_dump(mode="json", exclude=DESCRIPTIVE_KEYS, exclude_defaults=True)
         return digest(rules)
 
-    def shares(self, datasets: list[str], subject: str) -> bool:
+    def is_known_shared_subject(self, datasets: list[str], subject: str) -> bool:
         """Return whether `known_shared_subjects` covers this subject of one of these datasets."""
         known = self.known_shared_subjects
         for dataset in datasets:
@@ -183,13 +183,15 @@ class Protocol(_Table):
                 return True
         return False
 
-    def declares(self, datasets: list[str], one: Sample, other: Sample) -> bool:
+    def is_known_overlap(self, datasets: list[str], one: Sample, other: Sample) -> bool:
         """Return whether an official split is known to separate these two identical files.
 
         That is so if `known_overlaps` lists the pair, or if they show only known shared subjects.
         """
         subjects = {*one.subjects, *other.subjects}
-        if subjects and all(self.shares(datasets, subject) for subject in subjects):
+        if subjects and all(
+            self.is_known_shared_subject(datasets, subject) for subject in subjects
+        ):
             return True
         stems = {PurePosixPath(sample.id).stem.lower() for sample in (one, other)}
         for dataset in datasets:
@@ -207,11 +209,13 @@ class Protocol(_Table):
         alternatives = [self.folds, self.domains, self.lists, self.tests != "one"]
         if sum(bool(alternative) for alternative in alternatives) > 1:
             raise ValueError("folds, domains, lists and tests = 'each-attack' exclude each other")
-        if self.lists and (self.headline.attack != "all" or RESERVED & self.lists.tests.keys()):
+        if self.lists and (
+            self.headline.attack != "all" or RESERVED_NAMES & self.lists.tests.keys()
+        ):
             raise ValueError(
                 "lists need a headline with attack = 'all', and no test set named all or mean"
             )
-        if self.name in RESERVED:
+        if self.name in RESERVED_NAMES:
             raise ValueError(f"tables use {self.name!r} for summaries, so it cannot be the name")
         if self.benchmark_only and not self.benchmark:
             raise ValueError("benchmark_only needs a benchmark")

@@ -38,7 +38,7 @@ class Header:
     line: int
     """The header's line number, from 1."""
     separator: str
-    given: list[str]
+    original_names: list[str]
     """The column names that the file uses, normalised by `column_name`."""
     names: list[str]
     """The column names after each synonym has been replaced by its standard name."""

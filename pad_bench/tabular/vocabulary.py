@@ -1,8 +1,8 @@
 """The words that people write in manifests and score files, and how padbench normalises them.
 
 There are four ways to normalise a cell. `folded` evens out letter case and spacing, and the other
-three build on it: `name` for storing a name, `name_key` for comparing names, and `word` for looking
-up a keyword such as a label.
+three build on it: `normalised_name` for storing a name, `name_key` for comparing names, and
+`as_keyword` for looking up a keyword such as a label.
 """
 
 import re
@@ -22,7 +22,7 @@ PLACEHOLDERS = {"", "-", "?", "n/a", "#n/a", "na", "nan", "none", "null", "unkno
 """The cells that mean "no value", in lower case."""
 MEAN_UNSEEN = "mean-unseen"
 """The name that tables give to the mean over the species outside the training category."""
-RESERVED = {"all", "mean", MEAN_UNSEEN}
+RESERVED_NAMES = {"all", "mean", MEAN_UNSEEN}
 """The names of the summary rows in tables. A species or a fold must not have such a name."""
 
 MAX_SPECIES = 200
@@ -93,13 +93,13 @@ def folded(cell: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", cell).lower().split())
 
 
-def name(cell: str) -> str:
+def normalised_name(cell: str) -> str:
     """Return the folded name of a species, category or subject, or "" for a cell such as `n/a`."""
     text = folded(cell)
     return "" if text in PLACEHOLDERS else text
 
 
-def word(cell: str) -> str:
+def as_keyword(cell: str) -> str:
     """Return the cell as one keyword: both `Bona Fide` and `bona_fide` become `bonafide`.
 
     A leading `-` stays, so that the labels `-1` and `1` remain different.
@@ -153,7 +153,7 @@ def numbers_meant(cell: str) -> set[str]:
     return numbers - {""}
 
 
-def shown_digits(cell: str) -> int | None:
+def scientific_notation_digits(cell: str) -> int | None:
     """Count the significant digits of a number in a spreadsheet's scientific notation.
 
     For example, `1.23e+11` has 3. A cell in any other form gives None.
@@ -162,43 +162,45 @@ def shown_digits(cell: str) -> int | None:
     return 1 + len(match[1]) if match else None
 
 
-def choose(column: str, cell: str, meanings: Mapping[str, Meaning]) -> Meaning:
+def parse_choice(column: str, cell: str, meanings: Mapping[str, Meaning]) -> Meaning:
     """Return the meaning of the keyword in a cell, or raise a `BadCell` that lists valid ones."""
-    keyword = word(cell)
+    keyword = as_keyword(cell)
     if keyword not in meanings:
         valid = ", ".join(choice for choice in meanings if choice)
         raise BadCell(f"{cell!r} is not valid as {column!r}. Write one of: {valid}.")
     return meanings[keyword]
 
 
-def species(label: str, attack: str, is_attack: Mapping[str, bool], remedy: str) -> str | None:
+def parse_species(
+    label: str, attack: str, is_attack: Mapping[str, bool], remedy: str
+) -> str | None:
     """Return the species of a row with these label and attack cells, or None if it is bona fide.
 
     `is_attack` has the valid labels. `remedy` is the advice in the error for an undeclared label
     such as `1` or `true`, whose meaning cannot be guessed.
     """
     is_number_or_boolean = re.fullmatch(r"[+-]?[\d.,]+|true|false", label.lower())
-    if is_number_or_boolean and word(label) not in is_attack:
+    if is_number_or_boolean and as_keyword(label) not in is_attack:
         raise BadCell(
             f"the label {label!r} means bona fide in some labs and attack in others. {remedy}"
         )
-    if not choose("label", label, is_attack):
+    if not parse_choice("label", label, is_attack):
         return None
 
-    attack_name = name(attack)
-    attack_cell_says_bona_fide = IS_ATTACK.get(word(attack_name)) is False
+    attack_name = normalised_name(attack)
+    attack_cell_says_bona_fide = IS_ATTACK.get(as_keyword(attack_name)) is False
     if attack_cell_says_bona_fide:
-        raise contradiction(label, attack_name)
-    if attack_name in RESERVED:
+        raise contradiction_error(label, attack_name)
+    if attack_name in RESERVED_NAMES:
         raise BadCell(f"tables use {attack_name!r} for summaries. Give the attack another name.")
     return attack_name or "unspecified"
 
 
-def contradiction(label: str, attack: str) -> BadCell:
+def contradiction_error(label: str, attack: str) -> BadCell:
     """Return the error for a row whose label and attack cells disagree about its class."""
     return BadCell(f"it is labelled {label!r} but has the attack {attack!r}. Correct one.")
 
 
 def is_morph(label: str) -> bool:
     """Return whether a label or a category names morphs, as `morph` and `Morphed` do."""
-    return word(label).startswith("morph")
+    return as_keyword(label).startswith("morph")

@@ -15,7 +15,7 @@ from pad_bench.preprocessing.faces import square_around
 from pad_bench.preprocessing.pipeline import InputPipeline
 from pad_bench.preprocessing.settings import Preprocessing
 from pad_bench.preprocessing.unreadable import note_unreadable
-from pad_bench.simulation.drawing import drawn_sitters
+from pad_bench.simulation.drawing import drawn_source_portraits
 from pad_bench.splits.fold import pick_per_class, unique_samples
 from pad_bench.splits.links import with_links
 from pad_bench.splits.partition import partition
@@ -36,8 +36,8 @@ def drawn_faces(crop: Crop) -> CheckFaces:
     """Draw faces, each in three versions: bona fide, slightly blurred, and as a crude attack."""
     preprocessing, rng = Preprocessing(crop, frames=1), np.random.default_rng(0)
     samples, images = [], []
-    for person, sitter in enumerate(drawn_sitters(TRAINING_PEOPLE + TESTED_PEOPLE)):
-        square = square_around(sitter.load(), sitter.face, crop.scale)
+    for person, portrait in enumerate(drawn_source_portraits(TRAINING_PEOPLE + TESTED_PEOPLE)):
+        square = square_around(portrait.load(), portrait.face, crop.scale)
         assert square is not None
         face = preprocessing.apply(square) + rng.normal(0, 3, (crop.size, crop.size, 3))
         ghosted = (face + np.roll(face, crop.size // 25, (0, 1))) / 2

@@ -55,7 +55,7 @@ def precision(device: str) -> torch.dtype:
     return torch.float32
 
 
-def describe(device: str) -> str:
+def describe_device(device: str) -> str:
     """Return the hardware's name and its precision, such as `NVIDIA H100, bfloat16`."""
     name = cpu_name() if device == "cpu" else torch.cuda.get_device_name(device)
     return f"{name}, {str(precision(device)).removeprefix('torch.')}"

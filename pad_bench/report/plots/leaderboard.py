@@ -11,7 +11,7 @@ from scipy.special import ndtri
 
 from pad_bench.console import wrap
 from pad_bench.evaluation.leaderboard import Leaderboard
-from pad_bench.evaluation.leaderboard_entry import CURVE
+from pad_bench.evaluation.leaderboard_entry import DET_CURVE_APCERS
 from pad_bench.evaluation.treated import UNTREATED
 from pad_bench.report.plots.drawing import (
     add_legend,
@@ -43,7 +43,7 @@ def write_det(leaderboard: Leaderboard, file: Path) -> None:
         figure = Figure((5.4, 5 + 0.1 * len(summaries)), layout="constrained")
         axes = figure.add_subplot()
         limits = set_up_det_axes(axes, first.largest_class, apcer_name)
-        x = ndtri(CURVE).clip(*limits)
+        x = ndtri(DET_CURVE_APCERS).clip(*limits)
         lines = {}
         for label, summary in summaries.items():
             y = ndtri(summary.curve).clip(*limits)

@@ -48,12 +48,12 @@ class Panel(NamedTuple):
 
     @property
     def apcer_name(self) -> str:
-        return "MACER" if self.system.scores.morphs else "APCER"
+        return "MACER" if self.system.first_test_file.morphs else "APCER"
 
     @property
     def threshold_label(self) -> str:
         rule = self.system.rule
-        origin = rule.name if rule and not self.system.oracle else "oracle"
+        origin = rule.name if rule and not self.system.dev_is_mostly_test else "oracle"
         return f"threshold ({origin})"
 
 
@@ -174,7 +174,7 @@ def _draw_curves(
 
 def _draw_histogram(axes: Axes, panel: Panel) -> None:
     """Draw the scores in the file's own polarity. Each class sums to 100%; species are stacked."""
-    higher_means = panel.system.scores.higher_means
+    higher_means = panel.system.first_test_file.higher_means
     sign = 1 if higher_means == "attack" else -1
 
     def as_plotted(scores: Scores) -> Scores:

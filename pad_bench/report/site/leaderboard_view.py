@@ -6,7 +6,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from pad_bench.evaluation.leaderboard import Leaderboard
-from pad_bench.evaluation.leaderboard_entry import by_attack
+from pad_bench.evaluation.leaderboard_entry import headline_by_attack
 from pad_bench.evaluation.published import PublishedResult
 from pad_bench.report.formats import Page
 from pad_bench.report.site.run_view import run_page_name
@@ -135,14 +135,16 @@ def _heat_map(leaderboard: Leaderboard, formatter: CellFormatter) -> HeatMap | N
     if not summaries:
         return None
     higher_is_better = any(summary.higher_is_better for summary in summaries.values())
-    table = pd.DataFrame({label: by_attack(summary) for label, summary in summaries.items()})
+    table = pd.DataFrame(
+        {label: headline_by_attack(summary) for label, summary in summaries.items()}
+    )
     rows = {}
     for label in summaries:
         rows[label] = [
             HeatMapCell(formatter.percent(value), _shade(value, higher_is_better))
             for value in table[label]
         ]
-    metric = formatter.title(leaderboard.recipe.protocol.headline.metric)
+    metric = formatter.metric_title(leaderboard.recipe.protocol.headline.metric)
     return HeatMap(metric, attacks=list(table.index), rows=rows)
 
 

@@ -75,7 +75,7 @@ def _write_plots(leaderboard: Leaderboard, view: LeaderboardView, folder: Path) 
     if view.robustness_plot:
         runs = leaderboard.robustness
         metric = next(iter(runs.values()))["metric"].iloc[0]
-        metric_title = leaderboard_formatter(leaderboard).title(metric)
+        metric_title = leaderboard_formatter(leaderboard).metric_title(metric)
         write_robustness(runs, metric_title, folder / view.robustness_plot)
         names.append(view.robustness_plot)
     return names

@@ -4,7 +4,7 @@ import shlex
 from dataclasses import dataclass
 
 from pad_bench.evaluation.estimate_table import EstimateTable
-from pad_bench.evaluation.keys import Over
+from pad_bench.evaluation.keys import Aggregate
 from pad_bench.evaluation.leaderboard import Leaderboard
 from pad_bench.evaluation.leaderboard_entry import LeaderboardEntry, costs
 from pad_bench.report.formats import Page, Table
@@ -16,9 +16,9 @@ from pad_bench.report.text.leaderboard_cells import (
     leaderboard_formatter,
 )
 from pad_bench.report.text.notes import SIMULATED_NOTICE
-from pad_bench.report.text.treated_tables import control_table
+from pad_bench.report.text.treated_tables import control_section
 from pad_bench.results.record import Recipe, option_as_text
-from pad_bench.splits.protocol import EQUALISED
+from pad_bench.splits.protocol import EQUALISED_SUFFIX
 from pad_bench.storage import digest
 
 
@@ -99,7 +99,7 @@ def _results_section(entry: LeaderboardEntry, formatter: CellFormatter) -> Page:
         _breakdown_table(summary.table, entry.run.recipe, formatter),
     ]
     if summary.control:
-        page += control_table(summary.control, formatter)
+        page += control_section(summary.control, formatter)
     page += formatter.legend()
     return page
 
@@ -111,7 +111,7 @@ def _breakdown_table(table: EstimateTable, recipe: Recipe, formatter: CellFormat
     has_set_for_each_attack = recipe.protocol.tests == "each-attack"
     rows = []
     for key, row in table.items():
-        repeats_the_mean = has_one_fold and key.fold is not Over.MEAN
+        repeats_the_mean = has_one_fold and key.fold is not Aggregate.MEAN
         repeats_its_test_set = has_set_for_each_attack and isinstance(key.attack, str)
         if key.metric == metric and not repeats_the_mean and not repeats_its_test_set:
             rows.append(row)
@@ -126,7 +126,7 @@ def _breakdown_table(table: EstimateTable, recipe: Recipe, formatter: CellFormat
         labels = [row[column] for column in label_columns]
         lines.append([*labels, formatter.value(row), formatter.interval(row)])
     header = [column.replace("_", " ") for column in label_columns]
-    header += [formatter.title(metric), "95% interval"]
+    header += [formatter.metric_title(metric), "95% interval"]
     return Table(header, [lines], text_columns=len(label_columns))
 
 
@@ -136,9 +136,9 @@ def _command_to_repeat(entry: LeaderboardEntry) -> str:
     The command refers to datasets and files by name, because results do not store their paths.
     """
     recipe = entry.run.recipe
-    protocol = recipe.files.get("protocol") or recipe.protocol.name.removesuffix(EQUALISED)
+    protocol = recipe.files.get("protocol") or recipe.protocol.name.removesuffix(EQUALISED_SUFFIX)
     protocol_options = ["--protocol", protocol]
-    if recipe.protocol.name.endswith(EQUALISED):
+    if recipe.protocol.name.endswith(EQUALISED_SUFFIX):
         protocol_options.append("--equalise")
     data_options = []
     for name in recipe.dataset_names:

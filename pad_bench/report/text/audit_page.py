@@ -107,7 +107,10 @@ def _cue_verdicts(cue: str, findings: pd.DataFrame) -> Iterator[str]:
     if shortcuts:
         yield f"{cue}: SHORTCUT in {shortcuts}. {CUE_TEXTS[cue].advice}"
     if attack_effects:
-        yield f"{cue}: it reveals {attack_effects}, which really alter it. That is not a problem."
+        yield (
+            f"{cue}: it reveals {attack_effects}, but these attacks really change this cue, so it "
+            "is not a shortcut."
+        )
     if shortcuts or attack_effects:
         return
 

@@ -33,7 +33,7 @@ class CellFormatter:
         """Replace APCER by MACER if the attacks are morphs, as ISO/IEC 20059 does."""
         return text.replace("APCER", "MACER") if self._morphs else text
 
-    def title(self, metric: str) -> str:
+    def metric_title(self, metric: str) -> str:
         """Return a metric's name for people.
 
         For example, `bpcer@apcer-pooled=5` becomes `BPCER at pooled APCER 5%`.

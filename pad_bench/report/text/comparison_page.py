@@ -18,9 +18,9 @@ VERDICT_TEXTS = {"worse": "B is worse", "better": "B is better", "unclear": "no 
 
 
 def comparison_page(comparison: Comparison) -> Page:
-    formatter = CellFormatter(digits=2, morphs=comparison.a.scores.morphs)
+    formatter = CellFormatter(digits=2, morphs=comparison.a.first_test_file.morphs)
     page: Page = [
-        f"A: {notes.identity(comparison.a)}\nB: {notes.identity(comparison.b)}",
+        f"A: {notes.system_heading(comparison.a)}\nB: {notes.system_heading(comparison.b)}",
         _headline_paragraph(comparison, formatter),
         _overall_table(comparison, formatter),
     ]
@@ -35,8 +35,8 @@ def _headline_paragraph(comparison: Comparison, formatter: CellFormatter) -> str
     row = comparison.table.headline_row
     assert row is not None
     verdict = VERDICT_TEXTS.get(row["verdict"], "no verdict without an interval")
-    if headline.unranked:
-        verdict = f"no verdict, as their operating points differ ({headline.unranked})"
+    if headline.unranked_reason:
+        verdict = f"no verdict, as their operating points differ ({headline.unranked_reason})"
     elif comparison.margin:
         verdict += f", at a margin of {formatter.percent(comparison.margin)} points"
 
@@ -44,7 +44,7 @@ def _headline_paragraph(comparison: Comparison, formatter: CellFormatter) -> str
     difference = formatter.percent(row["value"], signed=True)
     interval = formatter.interval(row, signed=True)
     return (
-        f"Headline {formatter.title(headline.metric)}, {headline.scope}: "
+        f"Headline {formatter.metric_title(headline.metric)}, {headline.scope}: "
         f"A {value_a}%, B {value_b}%.\n"
         f"B - A is {difference} points ({interval}): {verdict}."
     )
@@ -53,7 +53,10 @@ def _headline_paragraph(comparison: Comparison, formatter: CellFormatter) -> str
 def _overall_table(comparison: Comparison, formatter: CellFormatter) -> Table:
     table = comparison.table
     title = "mean, in %" if comparison.a.tests_each_attack else "metric, in %"
-    rows = {formatter.title(metric): table.row(table.whole(), metric) for metric in OVERALL_METRICS}
+    rows = {
+        formatter.metric_title(metric): table.row(table.all_attacks_key(), metric)
+        for metric in OVERALL_METRICS
+    }
     return _difference_table(title, rows, formatter)
 
 
@@ -62,7 +65,7 @@ def _breakdown_tables(comparison: Comparison, formatter: CellFormatter) -> list[
     table, baseline = comparison.table, comparison.a
     headline_key, metric = table.headline.key, table.headline.metric
     breakdowns = {
-        "attack": table.attacks(),
+        "attack": table.keys_by_attack(),
         "fold": {fold: replace(headline_key, fold=fold) for fold in baseline.folds},
         "group": {group: replace(headline_key, group=group) for group in table.groups()},
     }
@@ -76,7 +79,7 @@ def _breakdown_tables(comparison: Comparison, formatter: CellFormatter) -> list[
     tables = []
     for dimension, keys in breakdowns.items():
         if len(keys) > 1:
-            title = f"{formatter.title(metric)} by {dimension}"
+            title = f"{formatter.metric_title(metric)} by {dimension}"
             rows = {label: table.row(key, metric) for label, key in keys.items()}
             tables.append(_difference_table(title, rows, formatter))
     return tables

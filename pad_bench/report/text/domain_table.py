@@ -14,7 +14,7 @@ from pad_bench.report.formats import Page, Table
 from pad_bench.report.text.cells import CellFormatter
 from pad_bench.splits.protocol import Protocol
 
-EER_NOTE = "EER is the test set's own, which papers on unseen domains print as HTER."
+EER_NOTE = "The EER uses the test set's own threshold. Papers on unseen domains call it HTER."
 
 
 def domain_section(system: SystemScores, table: EstimateTable, formatter: CellFormatter) -> Page:
@@ -23,9 +23,11 @@ def domain_section(system: SystemScores, table: EstimateTable, formatter: CellFo
     column_titles = _column_titles(protocol, formatter)
     metrics = list(column_titles)
     if protocol.lists:
-        domains = {name: replace(table.whole(), test_set=name) for name in protocol.lists.tests}
+        domains = {
+            name: replace(table.all_attacks_key(), test_set=name) for name in protocol.lists.tests
+        }
     else:
-        domains = {fold: table.whole(fold) for fold in system.folds}
+        domains = {fold: table.all_attacks_key(fold) for fold in system.folds}
 
     def line(label: str, key: EstimateKey) -> list[str]:
         main, *others = [table.row(key, metric) for metric in metrics]
@@ -36,7 +38,7 @@ def domain_section(system: SystemScores, table: EstimateTable, formatter: CellFo
     if len(domains) > 1 and table.headline_row:
         deviations = _standard_deviations(table, list(domains.values()), metrics)
         main_sd, *other_sds = [formatter.percent(deviation) for deviation in deviations]
-        sections.append([line("mean", table.whole()), ["SD", main_sd, "", *other_sds]])
+        sections.append([line("mean", table.all_attacks_key()), ["SD", main_sd, "", *other_sds]])
 
     domain_title = f"held-out\n{protocol.domains.each}" if protocol.domains else "\ntest set"
     main_title, *other_titles = column_titles.values()

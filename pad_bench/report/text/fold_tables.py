@@ -6,13 +6,13 @@ The layout is that of Table 4 in the TACL paper, transposed so that its 14 attac
 from dataclasses import replace
 
 from pad_bench.evaluation.estimate_table import EstimateTable
-from pad_bench.evaluation.keys import EstimateKey, Over
+from pad_bench.evaluation.keys import Aggregate, EstimateKey
 from pad_bench.evaluation.system import SystemScores
 from pad_bench.report.formats import Table, terminal_table
 from pad_bench.report.text.cells import CellFormatter
 
 TERMINAL_WIDTH = 80
-MEAN_LABELS = {Over.MEAN: "mean", Over.MEAN_UNSEEN: "mean of unseen kinds"}
+MEAN_LABELS = {Aggregate.MEAN: "mean", Aggregate.MEAN_UNSEEN: "mean of unseen kinds"}
 
 
 def fold_tables(
@@ -55,8 +55,8 @@ def _fold_table(
 ) -> Table:
     """Lay out these folds, with a section for each category and a last one that sums them up."""
 
-    def key_in_each_fold(attack: str | Over) -> list[EstimateKey]:
-        return [replace(table.whole(fold), attack=attack) for fold in folds]
+    def key_in_each_fold(attack: str | Aggregate) -> list[EstimateKey]:
+        return [replace(table.all_attacks_key(fold), attack=attack) for fold in folds]
 
     def is_measured(keys: list[EstimateKey]) -> bool:
         return any(table.row(key, "acer") for key in keys)
@@ -65,7 +65,7 @@ def _fold_table(
         acer, oracle = table.row(key, "acer"), table.row(key, "acer-oracle")
         return f"{formatter.value(acer)} ({formatter.value(oracle):>4})" if acer else "-"
 
-    def metric_line(label: str, attack: Over, metric: str) -> list[str]:
+    def metric_line(label: str, attack: Aggregate, metric: str) -> list[str]:
         values = [formatter.value(table.row(key, metric)) for key in key_in_each_fold(attack)]
         return ["", label, *values]
 
@@ -88,8 +88,8 @@ def _fold_table(
             summary.append(["", label, *map(acer_with_oracle, keys)])
             summary.append(["", "its interval", *intervals])
     summary += [
-        metric_line("worst attack", Over.ALL, "acer"),
-        metric_line("mean at dev EER", Over.MEAN, "acer-dev-eer"),
-        metric_line("BPCER", Over.ALL, "bpcer"),
+        metric_line("worst attack", Aggregate.ALL, "acer"),
+        metric_line("mean at dev EER", Aggregate.MEAN, "acer-dev-eer"),
+        metric_line("BPCER", Aggregate.ALL, "bpcer"),
     ]
     return Table(["", "attack", *folds], [*sections, summary], text_columns=2)

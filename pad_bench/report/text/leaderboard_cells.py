@@ -1,7 +1,12 @@
 """Formats one leaderboard entry as table cells. The text page and the site share these cells."""
 
 from pad_bench.evaluation.leaderboard import Leaderboard
-from pad_bench.evaluation.leaderboard_entry import LeaderboardEntry, RunSummary, by_attack, costs
+from pad_bench.evaluation.leaderboard_entry import (
+    LeaderboardEntry,
+    RunSummary,
+    costs,
+    headline_by_attack,
+)
 from pad_bench.report.text.cells import CellFormatter
 
 DETAIL_HEADER = ["worst attack", "preset", "size", "fit", "frames\nper s"]
@@ -24,12 +29,12 @@ def headline_caption(entry: LeaderboardEntry, formatter: CellFormatter) -> str:
     """Say what an entry's headline measures. All entries that are compared share this caption."""
     assert entry.summary is not None
     headline = entry.summary.table.headline
-    return f"{formatter.title(headline.metric)} in %, {headline.scope}:"
+    return f"{formatter.metric_title(headline.metric)} in %, {headline.scope}:"
 
 
 def headline_header(entry: LeaderboardEntry, formatter: CellFormatter) -> list[str]:
     """Return the titles of the columns that `headline_cells` fills."""
-    metric = formatter.title(entry.run.recipe.protocol.headline.metric)
+    metric = formatter.metric_title(entry.run.recipe.protocol.headline.metric)
     papers_title = papers_column_title(entry) or "oracle"
     return [metric, "interval", "seed\nSD", papers_title, "gap", "no\nscore"]
 
@@ -62,7 +67,7 @@ def headline_cells(entry: LeaderboardEntry, formatter: CellFormatter) -> list[st
         formatter.percent(headline["seed_sd"]) if headline["seeds"] > 1 else "-",
         formatter.value(papers_row),
         formatter.percent(headline["value"] - papers_row["value"]) if papers_row else "-",
-        formatter.percent(summary.non_responses),
+        formatter.percent(summary.non_response_share),
     ]
 
 
@@ -80,7 +85,7 @@ def detail_cells(entry: LeaderboardEntry, formatter: CellFormatter) -> list[str]
 
 
 def _worst_attack_cell(summary: RunSummary, formatter: CellFormatter) -> str:
-    values = by_attack(summary)
+    values = headline_by_attack(summary)
     if values.empty:
         return "-"
     worst = str(values.idxmin() if summary.higher_is_better else values.idxmax())

@@ -54,7 +54,7 @@ def leaderboard_footnotes(leaderboard: Leaderboard) -> Iterator[str]:
         return
     yield from _method_notes(leaderboard)
     yield from _timing_notes(entries)
-    if any(entry.summary.non_responses for entry in entries if entry.summary):
+    if any(entry.summary.non_response_share for entry in entries if entry.summary):
         yield "A sample with no score counts as rejected in every metric."
     yield _floor_note(leaderboard)
     yield from _control_notes(entries)

@@ -35,12 +35,13 @@ def leaderboard_page(leaderboard: Leaderboard, published: list[PublishedResult])
         page += _ranking_section(leaderboard, formatter)
     if set_apart := [entry for entry in leaderboard.entries if entry.set_apart]:
         page.append(_set_apart_table(set_apart, formatter))
+    # The legend explains the marks that have been printed, so every table must be formatted first.
+    robustness = (
+        robustness_tables(leaderboard.robustness, formatter) if leaderboard.robustness else []
+    )
     if footnotes := [*formatter.legend(), *leaderboard_footnotes(leaderboard)]:
         page.append("\n".join(footnotes))
-    page += published_section(published)
-    if leaderboard.robustness:
-        page += robustness_tables(leaderboard.robustness, formatter)
-    return page
+    return [*page, *published_section(published), *robustness]
 
 
 def _ranking_section(leaderboard: Leaderboard, formatter: CellFormatter) -> Page:

@@ -41,10 +41,10 @@ def _estimate_rows(entry: LeaderboardEntry) -> list[Row]:
     summary = entry.summary
     if summary is None:
         return []
-    rows = summary.table.frame().to_dict("records")
+    rows = summary.table.to_frame().to_dict("records")
     rows += summary.robustness.to_dict("records")[1:]  # the first row is the untreated result
     if summary.control:
-        rows += summary.control.frame().assign(treatment="control").to_dict("records")
+        rows += summary.control.to_frame().assign(treatment="control").to_dict("records")
     return rows
 
 
@@ -62,7 +62,7 @@ def _entry_columns(leaderboard: Leaderboard, entry: LeaderboardEntry) -> Row:
         "rank": entry.rank,
         "beats_floor": entry.beats_floor,
         "set_apart": entry.set_apart or None,
-        "non_responses": entry.summary.non_responses if entry.summary else None,
+        "non_responses": entry.summary.non_response_share if entry.summary else None,
         **costs(entry)._asdict(),
     }
 

@@ -76,7 +76,7 @@ def _table_by_method(
 
     Test sets that are named `dataset/method` are grouped into a section for each dataset.
     """
-    keys = table.attacks()
+    keys = table.keys_by_attack()
     sections = []
     for dataset, set_names in groupby(keys, lambda name: name.rpartition("/")[0]):
         lines = []
@@ -86,5 +86,5 @@ def _table_by_method(
             method = set_name.rpartition("/")[2]
             lines.append([method, *cells_for(keys[set_name])])
         sections.append(lines)
-    sections.append([[mean_label, *cells_for(table.whole())]])
+    sections.append([[mean_label, *cells_for(table.all_attacks_key())]])
     return Table(["\ntest data", *header], sections)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from pad_bench.console import abbreviate
 from pad_bench.evaluation.caveats import caveats_of
 from pad_bench.evaluation.estimate_table import EstimateTable
-from pad_bench.evaluation.keys import EstimateKey, Over
+from pad_bench.evaluation.keys import Aggregate, EstimateKey
 from pad_bench.evaluation.system import ScoredTestSet, SystemScores
 from pad_bench.evaluation.units import unit_name
 from pad_bench.results.record import Recipe
@@ -26,11 +26,9 @@ def run_heading(recipes: Sequence[Recipe], caveats: Sequence[str]) -> str:
     recipe = recipes[0]
     seeds = list(dict.fromkeys(str(job_recipe.seed) for job_recipe in recipes))
     seed_word = "seeds" if len(seeds) > 1 else "seed"
-    lines = []
-    if recipe.name:
-        lines.append(f"Run {recipe.name}")
-    lines += [
-        f"Detector {recipe.detector} ({recipe.preset} preset{recipe.changes}) on {recipe.dataset}",
+    opening = f"Run {recipe.name}, detector" if recipe.name else "Detector"
+    lines = [
+        f"{opening} {recipe.detector} ({recipe.preset} preset{recipe.changes}) on {recipe.dataset}",
         f"Protocol {recipe.protocol.name}, version {recipe.protocol.version}; "
         f"{seed_word} {', '.join(seeds)}",
     ]
@@ -42,11 +40,11 @@ def run_heading(recipes: Sequence[Recipe], caveats: Sequence[str]) -> str:
     return "\n".join(lines)
 
 
-def identity(system: SystemScores) -> str:
+def system_heading(system: SystemScores) -> str:
     """Return the lines that say which run or score file was evaluated, with its caveats."""
     if system.recipes:
         return run_heading(system.recipes, caveats_of(system))
-    scores = system.scores
+    scores = system.first_test_file
     polarity = f"higher means {scores.higher_means.replace('-', ' ')}"
     lines = [f"{scores.source} ({scores.layout.name}; {polarity})"]
     if system.simulated:
@@ -69,7 +67,7 @@ def threshold_note(system: SystemScores, table: EstimateTable | None = None) -> 
     if system.rule is None:
         return "No threshold was fixed beforehand. For rates at one, pass --dev or --threshold."
     text = f"The threshold is {system.rule.describe()}."
-    if system.oracle and system.rule.kind != "given":
+    if system.dev_is_mostly_test and system.rule.kind != "given":
         text += " ORACLE: the dev set is mostly the test set, so rates at it are optimistic."
     if table and any(row["under_resolved"] for key, row in table.items() if key.metric == "bpcer"):
         text += " The dev set is too small to resolve that budget: one error would exceed it."
@@ -78,7 +76,7 @@ def threshold_note(system: SystemScores, table: EstimateTable | None = None) -> 
 
 def interval_note(systems: Sequence[SystemScores]) -> str:
     """Say what the intervals treat as independent, and which uncertainty they leave out."""
-    rows = systems[0].scores.rows
+    rows = systems[0].first_test_file.rows
     text = f"Intervals are 95%, by {unit_name(rows)}."
     if GROUPING_COLUMNS.isdisjoint(rows.columns):
         text += " If rows share a person or a video, they are too narrow: add a subject column."
@@ -127,7 +125,9 @@ def fit_notes(system: SystemScores) -> Iterator[str]:
             yield prefix + text
 
 
-def warnings(system: SystemScores, table: EstimateTable, column: str = "value") -> Iterator[str]:
+def stderr_warnings(
+    system: SystemScores, table: EstimateTable, column: str = "value"
+) -> Iterator[str]:
     """Yield the warnings to print on stderr in every format, as a script could miss them in rows.
 
     `column` is the column of `table` that holds this system's values.
@@ -145,7 +145,7 @@ def warnings(system: SystemScores, table: EstimateTable, column: str = "value") 
         )
     elif below_chance:
         yield (
-            f"Warning: the AUC of {system.scores.source} is below 50%. Check its polarity "
+            f"Warning: the AUC of {system.first_test_file.source} is below 50%. Check its polarity "
             "(--higher-means) and its labels. The results use the declared polarity."
         )
 
@@ -162,7 +162,7 @@ def _test_sets_below_chance(system: SystemScores, table: EstimateTable, column: 
     names = []
     for test_set in system.test_sets:
         key = EstimateKey(
-            "auc", test_set.fold, test_set.test_set, Over.ALL, test_set.as_distributed
+            "auc", test_set.fold, test_set.test_set, Aggregate.ALL, test_set.as_distributed
         )
         auc = table.row(key)
         if auc and auc[column] < 0.5:

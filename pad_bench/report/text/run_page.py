@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from pad_bench.evaluation.estimate_table import EstimateTable, Row
-from pad_bench.evaluation.keys import EstimateKey, Over
+from pad_bench.evaluation.keys import Aggregate, EstimateKey
 from pad_bench.evaluation.system import SystemScores
 from pad_bench.report.formats import Page, Table
 from pad_bench.report.text import notes
@@ -18,12 +18,15 @@ ORACLE_NOTE = "Oracle ACER, which papers print, is optimistic: its threshold fit
 
 
 def run_page(system: SystemScores, table: EstimateTable) -> Page:
-    formatter = CellFormatter(digits=1, morphs=system.scores.morphs)
-    page: Page = [notes.identity(system)]
+    formatter = CellFormatter(digits=1, morphs=system.first_test_file.morphs)
+    page: Page = [notes.system_heading(system)]
     page += _main_section(system, table, formatter)
     if table.groups():
         for fold in system.folds:
-            page += [f"Fold {fold}, by group:", group_table(table, formatter, table.whole(fold))]
+            page += [
+                f"Fold {fold}, by group:",
+                group_table(table, formatter, table.all_attacks_key(fold)),
+            ]
 
     summary = list(_headline_lines(system, table, formatter))
     if system.recipes[0].protocol.equalise and not system.tests_each_attack:
@@ -77,11 +80,15 @@ def _species_table(
                 cells.append(formatter.short_interval(row))
         return cells
 
-    sections = [[line(name, key) for fold in folds for name, key in table.attacks(fold).items()]]
+    sections = [
+        [line(name, key) for fold in folds for name, key in table.keys_by_attack(fold).items()]
+    ]
     if table.headline_row:
-        summary = [line("mean", replace(table.whole(), attack=Over.MEAN))]
+        summary = [line("mean", replace(table.all_attacks_key(), attack=Aggregate.MEAN))]
         if not unseen:
-            summary.append(line(formatter.adapt_to_morphs("all, worst APCER"), table.whole()))
+            summary.append(
+                line(formatter.adapt_to_morphs("all, worst APCER"), table.all_attacks_key())
+            )
         sections.append(summary)
     header = [
         "unseen attack" if unseen else "attack",
@@ -107,17 +114,17 @@ def _headline_lines(
         yield f"No headline: this is {len(system.folds)} of {len(recipe.all_folds)} folds."
         return
 
-    metric = formatter.title(headline.metric)
+    metric = formatter.metric_title(headline.metric)
     text = f"Headline: {metric} {_value_with_interval(formatter, row)}, {headline.scope}"
     if recipe.incomplete:
         text += ", INCOMPLETE"
     if row["seeds"] > 1:
         text += f"; SD {formatter.percent(row['seed_sd'])} over the seeds"
     yield f"{text}."
-    if headline.unranked:
-        yield f"That result is UNRANKED: {headline.unranked}."
+    if headline.unranked_reason:
+        yield f"That result is UNRANKED: {headline.unranked_reason}."
 
-    unseen_mean = table.row(replace(headline.key, attack=Over.MEAN_UNSEEN), headline.metric)
+    unseen_mean = table.row(replace(headline.key, attack=Aggregate.MEAN_UNSEEN), headline.metric)
     if recipe.protocol.domains and unseen_mean:
         category = recipe.protocol.domains.train_category
         yield f"Without the {category} attacks: {_value_with_interval(formatter, unseen_mean)}."

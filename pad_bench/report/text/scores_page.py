@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from pad_bench.evaluation.estimate_table import EstimateTable, Row
-from pad_bench.evaluation.keys import HEADLINE, EstimateKey, Over
+from pad_bench.evaluation.keys import HEADLINE, Aggregate, EstimateKey
 from pad_bench.evaluation.metric_plugins import Metric
 from pad_bench.evaluation.system import SystemScores
 from pad_bench.evaluation.units import subjects
@@ -24,22 +24,22 @@ Any other metric, such as a plugin's, is added to the table that matches what th
 
 
 def scores_page(system: SystemScores, table: EstimateTable, metrics: dict[str, Metric]) -> Page:
-    formatter = CellFormatter(digits=2, morphs=system.scores.morphs)
+    formatter = CellFormatter(digits=2, morphs=system.first_test_file.morphs)
     extra_metrics: dict[str, list[str]] = {"threshold": [], "dev": [], "scores": []}
     for name in table.metrics():
         if name not in STANDARD_METRICS:
             extra_metrics[metrics[name].spec.needs].append(name)
 
-    page: Page = [f"{notes.identity(system)}\n{_describe_size(system)}"]
+    page: Page = [f"{notes.system_heading(system)}\n{_describe_size(system)}"]
     page += _threshold_section(system, table, formatter, extra_metrics["threshold"])
     page += _dev_eer_section(system, table, formatter, extra_metrics["dev"])
     page.append("On the curve, each at its own oracle threshold:")
     page.append(_curve_table(table, formatter, extra_metrics["scores"]))
-    if len(table.attacks()) > 1:
+    if len(table.keys_by_attack()) > 1:
         caption = "Each species against all bona fide samples, with BPCER at three APCERs:"
         page += [formatter.adapt_to_morphs(caption), _species_table(table, formatter)]
     if table.groups():
-        page += ["By group:", group_table(table, formatter, table.whole())]
+        page += ["By group:", group_table(table, formatter, table.all_attacks_key())]
     page.append(_non_response_table(table, formatter))
 
     footnotes = [
@@ -53,11 +53,11 @@ def scores_page(system: SystemScores, table: EstimateTable, metrics: dict[str, M
 
 def _describe_size(system: SystemScores) -> str:
     """Say how many samples of each class, and how many subjects, the score file has."""
-    rows = system.scores.rows
+    rows = system.first_test_file.rows
     attack_count = int(rows["species"].notna().sum())
-    attack_word = "morphs" if system.scores.morphs else "attacks"
+    attack_word = "morphs" if system.first_test_file.morphs else "attacks"
     text = (
-        f"{len(rows):,} {system.counted}s: {len(rows) - attack_count:,} bona fide, "
+        f"{len(rows):,} {system.level_name}s: {len(rows) - attack_count:,} bona fide, "
         f"{attack_count:,} {attack_word}"
     )
     if subject_count := len(subjects(rows)):
@@ -88,8 +88,10 @@ def _metric_lines(
     """Return a table line for each of these metrics, measured on the whole test set."""
     lines = []
     for metric in metrics:
-        label = "least ACER (optimistic)" if metric == "acer-oracle" else formatter.title(metric)
-        lines.append(_estimate_line(formatter, label, table.row(table.whole(), metric)))
+        label = (
+            "least ACER (optimistic)" if metric == "acer-oracle" else formatter.metric_title(metric)
+        )
+        lines.append(_estimate_line(formatter, label, table.row(table.all_attacks_key(), metric)))
     return lines
 
 
@@ -98,15 +100,15 @@ def _threshold_section(
 ) -> Page:
     """Say how the threshold was fixed and, if there is one, lay out the error rates at it."""
     threshold_note = notes.threshold_note(system, table)
-    bpcer = table.row(table.whole(), "bpcer")
+    bpcer = table.row(table.all_attacks_key(), "bpcer")
     if not bpcer:  # it is measured only if there is a threshold
         return [threshold_note]
-    side = "at or above" if system.scores.higher_means == "attack" else "below"
+    side = "at or above" if system.first_test_file.higher_means == "attack" else "below"
     page: Page = [
         f"{threshold_note}\nA score {side} {bpcer['threshold']!r} is called an attack.",
         _threshold_table(system, table, formatter, extra_metrics),
     ]
-    if reason := table.headline.unranked:
+    if reason := table.headline.unranked_reason:
         page.append(f"These rates cannot be compared with another system's: {reason}.")
     return page
 
@@ -115,19 +117,19 @@ def _threshold_table(
     system: SystemScores, table: EstimateTable, formatter: CellFormatter, extra_metrics: list[str]
 ) -> Table:
     def overall_line(label: str, metric: str) -> list[str]:
-        row = table.row(table.whole(), metric)
+        row = table.row(table.all_attacks_key(), metric)
         return _estimate_line(formatter, formatter.adapt_to_morphs(label), row)
 
     sections = []
-    species = table.attacks()
+    species = table.keys_by_attack()
     if len(species) > 1:
-        apcer_label = formatter.title("apcer")
+        apcer_label = formatter.metric_title("apcer")
         species_lines = [
             _estimate_line(formatter, f"{apcer_label} {name}", table.row(key, "apcer"))
             for name, key in species.items()
         ]
         sections.append(species_lines)
-        worst = table.row(table.whole(), "apcer")
+        worst = table.row(table.all_attacks_key(), "apcer")
         assert worst is not None
         overall = [
             _estimate_line(formatter, f"{apcer_label} worst\n({worst['worst_attack']})", worst),
@@ -137,7 +139,7 @@ def _threshold_table(
         overall = [overall_line("APCER", "apcer")]
 
     overall += [overall_line(metric.upper(), metric) for metric in ("bpcer", "acer", "hter")]
-    if system.scores.rows["score"].isna().any():
+    if system.first_test_file.rows["score"].isna().any():
         overall.append(overall_line("ACER, non-responses\nrejected", HEADLINE))
     overall += _metric_lines(table, formatter, extra_metrics)
     sections.append(overall)
@@ -162,7 +164,7 @@ def _curve_table(table: EstimateTable, formatter: CellFormatter, extra_metrics: 
     Metrics that differ only in their budget, such as `bpcer@apcer=1` and `bpcer@apcer=5`, form a
     family and share a section.
     """
-    if len(table.attacks()) == 1:  # with one species, pooling changes nothing
+    if len(table.keys_by_attack()) == 1:  # with one species, pooling changes nothing
         extra_metrics = [metric for metric in extra_metrics if "-pooled" not in metric]
     families: dict[str, list[str]] = {}
     for metric in extra_metrics:
@@ -187,8 +189,8 @@ def _species_table(table: EstimateTable, formatter: CellFormatter) -> Table:
             cells.append(formatter.value(table.row(key, metric)))
         return cells
 
-    lines = [line(name, key) for name, key in table.attacks().items()]
-    mean = line("mean", replace(table.whole(), attack=Over.MEAN))
+    lines = [line(name, key) for name, key in table.keys_by_attack().items()]
+    mean = line("mean", replace(table.all_attacks_key(), attack=Aggregate.MEAN))
     return Table(["attack", "EER", "95% interval", "AUC", "1%", "5%", "10%"], [lines, [mean]])
 
 
@@ -202,7 +204,7 @@ def group_table(table: EstimateTable, formatter: CellFormatter, key: EstimateKey
         lines: list[list[str]] = []
         for group in table.groups():
             if row := table.row(replace(key, group=group), metric):
-                section_label = "" if lines else formatter.title(metric)
+                section_label = "" if lines else formatter.metric_title(metric)
                 lines.append([section_label, *_estimate_line(formatter, group, row)])
         if lines:
             sections.append(lines)
@@ -222,12 +224,12 @@ def _non_response_table(table: EstimateTable, formatter: CellFormatter) -> Table
         return [label, formatter.value(row), formatter.interval(row), counts]
 
     lines = []
-    species = table.attacks()
+    species = table.keys_by_attack()
     if len(species) > 1:
         for name, key in species.items():
             apnrr = table.row(key, "apnrr")
             if apnrr and apnrr["value"] != 0:
                 lines.append(line(f"APNRR {name}", apnrr))
-    lines.append(line("APNRR", table.row(table.whole(), "apnrr")))
-    lines.append(line("BPNRR", table.row(table.whole(), "bpnrr")))
+    lines.append(line("APNRR", table.row(table.all_attacks_key(), "apnrr")))
+    lines.append(line("BPNRR", table.row(table.all_attacks_key(), "bpnrr")))
     return Table(["no response", *VALUE_COLUMNS, "samples"], [lines])

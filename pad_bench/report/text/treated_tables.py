@@ -7,7 +7,7 @@ import pandas as pd
 
 from pad_bench.console import wrap
 from pad_bench.evaluation.estimate_table import EstimateTable, Row
-from pad_bench.evaluation.keys import EstimateKey, Over, tidy_name
+from pad_bench.evaluation.keys import Aggregate, EstimateKey, tidy_name
 from pad_bench.report.formats import Page, Table
 from pad_bench.report.text.cells import CellFormatter
 
@@ -39,7 +39,7 @@ def robustness_tables(
     """
     metric = next(iter(runs.values()))["metric"].iloc[0]
     page: Page = [
-        f"Robustness: {formatter.title(metric)} in %, with both classes changed and the "
+        f"Robustness: {formatter.metric_title(metric)} in %, with both classes changed and the "
         "threshold kept."
     ]
     columns = _robustness_columns(runs)
@@ -71,13 +71,13 @@ def _robustness_columns(runs: Mapping[str, pd.DataFrame]) -> dict[str, dict[str,
     columns = {}
     for label, rows in runs.items():
         for fold, fold_rows in rows.groupby("fold", sort=False):
-            title = label if fold == Over.MEAN.value else f"{label}, {fold}"
+            title = label if fold == Aggregate.MEAN.value else f"{label}, {fold}"
             by_treatment = {row["treatment"]: row for row in fold_rows.to_dict("records")}
             columns[wrap(title, RUN_LABEL_WIDTH)] = by_treatment
     return columns
 
 
-def control_table(table: EstimateTable, formatter: CellFormatter) -> Page:
+def control_section(table: EstimateTable, formatter: CellFormatter) -> Page:
     """Lay out each attack's AUC and EER next to those of its control, and give a verdict.
 
     In the rows of `table`, `value` is the control's result and `value_attack` the real attack's.
@@ -128,7 +128,7 @@ def attacks_explained_by_control(table: EstimateTable) -> list[str]:
 def _control_sort_key(item: tuple[EstimateKey, Row]) -> tuple[bool, str, bool, str, str]:
     """Sort equalised results last, and within each fold the means after the species."""
     key, row = item
-    is_mean = isinstance(key.attack, Over)
+    is_mean = isinstance(key.attack, Aggregate)
     return row["equalised"], row["fold"], is_mean, row["test_set"], row["attack"]
 
 

@@ -33,7 +33,7 @@ class FeretMorphs:
                 f"separately licensed {self.SOURCE.upper()} set."
             )
         copy.add(images_in(bona_fide_folder), species=None)
-        for method in folders.keys() & METHODS:
+        for method in sorted(folders.keys() & METHODS):
             copy.add(images_in(folders[method]), species=method)
         # The releases' counts are unconfirmed, so only an absent method makes a copy incomplete.
         return copy.dataset({method: 1 for method in METHODS if method not in folders})

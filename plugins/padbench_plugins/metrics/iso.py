@@ -41,7 +41,7 @@ def hter_dev_eer(on: Evaluation) -> Point:
 
 def acer_oracle(on: Evaluation) -> Point:
     """Return the lowest ACER that any threshold gives on the test set. It is biased low."""
-    threshold = thresholds.at_least_acer(on.test)
+    threshold = thresholds.at_lowest_acer(on.test)
     return Point(on.test.acer(threshold), threshold)
 
 
