@@ -93,7 +93,7 @@ def test_noise_passes_the_gate_and_declining_hard_samples_does_not():
     ("b", "options", "message"),
     [
         (A[1:], [], "a.csv has 1 samples that b.csv lacks: 0-0-0"),
-        (A.replace("print", "paper"), [], "line 5, pair up by id but have other labels"),
+        (A.replace("print", "paper"), [], "line 5, pair up by id but have different labels"),
         (A.drop(columns="id"), [], "Give both an id column"),
         (A, ["--dev", "a.csv"], "Give --dev twice"),
         (A, ["--metric", "acer"], "Unknown headline metric for these scores 'acer'"),

@@ -131,7 +131,7 @@ def test_what_cannot_be_compared_is_set_apart_with_the_reason(listing):
     assert list(board.index[board["set_apart"].isna()]) == ["a", "b"]
     reasons = {
         "old": "version 1 of the protocol, not 2",
-        "other-rules": "other rules",
+        "other-rules": "different rules",
         "c": "incomplete: it lacks the folds print",
         "d": "test.csv has been changed",
         "e": "its samples or labels differ from those of the other runs",

@@ -41,7 +41,7 @@ def test_a_table_refuses_two_figures_with_one_tidy_place():
     key = EstimateKey(HEADLINE, Aggregate.MEAN, "test", Aggregate.ALL)
     table = EstimateTable(TableHeadline(key, "acer", ""))
     table.add(key, {}, {"value": 0.1})
-    with pytest.raises(ValueError, match="two figures"):
+    with pytest.raises(ValueError, match="two estimates"):
         table.add(EstimateKey(HEADLINE, "mean", "test", Aggregate.ALL), {}, {"value": 0.2})
     assert table.headline_row["value"] == 0.1
 
