@@ -1,4 +1,4 @@
-"""`padbench samples` and `padbench enter`, by which another system gets a row on a board."""
+"""The options of `padbench samples` and `enter`, which put another system on a leaderboard."""
 
 from typing import Any
 

@@ -30,7 +30,7 @@ MAX_RESTARTS = 3
 
 
 class ModelOutcome(NamedTuple):
-    """What came of fitting and scoring one of a job's models."""
+    """The outcome of fitting and scoring one of a job's models."""
 
     fit: FitState
     scores: ModelScores
@@ -146,7 +146,7 @@ def _summarise(
 
 
 def _check_option_files(spec: JobSpec, options: Options, workspace: Workspace) -> None:
-    """Refuse to go on if a file that an option names has changed since the job was planned."""
+    """Stop the job if a file that an option names has changed since the job was planned."""
     if options_digest(options) != spec.options_digest:
         # Whatever was computed from the new file must not be taken for the old file's.
         shutil.rmtree(workspace.trainings, ignore_errors=True)

@@ -1,1 +1,1 @@
-"""What a job leaves behind: a record and raw scores. docs/results.md gives the format."""
+"""Stores and finds the records and raw scores of jobs. docs/results.md describes the format."""
