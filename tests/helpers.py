@@ -14,7 +14,7 @@ from click.testing import CliRunner
 from PIL import Image
 
 import pad_bench
-from pad_bench.api import Context, Sample
+from pad_bench.api import Context, Crop, Sample
 from pad_bench.cache.features import FeatureFolder
 from pad_bench.cli import main
 from pad_bench.datasets.loading import load_source
@@ -23,7 +23,6 @@ from pad_bench.execution.process import child_environment
 from pad_bench.media.digests import content_digests
 from pad_bench.planning.plan import make_plans
 from pad_bench.planning.request import RunRequest
-from pad_bench.preprocessing.face_frames import FaceFrames
 from pad_bench.preprocessing.pipeline import InputPipeline
 from pad_bench.preprocessing.settings import Preprocessing
 from pad_bench.registry import Registry
@@ -157,7 +156,7 @@ def in_memory(pixels, is_attack):
     samples = [
         Sample(str(i), Path(), "print" if flag else None) for i, flag in enumerate(is_attack)
     ]
-    return FaceFrames.from_pixels(samples, pixels)
+    return InputPipeline(Preprocessing(Crop(pixels.shape[1]), 1)).frames_of_crops(samples, pixels)
 
 
 def sources(*arguments):

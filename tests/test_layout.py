@@ -78,17 +78,23 @@ def test_the_bundled_plugins_import_only_what_is_public_and_documented():
                 assert name in import_module(module).__all__, (file, name)
 
 
+PYTHON_ONLY = {"check_data": {"gate"}, "check_plugin": {"gate"}, "leaderboard": {"check_format"}}
+"""The parameters that the command line sets itself, by function."""
+
+
 def leaf_commands(group):
     for command in group.commands.values():
         yield from leaf_commands(command) if isinstance(command, click.Group) else [command]
 
 
 @pytest.mark.parametrize("command", list(leaf_commands(main)), ids=lambda command: command.name)
-def test_each_option_is_a_parameter_of_the_function_with_the_same_default(command):
+def test_a_commands_options_match_its_functions_parameters(command):
     """click passes its options by name, which mypy cannot check."""
     called = re.search(r"pad_bench\.(\w+)", inspect.getsource(command.callback))[1]
     parameters = inspect.signature(getattr(pad_bench, called)).parameters
     handled_by_the_cli = {"format", "slurm", "partition", "time", "gpus", "sbatch"}
+    python_only = PYTHON_ONLY.get(called, set())
+    assert parameters.keys() - python_only <= {option.name for option in command.params}
     for option in command.params:
         if option.name in handled_by_the_cli:
             continue

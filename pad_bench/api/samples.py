@@ -7,7 +7,7 @@ from typing import Final, Literal, NamedTuple, Protocol
 
 Split = Literal["train", "dev", "test"]
 ANY: Final = "all"
-"""Stands for any split or any class in a `Count`."""
+"""Stands for any split or any species in a `Count`."""
 
 
 class Box(NamedTuple):
@@ -47,14 +47,14 @@ class Sample:
 
 
 class Count(NamedTuple):
-    """The number of samples in one split and class of a release. Species None is bona fide."""
+    """The number of samples in one split and species of a release. Species None is bona fide."""
 
     split: Split | Literal["all"] | None
     species: str | None
     number: int
 
     def found_in(self, samples: Iterable[Sample]) -> int:
-        """Count the samples that belong to this split and class."""
+        """Count the samples that have this split and species. `ANY` matches them all."""
         return sum(
             self.split in (ANY, s.split) and self.species in (ANY, s.species) for s in samples
         )

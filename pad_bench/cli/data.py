@@ -78,7 +78,7 @@ def prepare(format: str, **arguments: Any) -> None:
 @single_option(
     "--protocol",
     metavar="NAME|FILE",
-    help="Store the floor of this protocol.  [default: of each that has been run]",
+    help="Store the floor of this protocol.  [default: every protocol run on this data]",
 )
 @click.option("--equalise", is_flag=True, help="Use the equalised form of --protocol.")
 @click.option("--gate", is_flag=True, help="Exit with 1 if there is a shortcut.")
@@ -100,7 +100,7 @@ def cache(format: str, **arguments: Any) -> None:
     print_report(pad_bench.data_cache, arguments, format)
 
 
-@data.command()
+@data.command(short_help="Simulate attacks or morphs from portraits.")
 @click.option("--faces", required=True, metavar="DIR", help="A folder of frontal portraits.")
 @click.option("--out", required=True, metavar="DIR", help="A new or empty folder for the dataset.")
 @click.option(

@@ -31,7 +31,7 @@ def samples(format: str, **arguments: Any) -> None:
     print_report(pad_bench.list_samples, arguments, format)
 
 
-@click.command()
+@click.command(short_help="Put another system's scores on a leaderboard.")
 @click.argument("name")
 @click.argument("scores")
 @protocol_option

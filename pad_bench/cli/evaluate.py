@@ -9,7 +9,7 @@ from pad_bench.cli.options import estimate_options, polarity_option, reading_opt
 from pad_bench.cli.printing import print_report
 
 
-@click.command()
+@click.command(short_help="Compute the error rates of a score file or a run.")
 @click.argument("scores")
 @single_option("--dev", metavar="SCORES", help="The dev set's scores, to fix the threshold on.")
 @single_option(

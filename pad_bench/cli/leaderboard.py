@@ -15,7 +15,9 @@ from pad_bench.cli.printing import print_report
 @click.argument("results", nargs=-1)
 @single_option("--html", metavar="DIR", help="Also write a static site.")
 @single_option(
-    "--check", metavar="FILE", help="Exit with 1 if this table is not what would be printed."
+    "--check",
+    metavar="FILE",
+    help="Exit with 1 if this saved table is stale. --format then gives the file's format.",
 )
 @plugin_option
 @format_option

@@ -50,6 +50,7 @@ def combine_options(*options: Decorator) -> Decorator:
 
 POLARITY = click.Choice(["attack", "bona-fide"], case_sensitive=False)
 
+# These are the FORMATS of `report/formats.py`, which is too slow to import for `--help`.
 format_option = click.option(
     "--format",
     type=click.Choice(["table", "markdown", "latex", "csv", "json"], case_sensitive=False),

@@ -25,7 +25,7 @@ def _seeds(_: click.Context, __: click.Parameter, text: str | None) -> list[int]
         raise UserError(f"--seeds {text} is not a list of numbers, such as 0,1,2.") from None
 
 
-@click.command()
+@click.command(short_help="Train and score a detector, or a whole suite.")
 @single_option("--detector", metavar="NAME", help="A name from `padbench list detectors`.")
 @single_option("--protocol", metavar="NAME|FILE", help="A listed name, or a TOML file.")
 @single_option(

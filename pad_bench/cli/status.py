@@ -9,7 +9,7 @@ from pad_bench.cli.options import format_option
 from pad_bench.cli.printing import print_report
 
 
-@click.command()
+@click.command(short_help="Show which jobs are finished, running or failed.")
 @click.argument("results", default="results")
 @click.option(
     "--clear", is_flag=True, help="Forget failed and stopped jobs, with their logs and checkpoints."

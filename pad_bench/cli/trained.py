@@ -21,18 +21,21 @@ moved_file_option = click.option(
     multiple=True,
     callback=parse_pairs,
     metavar="KEY=FILE",
-    help="Give the new path of a file that an option names.",
+    help="The new location of a file that the detector was trained with, as in weights=FILE.",
 )
 model_options = combine_options(moved_file_option, device_option, plugin_option, format_option)
 fold_option = click.option(
     "--fold", "folds", multiple=True, metavar="NAME", help="Only this fold. Repeatable."
 )
 moved_data_option = click.option(
-    "--data", multiple=True, metavar="NAME|[NAME=]PATH", help="[default: where it was trained]"
+    "--data",
+    multiple=True,
+    metavar="NAME|[NAME=]PATH",
+    help="The run's data, if it has moved since the training.",
 )
 
 
-@click.command()
+@click.command(short_help="Apply a trained detector to new images and videos.")
 @click.argument("run")
 @click.argument("files", nargs=-1, required=True, metavar="FILE...")
 @click.option("--cropped", is_flag=True, help="The files are already cropped to the face.")
@@ -47,9 +50,15 @@ def score(format: str, **arguments: Any) -> None:
     print_report(pad_bench.score, arguments, format)
 
 
-@click.command()
+@click.command(short_help="Draw what a trained detector responds to.")
 @click.argument("run")
-@click.option("--out", default="explanations", metavar="DIR", show_default=True)
+@click.option(
+    "--out",
+    default="explanations",
+    metavar="DIR",
+    show_default=True,
+    help="Where to write the pictures, which show faces.",
+)
 @fold_option
 @moved_data_option
 @model_options
@@ -61,7 +70,7 @@ def explain(format: str, **arguments: Any) -> None:
     print_report(pad_bench.explain, arguments, format)
 
 
-@click.command()
+@click.command(short_help="Test whether the files alone would give a run's result.")
 @click.argument("run")
 @click.option(
     "--through",
@@ -79,7 +88,7 @@ def control(format: str, **arguments: Any) -> None:
     print_report(pad_bench.control, arguments, format)
 
 
-@click.command()
+@click.command(short_help="Score runs again on degraded images.")
 @click.argument("results", default="results")
 @single_option(
     "--plot", metavar="FILE", help="Draw one leaderboard's table, as .svg, .png or .pdf."

@@ -20,7 +20,10 @@ SECONDS_BETWEEN_STATE_WRITES = 10
 
 
 class FitState(BaseModel):
-    """How far a fit has come. It is kept in the workspace, so that a stopped job can resume."""
+    """The time spent on a fit, its notes and warnings, and the name of its saved model.
+
+    The workspace keeps this across restarts. The training steps are in the detector's checkpoint.
+    """
 
     seconds: float = 0
     model: str = ""

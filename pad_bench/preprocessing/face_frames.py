@@ -49,11 +49,6 @@ class FaceFrames:
         self.sample, self.number = np.array(positions, np.intp).reshape(-1, 2).T
         self.is_attack = np.array([sample.is_attack for sample in samples], bool)[self.sample]
 
-    @classmethod
-    def from_pixels(cls, samples: Sequence[Sample], images: Pixels) -> Self:
-        """Wrap crops that are already in memory, one for each sample."""
-        return cls(samples, ([FaceCrop.in_memory(0, image)] for image in images), images.shape[1])
-
     def __len__(self) -> int:
         return len(self.sample)
 

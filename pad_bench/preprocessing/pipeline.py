@@ -1,7 +1,8 @@
 """The input pipeline: the one way from samples to the pixels that a detector sees.
 
 Jobs, `score`, `explain`, the audits and `plugin check` all get their `FaceFrames` here, and pass
-them to the scoring loop in `inference/scoring.py`. Add a new kind of input in this module.
+them to the scoring loop in `inference/scoring.py`. CONTRIBUTING.md lists what else a new kind of
+input needs.
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -12,13 +13,14 @@ from typing import TypeVar
 import numpy as np
 from PIL import Image
 
-from pad_bench.api import Box, Sample
+from pad_bench.api import Box, Pixels, Sample
 from pad_bench.media.frames import why_unreadable
 from pad_bench.media.images import UnreadableFile
 from pad_bench.parallel import thread_count
 from pad_bench.preprocessing.crop_cache import CropCache
 from pad_bench.preprocessing.crop_sample import Boxes, crop_sample
 from pad_bench.preprocessing.face_frames import FaceCrop, FaceFrames
+from pad_bench.preprocessing.faces import square_around
 from pad_bench.preprocessing.settings import Preprocessing
 
 MAX_BYTES_IN_MEMORY = 300_000_000
@@ -79,6 +81,17 @@ class InputPipeline:
                     originals.append(sample)
                     crops.append(copy_crops)
             yield names, self._frames(originals, crops)
+
+    def crop_image(self, image: Image.Image, box: Box) -> Pixels:
+        """Crop the face in an image that has no file, such as a drawn one."""
+        square = square_around(image, box, self.preprocessing.crop.scale)
+        if square is None:
+            raise ValueError(f"the centre of {box} is outside the image")
+        return self.preprocessing.apply(square)
+
+    def frames_of_crops(self, samples: Sequence[Sample], crops: Pixels) -> FaceFrames:
+        """Return the frames of samples whose one crop each is already in memory."""
+        return self._frames(samples, [[FaceCrop.in_memory(0, crop)] for crop in crops])
 
     def _frames(self, samples: Sequence[Sample], crops: list[list[FaceCrop]]) -> FaceFrames:
         return FaceFrames(samples, crops, self.preprocessing.crop.size)

@@ -94,7 +94,10 @@ def write_morphs(portraits: Sequence[SourcePortrait], out: Path, seed: int) -> p
 def _write_samples(
     folder: Path, contributors: _Contributors, index: int, split: str
 ) -> list[ManifestRow]:
-    """Write one bona fide image or a pair's morphs, and return their rows of the manifest."""
+    """Write the morphs of two contributors, or a bona fide image if there is only one.
+
+    Returns their rows of the manifest.
+    """
     first, second = contributors
     if second is None:
         image_by_species = {NO_SPECIES: first.load()}

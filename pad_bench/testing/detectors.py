@@ -144,7 +144,7 @@ class DetectorChecks:
         return "One seed repeats, and another differs."
 
     def _options(self, max_steps: int) -> Options:
-        """Return the options with limited steps, after the trip through JSON that a job's take."""
+        """Return the options with limited steps, converted to JSON and back as in a job."""
         values = self.options.model_dump(mode="json")
         if isinstance(values.get("steps"), int):
             values["steps"] = min(values["steps"], max_steps)
@@ -154,7 +154,8 @@ class DetectorChecks:
         detector: Detector = self.detector_class(self._options(max_steps))
         train, dev = self.train, self.tested
         if self.spec.learning == "one-class":
-            train, dev = bona_fide_only(train), bona_fide_only(dev)
+            crop = self.options.crop()
+            train, dev = bona_fide_only(train, crop), bona_fide_only(dev, crop)
         if self.spec.learning != "frozen":
             detector.fit(train, dev, self._context(seed))
         return detector

@@ -11,7 +11,6 @@ from scipy.ndimage import gaussian_filter
 from pad_bench.api import Crop, Dataset, Sample
 from pad_bench.media.digests import content_digests
 from pad_bench.preprocessing.face_frames import FaceFrames
-from pad_bench.preprocessing.faces import square_around
 from pad_bench.preprocessing.pipeline import InputPipeline
 from pad_bench.preprocessing.settings import Preprocessing
 from pad_bench.preprocessing.unreadable import note_unreadable
@@ -34,12 +33,12 @@ class CheckFaces(NamedTuple):
 
 def drawn_faces(crop: Crop) -> CheckFaces:
     """Draw faces, each in three versions: bona fide, slightly blurred, and as a crude attack."""
-    preprocessing, rng = Preprocessing(crop, frames=1), np.random.default_rng(0)
+    pipeline, rng = InputPipeline(Preprocessing(crop, frames=1)), np.random.default_rng(0)
     samples, images = [], []
     for person, portrait in enumerate(drawn_source_portraits(TRAINING_PEOPLE + TESTED_PEOPLE)):
-        square = square_around(portrait.load(), portrait.face, crop.scale)
-        assert square is not None
-        face = preprocessing.apply(square) + rng.normal(0, 3, (crop.size, crop.size, 3))
+        face = pipeline.crop_image(portrait.load(), portrait.face) + rng.normal(
+            0, 3, (crop.size, crop.size, 3)
+        )
         ghosted = (face + np.roll(face, crop.size // 25, (0, 1))) / 2
         flat_and_tinted = 0.6 * gaussian_filter(ghosted, crop.size / 100 + 0.5, axes=(0, 1))
         flat_and_tinted += [20, 40, 90]
@@ -54,8 +53,8 @@ def drawn_faces(crop: Crop) -> CheckFaces:
     pixels = np.clip(images, 0, 255).round().astype(np.uint8)
     split = len(versions) * TRAINING_PEOPLE
     return CheckFaces(
-        FaceFrames.from_pixels(samples[:split], pixels[:split]),
-        FaceFrames.from_pixels(samples[split:], pixels[split:]),
+        pipeline.frames_of_crops(samples[:split], pixels[:split]),
+        pipeline.frames_of_crops(samples[split:], pixels[split:]),
     )
 
 
@@ -77,8 +76,8 @@ def own_faces(dataset: Dataset, crop: Crop) -> CheckFaces:
     return CheckFaces(frames_of(split.train), frames_of(split.dev))
 
 
-def bona_fide_only(frames: FaceFrames) -> FaceFrames:
+def bona_fide_only(frames: FaceFrames, crop: Crop) -> FaceFrames:
     """Return what a one-class detector may see of the frames."""
     kept = np.flatnonzero(~frames.is_attack)
     samples = [frames.samples[index] for index in frames.sample[kept]]
-    return FaceFrames.from_pixels(samples, frames.read(kept))
+    return InputPipeline(Preprocessing(crop, frames=1)).frames_of_crops(samples, frames.read(kept))

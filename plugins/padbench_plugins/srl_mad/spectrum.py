@@ -94,7 +94,8 @@ class Spectrum:
     def batched(self, greys: Tensor) -> tuple[Tensor, Tensor]:
         """Compute `residual` and `ring_means` in torch, for images (n, size, size) on any device.
 
-        Returns the residuals (n, blocks, BLOCK) and their ring means (n, rings).
+        Returns the residuals (n, blocks, BLOCK), with each frequency ring packed into zero-padded
+        blocks as the class describes, and their ring means (n, rings).
         """
 
         def on_device(array: NDArray[Any]) -> Tensor:
