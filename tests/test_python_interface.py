@@ -45,7 +45,8 @@ def test_every_argument_of_a_wrong_type_is_a_user_error_that_names_it(name):
 
 
 @pytest.mark.parametrize(
-    ("seeds", "expected"), [(1, [1]), (0, [0]), (np.int64(2), [2]), (range(2), [0, 1])]
+    ("seeds", "expected"),
+    [(1, [1]), (0, [0]), (np.int64(2), [2]), (range(2), [0, 1]), ({1, 0}, [0, 1])],
 )
 def test_seeds_may_be_one_number_or_any_list_of_them(seeds, expected, data):
     jobs = pad_bench.run("toy-frozen", "holdout", data=data, seeds=seeds, dry_run=True)
@@ -77,6 +78,17 @@ def test_a_dataframe_of_scores_gives_what_its_file_does():
         pad_bench.evaluate(test.assign(label=["live", *["alive"] * (len(test) - 1)]))
 
 
+def test_a_boolean_label_column_and_a_setting_for_one_side_of_a_comparison():
+    scores = random_scores().assign(note="a\rb")
+    booleans = scores.assign(label=scores["label"] == "attack")
+    declared = {"labels": {True: "attack"}, "higher_means": "attack", "resamples": 0}
+    expected = pad_bench.evaluate(scores, resamples=0)["value"]
+    pd.testing.assert_series_equal(pad_bench.evaluate(booleans, **declared)["value"], expected)
+    negated = scores.assign(score=-scores["score"])
+    rows = pad_bench.compare(scores, negated, higher_means=[None, "bona-fide"], resamples=0)
+    assert set(rows["value"].dropna()) == {0}
+
+
 @settings(max_examples=25)
 @given(
     st.lists(st.floats(allow_nan=False, allow_infinity=False, width=32), min_size=2, max_size=9),
@@ -99,6 +111,11 @@ def test_a_dataframe_stands_for_a_manifest(data):
     assert set(pd.read_csv(test_file, dtype=str)["phone"].dropna()) == {"7"}
     assert set(rows["dataset"]) == {"dataframe"}
     assert set(pad_bench.check_data(manifest)["status"]) <= {"ok", "not checked"}
+
+    halves = [manifest[: len(manifest) // 2].copy(), manifest[len(manifest) // 2 :].copy()]
+    halves[0].attrs["name"], halves[1].attrs["name"] = "lab", "nuaa"
+    jobs = pad_bench.run("toy-frozen", "holdout", data=halves, dry_run=True)
+    assert set(jobs["dataset"]) == {"lab+nuaa-manifest"}
 
     with pytest.raises(UserError, match="was a DataFrame"):
         pad_bench.control("toy-frozen")

@@ -40,6 +40,8 @@ def _as_plain_python(value: object) -> object:
         return value.tolist()
     if isinstance(value, _LIST_LIKE):
         return [_as_plain_python(item) for item in value]
+    if isinstance(value, set) and all(isinstance(item, int) for item in value):
+        return sorted(value)  # only seeds are whole numbers, and their order does not matter
     if isinstance(value, os.PathLike):
         return Path(value)
     return value
@@ -54,5 +56,5 @@ def _describe(annotation: Any) -> str:
     if origin is Sequence:
         return f"a list of {names[0]}"
     if origin is Mapping:
-        return "a dict"
+        return f"a dict from {names[0]} to {names[1]}"
     return f"{', '.join(names[:-1])} or {names[-1]}"

@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any, overload
 
+import numpy as np
 import pandas as pd
 
 from pad_bench.api import UserError
@@ -21,8 +22,8 @@ FileOrFrame = str | Path | pd.DataFrame
 FilesOrFrames = FileOrFrame | Sequence[FileOrFrame] | None
 TextsOrNumbers = str | float | Sequence[str | float] | None
 DetectorOptions = Mapping[str, object] | None
-Columns = Mapping[str, str | int] | None
-Labels = Mapping[str, str] | Mapping[int, str] | None
+Columns = Mapping[str, str | int | np.integer] | None
+Labels = Mapping[Any, str] | None
 
 PLOT_SUFFIXES = (".svg", ".png", ".pdf")
 
@@ -35,7 +36,7 @@ def as_list(values: Paths) -> list[str | Path]: ...
 @overload
 def as_list(values: FilesOrFrames) -> list[FileOrFrame]: ...
 @overload
-def as_list(values: TextsOrNumbers) -> list[Any]: ...
+def as_list(values: object) -> list[Any]: ...
 def as_list(values: object) -> list[Any]:
     if values is None:
         return []
@@ -66,7 +67,8 @@ def score_file_options(
     higher_means: str | None, columns: Columns, labels: Labels, *, samples_are_known: bool = False
 ) -> ScoreFileOptions:
     meanings = {str(label): meaning for label, meaning in (labels or {}).items()}
-    return ScoreFileOptions(higher_means, columns or {}, meanings, samples_are_known)
+    column_names = {role: str(column) for role, column in (columns or {}).items()}
+    return ScoreFileOptions(higher_means, column_names, meanings, samples_are_known)
 
 
 def output_file(name: str | Path, suffixes: Collection[str], inputs: Collection[Path] = ()) -> Path:

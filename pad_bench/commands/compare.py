@@ -1,17 +1,16 @@
 """The command `padbench compare`."""
 
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TypeVar
+from typing import Any
 
 from pad_bench.api import UserError
 from pad_bench.commands.arguments import (
     Columns,
     FileOrFrame,
-    FilesOrFrames,
     Labels,
     Names,
     Paths,
-    TextsOrNumbers,
     as_file,
     as_list,
     output_file,
@@ -32,17 +31,15 @@ from pad_bench.report.text.notes import stderr_warnings
 from pad_bench.storage import write_text
 from pad_bench.tabular.csv_reader import column_name
 
-Value = TypeVar("Value")
-
 
 @command
 def compare(
     a: FileOrFrame,
     b: FileOrFrame,
     *,
-    dev: FilesOrFrames = (),
-    threshold: TextsOrNumbers = (),
-    higher_means: Names = (),
+    dev: FileOrFrame | Sequence[FileOrFrame | None] | None = (),
+    threshold: str | float | Sequence[str | float | None] | None = (),
+    higher_means: str | Sequence[str | None] | None = (),
     columns: Columns = None,
     labels: Labels = None,
     level: str | None = None,
@@ -59,6 +56,8 @@ def compare(
 
     Returns one row for each estimate, whose `value` is B minus A. With `gate`, this raises
     `GateFailed` if B's headline is worse than A's by more than `margin`.
+
+    `dev`, `threshold` and `higher_means` take a pair: A's value and B's, where None sets none.
     """
     dev_tables = as_list(dev)
     if len(dev_tables) == 1:
@@ -103,7 +102,7 @@ def compare(
     return report
 
 
-def _value_for(side: str, option: str, values: list[Value]) -> Value | None:
+def _value_for(side: str, option: str, values: list[Any]) -> Any:
     """Pick one system's value of an option. A single value serves both A and B."""
     if len(values) > 2:
         raise UserError(f"Give --{option} once for both systems, or twice: A's, then B's.")

@@ -20,7 +20,10 @@ def combine(datasets: Sequence[Dataset], benchmark: Sequence[str] = ()) -> Datas
     by_name = {dataset.name: dataset for dataset in datasets}
     if len(by_name) < len(datasets):
         names = abbreviate(sorted(dataset.name for dataset in datasets))
-        raise UserError(f"Two of the datasets {names} have the same name. Use --data NAME=PATH.")
+        raise UserError(
+            f"Two of the datasets {names} have the same name. Use --data NAME=PATH, or for a "
+            'DataFrame, set its attrs["name"].'
+        )
     completed = [_with_borrowed_bona_fides(by_name[name], by_name) for name in sorted(by_name)]
     # A dataset that is there only to lend its bona fide samples is not a part of its own.
     lender_names = {name for dataset in datasets for name in dataset.bona_fide_from}

@@ -56,7 +56,7 @@ def load_source(
     if location is None:
         return [_load_built_in(registry.datasets[str(name)])]
     if isinstance(location, CsvText):
-        return [read_manifest(location)]
+        return [_named_manifest(registry, read_manifest(location), name)]
     if name == MANIFEST_ADAPTER:
         name = None
     if name and is_built_in(registry, name):
@@ -66,11 +66,7 @@ def load_source(
 
     manifest_adapter = _adapter(registry.datasets[MANIFEST_ADAPTER])
     if manifest_adapter.recognises(location):
-        dataset = manifest_adapter.load(location)
-        if not name and dataset.name.lower() in registry.datasets:
-            # Under its folder's name, the manifest would be mistaken for the published dataset.
-            name = f"{dataset.name}-manifest"
-        return [replace(dataset, name=name or dataset.name)]
+        return [_named_manifest(registry, manifest_adapter.load(location), name)]
     if name:
         raise unknown_name_error("dataset", name, registry.datasets.names)
 
@@ -99,6 +95,13 @@ def register_dataset(registry: Registry, name: str, path: str | Path) -> Dataset
     (dataset,) = load_source(registry, source_at(name, path))
     set_location(name, expand_user(str(path)).absolute())
     return dataset
+
+
+def _named_manifest(registry: Registry, dataset: Dataset, given_name: str | None) -> Dataset:
+    """Give a manifest's dataset the user's name, or else one that no published dataset has."""
+    if not given_name and dataset.name.lower() in registry.datasets:
+        return replace(dataset, name=f"{dataset.name}-manifest")
+    return replace(dataset, name=given_name or dataset.name)
 
 
 def _load_built_in(entry: Registered[DatasetSpec]) -> Dataset:

@@ -17,8 +17,6 @@ from pad_bench.tabular.vocabulary import FLAGS, IS_ATTACK, BadCell, parse_choice
 
 MANIFEST_FILE_NAME = "manifest.csv"
 """The file name under which a folder holds its manifest."""
-IN_MEMORY_NAME = "dataframe"
-"""The name of a dataset whose manifest is a DataFrame, and so has no file to be named after."""
 MAX_ROWS = 2_000_000
 BOX_COLUMNS = ("face_x", "face_y", "face_width", "face_height")
 SYNONYMS = vocabulary.synonyms(
@@ -57,7 +55,7 @@ def read_manifest(source: CsvFile) -> Dataset:
     if isinstance(source, CsvText):
         file: CsvFile = source
         folder = Path.cwd()
-        name = IN_MEMORY_NAME
+        name = source.stem
     else:
         file = source / MANIFEST_FILE_NAME if source.is_dir() else source
         folder = file.absolute().parent

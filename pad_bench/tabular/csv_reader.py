@@ -52,7 +52,9 @@ class CsvText:
 
     text: str = field(repr=False)
     name: str
-    """The name of the text in messages, such as `the DataFrame`."""
+    """The name of the text in messages, such as `DataFrame`."""
+    stem: str
+    """What stands in for a file's name without its extension, such as to name a dataset."""
 
     def __str__(self) -> str:
         return self.name

@@ -5,6 +5,7 @@ import pandas as pd
 from pad_bench.api import UserError
 from pad_bench.tabular.csv_reader import CsvText
 
+DEFAULT_STEM = "dataframe"
 MAX_EXACT_INTEGER = 2**53
 """From this size on, every float is a whole number, so being one says nothing about the data."""
 
@@ -17,12 +18,16 @@ def as_csv_text(frame: pd.DataFrame, name: str) -> CsvText:
     if isinstance(frame.columns, pd.MultiIndex):
         raise UserError(f"The {name} has several levels of column names. Give it one level.")
     named_levels = [level for level in frame.index.names if level and level not in frame.columns]
+    if len(set(named_levels)) < len(named_levels):
+        raise UserError(f"The index of the {name} has two levels with the same name. Rename one.")
     table = frame.reset_index(named_levels) if named_levels else frame.copy(deep=False)
     for position in range(table.shape[1]):
         column = table.iloc[:, position]
         if pd.api.types.is_float_dtype(column):
             table.isetitem(position, _exact_numbers(column))
-    return CsvText(table.to_csv(index=False, lineterminator="\n"), name)
+    stem = str(frame.attrs.get("name") or DEFAULT_STEM)
+    # A cell is quoted only if it holds a character of the line ending, so use both characters.
+    return CsvText(table.to_csv(index=False, lineterminator="\r\n"), name, stem)
 
 
 def _exact_numbers(column: "pd.Series[float]") -> "pd.api.extensions.ExtensionArray":
