@@ -37,7 +37,8 @@ from pad_bench.splits.protocol import Headline, Protocol
 
 SUBJECTS, ERRORS = (6, 10, 20, 50, 200), (0.02, 0.1, 0.3)
 METRICS = load_metrics(Registry())
-estimation.draw = cache(estimation.draw)  # every run has the default seed, and so the same draws
+# Every run has the default seed, and so the same draws.
+estimation.draw_resamples = cache(estimation.draw_resamples)
 GIVEN, DEV_EER, DEV_BPCER = (
     ThresholdRule("given", given=0),
     ThresholdRule("eer"),
