@@ -16,6 +16,7 @@ from pad_bench.preprocessing.crop_cache import CropCache
 from pad_bench.preprocessing.settings import Preprocessing
 from pad_bench.registry import Registry
 from pad_bench.registry.code import CodeRef
+from pad_bench.results.lookup import find_run
 from pad_bench.splits.protocol import Protocol, SplitRule
 
 PACKAGE = {
@@ -83,6 +84,8 @@ def lab_digest(name="Mine"):
             "class Other",
             "if __name__ == '__main__':\n    import lab.unused\nclass Other",
         ),
+        ("mine.py", 'Field(0, description="Added")', "0"),
+        ("__init__.py", "from", "__version__ = '2.0'\nfrom"),
         ("unused.py", "1", "2"),
         ("new_detector.py", "", "class New: ..."),
         ("__init__.py", "return [", "return [DetectorSpec('new', '', 'lab.unused:New'), "),
@@ -166,6 +169,38 @@ def test_the_digest_of_code_is_the_same_on_every_python_version():
 
 def status(protocol="holdout"):
     return set(pad_bench.run("mine", protocol, data="data", device="cpu", dry_run=True)["status"])
+
+
+def test_code_that_no_import_leads_to_trains_again_and_leaves_no_stale_features(lab, data):
+    lab("vendor.py", "", "def grey(images):\n    return +images.mean((1, 2, 3))\n")
+    hidden = "context.features.rows('grey', images, pydoc.locate('la' + 'b.vendor.grey'))"
+    lab("mine.py", "gain() * images.mean((1, 2, 3))", hidden)
+    lab("mine.py", "from pydantic", "import pydoc\nfrom pydantic")
+
+    def mask_auc():
+        rows = pad_bench.run("mine", "holdout", data="data", device="cpu")
+        return rows.query("metric == 'auc' and attack == 'mask'")["value"].iloc[0]
+
+    assert (mask_auc(), status()) == (1, {"done"})
+    lab("vendor.py", "+images", "-images")
+    assert (status(), mask_auc(), status()) == ({"to do"}, 0, {"done"})
+    assert set(pad_bench.leaderboard()["label"]) == {"mine", "mine (older code)"}
+    lab("vendor.py", "-images", "+images")
+    assert (status(), mask_auc()) == ({"done"}, 1)
+
+
+def test_the_leaderboard_and_the_name_follow_the_protocol_that_was_run_last(lab, data):
+    def run_with_split(seed):
+        protocol = save(f"name = 'own'\nversion = 1\nsplit = {{ seed = {seed} }}", "own.toml")
+        folder = pad_bench.run("mine", protocol, data="data", device="cpu").attrs["folder"]
+        assert set(pad_bench.leaderboard().query("set_apart.isna()")["run"]) == {folder[-12:]}
+        assert find_run("mine") == Path(folder)
+
+    run_with_split(0)
+    lab("maths.py", "return 1", "return 2")
+    run_with_split(0)
+    run_with_split(1)  # two runs have the earlier rules, but one of them has older code
+    run_with_split(0)
 
 
 def test_only_a_protocols_rules_are_in_the_key(lab, data):

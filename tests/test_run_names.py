@@ -6,7 +6,9 @@ from pathlib import Path
 import pytest
 
 import pad_bench
-from helpers import enter, padbench, refusal
+from helpers import enter, onnx_model, padbench, refusal
+from pad_bench.api import UserError
+from pad_bench.results.lookup import find_run
 
 RUN = ("run", "--detector", "toy-frozen", "--protocol", "holdout", "--data", "data")
 NOISY = (*RUN, "--set", "noise=300")
@@ -47,12 +49,13 @@ def test_a_detector_with_several_runs_lists_them_and_picks_none(data):
     padbench(*NOISY)
     message = refusal("evaluate", "toy-frozen")
     assert "fits 2 runs" in message
-    assert "toy-frozen, noise=300.0 (holdout on data, quick, " in message
-    assert message.count("): results/holdout/data/toy-frozen-") == 2
+    assert '"toy-frozen, noise=300.0 (quick)" of holdout on data, ' in message
+    assert message.count(": results/holdout/data/toy-frozen-") == 2
     noisy = headline("toy-frozen, noise=300.0")
+    clean = headline("toy-frozen (quick)")
     padbench(*NOISY, "--name", "noisy")
     padbench(*RUN, "--name", "clean")
-    assert headline("noisy") == noisy != headline("clean")
+    assert headline("noisy") == noisy != headline("clean") == clean
     assert "Did you mean 'noisy'" in refusal("score", "nosy", "data/mask-0-0.png")
     assert "There is no score file" in refusal("evaluate", "noisy.csv")
 
@@ -70,9 +73,32 @@ def test_a_name_is_not_taken_from_a_run_with_other_options(data):
     assert len(list(Path("results").glob("*/*/*"))) == 1
     enter("Vendor", 2)
     assert "already belongs to Vendor" in refusal(*NOISY, "--name", "Vendor")
+    with pytest.raises(UserError, match="already belongs to toy-frozen"):
+        enter("best", 2)
 
 
-@pytest.mark.parametrize("name", ["", " a", "a\nb", "../up", "x" * 61, "floor", "tacl"])
+def test_a_name_follows_the_model_file_that_was_run_last(data):
+    def run_with(weights):
+        onnx_model(weights)
+        options = {"model": "model.onnx", "attack_output": 0, "size": 32}
+        rows = pad_bench.run("onnx", "holdout", data=data, options=options, name="door")
+        assert find_run("door") == Path(rows.attrs["folder"])
+        return pad_bench.leaderboard().groupby("label")["set_apart"].first().dropna().to_dict()
+
+    assert run_with([[1], [1], [1]]) == {}
+    for weights in ([[1], [2], [1]], [[1], [1], [1]]):
+        assert run_with(weights) == {"door (older run)": "a later run has taken this name"}
+
+
+def test_a_run_that_never_finished_a_job_gives_up_its_name(data):
+    padbench(*RUN, "--set", "fault=shape", "--name", "ours", code=1)
+    padbench(*RUN, "--name", "ours")
+    assert len(list(Path("results").rglob("name.txt"))) == 1
+
+
+@pytest.mark.parametrize(
+    "name", ["", " a", "a\nb", "../up", "x" * 61, "floor", "tacl", "toy-frozen"]
+)
 def test_a_name_that_could_mislead_is_refused_before_any_work(name, data):
     assert "name" in refusal(*RUN, "--name", name)
     assert not Path("results").exists()

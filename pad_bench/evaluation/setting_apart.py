@@ -47,7 +47,7 @@ def entries_to_show(entries: list[LeaderboardEntry]) -> list[LeaderboardEntry]:
     _set_minority_apart(
         entries, _samples_digest, "its samples or labels differ from those of the other runs"
     )
-    _set_other_code_apart(entries)
+    _set_other_versions_apart(entries)
     for suffix_of in LABEL_SUFFIXES:
         _extend_equal_labels(entries, suffix_of)
     return entries
@@ -87,16 +87,21 @@ def _set_minority_apart(
     candidates = [entry for entry in entries if not entry.set_apart]
     if not candidates:
         return
-    candidates.sort(key=_finished, reverse=True)
-    votes = Counter(trait(entry) for entry in _detectors_or_else_floors(candidates))
+    candidates.sort(key=_last_used, reverse=True)
+    # All versions of a detector's code share one vote, or the older ones could outvote the newest.
+    voters = dict.fromkeys(
+        (trait(entry), entry.label, entry.run.recipe.configuration)
+        for entry in _detectors_or_else_floors(candidates)
+    )
+    votes = Counter(voted_trait for voted_trait, _, _ in voters)
     most_common_trait, _ = votes.most_common(1)[0]
     for entry in candidates:
         if trait(entry) != most_common_trait:
             entry.set_apart = reason
 
 
-def _set_other_code_apart(entries: list[LeaderboardEntry]) -> None:
-    """Among runs that differ only in the detector's code, set apart all but the one used last.
+def _set_other_versions_apart(entries: list[LeaderboardEntry]) -> None:
+    """Among the versions of one run (see `Recipe.version`), set apart all but the last used.
 
     A run with a name of its own has another label, so two versions can still be compared. If the
     last run cannot be ranked, for example because it lacks a fold, the one before it is ranked.
@@ -106,16 +111,21 @@ def _set_other_code_apart(entries: list[LeaderboardEntry]) -> None:
         if entry.run.recipe.role == "detector":
             by_label_and_configuration[entry.label, entry.run.recipe.configuration].append(entry)
     for versions in by_label_and_configuration.values():
-        versions.sort(key=lambda entry: max(last_used(job) for job in entry.run.jobs))
+        versions.sort(key=_last_used)
         rankable_positions = [index for index, entry in enumerate(versions) if not entry.set_apart]
         current_position = max(rankable_positions, default=len(versions) - 1)
-        current_code = versions[current_position].run.recipe.source_digest
+        current = versions[current_position].run.recipe
         for position, entry in enumerate(versions):
-            if entry.run.recipe.source_digest == current_code:
+            if entry.run.recipe.version == current.version:
                 continue
-            entry.label += " (older code)" if position < current_position else " (newer code)"
-            if not entry.set_apart:
-                entry.set_apart = "the detector's code has changed since this run"
+            age = "older" if position < current_position else "newer"
+            if entry.run.recipe.source_digest == current.source_digest:
+                entry.label += f" ({age} run)"
+                reason = "a later run has taken this name"
+            else:
+                entry.label += f" ({age} code)"
+                reason = "the detector's code has changed since this run"
+            entry.set_apart = entry.set_apart or reason
 
 
 def _extend_equal_labels(
@@ -137,6 +147,10 @@ def _detectors_or_else_floors(entries: list[LeaderboardEntry]) -> list[Leaderboa
 
 def _finished(entry: LeaderboardEntry) -> datetime:
     return entry.run.jobs[0].record.finished
+
+
+def _last_used(entry: LeaderboardEntry) -> datetime:
+    return max(last_used(job) for job in entry.run.jobs)
 
 
 def _version(entry: LeaderboardEntry) -> _Version:

@@ -12,6 +12,7 @@ from pad_bench.api import Sample, UserError
 from pad_bench.console import abbreviate, note
 from pad_bench.planning.benchmark import Benchmark, Scorer
 from pad_bench.planning.job import Job
+from pad_bench.planning.naming import check_names_are_free
 from pad_bench.preprocessing.face_frames import FrameScores
 from pad_bench.registry import Registry
 from pad_bench.results.last_use import mark_as_current
@@ -59,6 +60,7 @@ def store_entry(name: str, scores: ScoreFile, benchmark: Benchmark, out: Path) -
         settings_digest=_digest_of_scores(by_fold),
     )
     jobs = benchmark.jobs(scorer, out)
+    check_names_are_free(jobs)
     _make_newest_entry(jobs)
     for job in jobs:
         if job.done:

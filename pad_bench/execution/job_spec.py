@@ -19,8 +19,9 @@ class JobSpec:
     title: str
     """What progress lines and errors call the job."""
     code: CodeRef
+    code_digest: str
     options_digest: str
-    """The digest of the options as planned, which shows if a file that they name has changed."""
+    """The digests as planned, which show if the code or an option's file has changed since."""
     provenance: ModelProvenance
     """The detector's options, and the paths of the data and the plugins."""
     digests: dict[str, str]

@@ -12,8 +12,8 @@ from pad_bench.execution.preparing import prepare_jobs
 from pad_bench.execution.workspace import Workspace
 from pad_bench.planning.plan import RunPlan
 from pad_bench.results.last_use import mark_as_current
-from pad_bench.results.names import write_name
-from pad_bench.results.store import readable_jobs
+from pad_bench.results.names import NAME_FILE, read_name, write_name
+from pad_bench.results.store import job_folders, readable_jobs
 from pad_bench.storage import models_folder
 
 
@@ -42,14 +42,22 @@ def execute(plans: Sequence[RunPlan], launcher: Launcher) -> None:
     specs = []
     for plan, jobs in unfinished:
         specs += prepare_jobs(plan, jobs, title_names_run=len(plans) > 1)
-    for job in (job for plan in plans for job in plan.jobs):
-        if job.recipe.name:
-            write_name(job.folder.parent, job.recipe.name)
+    for plan in plans:
+        if name := plan.jobs[0].recipe.name:
+            _give_name(plan.jobs[0].folder.parent, name)
 
     failures = _launch(specs, launcher) if specs else {}
     finished = {job.folder.parent: job.folder for plan in plans for job in plan.jobs if job.done}
     mark_as_current(readable_jobs(finished.values()))
     _raise_if_failed(specs, failures)
+
+
+def _give_name(run_folder: Path, name: str) -> None:
+    """Name a run. An earlier attempt that had this name, but never finished a job, loses it."""
+    for name_file in run_folder.parent.glob(f"*/{NAME_FILE}"):
+        if read_name(name_file.parent) == name and not job_folders(name_file.parent):
+            name_file.unlink(missing_ok=True)
+    write_name(run_folder, name)
 
 
 def _launch(specs: list[JobSpec], launcher: Launcher) -> dict[Path, JobFailure]:

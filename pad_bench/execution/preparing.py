@@ -102,6 +102,7 @@ def _spec(
         job=replace(job, folder=job.folder.absolute()),
         title=f"{job.recipe.label}, {title}" if title_names_run else title,
         code=plan.detector.code,
+        code_digest=plan.code_digest,
         options_digest=plan.options_digest,
         provenance=_provenance(plan),
         digests=plan.benchmark.digests,

@@ -18,6 +18,7 @@ from pad_bench.execution.workspace import Workspace
 from pad_bench.inference.scoring import score_frames
 from pad_bench.keys.detector_code import detector_digest
 from pad_bench.keys.options import options_digest
+from pad_bench.keys.untracked_code import loaded_untracked_code
 from pad_bench.preprocessing.pipeline import InputPipeline
 from pad_bench.privacy import without_private_folders
 from pad_bench.results.writing import ModelScores, TrainingSummary, write_result
@@ -42,7 +43,7 @@ class ModelOutcome(NamedTuple):
 def run_job(spec: JobSpec, workspace: Workspace, device: str, progress: Progress) -> None:
     job = spec.job
     detector_class: type[Detector] = spec.code.load()
-    if detector_digest(spec.code) != job.recipe.source_digest:
+    if detector_digest(spec.code) != spec.code_digest:
         raise UserError(
             f"The source of {job.recipe.detector} changed during the run. Run it again."
         )
@@ -63,6 +64,8 @@ def run_job(spec: JobSpec, workspace: Workspace, device: str, progress: Progress
 
     summary = _summarise(spec, outcomes, pipelines[-1], device)
     _check_option_files(spec, options, workspace)
+    if summary.untracked_code:  # the features' key lacks that code too, so they must not be reused
+        shutil.rmtree(spec.features_folder, ignore_errors=True)
     remove_partials(job.folder)
     write_result(
         job.folder, job.recipe, job.fold, [outcome.scores for outcome in outcomes], summary
@@ -142,6 +145,7 @@ def _summarise(
         model=ranked.fit.model,
         notes=list(dict.fromkeys(notes)),
         warnings=list(dict.fromkeys(warnings)),
+        untracked_code=loaded_untracked_code(spec.code),
     )
 
 

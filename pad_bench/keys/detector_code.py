@@ -34,12 +34,25 @@ def detector_digest(code: CodeRef) -> str:
     return digest([code.name, code.module, _ImportWalker(code).digests])
 
 
+def covered_files(code: CodeRef) -> set[Path]:
+    """Return the source files that `detector_digest` covers."""
+    return _ImportWalker(code).files
+
+
+def own_folders(code: CodeRef) -> list[Path]:
+    """Return the folders that hold the detector's own code: its package's, or its file's."""
+    locations = [code.plugin_file] if code.plugin_file else _locations(code.package)
+    folders = [location if location.is_dir() else location.parent for location in locations]
+    return [folder for folder in folders if not _holds_libraries(folder)]
+
+
 class _ImportWalker:
     """Visits a detector's module and all that it imports."""
 
     def __init__(self, code: CodeRef) -> None:
         self.digests: dict[str, str] = {}
         """The digest of each covered module's code, by the module's name."""
+        self.files: set[Path] = set()
         self._plugin_file = code.plugin_file
         self._plugin_packages = {code.package}
         self._plugin_packages |= {top_package(e.module) for e in entry_points(group="padbench")}
@@ -67,6 +80,7 @@ class _ImportWalker:
     def _read(self, module: str, file: Path) -> None:
         """Digest one module's file, and queue the modules that it may import."""
         code = parse_code(file)
+        self.files.add(file)
         self.digests[module] = code_digest(file, code)
         if code is None:
             return

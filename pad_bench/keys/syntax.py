@@ -20,9 +20,9 @@ def code_digest(file: Path, code: ast.Module | None) -> str:
 def parse_code(file: Path) -> ast.Module | None:
     """Parse a file, leaving out the parts that cannot change a score.
 
-    Those are comments, docstrings, the descriptions of options, the hooks that register specs,
-    and the block under `if __name__ == "__main__"`. Returns None for a compiled module, and for a
-    file with a syntax error.
+    Those are comments, docstrings, the descriptions of options, `__version__`, the hooks that
+    register specs, and the block under `if __name__ == "__main__"`. Returns None for a compiled
+    module, and for a file with a syntax error.
     """
     try:
         tree = ast.parse(file.read_bytes())
@@ -50,6 +50,10 @@ class _RemoveInertCode(ast.NodeTransformer):
         """A new hook brings a new import from the API, which is just as inert as the hook."""
         return None if node.module == "pad_bench.api" else node
 
+    def visit_Assign(self, node: ast.Assign) -> ast.AST | None:
+        is_version = any(ast.unparse(target) == "__version__" for target in node.targets)
+        return None if is_version else self.generic_visit(node)
+
     def visit_If(self, node: ast.If) -> ast.AST | None:
         is_main_block = ast.unparse(node.test) == "__name__ == '__main__'" and not node.orelse
         return None if is_main_block else self.generic_visit(node)
@@ -57,6 +61,8 @@ class _RemoveInertCode(ast.NodeTransformer):
     def visit_Call(self, node: ast.Call) -> ast.AST:
         if ast.unparse(node.func) in ("Field", "pydantic.Field"):
             node.keywords = [keyword for keyword in node.keywords if keyword.arg != "description"]
+            if len(node.args) == 1 and not node.keywords:  # `Field(0)` means the same as `0`
+                return self.generic_visit(node.args[0])
         return self.generic_visit(node)
 
 

@@ -21,7 +21,7 @@ def check_name(request: RunRequest, registry: Registry) -> None:
             f"{name!r} cannot name a run. Use one line of at most {MAX_NAME_LENGTH} characters, "
             "without slashes or stray spaces."
         )
-    if name == "floor" or (name in registry.detectors and name != request.detector):
+    if name == "floor" or name in registry.detectors:
         raise UserError(f"The name {name!r} would pass for another row. Choose another --name.")
 
 
@@ -30,20 +30,22 @@ def check_names_are_free(jobs: Sequence[Job]) -> None:
 
     The same command may use its name again after the code or the data has changed.
     """
-    named_runs = {job.folder.parent: job.recipe for job in jobs if job.recipe.name}
+    named_runs = {
+        job.folder.parent: job.recipe
+        for job in jobs
+        if job.recipe.name or job.recipe.role == "entered"
+    }
     for folder, recipe in named_runs.items():
         stored = readable_jobs(job_folders(folder.parent))
         others = {job.folder.parent: job.recipe for job in stored}
         others |= {other: r for other, r in named_runs.items() if other.parent == folder.parent}
         for other_folder, other in others.items():
-            if other.label != recipe.name or other.configuration == recipe.configuration:
+            if other.label != recipe.label or other.configuration == recipe.configuration:
                 continue
-            if other.name is None and other.role == "detector":
-                continue  # a name wins over the detector of the same name
             remedy = "Choose another name"
             if (other_folder / NAME_FILE).exists():
                 remedy += f", or delete {other_folder / NAME_FILE}"
             raise UserError(
-                f"On {recipe.protocol.name} and {recipe.dataset}, the name {recipe.name!r} already "
-                f"belongs to {other.detector}{other.changes} ({other.preset}). {remedy}."
+                f"On {recipe.protocol.name} and {recipe.dataset}, the name {recipe.label!r} "
+                f"already belongs to {other.detector}{other.changes} ({other.preset}). {remedy}."
             )

@@ -1,13 +1,14 @@
 """Turns run requests into plans: checked options, and one job for each fold and seed."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from pad_bench.api import DetectorSpec, Options
+from pad_bench.api import DetectorSpec, Options, UserError
 from pad_bench.console import note
 from pad_bench.keys.detector_code import detector_digest
 from pad_bench.keys.options import option_file_digests, options_digest
+from pad_bench.keys.untracked_code import changed_untracked_code
 from pad_bench.planning.benchmark import Benchmark, Scorer
 from pad_bench.planning.job import Job
 from pad_bench.planning.naming import check_name, check_names_are_free
@@ -16,7 +17,9 @@ from pad_bench.planning.request import RunRequest
 from pad_bench.privacy import files_by_name
 from pad_bench.registry import Registry
 from pad_bench.registry.catalogue import Registered
+from pad_bench.registry.code import CodeRef
 from pad_bench.registry.detectors import load_detector, make_options, preset_values
+from pad_bench.results.store import job_folders, readable_jobs
 from pad_bench.storage import digest
 
 
@@ -25,6 +28,7 @@ class RunPlan:
     """The jobs of one run, and what they share."""
 
     detector: Registered[DetectorSpec]
+    code_digest: str
     options: Options
     options_digest: str
     features_key: str
@@ -55,6 +59,11 @@ def make_plans(
         plan = _plan(registry, request, benchmarks[benchmark_key], on_cpu, out)
 
         merged = plans.setdefault(plan.jobs[0].recipe.run_key, plan)
+        if merged.jobs[0].recipe.name != request.name:
+            raise UserError(
+                f"The same run of {request.detector} is listed twice, under different names. "
+                "Give both the same name, or remove one."
+            )
         planned = {job.recipe.key for job in merged.jobs}
         merged.jobs.extend([job for job in plan.jobs if job.recipe.key not in planned])
     check_names_are_free([job for plan in plans.values() for job in plan.jobs])
@@ -90,13 +99,28 @@ def _plan(
     )
     return RunPlan(
         detector=detector,
+        code_digest=scorer.source_digest,
         options=options,
         options_digest=values_digest,
         features_key=digest([_feature_code_digests(registry, detector), file_digests]),
         plugin_files=registry.files,
         benchmark=benchmark,
-        jobs=benchmark.jobs(scorer, out, request.folds, request.seeds),
+        jobs=_jobs_for_current_code(benchmark, scorer, detector.code, request, out),
     )
+
+
+def _jobs_for_current_code(
+    benchmark: Benchmark, scorer: Scorer, code: CodeRef, request: RunRequest, out: Path
+) -> list[Job]:
+    """Return the run's jobs, under a new key if a stored job ran with other untracked code."""
+    while True:
+        jobs = benchmark.jobs(scorer, out, request.folds, request.seeds)
+        changed: dict[str, str | None] = {}
+        for stored in readable_jobs(job_folders(jobs[0].folder.parent)):
+            changed |= changed_untracked_code(code, stored.record.untracked_code)
+        if not changed:
+            return jobs
+        scorer = replace(scorer, source_digest=digest([scorer.source_digest, changed]))
 
 
 def _default_preset(benchmark: Benchmark, on_cpu: bool) -> str:

@@ -24,8 +24,8 @@ def last_used(job: StoredJob) -> datetime:
 def mark_as_current(one_job_of_each_run: Iterable[StoredJob]) -> None:
     """Record that a command has used these runs, where another version was used more recently.
 
-    When the user undoes an edit to the data or to a detector, the earlier jobs are reused. No new
-    job is stored then, so nothing else would show that the earlier version is current again.
+    When the user undoes an edit to the data, the protocol or a detector, the earlier jobs are
+    reused. No new job is stored then, so nothing else would show that their version is current.
     """
     by_leaderboard: dict[Path, list[StoredJob]] = defaultdict(list)
     for job in one_job_of_each_run:
@@ -40,7 +40,6 @@ def mark_as_current(one_job_of_each_run: Iterable[StoredJob]) -> None:
 
 
 def _is_other_version(one: Recipe, other: Recipe) -> bool:
-    has_other_code = (
-        one.configuration == other.configuration and one.source_digest != other.source_digest
-    )
-    return has_other_code or one.data_digest != other.data_digest
+    if one.data_digest != other.data_digest or one.rules_digest != other.rules_digest:
+        return True
+    return one.configuration == other.configuration and one.version != other.version

@@ -36,8 +36,8 @@ def try_find_run(run: str | Path) -> Path | None:
         if len(matches) > 1:
             raise UserError(
                 f"{name!r} fits {len(matches)} runs in {folder}:\n{list_runs(matches)}\n"
-                "Give one by its label or its folder, or narrow the search, as in "
-                f"{matches[0].folder.parent.parent / name}. To name a run, repeat its command with "
+                "Give one by the text in quotes or by its folder. For one protocol only, write "
+                f"{matches[0].folder.parents[2] / name}. To name a run, repeat its command with "
                 "--name; that trains nothing."
             )
         if matches:
@@ -74,9 +74,17 @@ def _stored_runs(folder: Path) -> list[StoredJob]:
 
 
 def _runs_called(name: str, runs: list[StoredJob]) -> list[StoredJob]:
-    """Return the runs that were given this name, or else those with this detector or label."""
+    """Return the runs that were given this name, or else those with this detector or label.
+
+    A label may be followed by its preset, as in `tacl (quick)`. That tells a run with the default
+    options from the detector's other runs.
+    """
     named = [job for job in runs if job.recipe.name == name]
-    return named or [job for job in runs if name in (job.recipe.detector, job.recipe.label)]
+    return named or [
+        job
+        for job in runs
+        if name in (job.recipe.detector, job.recipe.label, job.recipe.label_with_preset)
+    ]
 
 
 def _newest_versions(runs: list[StoredJob]) -> list[StoredJob]:
@@ -92,8 +100,5 @@ def _newest_versions(runs: list[StoredJob]) -> list[StoredJob]:
     return kept
 
 
-def _version(job: StoredJob) -> tuple[str, ...]:
-    recipe = job.recipe
-    if recipe.role == "entered":  # each entry under a name replaces the one before
-        return (recipe.run_key,)
-    return recipe.source_digest, recipe.data_digest, recipe.rules_digest
+def _version(job: StoredJob) -> tuple[str, str, str]:
+    return job.recipe.version, job.recipe.data_digest, job.recipe.rules_digest

@@ -78,6 +78,10 @@ class Recipe(BaseModel, frozen=True):
         return self.name or self.detector + self.changes
 
     @property
+    def label_with_preset(self) -> str:
+        return f"{self.label} ({self.preset})"
+
+    @property
     def short_label(self) -> str:
         """The run's name, or else just its detector."""
         return self.name or self.detector
@@ -86,6 +90,15 @@ class Recipe(BaseModel, frozen=True):
     def configuration(self) -> tuple[str, str, str]:
         """What the user asked to run. It stays the same when the detector's code changes."""
         return self.detector, self.preset, self.changes
+
+    @property
+    def version(self) -> str:
+        """What differs between an older and a newer run of one label and configuration.
+
+        A name stands for one run, so any change makes a new version. Runs without a name may differ
+        on purpose, such as in the content of a model's file, so only their code counts.
+        """
+        return self.run_key if self.name or self.role == "entered" else self.source_digest
 
     @property
     def rules_digest(self) -> str:
@@ -128,6 +141,8 @@ class Record(BaseModel, frozen=True):
     notes: list[str]
     warnings: list[str]
     """The lines that the detector passed to `context.note` and to `context.warn`."""
+    untracked_code: dict[str, str] = {}
+    """The digest of each module that the detector loaded although `source_digest` lacks it."""
     test_sets: dict[str, ScoredSet]
     checksums: dict[str, str]
     """The SHA-256 of each score file."""

@@ -114,8 +114,8 @@ def read_run(folder: Path) -> list[StoredJob]:
 def list_runs(one_job_of_each: Sequence[StoredJob]) -> str:
     """Describe some runs for an error message, one on each line."""
     lines = [
-        f"  {job.recipe.label} ({job.recipe.protocol.name} on {job.recipe.dataset}, "
-        f"{job.recipe.preset}, {job.record.finished:%Y-%m-%d %H:%M}): {job.folder.parent}"
+        f'  "{job.recipe.label_with_preset}" of {job.recipe.protocol.name} on '
+        f"{job.recipe.dataset}, {job.record.finished:%Y-%m-%d %H:%M}: {job.folder.parent}"
         for job in one_job_of_each
     ]
     return abbreviate(lines, 20, "\n")

@@ -63,6 +63,7 @@ class TrainingSummary:
     model: str = ""
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    untracked_code: dict[str, str] = field(default_factory=dict)
 
 
 def write_result(
@@ -90,6 +91,7 @@ def write_result(
             model=training.model,
             notes=training.notes,
             warnings=training.warnings,
+            untracked_code=training.untracked_code,
             test_sets=dict(sorted(test_sets.items())),
             checksums={file.name: file_digest(file) for file in sorted(folder.iterdir())},
         )
