@@ -174,6 +174,6 @@ def test_the_batched_path_of_a_gpu_gives_the_cpus_scores(change, device, monkeyp
 
     singly = scores("cpu")
     monkeypatch.setattr(features, "is_batched", lambda device: True)
-    monkeypatch.setattr(features, "room", lambda device: 10**9)
+    monkeypatch.setattr(features, "gpu_memory_budget", lambda device: 10**9)
     monkeypatch.delattr(FeatureFolder, "keep")
     np.testing.assert_allclose(scores(device), singly, atol=0.02)

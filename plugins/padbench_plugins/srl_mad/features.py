@@ -86,7 +86,9 @@ class Features:
         count = len(train) * (1 + copies)
         windows = self._training_windows(train, copies, rng, context)
         residual_bytes = FLOAT16_BYTES * count * self.spectrum.mask.size
-        if self._uses_ring_means or (is_batched(device) and residual_bytes < room(device)):
+        if self._uses_ring_means or (
+            is_batched(device) and residual_bytes < gpu_memory_budget(device)
+        ):
             return TrainingFeatures(count, self._store_on_device(windows, count, device))
         return TrainingFeatures(count, self._store_in_cache(windows, context))
 
@@ -152,7 +154,7 @@ def is_batched(device: str) -> bool:
     return device != "cpu"
 
 
-def room(device: str) -> int:
+def gpu_memory_budget(device: str) -> int:
     """Return the bytes of GPU memory that stored features may take: half of what is free."""
     free_bytes, _ = torch.cuda.mem_get_info(device)
     return free_bytes // 2
