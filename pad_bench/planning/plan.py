@@ -82,12 +82,13 @@ def _plan(
     # A worker gets the options as JSON, so the key must be that of the options after that trip.
     options = make_options(options_class, preset, as_json)
     values_digest, file_digests = options_digest(options), option_file_digests(options)
+    code_digests = _digests_of_cache_sharers(registry, detector)
 
     scorer = Scorer(
         detector=detector.name,
         role="detector",
         preset=preset,
-        source_digest=detector_digest(detector.code),
+        source_digest=code_digests[detector.name],
         settings_digest=digest([values_digest, file_digests, on_cpu]),
         learning=detector.spec.learning,
         options={name: files_by_name(value) for name, value in as_json.items()},
@@ -102,7 +103,7 @@ def _plan(
         code_digest=scorer.source_digest,
         options=options,
         options_digest=values_digest,
-        features_key=digest([_feature_code_digests(registry, detector), file_digests]),
+        features_key=digest([code_digests, file_digests]),
         plugin_files=registry.files,
         benchmark=benchmark,
         jobs=_jobs_for_current_code(benchmark, scorer, detector.code, request, out),
@@ -132,8 +133,10 @@ def _default_preset(benchmark: Benchmark, on_cpu: bool) -> str:
     return "paper"
 
 
-def _feature_code_digests(registry: Registry, detector: Registered[DetectorSpec]) -> dict[str, str]:
-    """Return the code digest of each detector that can write to this one's feature cache."""
+def _digests_of_cache_sharers(
+    registry: Registry, detector: Registered[DetectorSpec]
+) -> dict[str, str]:
+    """Return the code digest of this detector, and of any others that share its feature cache."""
     sharing = [detector]
     if detector.spec.feature_cache:
         sharing = [

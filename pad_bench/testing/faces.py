@@ -36,9 +36,8 @@ def drawn_faces(crop: Crop) -> CheckFaces:
     pipeline, rng = InputPipeline(Preprocessing(crop, frames=1)), np.random.default_rng(0)
     samples, images = [], []
     for person, portrait in enumerate(drawn_source_portraits(TRAINING_PEOPLE + TESTED_PEOPLE)):
-        face = pipeline.crop_image(portrait.load(), portrait.face) + rng.normal(
-            0, 3, (crop.size, crop.size, 3)
-        )
+        clean = pipeline.crop_image(portrait.load(), portrait.face)
+        face = clean + rng.normal(0, 3, clean.shape)
         ghosted = (face + np.roll(face, crop.size // 25, (0, 1))) / 2
         flat_and_tinted = 0.6 * gaussian_filter(ghosted, crop.size / 100 + 0.5, axes=(0, 1))
         flat_and_tinted += [20, 40, 90]
