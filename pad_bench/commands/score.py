@@ -10,7 +10,8 @@ from pad_bench.commands.arguments import (
     as_list,
 )
 from pad_bench.commands.decorator import command
-from pad_bench.inference.new_files import decide_files, samples_from_files
+from pad_bench.datasets.unlabelled import samples_from_files
+from pad_bench.inference.new_files import decide_files
 from pad_bench.inference.trained_run import TrainedRun
 from pad_bench.report.formats import Report
 from pad_bench.report.text.decisions_page import decisions_report

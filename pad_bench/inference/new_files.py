@@ -3,12 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 from typing import Literal, NamedTuple
 
 import numpy as np
 
-from pad_bench.api import Sample, UserError
+from pad_bench.api import Sample
 from pad_bench.evaluation.loading import EvaluationOptions, load_run_scores
 from pad_bench.evaluation.measurement import fixed_threshold
 from pad_bench.evaluation.system import SystemScores
@@ -43,19 +42,6 @@ class JobDecisions:
     equalised_face: int | None
     """The size in pixels that the faces were equalised to, if they were."""
     files: list[FileDecision]
-
-
-def samples_from_files(files: Sequence[str | Path], *, cropped: bool) -> list[Sample]:
-    """Make an unlabelled sample of each file. Its id is the path as the user wrote it."""
-    samples = []
-    for name in dict.fromkeys(map(str, files)):
-        path = Path(name).expanduser()
-        if not (name and path.exists()):
-            raise UserError(
-                f"{name!r} does not exist. Give an image, a video or a folder of frames."
-            )
-        samples.append(Sample(name, path, face="whole" if cropped else "detect"))
-    return samples
 
 
 def decide_files(
