@@ -1,1 +1,5 @@
-"""Reads CSV text as people and spreadsheets save it. Manifests and score files both use this."""
+"""Reads tables as people and spreadsheets save them. Manifests and score files both use this.
+
+`columns.py` finds a file's columns and reads its rows, following `--column`. `labels.py` gives a
+meaning to its labels, following `--label`.
+"""

@@ -1,23 +1,27 @@
 """Reads CSV files as people and spreadsheets save them.
 
 A file may use any common separator, and may have a title above its header, empty rows, comments and
-stray spaces. Call `find_header` first, and pass its result to `read_rows`.
+stray spaces. Call `find_header` first, and pass its result to `read_rows`. `columns.open_table`
+does both, and also follows the user's `--column` choices.
 """
 
 import csv
 import io
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
+from statistics import mode
 from typing import TextIO, TypeAlias
 
 from pad_bench.api import UserError
 from pad_bench.tabular.vocabulary import SUBJECT_COLUMNS
 
 SEPARATORS = ",;\t|"
+SPACES = " "
+"""The separator of a file whose columns are split by any run of spaces or tabs."""
 MAX_HEADER_LINE = 50
 """The last line of a file on which its header may be."""
 MAX_HEADER_CHARACTERS = 100_000
@@ -59,6 +63,11 @@ class CsvText:
     def __str__(self) -> str:
         return self.name
 
+    @property
+    def column_names(self) -> list[str]:
+        """The cells of the header, which is always the first row of text in memory."""
+        return next(csv.reader(io.StringIO(self.text, newline="")), [])
+
 
 CsvFile: TypeAlias = Path | CsvText
 
@@ -87,24 +96,19 @@ def find_header(file: CsvFile, required: Collection[str], synonyms: Mapping[str,
     `synonyms` maps alternative column names to standard ones. A required column may be given by
     either name. If no line near the top has all of them, this raises `NoHeader`.
     """
-    with text_lines(file) as lines:
-        top_lines = [line[:MAX_HEADER_CHARACTERS] for line in islice(lines, MAX_HEADER_LINE)]
-
     fewest_missing = list(required)
-    for line_number, line in enumerate(top_lines, start=1):
+    for line_number, line in enumerate(_top_lines(file), start=1):
         for separator in SEPARATORS:
-            cells = next(csv.reader([line], delimiter=separator), [])
-            given = [column_name(cell) for cell in cells]
-            names = _standard_names(given, synonyms)
-            missing = [name for name in required if name not in names and name not in given]
+            header = _as_header(line_number, line, separator, synonyms)
+            missing = _missing_columns(header, required)
             if not missing:
-                _refuse_repeated_columns(file, line_number, names)
-                positions = [
-                    names.index(name) if name in names else given.index(name) for name in required
-                ]
-                return Header(line_number, separator, given, names, min_cells=max(positions) + 1)
+                return _checked_header(file, header, required)
             if len(missing) < len(fewest_missing):
                 fewest_missing = missing
+        # If the columns are split by spaces, the message should still name only the missing ones.
+        missing = _missing_columns(_as_header(line_number, line, SPACES, synonyms), required)
+        if 0 < len(missing) < len(fewest_missing):
+            fewest_missing = missing
 
     missing_names = " or ".join(map(repr, fewest_missing))
     raise NoHeader(
@@ -113,7 +117,64 @@ def find_header(file: CsvFile, required: Collection[str], synonyms: Mapping[str,
     )
 
 
-def _standard_names(given: list[str], synonyms: Mapping[str, str]) -> list[str]:
+def find_spaced_header(
+    file: CsvFile, required: Collection[str], synonyms: Mapping[str, str]
+) -> Header | None:
+    """Return the first line that names all required columns with spaces between them, if any.
+
+    Unlike a title with the same words, the header has as many words as most rows below it. It may
+    begin with `#`, as `numpy.savetxt` writes it.
+    """
+    lines = _top_lines(file)
+    for line_number, line in enumerate(lines, start=1):
+        header = _as_header(line_number, line.lstrip("# "), SPACES, synonyms)
+        if _missing_columns(header, required):
+            continue
+        width = len(header.names)
+        rows = filter(None, _evenly_spaced(lines[line_number:]))
+        widths = [len(split_line(row, SPACES)) for row in rows]
+        if not widths or mode(widths) == width:
+            # No cell can be empty here, so a short row would shift its cells to other columns.
+            return replace(_checked_header(file, header, required), min_cells=width)
+    return None
+
+
+def split_line(line: str, separator: str) -> list[str]:
+    """Return the stripped cells of one line."""
+    if '"' not in line:  # this is most lines, and much faster
+        return line.split() if separator == SPACES else list(map(str.strip, line.split(separator)))
+    if separator == SPACES:
+        line = line.strip().replace("\t", SPACES)
+    cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+    return list(map(str.strip, cells))
+
+
+def _top_lines(file: CsvFile) -> list[str]:
+    with text_lines(file) as lines:
+        return [line[:MAX_HEADER_CHARACTERS] for line in islice(lines, MAX_HEADER_LINE)]
+
+
+def _as_header(line_number: int, line: str, separator: str, synonyms: Mapping[str, str]) -> Header:
+    given = [column_name(cell) for cell in split_line(line, separator)]
+    return Header(line_number, separator, given, standard_names(given, synonyms), min_cells=0)
+
+
+def _missing_columns(header: Header, required: Collection[str]) -> list[str]:
+    return [name for name in required if name not in (*header.names, *header.original_names)]
+
+
+def _checked_header(file: CsvFile, header: Header, required: Collection[str]) -> Header:
+    """Refuse a header that repeats a column, and otherwise return it with its `min_cells`."""
+    names = header.names
+    _refuse_repeated_columns(file, header.line, names)
+    positions = [
+        names.index(name) if name in names else header.original_names.index(name)
+        for name in required
+    ]
+    return replace(header, min_cells=max(positions) + 1)
+
+
+def standard_names(given: list[str], synonyms: Mapping[str, str]) -> list[str]:
     """Replace each synonym by its standard name, unless a column has that name already."""
     renames = {synonym: name for synonym, name in synonyms.items() if name not in given}
     names = [renames.get(name, name) for name in given]
@@ -143,7 +204,9 @@ def read_rows(file: CsvFile, header: Header) -> Rows:
     width = len(header.names)
     last_line = header.line
     with text_lines(file) as lines:
-        below_header = islice(lines, header.line, None)
+        below_header: Iterator[str] = islice(lines, header.line, None)
+        if separator == SPACES:
+            below_header = _evenly_spaced(below_header)
         reader = csv.reader(below_header, delimiter=separator, skipinitialspace=True)
         try:
             for raw_cells in reader:
@@ -167,6 +230,12 @@ def read_rows(file: CsvFile, header: Header) -> Rows:
             ) from error
 
 
+def _evenly_spaced(lines: Iterable[str]) -> Iterator[str]:
+    """Yield each line stripped and with spaces for its tabs. A `#` comment becomes empty."""
+    for line in lines:
+        yield "" if line.startswith("#") else line.strip().replace("\t", SPACES)
+
+
 def _fit_to_header(file: CsvFile, line_number: int, cells: list[str], header: Header) -> list[str]:
     """Return a row with one cell for each column, by adding or dropping empty cells at its end."""
     width = len(header.names)
@@ -176,8 +245,10 @@ def _fit_to_header(file: CsvFile, line_number: int, cells: list[str], header: He
             f"Put quotes around a value that contains {header.separator!r}."
         )
     if len(cells) < header.min_cells:
+        remedy = f"Keep the {header.separator!r} of each empty cell, or remove the line."
+        if header.separator == SPACES:
+            remedy = "Write n/a in each empty cell."
         raise UserError(
-            f"{file}, line {line_number}: {len(cells)} cells under {width} columns. "
-            f"Keep the {header.separator!r} of each empty cell, or remove the line."
+            f"{file}, line {line_number}: {len(cells)} cells under {width} columns. {remedy}"
         )
     return (cells + [""] * width)[:width]

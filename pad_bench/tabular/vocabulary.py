@@ -9,6 +9,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Mapping
 from decimal import Context
+from functools import lru_cache
 from typing import TypeVar
 
 IS_ATTACK = {
@@ -107,6 +108,15 @@ def as_keyword(cell: str) -> str:
     return re.sub(r"(?<=\w)[\s_-]+", "", folded(cell))
 
 
+@lru_cache(1000)
+def label_keyword(cell: str) -> str:
+    """Return a label as a keyword. Equal numbers, such as `+1`, `1.0` and `1,0`, give the same."""
+    number = as_number(folded(cell).replace("\N{MINUS SIGN}", "-").removesuffix("."))
+    if number == "-0":
+        return "0"
+    return number or as_keyword(cell)
+
+
 def name_key(text: str) -> str:
     """Return a key that is equal for names that differ only in case, spaces, dashes or `_`."""
     return re.sub(r"[\s_\-\u2010-\u2015]+", "", folded(text)) or text
@@ -166,9 +176,13 @@ def parse_choice(column: str, cell: str, meanings: Mapping[str, Meaning]) -> Mea
     """Return the meaning of the keyword in a cell, or raise a `BadCell` that lists valid ones."""
     keyword = as_keyword(cell)
     if keyword not in meanings:
-        valid = ", ".join(choice for choice in meanings if choice)
-        raise BadCell(f"{cell!r} is not valid as {column!r}. Write one of: {valid}.")
+        raise _invalid_choice_error(column, cell, meanings)
     return meanings[keyword]
+
+
+def _invalid_choice_error(column: str, cell: str, choices: Iterable[str]) -> BadCell:
+    valid = ", ".join(choice for choice in choices if choice)
+    return BadCell(f"{cell!r} is not valid as {column!r}. Write one of: {valid}.")
 
 
 def parse_species(
@@ -176,15 +190,17 @@ def parse_species(
 ) -> str | None:
     """Return the species of a row with these label and attack cells, or None if it is bona fide.
 
-    `is_attack` has the valid labels. `remedy` is the advice in the error for an undeclared label
-    such as `1` or `true`, whose meaning cannot be guessed.
+    `is_attack` has the valid labels, as `label_keyword` spells them. `remedy` is the advice in the
+    error for an undeclared label such as `1` or `true`, whose meaning cannot be guessed.
     """
-    is_number_or_boolean = re.fullmatch(r"[+-]?[\d.,]+|true|false", label.lower())
-    if is_number_or_boolean and as_keyword(label) not in is_attack:
-        raise BadCell(
-            f"the label {label!r} means bona fide in some labs and attack in others. {remedy}"
-        )
-    if not parse_choice("label", label, is_attack):
+    keyword = label_keyword(label)
+    if keyword not in is_attack:
+        if re.fullmatch(r"[+-]?[\d.,]+|true|false", keyword):
+            raise BadCell(
+                f"the label {label!r} means bona fide in some labs and attack in others. {remedy}"
+            )
+        raise _invalid_choice_error("label", label, is_attack)
+    if not is_attack[keyword]:
         return None
 
     attack_name = normalised_name(attack)

@@ -1,0 +1,121 @@
+"""Reads tables that may have no header, so that their separator must be found from their rows."""
+
+import csv
+import re
+from collections.abc import Callable, Iterator
+from itertools import islice
+from statistics import mode
+
+from pad_bench.api import UserError
+from pad_bench.console import note
+from pad_bench.tabular.csv_reader import (
+    MAX_HEADER_CHARACTERS,
+    MAX_HEADER_LINE,
+    SPACES,
+    CsvFile,
+    Header,
+    Rows,
+    column_name,
+    split_line,
+    text_lines,
+)
+
+SEPARATORS = (";", "\t", "|", ",", SPACES)
+"""The separators in the order in which they are tried. The later ones are common inside cells."""
+_DECIMAL_COMMA_NUMBER = re.compile(r"[+-]?\d+,\d+(e[+-]?\d+)?", re.IGNORECASE)
+
+
+def top_rows(file: CsvFile, min_columns: int = 2) -> list[list[str]]:
+    """Return the cells of the first rows, from which a caller can guess what each column holds.
+
+    The rows all have the same width, and may begin with a header. The list is empty if no separator
+    gives `min_columns` columns.
+    """
+    lines = [text for _, text in _top_lines(file)]
+    found = _separator_and_width(lines, min_columns)
+    if found is None:
+        return []
+    separator, width = found
+    rows = [split_line(text, separator) for text in lines]
+    return [cells for cells in rows if len(cells) == width]
+
+
+def find_start(file: CsvFile, min_columns: int, holds_data: Callable[[list[str]], bool]) -> Header:
+    """Find a file's separator, and its first row: the first line whose cells `holds_data` accepts.
+
+    The line above that row is the header if it has as many cells as the rows. Otherwise the names
+    in the result are empty. Any other lines above are a title, which gets a note.
+    """
+    lines = _top_lines(file)
+    if not lines:
+        return Header(0, SPACES, [""] * min_columns, [""] * min_columns, min_columns)
+    found = _separator_and_width([text for _, text in lines], min_columns)
+    if found is None:
+        raise UserError(f"{file} has fewer than {min_columns} columns. Check the --column numbers.")
+    separator, width = found
+
+    # If no line holds data, nothing is skipped, and the reader will say what is wrong with line 1.
+    rows = [(number, split_line(text, separator)) for number, text in lines]
+    first_row = next((index for index, (_, cells) in enumerate(rows) if holds_data(cells)), 0)
+    titles = rows[:first_row]
+    last_skipped_line = titles[-1][0] if titles else 0
+    names = [""] * width
+    if titles and len(titles[-1][1]) == width:
+        names = [column_name(cell) for cell in titles.pop()[1]]
+    for number, _ in titles:
+        note(f"Took line {number} of {file} for a title.")
+    return Header(last_skipped_line, separator, names, names, min_cells=width)
+
+
+def read_rows(file: CsvFile, start: Header) -> Rows:
+    """Yield the rows from where `find_start` found them to begin. Refuse a row of another width."""
+    width = len(start.names)
+    for line, text in content_lines(file):
+        if line <= start.line:
+            continue
+        try:
+            cells = split_line(text, start.separator)
+        except csv.Error as error:
+            raise UserError(f"{file}, line {line}: {error}. Is a quote left open?") from error
+        if len(cells) != width:
+            raise UserError(
+                f"{file}, line {line}: {len(cells)} columns, where others have {width}."
+            )
+        yield line, cells
+
+
+def content_lines(file: CsvFile) -> Iterator[tuple[int, str]]:
+    """Yield the number and the text of each line that is neither empty nor a `#` comment."""
+    with text_lines(file) as lines:
+        for number, line in enumerate(lines, start=1):
+            if line.strip().strip(",;|") and not line.startswith("#"):
+                yield number, line.rstrip("\r\n")
+
+
+def _top_lines(file: CsvFile) -> list[tuple[int, str]]:
+    lines = islice(content_lines(file), MAX_HEADER_LINE)
+    return [(number, text[:MAX_HEADER_CHARACTERS]) for number, text in lines]
+
+
+def _separator_and_width(lines: list[str], min_columns: int) -> tuple[str, int] | None:
+    """Return the first separator that gives enough columns, and the commonest number of columns."""
+    if not lines:
+        return None
+    separators = list(SEPARATORS)
+    if _has_decimal_commas_only(lines):
+        separators.remove(",")
+        separators.append(",")
+    for separator in separators:
+        # In a tie, `mode` takes the first value. Reversed, that is a row's width and not a title's.
+        width = mode(len(split_line(text, separator)) for text in reversed(lines))
+        if width >= min_columns and (width > 1 or separator == SPACES):
+            return separator, width
+    return None
+
+
+def _has_decimal_commas_only(lines: list[str]) -> bool:
+    """Return whether most lines have their commas only inside numbers, as in `a.jpg 0,9`."""
+    return mode(
+        all(_DECIMAL_COMMA_NUMBER.fullmatch(word) for word in text.split() if "," in word)
+        for text in reversed(lines)
+    )
