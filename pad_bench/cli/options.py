@@ -86,6 +86,13 @@ out_option = click.option(
 device_option = click.option(
     "--device", default="auto", metavar="auto|cpu|cuda[:N]", show_default=True
 )
+images_option = click.option(
+    "--images",
+    default="auto",
+    metavar="auto|frames|photos",
+    show_default=True,
+    help="Whether the images in one folder are the frames of one video, or separate photos.",
+)
 polarity_option = single_option(
     "--higher-means", type=POLARITY, help="[default: the file format's own, if it has one]"
 )

@@ -9,6 +9,7 @@ from pad_bench.cli.options import (
     combine_options,
     device_option,
     format_option,
+    images_option,
     parse_pairs,
     plugin_option,
     single_option,
@@ -37,14 +38,15 @@ moved_data_option = click.option(
 
 @click.command(short_help="Apply a trained detector to new images and videos.")
 @click.argument("run")
-@click.argument("files", nargs=-1, required=True, metavar="FILE...")
+@click.argument("files", nargs=-1, required=True, metavar="FILE-OR-FOLDER...")
 @click.option("--cropped", is_flag=True, help="The files are already cropped to the face.")
+@images_option
 @fold_option
 @model_options
 def score(format: str, **arguments: Any) -> None:
     """Apply a trained detector, with its crop and dev threshold, to images and videos.
 
-    A folder is the frames of one video. For several stills, name each, as in photos/*.jpg.
+    A folder gives a row for each still and video in or below it. The frames of one video get one.
     RUN is a run's --name, its detector, or its folder.
     """
     print_report(pad_bench.score, arguments, format)

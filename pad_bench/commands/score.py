@@ -24,14 +24,17 @@ def score(
     *,
     folds: Names = (),
     cropped: bool = False,
+    images: str = "auto",
     options: DetectorOptions = None,
     device: str = "auto",
     plugins: Paths = (),
 ) -> Report:
     """Apply a run's models, with their crop and dev threshold, to new images and videos.
 
-    Returns one row for each file and fold.
+    Returns one row for each file and fold. A folder gives a row for each still and video in or
+    below it, except that the frames of one video get one row. `images` says what the images in a
+    folder are: `photos`, `frames`, or with `auto`, photos unless they plainly are frames.
     """
-    samples = samples_from_files(as_list(files), cropped=cropped)
+    samples = samples_from_files(as_list(files), cropped=cropped, images=images)
     trained = TrainedRun(run, plugins=as_list(plugins), options=options, device=device)
     return decisions_report(decide_files(trained, samples, as_list(folds)))

@@ -1,19 +1,71 @@
 """Turns the files and folders that a user wants scored into samples without labels."""
 
+import posixpath
 from collections.abc import Sequence
 from pathlib import Path
 
 from pad_bench.api import Sample, UserError
+from pad_bench.console import abbreviate, note
+from pad_bench.datasets.frame_folders import (
+    MIN_FRAMES,
+    check_image_rule,
+    named_like_frames,
+    shows_one_clip,
+)
+from pad_bench.datasets.media_files import list_media
+from pad_bench.datasets.paths import existing_path
 
 
-def samples_from_files(files: Sequence[str | Path], *, cropped: bool) -> list[Sample]:
-    """Make an unlabelled sample of each file. Its id is the path as the user wrote it."""
-    samples = []
-    for name in dict.fromkeys(map(str, files)):
-        path = Path(name).expanduser()
-        if not (name and path.exists()):
-            raise UserError(
-                f"{name!r} does not exist. Give an image, a video or a folder of frames."
-            )
-        samples.append(Sample(name, path, face="whole" if cropped else "detect"))
-    return samples
+def samples_from_files(
+    files: Sequence[str | Path], *, cropped: bool, images: str = "auto"
+) -> list[Sample]:
+    """Make a sample of each file, and of each still, video and clip in or below each folder.
+
+    A sample's id starts with the path as the user wrote it. `images` is the value of `--images`,
+    which says whether the images in one folder are separate photos or the frames of one clip.
+    """
+    check_image_rule(images)
+    paths_by_id: dict[str, Path] = {}
+    for name in map(str, files):
+        path = existing_path(name, "The path", "Give an image, a video or a folder of them.")
+        paths_by_id |= _paths_in_folder(name, path, images) if path.is_dir() else {name: path}
+    return [
+        Sample(sample_id, path, face="whole" if cropped else "detect")
+        for sample_id, path in paths_by_id.items()
+    ]
+
+
+def _paths_in_folder(root_id: str, root: Path, images: str) -> dict[str, Path]:
+    """Return the path of each sample in or below a folder, by id, and note what was assumed."""
+    paths_by_id = {}
+    clips, numbered_photos, left_out = [], [], []
+    for content in list_media(root):
+        folder, folder_id = root.joinpath(*content.parts), posixpath.join(root_id, *content.parts)
+        is_clip = images == "frames" and bool(content.images)
+        if images == "auto" and named_like_frames(content.images):
+            is_clip = shows_one_clip(folder)
+            if is_clip:
+                clips.append(folder_id)
+            elif len(content.images) >= MIN_FRAMES:
+                numbered_photos.append(folder_id)
+        if is_clip:
+            paths_by_id[folder_id] = folder
+        for name in content.videos if is_clip else content.media:
+            paths_by_id[posixpath.join(folder_id, name)] = folder / name
+        left_out += [posixpath.join(folder_id, name) for name in content.others]
+
+    if left_out:
+        note(f"Left out, as they are not named like a still or a video: {abbreviate(left_out)}.")
+    if not paths_by_id:
+        raise UserError(f"The folder {root_id} holds no still and no video. Check the path.")
+    if clips:
+        note(
+            f"Taking the images in {abbreviate(clips)} for the frames of one video, as each barely "
+            "differs from the one before. For a row for each image, add --images photos."
+        )
+    if numbered_photos:
+        note(
+            f"Each image in {abbreviate(numbered_photos)} gets its own row. If a folder holds the "
+            "frames of one video, add --images frames."
+        )
+    return paths_by_id
