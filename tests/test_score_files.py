@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 import pad_bench
 from helpers import by_metric, random_scores, refusal, save
 from pad_bench.api import UserError
-from pad_bench.scores import reading
+from pad_bench.scores import building
 from pad_bench.scores.layouts import ScoreFileOptions
 from pad_bench.scores.reading import read_scores
 from pad_bench.scores.videos import by_video
@@ -35,7 +35,7 @@ def read(text, **declared):
 
 @pytest.fixture(autouse=True)
 def _small_batches(monkeypatch):
-    monkeypatch.setattr(reading, "BATCH", 2)
+    monkeypatch.setattr(building, "BATCH", 2)
 
 
 def test_the_clean_file():
@@ -154,7 +154,7 @@ def test_a_fault_is_named(text, options, message):
     assert message in refusal("evaluate", save(text), *options)
 
 
-@pytest.mark.parametrize(("module", "limit"), [(reading, "MAX_ROWS"), (vocabulary, "MAX_SPECIES")])
+@pytest.mark.parametrize(("module", "limit"), [(building, "MAX_ROWS"), (vocabulary, "MAX_SPECIES")])
 def test_limits(module, limit, monkeypatch):
     monkeypatch.setattr(module, limit, 1)
     with pytest.raises(UserError, match="limit"):

@@ -7,6 +7,7 @@ import click
 import pad_bench
 from pad_bench.cli.options import POLARITY, estimate_options, reading_options, single_option
 from pad_bench.cli.printing import print_report
+from pad_bench.cli.score_options import dev_key_option, key_options, no_response_option
 
 
 @click.command()
@@ -25,6 +26,9 @@ from pad_bench.cli.printing import print_report
     "--higher-means", multiple=True, type=POLARITY, help="Give it once for both systems, or twice."
 )
 @reading_options
+@no_response_option
+@key_options
+@dev_key_option
 @single_option(
     "--metric",
     metavar="NAME",

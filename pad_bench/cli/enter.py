@@ -15,6 +15,7 @@ from pad_bench.cli.options import (
     single_option,
 )
 from pad_bench.cli.printing import print_report
+from pad_bench.cli.score_options import no_response_option
 
 protocol_option = single_option("--protocol", required=True, metavar="NAME|FILE")
 
@@ -38,6 +39,7 @@ def samples(format: str, **arguments: Any) -> None:
 @data_option
 @polarity_option
 @column_options
+@no_response_option
 @out_option
 @plugin_option
 @format_option

@@ -7,6 +7,7 @@ import click
 import pad_bench
 from pad_bench.cli.options import estimate_options, polarity_option, reading_options, single_option
 from pad_bench.cli.printing import print_report
+from pad_bench.cli.score_options import dev_key_option, key_options, no_response_option
 
 
 @click.command(short_help="Compute the error rates of a score file or a run.")
@@ -26,6 +27,9 @@ from pad_bench.cli.printing import print_report
 )
 @polarity_option
 @reading_options
+@no_response_option
+@key_options
+@dev_key_option
 @single_option("--det", metavar="FILE", help="Draw DET curves, as .svg, .png or .pdf.")
 @single_option("--roc", metavar="FILE", help="Draw ROC curves.")
 @single_option("--histogram", metavar="FILE", help="Draw the scores and the threshold.")
@@ -35,6 +39,6 @@ def evaluate(format: str, **arguments: Any) -> None:
 
     SCORES is a CSV file with the columns label and score, where higher means attack; a bob score
     file; pyeer's lists, as genuine=FILE,impostor=FILE; or a stored run's --name, detector or
-    folder.
+    folder. If the labels are in a second file, give that with --key.
     """
     print_report(pad_bench.evaluate, arguments, format)

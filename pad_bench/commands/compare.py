@@ -11,12 +11,13 @@ from pad_bench.commands.arguments import (
     Labels,
     Names,
     Paths,
+    TextsOrNumbers,
     as_file,
     as_list,
     output_file,
-    score_file_options,
 )
 from pad_bench.commands.decorator import command
+from pad_bench.commands.score_arguments import file_options, key_options
 from pad_bench.console import note
 from pad_bench.evaluation.comparison import compare_systems
 from pad_bench.evaluation.estimation import Bootstrap
@@ -42,6 +43,11 @@ def compare(
     higher_means: str | Sequence[str | None] | None = (),
     columns: Columns = None,
     labels: Labels = None,
+    no_response: TextsOrNumbers = (),
+    key: FileOrFrame | None = None,
+    dev_key: FileOrFrame | None = None,
+    key_columns: Columns = None,
+    missing: str | None = None,
     level: str | None = None,
     by: Names = (),
     metric: str | None = None,
@@ -73,6 +79,7 @@ def compare(
         headline_metric += f"={parse_percent(percent)}"
     metrics = load_metrics(Registry(as_list(plugins)), [percent] if percent else [])
     by_columns = list(dict.fromkeys(map(column_name, as_list(by))))
+    keys = key_options(key, key_columns, missing, dev_key)
 
     systems = []
     for side, source in {"A": a, "B": b}.items():
@@ -82,8 +89,10 @@ def compare(
             dev=None if own_dev is None else as_file(own_dev, f"dev DataFrame {side}"),
             threshold=_value_for(side, "threshold", as_list(threshold)),
             level=level,
-            file_options=score_file_options(polarity, columns, labels),
-            text_columns=[*by_columns, "id", "video"],
+            file_options=file_options(polarity, columns, labels, no_response),
+            text_columns=["id", "video"],
+            by=by_columns,
+            keys=keys,
         )
         system = load_scores(as_file(source, f"DataFrame {side}"), options)
         systems.append(system.ranked_by(headline_metric) if headline_metric else system)

@@ -7,14 +7,16 @@ from pad_bench.commands.arguments import (
     Columns,
     FileOrFrame,
     Labels,
+    TextsOrNumbers,
     as_file,
     output_file,
-    score_file_options,
 )
 from pad_bench.commands.decorator import command
+from pad_bench.commands.score_arguments import file_options, key_options
+from pad_bench.console import note
 from pad_bench.evaluation.loading import LEVELS
 from pad_bench.report.formats import Report, to_csv
-from pad_bench.scores.reading import read_scores
+from pad_bench.scores.keyed import read_with_key
 from pad_bench.scores.videos import by_video
 from pad_bench.scores.writing import CONVERTED_TEXT_COLUMNS, as_bob, as_padbench
 from pad_bench.storage import atomically
@@ -29,6 +31,10 @@ def convert(
     higher_means: str | None = None,
     columns: Columns = None,
     labels: Labels = None,
+    no_response: TextsOrNumbers = (),
+    key: FileOrFrame | None = None,
+    key_columns: Columns = None,
+    missing: str | None = None,
     level: str | None = None,
 ) -> Report:
     """Write a score file as bob's or padbench's CSV. Returns the rows that were written."""
@@ -36,9 +42,11 @@ def convert(
         raise unknown_name_error("format", to, ["bob", "padbench"])
     if level not in (None, *LEVELS):
         raise unknown_name_error("level", str(level), LEVELS)
-    read = read_scores(
-        as_file(scores), score_file_options(higher_means, columns, labels), CONVERTED_TEXT_COLUMNS
-    )
+    options = file_options(higher_means, columns, labels, no_response)
+    keys = key_options(key, key_columns, missing)
+    read = read_with_key(as_file(scores), keys.test, options, keys, CONVERTED_TEXT_COLUMNS)
+    for caveat in read.caveats:
+        note(caveat)
     file = output_file(out, [".csv"], read.files)
     has_videos = "video" in read.rows
     if level == "video" and not has_videos:

@@ -8,12 +8,13 @@ from pad_bench.commands.arguments import (
     FilesOrFrames,
     Labels,
     Paths,
+    TextsOrNumbers,
     as_file,
     as_list,
     data_sources,
-    score_file_options,
 )
 from pad_bench.commands.decorator import command
+from pad_bench.commands.score_arguments import file_options
 from pad_bench.evaluation.metric_plugins import load_metrics
 from pad_bench.execution.entered_scores import TEXT_COLUMNS, check_entry, store_entry
 from pad_bench.planning.benchmark import Benchmark
@@ -35,6 +36,7 @@ def enter(
     higher_means: str | None = None,
     columns: Columns = None,
     labels: Labels = None,
+    no_response: TextsOrNumbers = (),
     out: str | Path = DEFAULT_RESULTS,
     plugins: Paths = (),
 ) -> Report:
@@ -45,8 +47,8 @@ def enter(
     registry = Registry(as_list(plugins))
     rules = find_protocol(registry, protocol)
     check_entry(name, rules, registry)
-    file_options = score_file_options(higher_means, columns, labels, samples_are_known=True)
-    score_file = read_scores(as_file(scores), file_options, TEXT_COLUMNS)
+    options = file_options(higher_means, columns, labels, no_response, samples_are_known=True)
+    score_file = read_scores(as_file(scores), options, TEXT_COLUMNS)
     benchmark = Benchmark(registry, rules, data_sources(registry, data), protocol)
     jobs = store_entry(name, score_file, benchmark, Path(out).expanduser())
     return announce_folder(jobs[0].folder.parent, run_report(jobs, load_metrics(registry)))

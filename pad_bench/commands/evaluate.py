@@ -14,9 +14,9 @@ from pad_bench.commands.arguments import (
     as_file,
     as_list,
     output_file,
-    score_file_options,
 )
 from pad_bench.commands.decorator import command
+from pad_bench.commands.score_arguments import file_options, key_options
 from pad_bench.console import note
 from pad_bench.evaluation.estimation import Bootstrap, estimate_table
 from pad_bench.evaluation.loading import EvaluationOptions, load_scores
@@ -38,6 +38,11 @@ def evaluate(
     higher_means: str | None = None,
     columns: Columns = None,
     labels: Labels = None,
+    no_response: TextsOrNumbers = (),
+    key: FileOrFrame | None = None,
+    dev_key: FileOrFrame | None = None,
+    key_columns: Columns = None,
+    missing: str | None = None,
     level: str | None = None,
     by: Names = (),
     at: TextsOrNumbers = (),
@@ -50,7 +55,8 @@ def evaluate(
 ) -> Report:
     """Compute the metrics of a score file, a DataFrame of scores or a stored run, with intervals.
 
-    Returns one row for each estimate.
+    Returns one row for each estimate. `key` is a second file or DataFrame with the labels of the
+    scores, or with columns for `by`.
     """
     bootstrap = Bootstrap(resamples, seed)
     metrics = load_metrics(Registry(as_list(plugins)), as_list(at))
@@ -66,8 +72,9 @@ def evaluate(
         dev=None if dev is None else as_file(dev, "dev DataFrame"),
         threshold=threshold,
         level=level,
-        file_options=score_file_options(higher_means, columns, labels),
-        text_columns=by_columns,
+        file_options=file_options(higher_means, columns, labels, no_response),
+        by=by_columns,
+        keys=key_options(key, key_columns, missing, dev_key),
     )
 
     system = load_scores(as_file(scores), options)

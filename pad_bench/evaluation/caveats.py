@@ -23,6 +23,9 @@ def caveats_of(system: SystemScores) -> list[str]:
         caveats += recipe.caveats
         caveats += recipe.known_leaks
     if not system.records:
+        scored = system.test_sets[0]
+        caveats += scored.test.caveats
+        caveats += scored.dev.caveats if scored.dev else ()
         caveats += _score_file_leaks(system)
     elif system.records[0].format <= 1:
         caveats += _format_1_caveats(system)

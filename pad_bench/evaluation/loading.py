@@ -9,11 +9,14 @@ import pandas as pd
 
 from pad_bench.api import UserError
 from pad_bench.api.errors import unknown_name_error
+from pad_bench.evaluation.run_groups import with_key_columns
 from pad_bench.evaluation.system import ScoredTestSet, SystemScores
 from pad_bench.evaluation.threshold_rules import PROTOCOL_RULES, ThresholdRule, parse_threshold
 from pad_bench.results.lookup import no_such_run_error, try_find_run
 from pad_bench.results.runs import read_run
 from pad_bench.results.store import StoredJob
+from pad_bench.scores.key_files import KeyOptions
+from pad_bench.scores.keyed import read_test_and_dev
 from pad_bench.scores.layouts import STORED_JOB_OPTIONS, ScoreFileOptions
 from pad_bench.scores.names import refuse_respelled
 from pad_bench.scores.reading import ScoreFile, read_scores, row_keys
@@ -39,7 +42,16 @@ class EvaluationOptions:
     file_options: ScoreFileOptions = field(default_factory=ScoreFileOptions)
     """The columns, labels and polarity that the user has declared for a score file."""
     text_columns: Sequence[str] = ()
-    """The columns whose text must be kept, such as those of `--by`."""
+    """The columns whose text must be kept, besides those of `by`."""
+    by: Sequence[str] = ()
+    """The columns of `--by`."""
+    keys: KeyOptions = field(default_factory=KeyOptions)
+    """The files that bring labels or columns for `by`, if any."""
+
+    @property
+    def kept_columns(self) -> list[str]:
+        """All the columns whose text must be kept."""
+        return [*self.by, *self.text_columns]
 
 
 def load_scores(source: str | CsvFile, options: EvaluationOptions) -> SystemScores:
@@ -53,9 +65,23 @@ def load_scores(source: str | CsvFile, options: EvaluationOptions) -> SystemScor
         if not _looks_like_score_file(str(source)):
             raise no_such_run_error(source)
         return _load_score_files(source, options)
-    if options.dev or options.file_options != ScoreFileOptions():
-        raise UserError(f"{folder} is a run, which has its own dev set, columns and polarity.")
-    return load_run_scores(read_run(folder), options)
+    return _load_run(folder, options)
+
+
+def _load_run(folder: Path, options: EvaluationOptions) -> SystemScores:
+    """Load a stored run, with the columns of its key if it is given one."""
+    keys, declared = options.keys, options.file_options
+    if keys.test is not None:  # then these two describe the key
+        declared = replace(declared, columns={}, labels={})
+    if options.dev or keys.dev or keys.missing_is_non_response or declared != ScoreFileOptions():
+        raise UserError(
+            f"{folder} is a run, which has its own dev set, columns, polarity and non-responses."
+        )
+    if keys.test is None:
+        return load_run_scores(read_run(folder), options)
+    with_ids = replace(options, text_columns=[*options.text_columns, "video"])
+    run = load_run_scores(read_run(folder), with_ids)
+    return with_key_columns(run, keys, options.file_options, options.by)
 
 
 def _looks_like_score_file(source: str) -> bool:
@@ -72,7 +98,7 @@ def load_run_scores(jobs: Sequence[StoredJob], options: EvaluationOptions) -> Sy
     level = options.level or "video"
     test_sets = []
     for job in jobs:
-        test_sets += _read_test_sets(job, options.text_columns, level)
+        test_sets += _read_test_sets(job, options.kept_columns, level)
 
     recipe = jobs[-1].recipe
     rule = PROTOCOL_RULES[recipe.protocol.threshold]
@@ -114,8 +140,9 @@ def _read_test_sets(job: StoredJob, texts: Sequence[str], level: str) -> list[Sc
 
 def _load_score_files(source: str | CsvFile, options: EvaluationOptions) -> SystemScores:
     """Load a test score file, and the dev score file if the options name one."""
-    test = read_scores(source, options.file_options, options.text_columns)
-    dev = None if options.dev is None else read_scores(options.dev, options.file_options)
+    test, dev = read_test_and_dev(
+        source, options.dev, options.file_options, options.keys, options.kept_columns
+    )
     _require_classes(test, ["bona fide", "attack"])
     rule = ThresholdRule("eer") if dev else None
     if options.threshold is not None:

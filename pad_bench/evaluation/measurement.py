@@ -283,10 +283,11 @@ def _sort_into_groups(
     units = unit_index.unit_numbers(rows)
     groups = {ALL_SAMPLES: SortedSet.of(scores, species_codes, species_names, units)}
     for name in by:
-        if f"text:{name}" not in rows:
-            error = unknown_name_error("column", name, score_file.layout.columns)
+        values = rows.get(f"key:{name}", rows.get(f"text:{name}"))
+        if values is None:
+            error = unknown_name_error("column", name, score_file.column_names)
             raise UserError(f"{score_file.source}: {error}")
-        column = rows[f"text:{name}"].cat
+        column = values.cat
         if len(column.categories) > MAX_GROUPS:
             raise UserError(
                 f"The column {name!r} has {len(column.categories):,} values, and --by takes at "

@@ -1,37 +1,37 @@
 """Recognises a score file's format: where its columns are, and what its labels and scores mean."""
 
 import re
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 from pad_bench.api import UserError
-from pad_bench.api.errors import unknown_name_error
-from pad_bench.scores import headerless
+from pad_bench.scores import peer_formats
+from pad_bench.scores.guessing import CellTests, guess_columns
+from pad_bench.scores.id_columns import with_id_columns
+from pad_bench.scores.numbers import FailureCodes
 from pad_bench.tabular import vocabulary
-from pad_bench.tabular.csv_reader import (
-    CsvFile,
-    CsvText,
-    Header,
-    NoHeader,
-    Rows,
-    column_name,
-    find_header,
-    read_rows,
-)
+from pad_bench.tabular.columns import ChosenColumns, Table, chosen_columns, open_table
+from pad_bench.tabular.csv_reader import SPACES, CsvFile, CsvText, NoHeader, Rows, find_header
+from pad_bench.tabular.labels import LabelMeanings
 
 ROLES = ("label", "score", "id", "attack", "subject", "subject2", "video")
 """The meanings that the user can give to a column with `--column ROLE=NAME`."""
 SYNONYMS = vocabulary.synonyms(id="sample_id", video="video_id video_key")
+BOB_HEADER = ("is_bonafide", "attack_type", "score")
 BOB_COLUMN_BY_ROLE = {
     "label": "is_bonafide",
     "attack": "attack_type",
     "id": "test_label",
     "subject": "claimed_id",
 }
-OPPOSITE_LABELS = {"0": "1", "1": "0", "true": "false", "false": "true"}
+BOB_LABELS = {
+    cell: "bonafide" if is_bona_fide else "attack"
+    for cell, is_bona_fide in vocabulary.FLAGS.items()
+    if cell
+}
 PYEER_ARGUMENT = re.compile(r"genuine=(?P<genuine>.+),impostor=(?P<impostor>.+)")
 
 
@@ -55,6 +55,10 @@ class ScoreFileOptions:
 
     The spellings of its names were settled before the data was split, so they are left as they are.
     """
+    failure_codes: FailureCodes = field(default_factory=FailureCodes)
+    """The values that the file has in place of a score where the system gave no response."""
+    has_key: bool = False
+    """True if the file will be joined with a key, so that it needs no labels of its own."""
 
 
 STORED_JOB_OPTIONS = ScoreFileOptions("attack", columns={"label": "label"}, stored=True)
@@ -70,7 +74,7 @@ class RowSource(NamedTuple):
 
 @dataclass(frozen=True)
 class Layout:
-    """The format of a score file, with all that is needed to read its rows."""
+    """The format of a score file or a key, with all that is needed to read its rows."""
 
     name: str
     """The name of the format, for reports."""
@@ -78,8 +82,7 @@ class Layout:
     """The files to read. pyeer's format has one for each class, and every other format has one."""
     columns: Mapping[str, int]
     """The position in a row of each role and of each named column, from 0."""
-    is_attack: Mapping[str, bool]
-    """The valid labels, each with whether it means an attack."""
+    labels: LabelMeanings
     higher_means: str | None
     """The format's own polarity, or None if the user must declare it."""
     ids_repeat: bool = False
@@ -88,165 +91,183 @@ class Layout:
     """True for a CSV file with `;` between its columns, which suggests decimal commas."""
 
 
-def find_layout(source: str | CsvText, options: ScoreFileOptions) -> Layout:
-    """Return the layout of a file, of in-memory text, or of `genuine=FILE,impostor=FILE`."""
-    for role in options.columns:
-        if role not in ROLES:
-            raise unknown_name_error("--column role", role, ROLES)
+def find_layout(
+    source: str | CsvText, options: ScoreFileOptions, text_columns: Collection[str] = ()
+) -> Layout:
+    """Return the layout of a file, of in-memory text, or of `genuine=FILE,impostor=FILE`.
+
+    `text_columns` are columns that the caller has a use for, so none is taken for the id.
+    """
+    chosen = chosen_columns(options.columns, ROLES)
+    if isinstance(source, str):
+        pyeer_files = PYEER_ARGUMENT.fullmatch(source)
+        if pyeer_files and not Path(source).exists():
+            return _pyeer_layout(pyeer_files["genuine"], pyeer_files["impostor"], options)
+    file = existing_file(source, "score file")
+    tests = CellTests(LabelMeanings(options.labels), options.failure_codes)
+
+    may_be_bob = "label" not in chosen and "score" not in chosen
+    if may_be_bob and (layout := _bob_csv_layout(file, chosen, tests)):
+        return layout
+    required = _required_roles(options)
+    try:
+        table = open_first_table(file, [("label", "score"), required], chosen, tests)
+    except NoHeader as no_header:
+        guessed = open_guessed_table(file, required, chosen, tests)
+        if guessed is None:
+            if peer_formats.is_bob_four_columns(file):
+                return _bob_four_column_layout(file, options)
+            raise _no_columns_error(no_header, options) from None
+        table = guessed
+    else:
+        # bob's lines may come below `claimed_id real_id label score`, where label is no class.
+        has_four_words = table.header.separator == SPACES and len(table.header.names) == 4
+        if may_be_bob and has_four_words and peer_formats.is_bob_four_columns(file):
+            return _bob_four_column_layout(file, options)
+
+    if options.has_key:
+        table = with_id_columns(table, [*ROLES, *text_columns])
+    return _score_table_layout(table, options, tests.labels)
+
+
+def existing_file(source: str | CsvFile, kind: str) -> CsvFile:
+    """Return the file that a user named. `kind` is what the error calls it, if there is none."""
     if isinstance(source, CsvText):
-        return _single_file_layout(source, options)
-    pyeer_files = PYEER_ARGUMENT.fullmatch(source)
-    if pyeer_files and not Path(source).exists():
-        genuine = _existing_file(pyeer_files["genuine"])
-        impostor = _existing_file(pyeer_files["impostor"])
-        return _pyeer_layout(genuine, impostor)
-    return _single_file_layout(_existing_file(source), options)
-
-
-def _existing_file(path: str) -> Path:
-    file = Path(path).expanduser()
+        return source
+    file = Path(source).expanduser()
     if not file.is_file():
-        raise UserError(f"There is no score file {path!r}. Check the path.")
+        raise UserError(f"There is no {kind} {str(source)!r}. Check the path.")
     return file
 
 
-def _single_file_layout(file: CsvFile, options: ScoreFileOptions) -> Layout:
-    """Try numbered columns, bob's CSV, any other CSV and bob's four columns, in that order."""
-    column_by_role = {role: column_name(str(column)) for role, column in options.columns.items()}
-    if column_by_role and all(column.isdecimal() for column in column_by_role.values()):
-        positions = {role: int(number) - 1 for role, number in column_by_role.items()}
-        return _numbered_layout(file, positions, options)
+def open_first_table(
+    file: CsvFile, choices: list[tuple[str, ...]], chosen: ChosenColumns, tests: CellTests
+) -> Table:
+    """Open a file by the first of these sets of roles that it has. Raise the last's `NoHeader`."""
+    for required in choices[:-1]:
+        try:
+            return open_table(file, required, SYNONYMS, chosen, tests.is_data_row)
+        except NoHeader:
+            continue
+    return open_table(file, choices[-1], SYNONYMS, chosen, tests.is_data_row)
 
-    may_be_bob = "label" not in column_by_role and "score" not in column_by_role
-    if may_be_bob and (layout := _bob_csv_layout(file, column_by_role)):
-        return layout
 
-    label_column = column_by_role.get("label", "label")
-    score_column = column_by_role.get("score", "score")
-    try:
-        header = find_header(file, [label_column, score_column], SYNONYMS)
-    except NoHeader as error:
-        needs_labels = not options.samples_are_known or "label" in column_by_role
-        if needs_labels:
-            return _bob_four_column_layout(file, error)
-        header = find_header(file, [column_by_role.get("id", "id"), score_column], SYNONYMS)
+def open_guessed_table(
+    file: CsvFile, required: tuple[str, ...], chosen: ChosenColumns, tests: CellTests
+) -> Table | None:
+    """Open a file whose cells leave no doubt about its columns. Return None for any other."""
+    numbers = guess_columns(file, required, chosen, tests)
+    if numbers is None:
+        return None
+    roles = [role for role in ("label", "score") if role in numbers]
+    return open_table(file, roles, SYNONYMS, numbers, tests.is_data_row)
 
-    is_padbench_csv = label_column == "label" and score_column == "score" and not options.labels
+
+def table_layout(table: Table, labels: LabelMeanings) -> Layout:
+    """Return the layout of a table that is in no format with a polarity of its own."""
+    positions: dict[str, int] = {}
+    for names in (table.header.original_names, table.header.names):
+        positions |= {name: position for position, name in enumerate(names) if name}
+    positions |= table.columns
+    if "label" in positions and positions["label"] == positions.get("score"):
+        raise UserError(f"{table.file}: one column is both label and score. Check --column.")
+
+    name = "CSV"
+    if not table.has_header:
+        roles = sorted(positions, key=positions.__getitem__)
+        name = "columns " + ", ".join(f"{role}={positions[role] + 1}" for role in roles)
     return Layout(
-        name="padbench CSV" if is_padbench_csv else "CSV",
-        sources=[RowSource(file, partial(read_rows, file, header))],
-        columns=_column_positions(file, header, column_by_role),
-        is_attack=_valid_labels(options),
-        higher_means="attack" if is_padbench_csv else None,
-        uses_semicolons=header.separator == ";",
-    )
-
-
-def _numbered_layout(file: CsvFile, positions: dict[str, int], options: ScoreFileOptions) -> Layout:
-    """Return the layout of a file without a header, whose columns the user has numbered."""
-    if "label" not in positions or "score" not in positions or min(positions.values()) < 0:
-        raise UserError("Number both label and score, from 1: --column label=1 --column score=2.")
-    read = partial(
-        headerless.read_headerless_rows,
-        file,
-        min_columns=max(positions.values()) + 1,
-        score_position=positions["score"],
-    )
-    return Layout(
-        name="numbered columns",
-        sources=[RowSource(file, read)],
+        name=name,
+        sources=[RowSource(table.file, table.rows)],
         columns=positions,
-        is_attack=_valid_labels(options),
+        labels=labels,
         higher_means=None,
+        uses_semicolons=table.header.separator == ";",
     )
 
 
-def _bob_csv_layout(file: CsvFile, column_by_role: dict[str, str]) -> Layout | None:
+def _required_roles(options: ScoreFileOptions) -> tuple[str, ...]:
+    if "label" in options.columns:
+        return ("label", "score")
+    if options.has_key:
+        return ("score",)
+    return ("id", "score") if options.samples_are_known else ("label", "score")
+
+
+def _no_columns_error(no_header: NoHeader, options: ScoreFileOptions) -> UserError:
+    if options.has_key or options.samples_are_known:
+        return UserError(
+            f"{no_header} Name other columns with --column id=NAME --column score=NAME, or by "
+            "number if there is no header."
+        )
+    return UserError(
+        f"{no_header} Name other columns with --column label=NAME --column score=NAME, or by "
+        "number if there is no header. If the labels are in another file, give it with --key. "
+        "Give pyeer's lists as genuine=FILE,impostor=FILE."
+    )
+
+
+def _score_table_layout(table: Table, options: ScoreFileOptions, labels: LabelMeanings) -> Layout:
+    """Return the layout of a table of scores: a log of NIST's, padbench's CSV or any other."""
+    layout = table_layout(table, labels)
+    if peer_formats.is_nist_log(table):
+        rows = RowSource(table.file, partial(peer_formats.read_nist_log, table))
+        return replace(layout, name="NIST MORPH log", sources=[rows], higher_means="attack")
+
+    chosen = chosen_columns(options.columns, ROLES)
+    # Only `enter` takes a file without labels for padbench's own, as `samples` wrote its columns.
+    is_unlabelled_entry = options.samples_are_known and "label" not in layout.columns
+    roles = ["score"] if is_unlabelled_entry else ["label", "score"]
+    has_standard_names = all(
+        role in table.header.names and chosen.get(role, role) == role for role in roles
+    )
+    if has_standard_names and not options.labels:
+        return replace(layout, name="padbench CSV", higher_means="attack")
+    return layout
+
+
+def _bob_csv_layout(file: CsvFile, chosen: ChosenColumns, tests: CellTests) -> Layout | None:
     """Return the layout of bob's PAD CSV, or None if the file lacks its header."""
     try:
-        header = find_header(file, ["is_bonafide", "attack_type", "score"], {})
+        names = find_header(file, BOB_HEADER, {}).names
     except NoHeader:
         return None
-    defaults = {role: name for role, name in BOB_COLUMN_BY_ROLE.items() if name in header.names}
-    positions = _column_positions(file, header, defaults | column_by_role)
-    if "video_key" in header.names:
-        positions.setdefault("video", positions["video_key"])
-    return Layout(
+    defaults = {role: name for role, name in BOB_COLUMN_BY_ROLE.items() if name in names}
+    if "video_key" in names and "video" not in names:
+        defaults["video"] = "video_key"
+    table = open_table(file, BOB_HEADER, {}, {**defaults, **chosen}, tests.is_data_row)
+    return replace(
+        table_layout(table, LabelMeanings(BOB_LABELS)),
         name="bob PAD CSV",
-        sources=[RowSource(file, partial(read_rows, file, header))],
-        columns=positions,
-        is_attack={
-            cell: not is_bona_fide for cell, is_bona_fide in vocabulary.FLAGS.items() if cell
-        },
         # With a `label` column too, it could be a padbench CSV, which has the opposite polarity.
-        higher_means=None if "label" in header.names else "bona-fide",
+        higher_means=None if "label" in names else "bona-fide",
         ids_repeat=True,
-        uses_semicolons=header.separator == ";",
     )
 
 
-def _bob_four_column_layout(file: CsvFile, no_header: NoHeader) -> Layout:
-    """Return the layout of bob's four-column format, or refuse the file: no format is left to try.
-
-    `no_header` says why the file is not a CSV file, and starts the error message.
-    """
-    if not headerless.is_bob_four_columns(file):
-        raise UserError(
-            f"{no_header} Name other columns with --column label=NAME --column score=NAME, or by "
-            "number if there is no header. Give pyeer's lists as genuine=FILE,impostor=FILE."
-        )
+def _bob_four_column_layout(file: CsvFile, options: ScoreFileOptions) -> Layout:
+    read_rows = partial(peer_formats.read_bob_four_columns, file, options.failure_codes)
     return Layout(
         name="bob 4-column",
-        sources=[RowSource(file, partial(headerless.read_bob_four_columns, file))],
-        columns=headerless.BOB_ROW_COLUMNS,
-        is_attack=vocabulary.IS_ATTACK,
+        sources=[RowSource(file, read_rows)],
+        columns=peer_formats.BOB_ROW_COLUMNS,
+        labels=LabelMeanings(),
         higher_means="bona-fide",
         ids_repeat=True,
     )
 
 
-def _pyeer_layout(genuine: Path, impostor: Path) -> Layout:
+def _pyeer_layout(genuine: str, impostor: str, options: ScoreFileOptions) -> Layout:
     """Return the layout of pyeer's format, which has one list of scores for each class."""
+    sources = []
+    for label, path in {"bonafide": genuine, "attack": impostor}.items():
+        file = existing_file(path, "score file")
+        read_rows = partial(peer_formats.read_pyeer_list, file, label, options.failure_codes)
+        sources.append(RowSource(file, read_rows))
     return Layout(
         name="pyeer lists",
-        sources=[
-            RowSource(genuine, partial(headerless.read_pyeer_list, genuine, "bonafide")),
-            RowSource(impostor, partial(headerless.read_pyeer_list, impostor, "attack")),
-        ],
-        columns=headerless.PYEER_ROW_COLUMNS,
-        is_attack=vocabulary.IS_ATTACK,
+        sources=sources,
+        columns=peer_formats.PYEER_ROW_COLUMNS,
+        labels=LabelMeanings(),
         higher_means="bona-fide",
     )
-
-
-def _column_positions(
-    file: CsvFile, header: Header, column_by_role: Mapping[str, str]
-) -> dict[str, int]:
-    """Return the position of each column by its own name, its standard name and its role."""
-    positions: dict[str, int] = {}
-    for names in (header.original_names, header.names):
-        positions |= {name: position for position, name in enumerate(names) if name}
-    for column in column_by_role.values():
-        if column not in positions:
-            valid = [name for name in header.original_names if name]
-            raise UserError(f"{file}: {unknown_name_error('column', column, valid)}")
-    return positions | {role: positions[column] for role, column in column_by_role.items()}
-
-
-def _valid_labels(options: ScoreFileOptions) -> dict[str, bool]:
-    """Return the standard labels and the user's own, each with whether it means an attack.
-
-    If the user declares only one of `0` and `1`, or of `true` and `false`, the other label means
-    the other class.
-    """
-    is_attack = {}
-    for label, meaning in options.labels.items():
-        standard_label = vocabulary.as_keyword(meaning)
-        if standard_label not in vocabulary.IS_ATTACK:
-            raise unknown_name_error("meaning of a label", meaning, ["bonafide", "attack"])
-        is_attack[vocabulary.as_keyword(str(label))] = vocabulary.IS_ATTACK[standard_label]
-    if len(is_attack) == 1:
-        (only_label,) = is_attack
-        if only_label in OPPOSITE_LABELS:
-            is_attack[OPPOSITE_LABELS[only_label]] = not is_attack[only_label]
-    return vocabulary.IS_ATTACK | is_attack

@@ -2,13 +2,14 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from pad_bench.api import Scores
-from pad_bench.tabular.vocabulary import PLACEHOLDERS, BadCell
+from pad_bench.tabular.vocabulary import PLACEHOLDERS, BadCell, folded
 
 THOUSANDS_OR_DECIMALS = re.compile(r"\n([+-]?[1-9]\d{0,2}[.,]\d{3})(?=\n)")
 """A line such as `1,234` or `1.234`, whose mark may separate either thousands or decimals."""
@@ -18,23 +19,58 @@ def parse_score(cell: str) -> float:
     """Return the score in a cell, or NaN for a non-response such as an empty cell or `n/a`."""
     if cell.lower() in PLACEHOLDERS:
         return math.nan
-    try:
-        score = float(cell.replace(",", ".").replace("\N{MINUS SIGN}", "-"))
-    except ValueError as error:
-        raise BadCell(f"the score {cell!r} is not a number. Leave it empty for none.") from error
+    score = _as_float(cell)
+    if score is None:
+        raise BadCell(
+            f"the score {cell!r} is not a number. If it means that there is none, leave it empty "
+            "or declare it with --no-response."
+        )
     if math.isinf(score):
-        raise BadCell(f"the score {cell!r} is infinite. Write a number, or leave it empty.")
+        raise BadCell(
+            f"the score {cell!r} is infinite. Write a number, or declare it with --no-response."
+        )
     return score
 
 
 def is_score(cell: str) -> bool:
     """Return whether a cell is meant as a score, even if it is an invalid one such as `inf`."""
+    return cell.lower() in PLACEHOLDERS or _as_float(cell) is not None
+
+
+def _as_float(cell: str) -> float | None:
     try:
-        parse_score(cell)
-    except BadCell as error:
-        is_other_text = isinstance(error.__cause__, ValueError)
-        return not is_other_text
-    return True
+        return float(cell.replace(",", ".").replace("\N{MINUS SIGN}", "-"))
+    except ValueError:
+        return None
+
+
+@dataclass(frozen=True)
+class FailureCodes:
+    """The values that a system writes in place of a score when it has none: `--no-response`.
+
+    A number matches by value, so `-1` matches `-1.000`. A word matches in any letter case.
+    """
+
+    numbers: frozenset[float] = frozenset()
+    words: frozenset[str] = frozenset()
+
+    @classmethod
+    def of(cls, values: Iterable[str | float]) -> "FailureCodes":
+        numbers = {str(value): _as_float(str(value)) for value in values}
+        return cls(
+            frozenset(number for number in numbers.values() if number is not None),
+            frozenset(folded(text) for text, number in numbers.items() if number is None),
+        )
+
+    def __contains__(self, cell: str) -> bool:
+        number = _as_float(cell)
+        return folded(cell) in self.words if number is None else number in self.numbers
+
+    def emptied(self, cells: Sequence[str]) -> Sequence[str]:
+        """Return the cells with an empty one in place of each failure code."""
+        if not self.numbers and not self.words:
+            return cells
+        return ["" if cell in self else cell for cell in cells]
 
 
 class ScoreCell(NamedTuple):

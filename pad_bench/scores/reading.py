@@ -1,59 +1,22 @@
-"""Reads a score file into compact columns, a batch of rows at a time.
+"""Reads a score file of any format into a `ScoreFile`, and checks it."""
 
-A file may have tens of millions of rows. So its text is dropped after each batch: ids are kept as
-hashes, and other names as integer codes.
-"""
-
-import re
-from collections import defaultdict
-from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
-from functools import lru_cache
-from itertools import islice
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, NoReturn, TypeVar
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from pad_bench.api import Scores, UserError
+from pad_bench.api import UserError
 from pad_bench.api.errors import unknown_name_error
-from pad_bench.media.images import IMAGE_SUFFIXES
+from pad_bench.console import note
+from pad_bench.scores.building import TableBuilder
 from pad_bench.scores.layouts import Layout, ScoreFileOptions, find_layout
-from pad_bench.scores.names import (
-    MISSING_CODE,
-    merge_spellings,
-    name_hashes,
-    refuse_respelled,
-    spreadsheet_may_respell,
-)
-from pad_bench.scores.numbers import ScoreParser, parse_score
-from pad_bench.tabular import vocabulary
-from pad_bench.tabular.csv_reader import CsvFile, CsvText, Rows
-from pad_bench.tabular.formulas import unescape_formula
+from pad_bench.scores.names import refuse_respelled
+from pad_bench.tabular.csv_reader import CsvFile, CsvText
 
-MAX_ROWS = 50_000_000
-BATCH = 2000
-"""The number of rows that are held as text at a time."""
-SAMPLE_ID_COLUMNS = ("id", "video", vocabulary.LINKED_TO)
-"""The columns that identify samples. Letter case matters in them, unlike in other columns."""
-SUBJECT_ID_COLUMNS = ("subject", "subject2")
-HASHED_COLUMNS = (*SAMPLE_ID_COLUMNS, *SUBJECT_ID_COLUMNS)
-MISSING_IDS = {
-    *vocabulary.PLACEHOLDERS,
-    *map(str.upper, vocabulary.PLACEHOLDERS),
-    *map(str.title, vocabulary.PLACEHOLDERS),
-    "NaN",
-}
-"""The usual spellings of "no value". Listing them saves lower-casing millions of ids."""
-BONA_FIDE_CODE = MISSING_CODE
-"""The species code of a bona fide row, whose species is a missing value."""
 POLARITIES = ("attack", "bona-fide")
-HOW_TO_DECLARE_LABELS = "Declare it, as in --label 1=attack, and the scores with --higher-means."
-
-Cell = TypeVar("Cell")
-Converted = TypeVar("Converted")
 
 
 @dataclass(frozen=True)
@@ -75,24 +38,35 @@ class ScoreFile:
     - `score`, which is NaN for a non-response;
     - `species`, a categorical that is missing for bona fide rows;
     - `line`, the row's line number in the file;
-    - each of `HASHED_COLUMNS` that the file fills in, as a 64-bit hash of the cell or 0 for an
-      empty cell, because the text of ten million ids would take gigabytes;
+    - each of `building.HASHED_COLUMNS` that the file fills in, as a 64-bit hash of the cell or 0
+      for an empty cell, because the text of ten million ids would take gigabytes;
     - `text:NAME`, a categorical with the text of each column that the caller asked for.
     """
     respelled_subjects: Collection[str] = ()
     """The subject ids that a spreadsheet would write in another way, such as `007`."""
     stills: bool = False
     """True if the `video` column names image files only, as in the stored scores of stills."""
+    key: Layout | None = None
+    """The layout of the key that the scores were joined with, if any."""
+    caveats: Sequence[str] = ()
+    """The caveats about samples that only one of the scores and their key lists."""
 
     @property
     def files(self) -> list[Path]:
-        """The files that were read. The list is empty if the scores came from memory."""
-        return [source.file for source in self.layout.sources if isinstance(source.file, Path)]
+        """The files that were read, including the key. Text that came from memory has none."""
+        sources = self.layout.sources + (self.key.sources if self.key else [])
+        return [source.file for source in sources if isinstance(source.file, Path)]
+
+    @property
+    def column_names(self) -> list[str]:
+        """The roles and the names of the columns of the file and of its key."""
+        return list({**self.layout.columns, **(self.key.columns if self.key else {})})
 
     @property
     def name(self) -> str:
         """A short name for the system that gave these scores: the stem of its file."""
-        return self.files[0].stem if self.files else self.source
+        file = self.layout.sources[0].file if self.layout.sources else None
+        return file.stem if isinstance(file, Path) else self.source
 
     def read_cell(self, line: int, column: str) -> str:
         """Read the text of one cell from the file again, so that a message can quote it."""
@@ -105,13 +79,9 @@ def read_scores(
     source: str | CsvFile, options: ScoreFileOptions, text_columns: Collection[str] = ()
 ) -> ScoreFile:
     """Read and check a score file of any format. Keep the text of the `text_columns` it has."""
-    layout = find_layout(source if isinstance(source, CsvText) else str(source), options)
-    text_columns = [name for name in text_columns if name in layout.columns]
-    builder = _TableBuilder(layout, text_columns)
-    for file, read_rows in layout.sources:
-        builder.add_file(file, read_rows())
-    if builder.row_count == 0:
-        raise UserError(f"{source} has no rows. Add one for each sample.")
+    name = source if isinstance(source, CsvText) else str(source)
+    layout = find_layout(name, options, text_columns)
+    scores = read_layout(str(source), layout, options, text_columns)
 
     higher_means = options.higher_means or layout.higher_means
     if higher_means is None:
@@ -120,11 +90,35 @@ def read_scores(
         )
     if higher_means not in POLARITIES:
         raise unknown_name_error("--higher-means value", higher_means, POLARITIES)
-    rows = builder.build(negate_scores=higher_means != "attack", keep_spellings=options.stored)
-    scores = ScoreFile(
-        source=str(source),
+    if not options.stored:
+        _warn_of_failure_code(scores)
+    if higher_means != "attack":
+        scores.rows["score"] *= -1  # 1 - score could round distinct scores to the same value
+
+    ids_may_repeat = layout.ids_repeat or options.samples_are_known
+    if "id" in scores.rows and not ids_may_repeat:
+        _refuse_duplicate_ids(scores)
+    return replace(scores, higher_means=higher_means)
+
+
+def read_layout(
+    source: str, layout: Layout, options: ScoreFileOptions, text_columns: Collection[str]
+) -> ScoreFile:
+    """Read the rows of a score file or a key. The scores keep the file's own sign."""
+    text_columns = [name for name in dict.fromkeys(text_columns) if name in layout.columns]
+    builder = TableBuilder(layout, text_columns, options.failure_codes)
+    for file, read_rows in layout.sources:
+        builder.add_file(file, read_rows())
+    if builder.row_count == 0:
+        raise UserError(f"{source} has no rows. Add one for each sample.")
+
+    rows = builder.build(keep_spellings=options.stored)
+    if not options.stored:
+        refuse_respelled(source, builder.respelled_subjects, [rows])
+    return ScoreFile(
+        source=source,
         layout=layout,
-        higher_means=higher_means,
+        higher_means="attack",
         morphs=builder.has_morphs and not builder.has_other_attacks,
         simulated=builder.simulated,
         rows=rows,
@@ -132,202 +126,21 @@ def read_scores(
         stills=builder.only_stills,
     )
 
-    if not options.stored:
-        refuse_respelled(scores.source, scores.respelled_subjects, [rows])
-    ids_may_repeat = layout.ids_repeat or options.samples_are_known
-    if "id" in rows and not ids_may_repeat:
-        _refuse_duplicate_ids(scores)
-    return scores
 
-
-class _Batch:
-    """Some consecutive rows of a file, as columns of text."""
-
-    def __init__(
-        self, file: CsvFile, layout: Layout, rows: Sequence[tuple[int, list[str]]]
-    ) -> None:
-        self._file = file
-        self._positions = layout.columns
-        self.lines, cells_by_row = zip(*rows, strict=True)
-        self._columns = list(zip(*cells_by_row, strict=True))
-
-    def column(self, name: str) -> Sequence[str]:
-        """Return the cells of a column, or empty strings if the file lacks the column."""
-        position = self._positions.get(name)
-        return [""] * len(self.lines) if position is None else self._columns[position]
-
-    def convert_cells(
-        self, convert: Callable[[Cell], Converted], cells: Sequence[Cell]
-    ) -> list[Converted]:
-        """Return `convert(cell)` for each row's cell, calling it only once for equal cells.
-
-        A `BadCell` becomes a `UserError` that names the first line with that cell.
-        """
-        converted: dict[Cell, Any] = dict.fromkeys(cells)
-        for cell in converted:
-            try:
-                converted[cell] = convert(cell)
-            except vocabulary.BadCell as error:
-                _refuse_line(self._file, self.lines[cells.index(cell)], str(error))
-        return list(map(converted.__getitem__, cells))
-
-
-class _TableBuilder:
-    """Turns each batch into arrays, and at the end joins the arrays into `ScoreFile.rows`."""
-
-    def __init__(self, layout: Layout, text_columns: list[str]) -> None:
-        self.row_count = 0
-        self.respelled_subjects: set[str] = set()
-        self.simulated = False
-        self.only_stills = True
-        self.has_morphs = False
-        self.has_other_attacks = False
-
-        self._layout = layout
-        self._arrays: dict[str, list[NDArray[Any]]] = defaultdict(list)
-        """The arrays of each column of the table, one for each batch so far."""
-        self._species_codes: dict[str, int] = {}
-        self._species_by_attack_cell: dict[str, str | None] = {}
-        """The species that each value of the attack column first stood for. None is bona fide."""
-        self._text_codes: dict[str, dict[str, int]] = {name: {} for name in text_columns}
-        """The code of each distinct text, by the name of its column."""
-
-    def add_file(self, file: CsvFile, rows: Rows) -> None:
-        parser = ScoreParser()
-        while batch_rows := list(islice(rows, BATCH)):
-            self.row_count += len(batch_rows)
-            if self.row_count > MAX_ROWS:
-                raise UserError(f"{file} has over {MAX_ROWS:,} rows, which is the limit.")
-            self._add_batch(_Batch(file, self._layout, batch_rows), parser)
-        if cell := parser.first_ambiguous_cell(uses_semicolons=self._layout.uses_semicolons):
-            problem = (
-                f"{cell.text!r} may have thousands or decimals. "
-                "Write the scores with decimal points and without thousands separators."
-            )
-            _refuse_line(file, cell.line, problem)
-
-    def build(self, *, negate_scores: bool, keep_spellings: bool) -> pd.DataFrame:
-        """Return the table. Unless `keep_spellings` is set, similarly spelled names are merged."""
-        columns: dict[str, Any] = {}
-        for name in list(self._arrays):
-            # Popping frees each column's batches at once, so the table is never in memory twice.
-            columns[name] = np.concatenate(self._arrays.pop(name))
-        if negate_scores:
-            columns["score"] *= -1  # 1 - score could round distinct scores to the same value
-
-        codes_by_column = {"species": self._species_codes}
-        codes_by_column |= {f"text:{name}": codes for name, codes in self._text_codes.items()}
-        for name, code_by_text in codes_by_column.items():
-            codes = columns[name]
-            categories = list(code_by_text)
-            holds_names = name.removeprefix("text:") in ("species", *vocabulary.NAME_COLUMNS)
-            if holds_names and not keep_spellings:
-                codes, categories = merge_spellings(codes, categories)
-            columns[name] = pd.Categorical.from_codes(codes, pd.Index(categories, dtype=str))
-
-        # A column of empty ids counts as absent: a stored job has `subject2` even if it is unused.
-        for name in HASHED_COLUMNS:
-            if name in columns and not columns[name].any():
-                del columns[name]
-        return pd.DataFrame(columns, copy=False)
-
-    def _add_batch(self, batch: _Batch, parser: ScoreParser) -> None:
-        labels_and_attacks = list(zip(batch.column("label"), batch.column("attack"), strict=True))
-        species = np.array(batch.convert_cells(self._species_code, labels_and_attacks), np.int16)
-        self._arrays["line"].append(np.array(batch.lines, np.int32))
-        self._arrays["species"].append(species)
-        self._arrays["score"].append(_parse_scores(batch, parser))
-        for name in self._layout.columns.keys() & HASHED_COLUMNS:
-            self._arrays[name].append(self._hash_column(batch, name))
-        for name in self._text_codes:
-            self._arrays[f"text:{name}"].append(self._encode_text_column(batch, name))
-        self._update_flags(batch, is_attack=species != BONA_FIDE_CODE)
-
-    def _species_code(self, label_and_attack: tuple[str, str]) -> int:
-        """Return the code of a row's species. A species that is new gets the next free code."""
-        if "label" not in self._layout.columns:
-            return MISSING_CODE
-        label_cell, attack_cell = label_and_attack
-        label = re.sub(r"^\+|(?<=\d)[.,]0+$", "", label_cell)  # +1 and 1.0 are the label 1
-        attack = vocabulary.normalised_name(unescape_formula(attack_cell))
-        species = vocabulary.parse_species(
-            label, attack, self._layout.is_attack, HOW_TO_DECLARE_LABELS
+def _warn_of_failure_code(scores: ScoreFile) -> None:
+    """Warn if the scores are probabilities but for one whole number, such as -1 or 999."""
+    values = scores.rows["score"].to_numpy()
+    is_outside = (values < 0) | (values > 1)
+    has_fractions = ((values > 0) & (values < 1)).any()
+    if not has_fractions or not is_outside.any():
+        return
+    code = values[is_outside.argmax()]
+    count = np.count_nonzero(is_outside)
+    if code.is_integer() and np.count_nonzero(values == code) == count:
+        note(
+            f"Warning: {scores.source} has the score {code:g} on {count:,} of its rows, and all "
+            f"others are from 0 to 1. If it means no response, pass --no-response {code:g}."
         )
-        # Bona fide rows may have a value such as A00 in the attack column, if no attack has it too.
-        if attack and self._species_by_attack_cell.setdefault(attack, species) != species:
-            raise vocabulary.BadCell(
-                f"{attack!r} is the attack of both bona fide and attack rows. "
-                "Correct the label, or leave it empty for bona fide."
-            )
-        if species is None:
-            return BONA_FIDE_CODE
-        code = self._species_codes.setdefault(species, len(self._species_codes))
-        if len(self._species_codes) > vocabulary.MAX_SPECIES:
-            raise vocabulary.BadCell(
-                f"{species!r} is past the limit of {vocabulary.MAX_SPECIES} species. Group them."
-            )
-        return code
-
-    def _hash_column(self, batch: _Batch, name: str) -> NDArray[np.uint64]:
-        """Return the hashes of a column of ids, and record subjects that may be respelled."""
-        cells = batch.column(name)
-        if name in SUBJECT_ID_COLUMNS:
-            subjects = list(map(_subject_name, cells))
-            self.respelled_subjects.update(filter(spreadsheet_may_respell, set(subjects)))
-            return name_hashes(subjects, "subject")  # a person has the same hash in both columns
-        if not MISSING_IDS.isdisjoint(cells):
-            cells = ["" if cell in MISSING_IDS else cell for cell in cells]
-        return name_hashes(cells, name)
-
-    def _encode_text_column(self, batch: _Batch, name: str) -> NDArray[np.int32]:
-        """Return the code of each cell's text. A text that is new gets the next free code."""
-        normalise = unescape_formula if name in SAMPLE_ID_COLUMNS else _folded_text
-        texts = batch.convert_cells(normalise, batch.column(name))
-        codes = self._text_codes[name]
-        return np.array([codes.setdefault(text, len(codes)) for text in texts], np.int32)
-
-    def _update_flags(self, batch: _Batch, is_attack: NDArray[np.bool_]) -> None:
-        """Update what is known about the whole file: stills, simulated data and morphs."""
-        if self.only_stills:
-            self.only_stills = all(map(_has_image_suffix, batch.column("video")))
-        if any(vocabulary.FLAGS.get(cell.lower()) for cell in set(batch.column("simulated"))):
-            self.simulated = True
-
-        rows = zip(batch.column("label"), batch.column("category"), is_attack, strict=True)
-        for label, category, row_is_attack in set(rows):
-            if not row_is_attack:
-                continue
-            if vocabulary.is_morph(label) or vocabulary.is_morph(category):
-                self.has_morphs = True
-            else:
-                self.has_other_attacks = True
-
-
-def _parse_scores(batch: _Batch, parser: ScoreParser) -> Scores:
-    cells = batch.column("score")
-    try:
-        return parser.parse(batch.lines, cells)
-    except vocabulary.BadCell:
-        # Parsing cell by cell fails on the same score, with an error that names its line.
-        batch.convert_cells(parse_score, cells)
-        raise
-
-
-def _refuse_line(file: CsvFile, line: int, problem: str) -> NoReturn:
-    raise UserError(f"{file}, line {line}: {problem}") from None
-
-
-def _has_image_suffix(cell: str) -> bool:
-    return cell[cell.rfind(".") :].lower() in IMAGE_SUFFIXES
-
-
-def _folded_text(cell: str) -> str:
-    return vocabulary.folded(unescape_formula(cell))
-
-
-@lru_cache(100_000)
-def _subject_name(cell: str) -> str:
-    return vocabulary.normalised_name(unescape_formula(cell))
 
 
 def row_keys(rows: pd.DataFrame) -> NDArray[np.uint64]:

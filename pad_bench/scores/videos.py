@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from pad_bench.api import Scores, UserError
 from pad_bench.scores.reading import ScoreFile
 
-PER_FRAME_COLUMNS = ("score", "line", "id", "text:id")
+PER_FRAME_COLUMNS = ("score", "line", "id", "text:id", "text:path")
 """The only columns in which the frames of one video may differ."""
 
 
@@ -67,8 +67,13 @@ def _refuse_differing_frames(
         return
     position = differs_from_next_frame.argmax()
     first_line, second_line = frames.rows["line"].to_numpy()[order[position : position + 2]]
-    video = frames.read_cell(second_line, "video")
+    if "text:video" in frames.rows:
+        video = frames.rows["text:video"].iloc[order[position]]
+    else:
+        video = frames.read_cell(second_line, "video")
     description = "label or attack" if name == "species" else name.removeprefix("text:")
+    if frames.key:
+        description += ", here or in the key,"
     raise UserError(
         f"{frames.source}, line {second_line}: the video {video!r} has another {description} on "
         f"line {first_line}. Correct one, or give each video its own name."

@@ -17,6 +17,7 @@ from pad_bench.api import UserError
 from pad_bench.api.errors import unknown_name_error
 from pad_bench.tabular import headerless
 from pad_bench.tabular.csv_reader import (
+    SPACES,
     CsvFile,
     CsvText,
     Header,
@@ -58,7 +59,8 @@ class Table:
 
     def rows(self) -> Rows:
         """Yield the line number and the cells of each row, from the start on each call."""
-        if self.has_header:
+        # The one cell of a single column may be empty, or have a decimal comma without quotes.
+        if isinstance(self.file, CsvText) or (self.has_header and len(self.header.names) > 1):
             return read_rows(self.file, self.header)
         return headerless.read_rows(self.file, self.header)
 
@@ -70,12 +72,7 @@ def chosen_columns(columns: Mapping[str, object] | None, roles: Collection[str])
         if role not in roles:
             raise unknown_name_error("--column role", role, roles)
         text = str(column).strip()
-        if not text.removeprefix("-").isdecimal():
-            chosen[role] = column_name(text)
-        elif int(text) >= 1:
-            chosen[role] = int(text)
-        else:
-            raise UserError(f"--column {role}={text} names no column. Number the columns from 1.")
+        chosen[role] = int(text) if text.removeprefix("-").isdecimal() else column_name(text)
     return chosen
 
 
@@ -112,12 +109,15 @@ def open_table(
 def _find_named_header(file: CsvFile, names: list[str], synonyms: Mapping[str, str]) -> Header:
     # Spaces come last, because a title such as "Label and score" is also split by them.
     try:
-        return find_header(file, names, synonyms)
+        header = find_header(file, names, synonyms)
     except NoHeader:
-        header = find_spaced_header(file, names, synonyms)
-        if header is None:
+        spaced_header = find_spaced_header(file, names, synonyms)
+        if spaced_header is None:
             raise
-        return header
+        return spaced_header
+    if len(header.names) == 1 and not isinstance(file, CsvText):
+        return replace(header, separator=SPACES)
+    return header
 
 
 def _find_numbered_header(
@@ -132,18 +132,28 @@ def _find_numbered_header(
         given = [column_name(cell) for cell in file.column_names]
         return Header(1, ",", given, standard_names(given, synonyms), min_cells=len(given))
 
-    numbers = {role: column for role, column in chosen.items() if isinstance(column, int)}
+    numbers = {role: max(column, 1) for role, column in chosen.items() if isinstance(column, int)}
 
     def holds_data(cells: list[str]) -> bool:
         # A short line lends its last cell, so that an incomplete row is not taken for a title.
         return is_data_row({role: cells[min(numbers[role], len(cells)) - 1] for role in required})
 
-    header = headerless.find_start(file, max(numbers.values()), holds_data)
+    # If only column 1 is chosen, the file may still have more, with any separator between them.
+    min_columns = max(numbers.values())
+    if min_columns == 1 and not headerless.is_single_column(file):
+        min_columns = 2
+    header = headerless.find_start(file, min_columns, holds_data)
     return replace(header, names=standard_names(header.original_names, synonyms))
 
 
 def _position(file: CsvFile, header: Header, column: str | int) -> int:
+    # A header such as `id,0,1` has numbers among its names. If all are numbers, they name nothing.
+    has_words = any(name and not name.isdecimal() for name in header.original_names)
+    if has_words and str(column) in header.original_names and isinstance(column, int):
+        return header.original_names.index(str(column))
     if isinstance(column, int):
+        if column < 1:
+            raise UserError(f"{file} has no column {column}. Number the columns from 1.")
         if column > len(header.names):
             raise UserError(f"{file} has fewer than {column} columns. Check the --column numbers.")
         return column - 1

@@ -113,7 +113,7 @@ def find_header(file: CsvFile, required: Collection[str], synonyms: Mapping[str,
     missing_names = " or ".join(map(repr, fewest_missing))
     raise NoHeader(
         f"{file} has no {missing_names} column. It needs a header line such as "
-        f"'{','.join(required)}', with commas, semicolons or tabs between the columns."
+        f"'{','.join(required)}', with commas, semicolons, tabs or spaces between the columns."
     )
 
 

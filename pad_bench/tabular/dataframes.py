@@ -13,7 +13,8 @@ MAX_EXACT_INTEGER = 2**53
 def as_csv_text(frame: pd.DataFrame, name: str) -> CsvText:
     """Return a DataFrame as CSV text with the header on line 1. Messages call the text `name`.
 
-    A named index, such as `id`, becomes a column.
+    A named index, such as `id`, becomes a column. An unnamed index of text becomes a last column
+    without a name, on which scores and their key can still be joined.
     """
     if isinstance(frame.columns, pd.MultiIndex):
         raise UserError(f"The {name} has several levels of column names. Give it one level.")
@@ -21,13 +22,17 @@ def as_csv_text(frame: pd.DataFrame, name: str) -> CsvText:
     if len(set(named_levels)) < len(named_levels):
         raise UserError(f"The index of the {name} has two levels with the same name. Rename one.")
     table = frame.reset_index(named_levels) if named_levels else frame.copy(deep=False)
+    if not named_levels and frame.index.name is None and frame.index.inferred_type == "string":
+        table.insert(table.shape[1], "", frame.index, allow_duplicates=True)
     for position in range(table.shape[1]):
         column = table.iloc[:, position]
         if pd.api.types.is_float_dtype(column):
             table.isetitem(position, _exact_numbers(column))
     stem = str(frame.attrs.get("name") or DEFAULT_STEM)
+    # In a single column, an empty cell would be an empty row, which readers skip.
+    missing = "nan" if table.shape[1] == 1 else ""
     # A cell is quoted only if it holds a character of the line ending, so use both characters.
-    return CsvText(table.to_csv(index=False, lineterminator="\r\n"), name, stem)
+    return CsvText(table.to_csv(index=False, na_rep=missing, lineterminator="\r\n"), name, stem)
 
 
 def _exact_numbers(column: "pd.Series[float]") -> "pd.api.extensions.ExtensionArray":

@@ -13,6 +13,7 @@ from pad_bench.tabular.csv_reader import (
     MAX_HEADER_LINE,
     SPACES,
     CsvFile,
+    CsvText,
     Header,
     Rows,
     column_name,
@@ -22,7 +23,6 @@ from pad_bench.tabular.csv_reader import (
 
 SEPARATORS = (";", "\t", "|", ",", SPACES)
 """The separators in the order in which they are tried. The later ones are common inside cells."""
-_DECIMAL_COMMA_NUMBER = re.compile(r"[+-]?\d+,\d+(e[+-]?\d+)?", re.IGNORECASE)
 
 
 def top_rows(file: CsvFile, min_columns: int = 2) -> list[list[str]]:
@@ -31,6 +31,10 @@ def top_rows(file: CsvFile, min_columns: int = 2) -> list[list[str]]:
     The rows all have the same width, and may begin with a header. The list is empty if no separator
     gives `min_columns` columns.
     """
+    if isinstance(file, CsvText):
+        with text_lines(file) as text:
+            rows = list(islice(csv.reader(text), MAX_HEADER_LINE))
+        return rows if len(file.column_names) >= min_columns else []
     lines = [text for _, text in _top_lines(file)]
     found = _separator_and_width(lines, min_columns)
     if found is None:
@@ -38,6 +42,13 @@ def top_rows(file: CsvFile, min_columns: int = 2) -> list[list[str]]:
     separator, width = found
     rows = [split_line(text, separator) for text in lines]
     return [cells for cells in rows if len(cells) == width]
+
+
+def is_single_column(file: CsvFile) -> bool:
+    """Return whether most lines near the top hold one cell, which may have a decimal comma."""
+    lines = [text.strip() for _, text in _top_lines(file)]
+    single = [text for text in lines if re.fullmatch(r"[^\s,;|]+", text) or _is_comma_number(text)]
+    return len(single) > len(lines) / 2
 
 
 def find_start(file: CsvFile, min_columns: int, holds_data: Callable[[list[str]], bool]) -> Header:
@@ -101,14 +112,14 @@ def _separator_and_width(lines: list[str], min_columns: int) -> tuple[str, int] 
     """Return the first separator that gives enough columns, and the commonest number of columns."""
     if not lines:
         return None
-    separators = list(SEPARATORS)
-    if _has_decimal_commas_only(lines):
+    separators = list(SEPARATORS) if min_columns > 1 else [SPACES]
+    if min_columns > 1 and _has_decimal_commas_only(lines):
         separators.remove(",")
         separators.append(",")
     for separator in separators:
         # In a tie, `mode` takes the first value. Reversed, that is a row's width and not a title's.
         width = mode(len(split_line(text, separator)) for text in reversed(lines))
-        if width >= min_columns and (width > 1 or separator == SPACES):
+        if width >= min_columns:
             return separator, width
     return None
 
@@ -116,6 +127,10 @@ def _separator_and_width(lines: list[str], min_columns: int) -> tuple[str, int] 
 def _has_decimal_commas_only(lines: list[str]) -> bool:
     """Return whether most lines have their commas only inside numbers, as in `a.jpg 0,9`."""
     return mode(
-        all(_DECIMAL_COMMA_NUMBER.fullmatch(word) for word in text.split() if "," in word)
+        all(_is_comma_number(word) for word in text.split() if "," in word)
         for text in reversed(lines)
     )
+
+
+def _is_comma_number(word: str) -> bool:
+    return bool(re.fullmatch(r"[+-]?\d+,\d+(e[+-]?\d+)?", word, re.IGNORECASE))

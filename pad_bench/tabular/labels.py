@@ -62,6 +62,11 @@ class LabelMeanings:
         """Return whether a cell is a valid label."""
         return label_keyword(cell) in self.is_attack
 
+    def is_implied_species(self, label: str) -> bool:
+        """Return whether a label is an attack such as -2 only by OULU-NPU's convention."""
+        keyword = label_keyword(label)
+        return keyword in NUMBERED_ATTACKS and self._implied.get(keyword) == "attack"
+
     def is_morph(self, label: str) -> bool:
         """Return whether a label names morphs, itself or by a declaration such as `1=morph`."""
         return vocabulary.is_morph(self._meanings.get(label_keyword(label), label))

@@ -26,6 +26,8 @@ MEAN_UNSEEN = "mean-unseen"
 RESERVED_NAMES = {"all", "mean", MEAN_UNSEEN}
 """The names of the summary rows in tables. A species or a fold must not have such a name."""
 
+UNSPECIFIED = "unspecified"
+"""The species of the attacks that name none."""
 MAX_SPECIES = 200
 NAME_COLUMNS = ("attack", "category", "domain")
 """The columns in which values that differ only in spaces, `-` or `_` count as the same name."""
@@ -209,7 +211,7 @@ def parse_species(
         raise contradiction_error(label, attack_name)
     if attack_name in RESERVED_NAMES:
         raise BadCell(f"tables use {attack_name!r} for summaries. Give the attack another name.")
-    return attack_name or "unspecified"
+    return attack_name or UNSPECIFIED
 
 
 def contradiction_error(label: str, attack: str) -> BadCell:
