@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from pad_bench.commands.score import score
     from pad_bench.commands.simulate import simulate
     from pad_bench.commands.status import status
+    from pad_bench.commands.write_manifest import write_manifest
 
 __all__ = [
     "add_data",
@@ -50,6 +51,7 @@ __all__ = [
     "score",
     "simulate",
     "status",
+    "write_manifest",
 ]
 
 

@@ -12,12 +12,13 @@ from pad_bench.api import GateFailed, JobsFailed, UserError
 from pad_bench.cli.compare import compare
 from pad_bench.cli.convert import convert
 from pad_bench.cli.data import data
-from pad_bench.cli.enter import enter, samples
+from pad_bench.cli.enter import enter
 from pad_bench.cli.evaluate import evaluate
 from pad_bench.cli.leaderboard import leaderboard
 from pad_bench.cli.list import list_command
 from pad_bench.cli.plugin import plugin
 from pad_bench.cli.run import run
+from pad_bench.cli.samples import samples
 from pad_bench.cli.status import status
 from pad_bench.cli.trained import control, explain, robustness, score
 

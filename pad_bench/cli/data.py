@@ -6,7 +6,10 @@ import click
 
 import pad_bench
 from pad_bench.cli.options import (
+    data_label_option,
     format_option,
+    images_option,
+    manifest_options,
     out_option,
     plugin_option,
     set_option,
@@ -17,15 +20,38 @@ from pad_bench.cli.printing import print_report
 
 @click.group()
 def data() -> None:
-    """Register, check, audit, prepare and simulate datasets."""
+    """List, register, check, audit, prepare and simulate datasets."""
+
+
+@data.command(short_help="Write the manifest of class folders, for editing.")
+@click.argument("folder")
+@single_option("--out", metavar="FILE.csv", help="[default: manifest.csv in FOLDER]")
+@click.option(
+    "--subjects",
+    default="auto",
+    metavar="auto|folder|name|file|none",
+    show_default=True,
+    help="What tells one person's files from another's.",
+)
+@images_option
+@data_label_option
+@plugin_option
+@format_option
+def manifest(format: str, **arguments: Any) -> None:
+    """Write the manifest that a FOLDER with live/ and spoof/ stands for, and show what is in it.
+
+    A file in no class folder gets a row with an empty label. Your edits are never overwritten.
+    """
+    print_report(pad_bench.write_manifest, arguments, format)
 
 
 @data.command()
 @click.argument("name")
 @click.argument("path")
+@manifest_options
 @plugin_option
 def add(**arguments: Any) -> None:
-    """Remember where a dataset or a manifest is stored."""
+    """Remember where a dataset or a manifest is stored, and how to read it."""
     print_report(pad_bench.add_data, arguments)
 
 
@@ -38,6 +64,7 @@ def remove(**arguments: Any) -> None:
 
 @data.command()
 @click.argument("data", metavar="NAME-OR-PATH")
+@manifest_options
 @plugin_option
 @format_option
 def check(format: str, **arguments: Any) -> None:
@@ -47,6 +74,7 @@ def check(format: str, **arguments: Any) -> None:
 
 @data.command()
 @click.argument("data", nargs=-1, required=True, metavar="NAME-OR-PATH...")
+@manifest_options
 @single_option(
     "--detector", metavar="NAME", help="Make this detector's crops.  [default: 224 pixels]"
 )
@@ -69,6 +97,7 @@ def prepare(format: str, **arguments: Any) -> None:
 
 @data.command()
 @click.argument("data", nargs=-1, required=True, metavar="NAME-OR-PATH...")
+@manifest_options
 @click.option(
     "--alters",
     multiple=True,

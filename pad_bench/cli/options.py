@@ -80,6 +80,26 @@ data_option = click.option(
     help="A registered name, a manifest or a dataset's folder. Repeatable.  [default: the "
     "protocol's registered datasets, else the simulated demo set]",
 )
+data_label_option = click.option(
+    "--label",
+    "labels",
+    multiple=True,
+    callback=parse_pairs,
+    metavar="LABEL=MEANING",
+    help="What a manifest's label or a class folder's name means, as in 1=bonafide. Repeatable.",
+)
+manifest_options = combine_options(
+    data_label_option,
+    click.option(
+        "--column",
+        "columns",
+        multiple=True,
+        callback=parse_pairs,
+        metavar="ROLE=NAME",
+        help="Which of a manifest's columns is the path, label, attack, subject, split and so on. "
+        "Without a header, give numbers from 1. Repeatable.",
+    ),
+)
 out_option = click.option(
     "--out", default="results", metavar="DIR", show_default=True, help="Where scores are stored."
 )

@@ -5,7 +5,13 @@ from typing import Any
 import click
 
 import pad_bench
-from pad_bench.cli.options import device_option, format_option, plugin_option, set_option
+from pad_bench.cli.options import (
+    device_option,
+    format_option,
+    manifest_options,
+    plugin_option,
+    set_option,
+)
 from pad_bench.cli.printing import print_report
 
 
@@ -35,6 +41,7 @@ def new(**arguments: Any) -> None:
     metavar="[NAME=]PATH",
     help="Use a few of this data's training and dev samples.  [default: drawn faces]",
 )
+@manifest_options
 @device_option
 @format_option
 def check(format: str, **arguments: Any) -> None:

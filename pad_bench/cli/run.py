@@ -9,6 +9,7 @@ from pad_bench.api import UserError
 from pad_bench.cli.options import (
     data_option,
     format_option,
+    manifest_options,
     out_option,
     parse_pairs,
     plugin_option,
@@ -32,6 +33,7 @@ def _seeds(_: click.Context, __: click.Parameter, text: str | None) -> list[int]
     "--suite", metavar="NAME|FILE", help="Run a grid of detectors and protocols instead."
 )
 @data_option
+@manifest_options
 @single_option(
     "--name", metavar="LABEL", help="Name the run, for leaderboards and for other commands."
 )

@@ -10,6 +10,7 @@ from pad_bench.cli.options import (
     device_option,
     format_option,
     images_option,
+    manifest_options,
     parse_pairs,
     plugin_option,
     single_option,
@@ -63,6 +64,7 @@ def score(format: str, **arguments: Any) -> None:
 )
 @fold_option
 @moved_data_option
+@manifest_options
 @model_options
 def explain(format: str, **arguments: Any) -> None:
     """Draw what a trained detector responds to, and the samples that it gets most wrong.
@@ -81,6 +83,7 @@ def explain(format: str, **arguments: Any) -> None:
     help="For attacks that were enlarged after they were made at this size.",
 )
 @moved_data_option
+@manifest_options
 @model_options
 def control(format: str, **arguments: Any) -> None:
     """Score bona fide samples that are only resampled and encoded as the attacks were.
@@ -96,6 +99,7 @@ def control(format: str, **arguments: Any) -> None:
     "--plot", metavar="FILE", help="Draw one leaderboard's table, as .svg, .png or .pdf."
 )
 @moved_data_option
+@manifest_options
 @model_options
 def robustness(format: str, **arguments: Any) -> None:
     """Score runs again under compression, blur, noise and other changes.

@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from pad_bench.api import UserError
-from pad_bench.datasets.sources import DataSource, parse_source
+from pad_bench.datasets.declarations import Declarations
+from pad_bench.datasets.sources import DataSource, parse_source, with_declarations
 from pad_bench.registry import Registry
 from pad_bench.scores.layouts import ScoreFileOptions
 from pad_bench.tabular.csv_reader import CsvFile
@@ -52,12 +53,17 @@ def data_arguments(data: FilesOrFrames) -> list[str | CsvFile]:
     return [as_file(table) for table in as_list(data)]
 
 
-def data_sources(registry: Registry, data: FilesOrFrames) -> list[DataSource]:
-    return [parse_source(registry, argument) for argument in data_arguments(data)]
+def data_sources(
+    registry: Registry, data: FilesOrFrames, labels: Labels = None, columns: Columns = None
+) -> list[DataSource]:
+    sources = [parse_source(registry, argument) for argument in data_arguments(data)]
+    return with_declarations(sources, Declarations.of(labels, columns))
 
 
-def required_data_sources(registry: Registry, data: FilesOrFrames) -> list[DataSource]:
-    sources = data_sources(registry, data)
+def required_data_sources(
+    registry: Registry, data: FilesOrFrames, labels: Labels = None, columns: Columns = None
+) -> list[DataSource]:
+    sources = data_sources(registry, data, labels, columns)
     if not sources:
         raise UserError("No data was given. Name a dataset, a manifest or a dataset's folder.")
     return sources

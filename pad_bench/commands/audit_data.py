@@ -4,7 +4,9 @@ from pathlib import Path
 
 from pad_bench.audit.data_audit import audit_dataset
 from pad_bench.commands.arguments import (
+    Columns,
     FilesOrFrames,
+    Labels,
     Names,
     Paths,
     as_list,
@@ -22,6 +24,8 @@ from pad_bench.results.store import DEFAULT_RESULTS
 def audit_data(
     data: FilesOrFrames,
     *,
+    labels: Labels = None,
+    columns: Columns = None,
     alters: Names = (),
     protocol: str | Path | None = None,
     equalise: bool = False,
@@ -36,7 +40,7 @@ def audit_data(
     registry = Registry(as_list(plugins))
     audits = audit_dataset(
         registry,
-        required_data_sources(registry, data),
+        required_data_sources(registry, data, labels, columns),
         alters=as_list(alters),
         protocol=protocol,
         equalise=equalise,

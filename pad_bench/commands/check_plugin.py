@@ -6,14 +6,17 @@ from pathlib import Path
 import pandas as pd
 
 from pad_bench.commands.arguments import (
+    Columns,
     DetectorOptions,
     FilesOrFrames,
+    Labels,
     Paths,
     as_list,
     data_arguments,
 )
 from pad_bench.commands.decorator import command
 from pad_bench.console import wrap
+from pad_bench.datasets.declarations import Declarations
 from pad_bench.report.formats import Page, Report, Table
 from pad_bench.report.gates import fail_if_any
 from pad_bench.testing.checking import run_checks
@@ -26,6 +29,8 @@ def check_plugin(
     plugins: Paths = (),
     options: DetectorOptions = None,
     data: FilesOrFrames = (),
+    labels: Labels = None,
+    columns: Columns = None,
     device: str = "auto",
     gate: bool = False,
 ) -> Report:
@@ -34,7 +39,14 @@ def check_plugin(
     Returns one row for each check. With `gate`, a failed check raises `GateFailed`; the command
     line always sets that.
     """
-    findings = run_checks(str(name), as_list(plugins), options or {}, data_arguments(data), device)
+    findings = run_checks(
+        str(name),
+        as_list(plugins),
+        options or {},
+        data_arguments(data),
+        device,
+        Declarations.of(labels, columns),
+    )
     page: Page = []
     for checked, group in groupby(findings, lambda finding: finding.name):
         lines = []

@@ -4,13 +4,16 @@ from pathlib import Path
 
 from pad_bench.audit.control import species_by_imitation, store_control
 from pad_bench.commands.arguments import (
+    Columns,
     DetectorOptions,
     FilesOrFrames,
+    Labels,
     Paths,
     as_list,
     data_arguments,
 )
 from pad_bench.commands.decorator import command
+from pad_bench.datasets.declarations import Declarations
 from pad_bench.evaluation.estimation import Bootstrap
 from pad_bench.evaluation.loading import EvaluationOptions, load_run_scores
 from pad_bench.evaluation.metric_plugins import load_metrics
@@ -28,6 +31,8 @@ def control(
     *,
     through: int | None = None,
     data: FilesOrFrames = (),
+    labels: Labels = None,
+    columns: Columns = None,
     options: DetectorOptions = None,
     device: str = "auto",
     plugins: Paths = (),
@@ -37,7 +42,12 @@ def control(
     Returns the AUC and the EER of that control for each attack, beside the attack's own.
     """
     trained = TrainedRun(
-        run, data=data_arguments(data), plugins=as_list(plugins), options=options, device=device
+        run,
+        data=data_arguments(data),
+        declared=Declarations.of(labels, columns),
+        plugins=as_list(plugins),
+        options=options,
+        device=device,
     )
     for job in trained.jobs:
         store_control(trained, job, through)

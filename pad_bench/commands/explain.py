@@ -5,14 +5,17 @@ from pathlib import Path
 import pandas as pd
 
 from pad_bench.commands.arguments import (
+    Columns,
     DetectorOptions,
     FilesOrFrames,
+    Labels,
     Names,
     Paths,
     as_list,
     data_arguments,
 )
 from pad_bench.commands.decorator import command
+from pad_bench.datasets.declarations import Declarations
 from pad_bench.inference.trained_run import TrainedRun
 from pad_bench.report.formats import Report, Table
 from pad_bench.report.plots.explanation_files import write_pictures
@@ -25,6 +28,8 @@ def explain(
     out: str | Path = "explanations",
     folds: Names = (),
     data: FilesOrFrames = (),
+    labels: Labels = None,
+    columns: Columns = None,
     options: DetectorOptions = None,
     device: str = "auto",
     plugins: Paths = (),
@@ -34,7 +39,12 @@ def explain(
     Returns one row for each picture. The pictures show faces.
     """
     trained = TrainedRun(
-        run, data=data_arguments(data), plugins=as_list(plugins), options=options, device=device
+        run,
+        data=data_arguments(data),
+        declared=Declarations.of(labels, columns),
+        plugins=as_list(plugins),
+        options=options,
+        device=device,
     )
     jobs = trained.first_seed_jobs(as_list(folds))
     pictures = list(write_pictures(trained, jobs, Path(out).expanduser()))

@@ -5,7 +5,9 @@ from pathlib import Path
 import pandas as pd
 
 from pad_bench.commands.arguments import (
+    Columns,
     FilesOrFrames,
+    Labels,
     Paths,
     as_list,
     data_sources,
@@ -20,13 +22,21 @@ COLUMNS = ["fold", "set", "id", "path", "label", "attack"]
 
 
 @command
-def list_samples(protocol: str | Path, *, data: FilesOrFrames = (), plugins: Paths = ()) -> Report:
+def list_samples(
+    protocol: str | Path,
+    *,
+    data: FilesOrFrames = (),
+    labels: Labels = None,
+    columns: Columns = None,
+    plugins: Paths = (),
+) -> Report:
     """List a protocol's samples, for another system to score.
 
     Returns one row for each sample of each fold.
     """
     registry = Registry(as_list(plugins))
-    benchmark = Benchmark(registry, find_protocol(registry, protocol), data_sources(registry, data))
+    rules = find_protocol(registry, protocol)
+    benchmark = Benchmark(registry, rules, data_sources(registry, data, labels, columns))
     lines = []
     for fold in benchmark.folds:
         for set_name, samples in fold.sets.items():

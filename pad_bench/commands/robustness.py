@@ -6,14 +6,17 @@ from pad_bench.api import UserError
 from pad_bench.audit.robustness_runs import detector_runs_in, measure_robustness
 from pad_bench.commands.arguments import (
     PLOT_SUFFIXES,
+    Columns,
     DetectorOptions,
     FilesOrFrames,
+    Labels,
     Paths,
     as_list,
     data_arguments,
     output_file,
 )
 from pad_bench.commands.decorator import command
+from pad_bench.datasets.declarations import Declarations
 from pad_bench.inference.trained_run import TrainedRun
 from pad_bench.report.formats import Report
 from pad_bench.report.plots.leaderboard import write_robustness
@@ -29,6 +32,8 @@ def robustness(
     *,
     plot: str | Path | None = None,
     data: FilesOrFrames = (),
+    labels: Labels = None,
+    columns: Columns = None,
     options: DetectorOptions = None,
     device: str = "auto",
     plugins: Paths = (),
@@ -47,7 +52,12 @@ def robustness(
 
     def load_run(folder: Path) -> TrainedRun:
         return TrainedRun(
-            folder, data=moved_data, plugins=plugin_files, options=options, device=device
+            folder,
+            data=moved_data,
+            declared=Declarations.of(labels, columns),
+            plugins=plugin_files,
+            options=options,
+            device=device,
         )
 
     measured = list(measure_robustness(runs, load_run))

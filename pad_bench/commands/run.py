@@ -7,8 +7,10 @@ from pathlib import Path
 from pad_bench.api import JobsFailed, UserError
 from pad_bench.audit.floor import store_floor_if_audited
 from pad_bench.commands.arguments import (
+    Columns,
     DetectorOptions,
     FilesOrFrames,
+    Labels,
     Names,
     Paths,
     as_list,
@@ -38,6 +40,8 @@ def run(
     *,
     suite: str | Path | None = None,
     data: FilesOrFrames = None,
+    labels: Labels = None,
+    columns: Columns = None,
     name: str | None = None,
     preset: str | None = None,
     options: DetectorOptions = None,
@@ -65,12 +69,17 @@ def run(
         grid = Suite(registry, suite)
         if grid.plugin_files:
             registry = Registry([*registry.files, *grid.plugin_files])
+        if labels or columns:
+            raise UserError(
+                "A suite reads each dataset in its own way. Give `labels` and `columns` in the "
+                "suite's file, or register the data with `padbench data add`."
+            )
         data_paths = parse_data_paths(data_arguments(data))
         requests = list(grid.requests(registry, data_paths, detector, protocol))
         if not requests:
             raise UserError(f"The suite {suite} has no run of that detector and protocol.")
     elif detector and protocol:
-        requests = [RunRequest(detector, protocol, data_sources(registry, data))]
+        requests = [RunRequest(detector, protocol, data_sources(registry, data, labels, columns))]
     else:
         raise UserError(
             "Give --detector and --protocol, or --suite. `padbench list` has the names."

@@ -5,7 +5,7 @@ be averaged, as one attack among them would be outvoted.
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import product
 from pathlib import Path
 
@@ -13,8 +13,11 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageFilter
 
-from pad_bench.api import unknown_name_error
-from pad_bench.media.images import UnreadableFile, frame_files, read_image
+from pad_bench.api import Sample, UserError, unknown_name_error
+from pad_bench.console import abbreviate
+from pad_bench.datasets.attributes import VIDEO_COLUMNS
+from pad_bench.datasets.media_files import list_media
+from pad_bench.media.images import UnreadableFile, frame_files, is_image, read_image
 
 IMAGE_RULES = ("auto", "frames", "photos")
 """The values of `--images`, which says what the images in one folder are."""
@@ -43,9 +46,53 @@ def check_image_rule(rule: str) -> None:
 
 def named_like_frames(names: Sequence[str]) -> bool:
     """Return whether these file names differ only in their numbers, and are not a camera's own."""
-    if any(_CAMERA_PHOTO.fullmatch(name.rpartition(".")[0]) for name in names):
-        return False
-    return len({re.sub(r"\d+", "0", name.rpartition(".")[0]) for name in names}) == 1
+    return _count_series(names) == 1
+
+
+def _count_series(names: Sequence[str]) -> int:
+    """Count the names that differ in more than their numbers. Each photo of a camera counts."""
+    stems = [name.rpartition(".")[0] for name in names]
+    return len({s if _CAMERA_PHOTO.fullmatch(s) else re.sub(r"\d+", "0", s) for s in stems})
+
+
+def check_folder_rows(samples: Sequence[Sample], where: Callable[[Sample], str]) -> list[str]:
+    """Refuse a manifest's row that names a folder of separate captures, as far as names show it.
+
+    Returns a note if such a folder also holds captures that no row names. `where` names a sample's
+    row for a message.
+    """
+    folder_rows = [
+        sample for sample in samples if not is_image(sample.path) and sample.path.is_dir()
+    ]
+    listed = {sample.path for sample in samples} if folder_rows else set()
+    left_out = []
+    for sample in folder_rows:
+        own, *deeper = list_media(sample.path)
+        others = own.videos + [
+            content.path_of(name)
+            for content in deeper
+            if sample.path.joinpath(*content.parts) not in listed
+            for name in content.media
+        ]
+        remedy = "Give each capture its own row, as `padbench data manifest` does."
+        if others and not own.images:
+            raise UserError(
+                f"{where(sample)}: a folder stands for the frames of one video, but {sample.id} "
+                f"holds {abbreviate(others, 2)} instead. {remedy}"
+            )
+        is_said_to_be_video = any(column in sample.attributes for column in VIDEO_COLUMNS)
+        are_named_like_photos = _count_series(own.images) > max(1, len(own.images) / 2)
+        if are_named_like_photos and not is_said_to_be_video:
+            raise UserError(
+                f"{where(sample)}: a folder stands for the frames of one video, whose scores are "
+                f"averaged, but those in {sample.id} are named like separate photos: "
+                f"{abbreviate(own.images, 3)}. {remedy} If they are frames, name their video in a "
+                "video column."
+            )
+        left_out += [f"{sample.id}/{name}" for name in others if sample.path / name not in listed]
+    if not left_out:
+        return []
+    return [f"Left out, as a folder's row covers only the frames in it: {abbreviate(left_out)}."]
 
 
 def shows_one_clip(folder: Path) -> bool:

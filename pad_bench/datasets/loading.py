@@ -3,13 +3,16 @@
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from difflib import get_close_matches
 from pathlib import Path
 
 from filelock import FileLock
 
-from pad_bench.api import Adapter, Dataset, DatasetSpec, UserError, unknown_name_error
-from pad_bench.console import note
+from pad_bench.api import Adapter, Dataset, DatasetSpec, UserError
+from pad_bench.console import abbreviate, note
+from pad_bench.datasets.class_folders import read_class_folders
 from pad_bench.datasets.combining import combine
+from pad_bench.datasets.declarations import Declarations
 from pad_bench.datasets.locations import read_locations, set_location
 from pad_bench.datasets.manifest import read_manifest
 from pad_bench.datasets.sources import DataSource, is_built_in, registered_source, source_at
@@ -17,7 +20,7 @@ from pad_bench.datasets.spellings import with_checked_names
 from pad_bench.registry import Registry
 from pad_bench.registry.catalogue import Registered
 from pad_bench.registry.plugin_errors import PLUGIN_ERRORS, describe_error
-from pad_bench.storage import cache_folder, expand_user, slug
+from pad_bench.storage import cache_folder, slug
 from pad_bench.tabular.csv_reader import CsvText
 
 MANIFEST_ADAPTER = "manifest"
@@ -50,38 +53,49 @@ def load_source(
 ) -> list[Dataset]:
     """Read one source. A folder may hold several published datasets.
 
-    If it holds any of the `preferred` datasets, the others in it are skipped.
+    If it holds any of the `preferred` datasets, the others in it are skipped. A folder's manifest
+    comes before a published dataset in it, and that comes before its class folders.
     """
-    name, location = source.name, source.location
+    name, location, declared = source.name, source.location, source.declared
     if location is None:
         return [_load_built_in(registry.datasets[str(name)])]
-    if isinstance(location, CsvText):
-        return [_named_manifest(registry, read_manifest(location), name)]
     if name == MANIFEST_ADAPTER:
         name = None
-    if name and is_built_in(registry, name):
-        raise UserError(f"{name} is built in, and takes no path. Give your data another name.")
-    if name and name in registry.datasets:
-        return [_adapter(registry.datasets[name]).load(location)]
+    if isinstance(location, Path) and name and name in registry.datasets:
+        if is_built_in(registry, name):
+            raise UserError(f"{name} is built in, and takes no path. Give your data another name.")
+        return [_load_published(registry.datasets[name], location, declared)]
 
     manifest_adapter = _adapter(registry.datasets[MANIFEST_ADAPTER])
-    if manifest_adapter.recognises(location):
-        return [_named_manifest(registry, manifest_adapter.load(location), name)]
-    if name:
-        raise unknown_name_error("dataset", name, registry.datasets.names)
+    if isinstance(location, CsvText) or manifest_adapter.recognises(location):
+        dataset = read_manifest(location, labels=declared.labels, columns=declared.columns)
+        return [_with_own_name(registry, dataset, name)]
 
-    recognised = [entry for entry in registry.datasets if _recognises(entry, location)]
+    recognised = recognising_adapters(registry, location)
     if not recognised:
+        return [_load_class_folders(registry, location, name, declared)]
+    if name:
         raise UserError(
-            f"{location} holds no manifest.csv and is no dataset that padbench knows (see "
-            "`padbench list datasets`). Unpack any archives, or add a manifest.csv with the "
-            "columns path and label."
+            f"{location} holds {abbreviate([entry.name for entry in recognised])}, and a published "
+            f"dataset keeps its name. Write {recognised[0].name} in place of {name}. If these are "
+            "your own files, list them with `padbench data manifest`."
         )
     chosen = [entry for entry in recognised if entry.name in preferred] or recognised
-    return [_adapter(entry).load(location) for entry in chosen]
+    return [_load_published(entry, location, declared) for entry in chosen]
 
 
-def register_dataset(registry: Registry, name: str, path: str | Path) -> Dataset:
+def recognising_adapters(registry: Registry, folder: Path) -> list[Registered[DatasetSpec]]:
+    """Return the adapter of each published dataset in a folder."""
+    return [
+        entry
+        for entry in registry.datasets
+        if entry.name != MANIFEST_ADAPTER and _recognises(entry, folder)
+    ]
+
+
+def register_dataset(
+    registry: Registry, name: str, path: str | Path, declared: Declarations
+) -> Dataset:
     """Read the dataset at a path, and if that works, remember the path under this name."""
     built_in = [entry.name for entry in registry.datasets if entry.spec.built_in]
     reserved = [MANIFEST_ADAPTER, *built_in]
@@ -92,13 +106,33 @@ def register_dataset(registry: Registry, name: str, path: str | Path) -> Dataset
         )
     if not str(path):
         raise UserError("The path is empty. Give a manifest or a dataset's folder.")
-    (dataset,) = load_source(registry, source_at(name, path))
-    set_location(name, expand_user(str(path)).absolute())
+    source = replace(source_at(name, path), declared=declared)
+    (dataset,) = load_source(registry, source)
+    set_location(name, Path(str(source.location)).absolute(), declared)
     return dataset
 
 
-def _named_manifest(registry: Registry, dataset: Dataset, given_name: str | None) -> Dataset:
-    """Give a manifest's dataset the user's name, or else one that no published dataset has."""
+def _load_published(entry: Registered[DatasetSpec], path: Path, declared: Declarations) -> Dataset:
+    if declared:
+        note(f"--label and --column do not apply to {entry.name}, which has its own labels.")
+    return _adapter(entry).load(path)
+
+
+def _load_class_folders(
+    registry: Registry, folder: Path, name: str | None, declared: Declarations
+) -> Dataset:
+    """Read class folders. If that fails under a name close to an adapter's, mention the adapter."""
+    try:
+        return _with_own_name(registry, read_class_folders(folder, declared), name)
+    except UserError as error:
+        published = [entry.name for entry in registry.datasets if entry.spec.obtain]
+        for nearest in get_close_matches(name or "", published, n=1, cutoff=0.75):
+            raise UserError(f"{error} Did you mean the dataset {nearest!r}?") from error
+        raise
+
+
+def _with_own_name(registry: Registry, dataset: Dataset, given_name: str | None) -> Dataset:
+    """Give the user's own dataset their name for it, or else one that no published dataset has."""
     if not given_name and dataset.name.lower() in registry.datasets:
         return replace(dataset, name=f"{dataset.name}-manifest")
     return replace(dataset, name=given_name or dataset.name)

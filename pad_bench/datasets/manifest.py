@@ -7,21 +7,26 @@ from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from pad_bench.api import Box, Dataset, Sample, Split, UserError
+from pad_bench.datasets.declarations import Declarations
+from pad_bench.datasets.frame_folders import check_folder_rows
+from pad_bench.datasets.manifest_columns import doubtful_subject_column, open_manifest
+from pad_bench.datasets.paths import PathFinder, composed
 from pad_bench.privacy import below_common_folder, is_absolute, without_private_folders
 from pad_bench.tabular import vocabulary
-from pad_bench.tabular.csv_reader import CsvFile, CsvText, Header, find_header, read_rows
+from pad_bench.tabular.csv_reader import CsvFile, CsvText
+from pad_bench.tabular.labels import LabelMeanings
 from pad_bench.tabular.vocabulary import FLAGS, IS_ATTACK, BadCell, parse_choice
 
 MANIFEST_FILE_NAME = "manifest.csv"
 """The file name under which a folder holds its manifest."""
 MAX_ROWS = 2_000_000
 BOX_COLUMNS = ("face_x", "face_y", "face_width", "face_height")
-SYNONYMS = vocabulary.synonyms(
-    path="file filename file_name filepath file_path image_path video_path",
-    split="partition subset set",
+LABEL_REMEDY = (
+    "Say what it means, as in --label 1=bonafide or --label 1=attack. For `padbench enter`, first "
+    "register the manifest that way with `padbench data add`."
 )
 SPLITS: dict[str, Split] = {
     "train": "train",
@@ -40,12 +45,20 @@ SPLITS: dict[str, Split] = {
 """The split that each accepted word in the `split` column stands for."""
 
 
-def read_manifest(source: CsvFile) -> Dataset:
+def read_manifest(
+    source: CsvFile,
+    *,
+    labels: Mapping[Any, str] | None = None,
+    columns: Mapping[str, Any] | None = None,
+) -> Dataset:
     """Read a manifest, and return a `Dataset` with one sample for each row.
 
     `source` is the path of a CSV file, or of a folder that holds a `manifest.csv`. docs/data.md
     describes the columns. Relative paths in the file start at the file's folder. The dataset is
     named after the file, or after its folder if the file is called `manifest.csv`.
+
+    `labels` gives the meaning of the file's own labels, as in `{1: "attack"}`. `columns` gives the
+    column of a role by name or by number from 1, as in `{"path": 1, "label": 2}`.
 
     padbench itself may also pass CSV text in memory, whose paths start at the working directory.
 
@@ -60,20 +73,22 @@ def read_manifest(source: CsvFile) -> Dataset:
         file = source / MANIFEST_FILE_NAME if source.is_dir() else source
         folder = file.absolute().parent
         name = folder.resolve().name if file.name == MANIFEST_FILE_NAME else file.stem
-    header = find_header(file, ("path", "label"), SYNONYMS)
-    doubtful_column = _doubtful_subject_column(header)
+    declared = Declarations.of(labels, columns)
+    table = open_manifest(file, declared)
+    doubtful_column = doubtful_subject_column(table, declared)
+    meanings, finder = LabelMeanings(declared.labels), PathFinder()
 
     samples: list[Sample] = []
     line_by_id: dict[str, int] = {}
     simulated = False
-    for line, cells in read_rows(file, header):
-        row = {column: cell for column, cell in zip(header.names, cells, strict=True) if column}
+    for line, cells in table.rows():
+        row = {column: cells[position] for column, position in table.columns.items()}
         if doubtful_column:
             # Keeping the column as an attribute tells the split not to rely on subjects alone.
             row[doubtful_column] = row["subject"]
         try:
             simulated |= parse_choice("simulated", row.pop("simulated", ""), FLAGS)
-            sample = _parse_sample(row, folder)
+            sample = _parse_sample(row, folder, finder, meanings)
             _check_against_earlier_rows(sample, samples, line_by_id)
         except BadCell as error:
             raise UserError(f"{file}, line {line}: {error}") from None
@@ -82,24 +97,13 @@ def read_manifest(source: CsvFile) -> Dataset:
     if not samples:
         raise UserError(f"{file} has no rows. Add one for each still, video or folder of frames.")
 
-    notes = []
+    notes = check_folder_rows(samples, lambda sample: f"{file}, line {line_by_id[sample.id]}")
     if doubtful_column:
         notes.append(
             f"Taking the column {doubtful_column!r} for who is shown. If it is not, rename it."
         )
     samples = _without_absolute_paths(samples, file, folder, line_by_id)
-    return Dataset(name, samples, simulated, notes=notes)
-
-
-def _doubtful_subject_column(header: Header) -> str | None:
-    """Return the subject column's name if it may not refer to the person shown.
-
-    A column called `user`, for example, may name the annotator.
-    """
-    name_in_file = dict(zip(header.names, header.original_names, strict=True)).get("subject")
-    if name_in_file in vocabulary.DOUBTFUL_SUBJECT_COLUMNS and name_in_file not in SYNONYMS:
-        return name_in_file
-    return None
+    return Dataset(composed(name), samples, simulated, notes=notes)
 
 
 def _check_against_earlier_rows(
@@ -163,7 +167,7 @@ def _relative_ids(absolute_ids: set[str], sample_count: int, folder: Path) -> di
     If the manifest has relative ids too, those start at its `folder`. To match them, so do the new
     ids of the files inside that folder. All other ids lose the leading folders that they share.
     """
-    folder = Path(os.path.normpath(folder))
+    folder = Path(composed(os.path.normpath(folder)))
     inside_folder = {}
     if len(absolute_ids) < sample_count:
         for sample_id in absolute_ids:
@@ -172,23 +176,33 @@ def _relative_ids(absolute_ids: set[str], sample_count: int, folder: Path) -> di
     return inside_folder | below_common_folder(absolute_ids - inside_folder.keys())
 
 
-def _parse_sample(row: dict[str, str], folder: Path) -> Sample:
+def _parse_sample(
+    row: dict[str, str], folder: Path, finder: PathFinder, meanings: LabelMeanings
+) -> Sample:
     """Return a row's sample. This pops the known columns, and the rest become the attributes."""
-    written_path = row.pop("path").replace("\\", "/")
+    path_cell = row.pop("path")
+    written_path = path_cell.replace("\\", "/")
     if not written_path:
         raise BadCell("the path is empty. Fill it in or remove the row.")
-    path = folder / written_path
-    if not path.exists():
-        raise BadCell(f"{path} does not exist. Paths are relative to the manifest's folder.")
+    path = finder.find(folder / written_path)
+    if path is None:
+        if cause := finder.why_missing(path_cell, folder / written_path):
+            raise BadCell(f"{path_cell} does not exist. {cause}")
+        raise BadCell(
+            f"{folder / written_path} does not exist. Paths are relative to the manifest's folder."
+        )
 
     label = row.pop("label")
+    if not label:
+        raise BadCell("the label is empty. Write bonafide or attack, or remove the row.")
     attack = vocabulary.normalised_name(row.pop("attack", ""))
-    species = vocabulary.parse_species(label, attack, IS_ATTACK, "Write bonafide or attack.")
-    # The attack cell of a bona fide row must be empty, or have a word for bona fide.
-    if attack and not species and IS_ATTACK.get(vocabulary.as_keyword(attack), True):
+    species = meanings.species(label, attack, LABEL_REMEDY)
+    # The attack cell of a bona fide row must be empty, repeat its label, or say bona fide.
+    names_attack = attack not in ("", vocabulary.folded(label))
+    if names_attack and not species and IS_ATTACK.get(vocabulary.as_keyword(attack), True):
         raise vocabulary.contradiction_error(label, attack)
     category = vocabulary.normalised_name(row.pop("category", ""))
-    if not category and vocabulary.is_morph(label):
+    if not category and meanings.is_morph(label):
         category = "morph"
 
     subjects = []
@@ -201,7 +215,7 @@ def _parse_sample(row: dict[str, str], folder: Path) -> Sample:
     if species:
         row["category"] = category
     return Sample(
-        id=Path(os.path.normpath(written_path)).as_posix(),
+        id=composed(Path(os.path.normpath(written_path)).as_posix()),
         path=path,
         species=species,
         subjects=tuple(subjects),

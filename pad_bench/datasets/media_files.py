@@ -18,10 +18,11 @@ ALL_VIDEO_SUFFIXES = VIDEO_SUFFIXES | {
 }
 """Users' own videos come in more containers than those of published datasets."""
 SIDE_CAR_SUFFIXES = {
-    *(".aae", ".csv", ".db", ".ini", ".json", ".log", ".md", ".pts", ".py", ".srt", ".tem"),
-    *(".toml", ".tsv", ".txt", ".xlsx", ".xml", ".xmp", ".yaml", ".yml"),
+    *(".aae", ".css", ".csv", ".db", ".html", ".ini", ".ipynb", ".js", ".json", ".lock", ".log"),
+    *(".md", ".pdf", ".pts", ".py", ".sh", ".srt", ".svg", ".tem", ".toml", ".tsv", ".txt"),
+    *(".xlsx", ".xml", ".xmp", ".yaml", ".yml"),
 }
-"""The files that are known to hold no picture, and so are passed over without a word."""
+"""The files that are known to hold no capture, and so are passed over without a word."""
 SYSTEM_FOLDERS = {
     "$recycle.bin",
     "@eadir",

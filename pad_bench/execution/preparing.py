@@ -119,4 +119,5 @@ def _provenance(plan: RunPlan) -> ModelProvenance:
             options[name] = str(value.absolute())
     arguments = [source.as_argument() for source in plan.benchmark.sources]
     data = None if None in arguments else [str(argument) for argument in arguments]
-    return ModelProvenance(data=data, plugins=plan.plugin_files, options=options)
+    declared = [source.declared for source in plan.benchmark.sources]
+    return ModelProvenance(data=data, declared=declared, plugins=plan.plugin_files, options=options)

@@ -13,7 +13,8 @@ from pydantic import ValidationError
 from pad_bench.api import Context, Detector, Options, Sample, UserError, unknown_name_error
 from pad_bench.cache.features import FeatureFolder
 from pad_bench.console import note, progress
-from pad_bench.datasets.sources import parse_source
+from pad_bench.datasets.declarations import NOTHING_DECLARED, Declarations
+from pad_bench.datasets.sources import DataSource, parse_source, with_declarations
 from pad_bench.keys.data import data_digest
 from pad_bench.keys.detector_code import detector_digest
 from pad_bench.media.digests import content_digests
@@ -53,17 +54,22 @@ class TrainedRun:
         run: str | Path,
         *,
         data: Sequence[str | CsvFile] = (),
+        declared: Declarations = NOTHING_DECLARED,
         plugins: Sequence[str | Path] = (),
         options: Mapping[str, object] | None = None,
         device: str = "auto",
     ) -> None:
-        """`data`, `plugins` and `options` give the new paths of what has moved since training."""
+        """`data`, `plugins` and `options` give the new paths of what has moved since training.
+
+        The data is read as it was for the training, unless `declared` says otherwise.
+        """
         self.jobs = read_run(find_run(run))
         self.recipe = self.jobs[0].recipe
         if self.recipe.role != "detector":
             raise UserError(f"{run} holds scores that no detector here has made. Give a run.")
         self._provenance = read_provenance(find_model(self.jobs[0].record.model))
         self._data, self._moved_files, self._device = data, dict(options or {}), device
+        self._declared = declared
 
         self.registry = Registry(plugins or [f for f in self._provenance.plugins if f.exists()])
         plugin_file = self.recipe.files.get("plugin")
@@ -143,14 +149,7 @@ class TrainedRun:
     @cached_property
     def _samples_and_digests(self) -> tuple[dict[str, Sample], dict[str, str]]:
         """The run's samples and the digests of their bytes, both by id. This loads the data."""
-        if not self._data and self._provenance.data is None:
-            raise UserError(
-                "This run's manifest was a DataFrame, which padbench does not keep. Pass it again "
-                "as `data`."
-            )
-        arguments = self._data or self._provenance.data or self.recipe.dataset_names
-        sources = [parse_source(self.registry, argument) for argument in arguments]
-        dataset = load_protocol_data(self.registry, sources, self.recipe.protocol)
+        dataset = load_protocol_data(self.registry, self._sources(), self.recipe.protocol)
         digests = content_digests(dataset.samples)
         if data_digest(dataset.samples, digests) != self.recipe.data_digest:
             causes = "has changed since"
@@ -161,6 +160,21 @@ class TrainedRun:
                 f"{causes}. Give that with --data, or run the detector again."
             )
         return {sample.id: sample for sample in dataset.samples}, digests
+
+    def _sources(self) -> list[DataSource]:
+        if not self._data and self._provenance.data is None:
+            raise UserError(
+                "This run's manifest was a DataFrame, which padbench does not keep. Pass it again "
+                "as `data`."
+            )
+        arguments = self._data or self._provenance.data or self.recipe.dataset_names
+        sources = [parse_source(self.registry, argument) for argument in arguments]
+        if self._declared or len(sources) != len(self._provenance.declared):
+            return with_declarations(sources, self._declared)
+        return [
+            replace(source, declared=source.declared or declared)
+            for source, declared in zip(sources, self._provenance.declared, strict=True)
+        ]
 
     def _options(self, scratch: Path) -> Options:
         """Rebuild the options of the training.

@@ -8,7 +8,14 @@ from typing import Annotated, Any, TypeVar
 from pydantic import BaseModel, BeforeValidator, Field
 
 from pad_bench.api import UserError, unknown_name_error
-from pad_bench.datasets.sources import DataSource, is_built_in, registered_source, source_at
+from pad_bench.datasets.declarations import Declarations
+from pad_bench.datasets.sources import (
+    DataSource,
+    is_built_in,
+    registered_source,
+    source_at,
+    with_declarations,
+)
 from pad_bench.planning.protocols import find_protocol, is_toml_file
 from pad_bench.planning.request import RunRequest
 from pad_bench.registry import Registry
@@ -28,6 +35,8 @@ class Grid(BaseModel, frozen=True, extra="forbid"):
     detectors: OneOrMany[str] = []
     protocols: OneOrMany[str] = []
     data: OneOrMany[str] = []
+    labels: dict[str, str] = {}
+    columns: dict[str, str | int] = {}
     preset: str | None = None
     options: OneOrMany[dict[str, Any]] = Field(default=[{}], min_length=1)
     seeds: OneOrMany[int] = [0]
@@ -82,10 +91,11 @@ class Suite:
                     continue
                 if only_protocol and Path(only_protocol).name != Path(protocol).name:
                     continue
+                sources = [self._source(registry, name, data_paths) for name in grid.data]
                 yield RunRequest(
                     detector=detector,
                     protocol=self._resolve_protocol(protocol),
-                    data=[self._source(registry, name, data_paths) for name in grid.data],
+                    data=with_declarations(sources, Declarations.of(grid.labels, grid.columns)),
                     preset=grid.preset,
                     options=self._resolve_option_paths(registry, detector, options),
                     seeds=grid.seeds,

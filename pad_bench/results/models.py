@@ -6,6 +6,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from pad_bench.api import UserError
+from pad_bench.datasets.declarations import Declarations
 from pad_bench.storage import models_folder
 
 
@@ -17,6 +18,8 @@ class ModelProvenance(BaseModel, frozen=True):
 
     data: list[str] | None = []
     """The `--data` arguments. None if a manifest was a DataFrame, which has no path."""
+    declared: list[Declarations] = []
+    """The `--label` and `--column` with which each of the data's sources was read."""
     plugins: list[Path] = []
     options: dict[str, Any] = {}
 

@@ -1,6 +1,5 @@
 """Reads a folder of portraits, works out whom each one shows, and aligns the faces."""
 
-import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -10,6 +9,7 @@ from PIL import Image
 from pad_bench.api import Pixels, UserError
 from pad_bench.api.errors import unknown_name_error
 from pad_bench.console import abbreviate, note
+from pad_bench.datasets.subject_names import subjects_from_names
 from pad_bench.media.images import UnreadableFile, is_image, read_image
 from pad_bench.parallel import map_threads
 from pad_bench.preprocessing.faces import Face, find_face
@@ -27,7 +27,6 @@ from pad_bench.storage import file_digest
 MAX_PORTRAITS = 10_000
 ALIGNED_LANDMARKS = np.array([-0.5, 0.5, 0.6j, -0.4 + MOUTH_V * 1j, 0.4 + MOUTH_V * 1j])
 """The canvas positions (u + iv) of MTCNN's points: the eyes, the nose and the mouth's corners."""
-WORD_OR_NUMBER = re.compile(r"[^\W\d_]+|\d+")
 
 
 def photo_portraits(folder: Path, rule: str) -> list[AlignedPortrait]:
@@ -82,7 +81,7 @@ def name_subjects(files: Sequence[Path], rule: str) -> list[str]:
     harmless, but treating one person as two could put them on both sides of a split.
     """
     subjects_by_rule = {
-        "name": _subjects_from_file_names(files),
+        "name": subjects_from_names([file.stem for file in files]),
         "folder": [file.parent.as_posix().lower() for file in files],
         "file": [file.with_suffix("").as_posix().lower() for file in files],
     }
@@ -106,29 +105,6 @@ def name_subjects(files: Sequence[Path], rule: str) -> list[str]:
         f"Cannot tell whether {files[0]} shows the person {folders[0]!r} or {names[0]!r}. "
         "Pass --subjects folder or --subjects name."
     )
-
-
-def _subjects_from_file_names(files: Sequence[Path]) -> list[str]:
-    """Return each file name's first word or number after the start that all names share.
-
-    Among `img_001_03.jpg`, `img_001_08.jpg` and `img_002_03.jpg`, the first two both show `001`.
-    """
-    words_by_file = [WORD_OR_NUMBER.findall(file.stem.lower()) for file in files]
-    shared_words = 0
-    for words_at_position in zip(*words_by_file, strict=False):
-        if len(set(words_at_position)) > 1:
-            break
-        shared_words += 1
-
-    subjects = []
-    for words in words_by_file:
-        if len(words) > shared_words:
-            subjects.append(words[shared_words])
-        elif words:
-            subjects.append(words[0])
-        else:
-            subjects.append("unnamed")
-    return subjects
 
 
 def read_portrait(file: Path) -> tuple[Image.Image, Face] | None:

@@ -6,6 +6,7 @@ from itertools import combinations
 
 from pad_bench.api import Dataset, Sample, UserError
 from pad_bench.console import abbreviate
+from pad_bench.datasets.attributes import has_guessed_subject
 from pad_bench.splits.fold import Fold, subjects_of, unique_samples
 from pad_bench.splits.links import describe_links
 from pad_bench.splits.protocol import Protocol
@@ -88,6 +89,11 @@ def split_caveats(folds: Sequence[Fold]) -> list[str]:
     anonymous_count = sum(not sample.subjects for sample in samples)
     if anonymous_count:
         caveats.append(no_subject_caveat(f"{anonymous_count:,} of {len(samples):,}"))
+    if any(map(has_guessed_subject, samples)):
+        caveats.append(
+            "POSSIBLE LEAK: subjects were guessed from names, so one person may be in both "
+            "training and test."
+        )
     if not all(fold.dev_by_subject for fold in folds):
         caveats.append("POSSIBLE LEAK: with so few subjects, the dev set shares some with train.")
     return caveats

@@ -12,24 +12,11 @@ import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
 
 from pad_bench.api import Dataset, Sample
+from pad_bench.datasets.attributes import VIDEO_COLUMNS, has_guessed_subject
 from pad_bench.preprocessing.similarity import Thumbnails, similarity_groups
 from pad_bench.tabular import vocabulary
 from pad_bench.tabular.vocabulary import LINKED_TO
 
-VIDEO_COLUMNS = (
-    "video",
-    "video_id",
-    "videoid",
-    "video_key",
-    "video_name",
-    "video_file",
-    "video_path",
-    "source_video",
-    "clip",
-    "clip_id",
-    "clip_name",
-)
-"""The manifest columns that can name a sample's video. The first one with a value is used."""
 MAX_PEOPLE_IN_VIDEO = 4
 """If more subjects than this share a video name, the dataset numbers each subject's own videos."""
 MAX_SIMILAR_SHARE = 1 / 3
@@ -159,7 +146,7 @@ def _has_reliable_subject(sample: Sample) -> bool:
     A column such as `client` or `user` may name someone else. A subject that came from such a
     column can be recognised, because the manifest reader also keeps that column as an attribute.
     """
-    if not sample.subjects:
+    if not sample.subjects or has_guessed_subject(sample):
         return False
     doubtful_columns = _DOUBTFUL_SUBJECT_COLUMNS.intersection(sample.attributes)
     doubtful_names = [

@@ -20,8 +20,9 @@ from pad_bench.api import (
     UserError,
     unknown_name_error,
 )
+from pad_bench.datasets.declarations import NOTHING_DECLARED, Declarations
 from pad_bench.datasets.loading import load_dataset
-from pad_bench.datasets.sources import parse_source, source_at
+from pad_bench.datasets.sources import parse_source, source_at, with_declarations
 from pad_bench.evaluation.metric_plugins import load_metric
 from pad_bench.execution.process import child_environment
 from pad_bench.planning.protocols import find_protocol
@@ -50,6 +51,7 @@ def run_checks(
     options: Mapping[str, object],
     data: Sequence[str | CsvFile],
     device: str,
+    declared: Declarations = NOTHING_DECLARED,
 ) -> list[Finding]:
     """Check what is registered under `name`, or if that is a plugin file, all that it registers."""
     file = Path(name).expanduser().resolve() if name.lower().endswith(".py") else None
@@ -76,7 +78,7 @@ def run_checks(
             }
             found += run_in_order(entry.name, {}, checks)
             if isinstance(entry.spec, DetectorSpec) and found[-1].status == "passed":
-                found += _train_and_score(entry, registry, options, data, device)
+                found += _train_and_score(entry, registry, options, data, device, declared)
     return found
 
 
@@ -166,13 +168,14 @@ def _train_and_score(
     changes: Mapping[str, object],
     data: Sequence[str | CsvFile],
     device: str,
+    declared: Declarations,
 ) -> Iterator[Finding]:
     from pad_bench.training.device import pick_device  # imports torch, which is slow
 
     detector_class = load_detector(entry)
     options = make_options(detector_class.options_class, "quick", changes)
-    if data:
-        sources = [parse_source(registry, argument) for argument in data]
+    sources = with_declarations([parse_source(registry, argument) for argument in data], declared)
+    if sources:
         faces = own_faces(load_dataset(registry, sources), options.crop())
     else:
         faces = drawn_faces(options.crop())

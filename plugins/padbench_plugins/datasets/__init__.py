@@ -21,7 +21,7 @@ def padbench_datasets() -> Iterator[DatasetSpec]:
     )
     yield DatasetSpec(
         name="manifest",
-        summary="Your own stills, videos or frame folders, in a CSV file",
+        summary="Your own stills and videos, in a CSV file or in class folders",
         code=f"{__name__}.manifest:Manifest",
     )
     yield DatasetSpec(
