@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 import pad_bench
 from helpers import by_metric, enter, padbench, random_scores, refusal, save, write_listing
 from pad_bench.api import UserError
+from pad_bench.scores import building
 
 SCORES = "a.jpg 0.9\nb.jpg 0.8\nc.jpg 0.2\nd.jpg 0.1\n"
 KEY = "a.jpg bonafide\nc.jpg spoof\nb.jpg bonafide\nd.jpg spoof\n"
@@ -55,6 +56,7 @@ def test_a_challenges_two_files_are_joined_by_id():
     ("scores", "key", "options"),
     [
         ("filename,prediction\n" + SCORES.replace(" ", ","), "file class\n" + KEY, {}),
+        (SCORES.replace(" ", ",").replace("\n", ",\n"), KEY.replace(" ", ";;"), {}),
         ("utt score\n" + SCORES, "utt label\n" + KEY, {}),
         ("# id score\n" + SCORES, "The key of the challenge\n\n" + KEY, {}),
         (SCORES.replace(".9", ",9").replace(".8", ",8"), KEY.replace(" ", "\t"), {}),
@@ -139,6 +141,7 @@ def test_frames_are_averaged_whichever_file_names_the_video(scores, key):
         (SCORES.replace("d.jpg 0.1\n", ""), KEY, "lacks 1 of the samples in k.txt: d.jpg."),
         ("a.jpg live 0.9\nb.jpg live 0.8\nc.jpg fake 0.2", KEY, "samples in k.txt: d.jpg."),
         (SCORES.replace("d.", "D."), KEY, "d.jpg. It has 1 that the key lacks: D.jpg."),
+        (SCORES.replace("0.9", "FAIL"), KEY, "'a.jpg' whose score is not valid"),
         (SCORES + "a.jpg 0.5", KEY, "s.txt, line 5: the id 'a.jpg' is also on line 1"),
         (SCORES + "./a.jpg 0.5", KEY, "s.txt, line 5: the id './a.jpg' is also on line 1"),
         (SCORES, KEY + "c.jpg live", "k.txt, line 5: the id 'c.jpg' is also on line 2"),
@@ -176,6 +179,12 @@ def test_frames_are_averaged_whichever_file_names_the_video(scores, key):
 def test_a_fault_is_named(scores, key, message):
     arguments = [save(scores, "s.txt"), "--key", save(key, "k.txt"), "--label", "1=live"]
     assert message in refusal("evaluate", *arguments, *LIVE_IS_HIGH)
+
+
+def test_the_limit_on_joined_rows(monkeypatch):
+    monkeypatch.setattr(building, "MAX_JOINED_ROWS", 4)
+    with pytest.raises(UserError, match=r"key\.txt has over 4 rows"):
+        evaluate(SCORES, KEY + "e.jpg spoof")
 
 
 def test_a_missing_score_is_a_non_response_only_on_request_and_with_a_caveat():

@@ -16,19 +16,21 @@ from numpy.typing import NDArray
 
 from pad_bench.api import Scores, UserError
 from pad_bench.media.images import IMAGE_SUFFIXES
-from pad_bench.scores.layouts import Layout
+from pad_bench.scores.layouts import Layout, ScoreFileOptions
 from pad_bench.scores.names import (
     MISSING_CODE,
     merge_spellings,
     name_hashes,
     spreadsheet_may_respell,
 )
-from pad_bench.scores.numbers import FailureCodes, ScoreParser, parse_score
+from pad_bench.scores.numbers import ScoreParser, parse_score
 from pad_bench.tabular import vocabulary
 from pad_bench.tabular.csv_reader import CsvFile, Rows
 from pad_bench.tabular.formulas import unescape_formula
 
 MAX_ROWS = 50_000_000
+MAX_JOINED_ROWS = 10_000_000
+"""The limit for a key and for its scores. It is lower because the text of their ids is kept."""
 BATCH = 2000
 """The number of rows that are held as text at a time."""
 SAMPLE_ID_COLUMNS = ("id", "video", vocabulary.LINKED_TO)
@@ -87,9 +89,7 @@ class _Batch:
 class TableBuilder:
     """Turns each batch into arrays, and at the end joins the arrays into `ScoreFile.rows`."""
 
-    def __init__(
-        self, layout: Layout, text_columns: list[str], failure_codes: FailureCodes
-    ) -> None:
+    def __init__(self, layout: Layout, text_columns: list[str], options: ScoreFileOptions) -> None:
         self.row_count = 0
         self.respelled_subjects: set[str] = set()
         self.simulated = False
@@ -98,7 +98,8 @@ class TableBuilder:
         self.has_other_attacks = False
 
         self._layout = layout
-        self._failure_codes = failure_codes
+        self._failure_codes = options.failure_codes
+        self._max_rows = MAX_JOINED_ROWS if options.has_key else MAX_ROWS
         self._arrays: dict[str, list[NDArray[Any]]] = defaultdict(list)
         """The arrays of each column of the table, one for each batch so far."""
         self._species_codes: dict[str, int] = {}
@@ -111,8 +112,8 @@ class TableBuilder:
         parser = ScoreParser()
         while batch_rows := list(islice(rows, BATCH)):
             self.row_count += len(batch_rows)
-            if self.row_count > MAX_ROWS:
-                raise UserError(f"{file} has over {MAX_ROWS:,} rows, which is the limit.")
+            if self.row_count > self._max_rows:
+                raise UserError(f"{file} has over {self._max_rows:,} rows, which is the limit.")
             self._add_batch(_Batch(file, self._layout, batch_rows), parser)
         if cell := parser.first_ambiguous_cell(uses_semicolons=self._layout.uses_semicolons):
             problem = (

@@ -52,7 +52,7 @@ def guess_columns(
     for min_columns in (2, 1):
         rows = headerless.top_rows(file, min_columns)
         columns = _top_columns(file, rows, tests)
-        if len(columns) == 2 and _may_be_decimal_commas(file, columns[1]):
+        if columns.keys() == {1, 2} and _may_be_decimal_commas(file, columns[1]):
             continue
         numbers = _as_numbers(chosen, rows)
         if columns and numbers is not None:
@@ -72,13 +72,14 @@ def guess_id_column(table: Table, taken: Collection[int]) -> int | None:
 
 
 def _top_columns(file: CsvFile, rows: list[list[str]], tests: CellTests) -> Columns:
-    """Return the cells of each column in a file's first rows, without the header or a title."""
+    """Return the cells of each column that is in use, without the header or a title."""
 
     def is_heading(cells: list[str]) -> bool:
         return not any(cell and (tests.is_label(cell) or tests.is_score(cell)) for cell in cells)
 
     rows = rows[1:] if isinstance(file, CsvText) else list(dropwhile(is_heading, rows))
-    return dict(enumerate(zip(*rows, strict=True), start=1))
+    columns = enumerate(zip(*rows, strict=True), start=1)
+    return {number: cells for number, cells in columns if any(cells)}
 
 
 def _may_be_decimal_commas(file: CsvFile, first_column: Sequence[str]) -> bool:

@@ -131,4 +131,4 @@ def _no_columns_error(file: CsvFile, chosen: ChosenColumns, *, needs_labels: boo
 def read_key(source: str | CsvFile, layout: Layout, text_columns: Collection[str]) -> ScoreFile:
     """Read the rows of a key. Keep the text of its ids and splits, and of the `text_columns`."""
     texts = [*text_columns, *ID_COLUMNS, "attack", "split"]
-    return read_layout(str(source), layout, ScoreFileOptions(), texts)
+    return read_layout(str(source), layout, ScoreFileOptions(has_key=True), texts)

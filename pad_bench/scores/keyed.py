@@ -165,7 +165,8 @@ def _joined(pair: _Pair, unscored: NDArray[np.bool_], keys: KeyOptions) -> Score
     unscored = unscored & (match.first_key_rows == np.arange(len(key.rows)))
     missing = matching.name_rows(key, match.columns[1], unscored)
     extra = matching.name_rows(scores, match.columns[0], ~match.is_in_key)
-    _refuse_row_taken_for_header(key, extra)
+    _refuse_row_taken_for_header(key, extra, "label", "--label")
+    _refuse_row_taken_for_header(scores, missing, "score", "--no-response")
 
     caveats = []
     if missing:
@@ -184,13 +185,18 @@ def _joined(pair: _Pair, unscored: NDArray[np.bool_], keys: KeyOptions) -> Score
     return _checked(replace(join(scores, key, match, unscored), caveats=caveats))
 
 
-def _refuse_row_taken_for_header(key: ScoreFile, extra: list[str]) -> None:
-    """Refuse a key whose header names a scored sample: it is a first row with an invalid label."""
-    for name in extra:
-        if column_name(name) in key.layout.columns:
+def _refuse_row_taken_for_header(
+    file: ScoreFile, lacking: list[str], role: str, option: str
+) -> None:
+    """Refuse a file whose header has an id that the file seems to lack.
+
+    That line is a first row with an invalid cell in the `role`, which `option` could declare.
+    """
+    for name in lacking:
+        if column_name(name) in file.layout.columns:
             raise UserError(
-                f"{key.source} begins with a row for {name!r} whose label is not valid. Correct "
-                "the label, or declare it with --label."
+                f"{file.source} begins with a row for {name!r} whose {role} is not valid. Correct "
+                f"the {role}, or declare it with {option}."
             )
 
 

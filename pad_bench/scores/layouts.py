@@ -58,7 +58,7 @@ class ScoreFileOptions:
     failure_codes: FailureCodes = field(default_factory=FailureCodes)
     """The values that the file has in place of a score where the system gave no response."""
     has_key: bool = False
-    """True if the file will be joined with a key, so that it needs no labels of its own."""
+    """True if the file is a key or will be joined with one, so that it may lack labels."""
 
 
 STORED_JOB_OPTIONS = ScoreFileOptions("attack", columns={"label": "label"}, stored=True)

@@ -106,7 +106,7 @@ def read_layout(
 ) -> ScoreFile:
     """Read the rows of a score file or a key. The scores keep the file's own sign."""
     text_columns = [name for name in dict.fromkeys(text_columns) if name in layout.columns]
-    builder = TableBuilder(layout, text_columns, options.failure_codes)
+    builder = TableBuilder(layout, text_columns, options)
     for file, read_rows in layout.sources:
         builder.add_file(file, read_rows())
     if builder.row_count == 0:
