@@ -86,12 +86,11 @@ def measure_cues(samples: Sequence[Sample], digests: Mapping[str, str], frames: 
     boxes = np.array([each.box for each in properties])
     sizes = np.array([each.size for each in properties]).reshape(-1, 2)
     cells = np.array([each.cells for each in properties])
-    formats = sorted({encoding.format for encoding in encodings})
     # As a share of the frame's area, so that this cue does not repeat the frame's size or shape.
     face_areas = boxes[:, 2:].prod(axis=1, keepdims=True)
     features = {
         "image-size": np.log(sizes),
-        "format": [[encoding.format == name for name in formats] for encoding in encodings],
+        "format": _format_features(encodings),
         "jpeg-tables": [_jpeg_features(encoding) for encoding in encodings],
         "frame-rate": [_frame_rate_features(encoding) for encoding in encodings],
         "face-size": np.log(face_areas) / 2,
@@ -115,6 +114,14 @@ def _read_properties(sample: Sample, crops: CropCache) -> _SampleProperties:
         box[:2] += box[2:] / 2  # from the top left corner to the centre
     cells = np.asarray(image.resize((GRID_SIZE, GRID_SIZE), Image.Resampling.BOX))
     return _SampleProperties(image.size, encoding_of(sample.path), box, bool(face_boxes), cells)
+
+
+def _format_features(encodings: Sequence[Encoding]) -> list[list[bool]]:
+    """Return whether each file has each of the traits that only some of the files have."""
+    traits = [encoding.traits for encoding in encodings]
+    # If all files are alike, one constant column keeps the cue in the table, at chance level.
+    columns = sorted(set.union(*traits) - set.intersection(*traits)) or [""]
+    return [[column in file_traits for column in columns] for file_traits in traits]
 
 
 def _jpeg_features(encoding: Encoding) -> list[float]:

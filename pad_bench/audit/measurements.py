@@ -16,8 +16,9 @@ from pad_bench.audit.cues import CUES, Cues, measure_cues
 from pad_bench.cache.entries import CacheMiss, read_block, write_entry
 from pad_bench.cache.folders import entry_file
 from pad_bench.keys.syntax import source_digest
+from pad_bench.media import encoding
 from pad_bench.planning.benchmark import Benchmark
-from pad_bench.preprocessing import similarity
+from pad_bench.preprocessing import crop_cache, similarity
 from pad_bench.preprocessing.similarity import Thumbnails, similarity_groups
 from pad_bench.storage import digest
 
@@ -78,5 +79,6 @@ def measurements_of(benchmark: Benchmark) -> Measurements:
 
 def _cache_file(data_digest: str) -> Path:
     """Return the cache file for this data. Its name changes when the measuring code does."""
-    code_digest = source_digest(Path(str(module.__file__)) for module in (cues_module, similarity))
-    return entry_file("audits", digest([data_digest, code_digest]), ".audit")
+    modules = (cues_module, encoding, similarity)
+    code_digest = source_digest(Path(str(module.__file__)) for module in modules)
+    return entry_file("audits", digest([data_digest, code_digest, crop_cache.VERSION]), ".audit")

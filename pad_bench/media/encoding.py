@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from PIL import Image, JpegImagePlugin
 
-from pad_bench.media.images import IMAGE_SUFFIXES, frame_files
+from pad_bench.media.images import UnreadableFile, frame_files, is_still, open_still
 
 
 class Encoding(NamedTuple):
@@ -20,6 +20,22 @@ class Encoding(NamedTuple):
     """Pillow's code for the chroma subsampling of a JPEG file, or -1 if there is no such code."""
     frame_rate: float | None = None
     """A video's frames per second. None for an image, or if the video declares no rate."""
+    colour_space: str = "sRGB"
+    """The name of the colour space that padbench converts the file from, such as `BT.2020 HLG`."""
+    channels: str = ""
+    """The channels and their depth: a Pillow mode such as `L`, or a video's pixel format."""
+    pixel_aspect: float = 1
+    """The width of a stored pixel divided by its height."""
+
+    @property
+    def traits(self) -> set[str]:
+        """The properties that the audit's format cue compares, each as a phrase."""
+        return {
+            f"format {self.format}",
+            f"colour space {self.colour_space}",
+            f"channels {self.channels}",
+            f"pixel aspect {self.pixel_aspect:.2f}",
+        }
 
     @property
     def compression_strength(self) -> int:
@@ -44,19 +60,46 @@ def encoding_of(path: Path) -> Encoding:
     if path.is_dir():
         files = frame_files(path)
         path = files[len(files) // 2]
-    if path.suffix.lower() not in IMAGE_SUFFIXES:
-        from pad_bench.media.video import codec_and_frame_rate
-
-        codec, frame_rate = codec_and_frame_rate(path)
-        return Encoding(f"{codec} in {path.suffix.lower()}", frame_rate=frame_rate)
+    if not is_still(path):
+        return _video_encoding(path)
     try:
-        with Image.open(path) as image:
-            if not isinstance(image, JpegImagePlugin.JpegImageFile):
-                return Encoding(str(image.format))
-            tables = tuple(tuple(table) for _, table in sorted(image.quantization.items()))
-            return Encoding("JPEG", tables, JpegImagePlugin.get_sampling(image))
-    except OSError:  # a folder can be readable although its middle frame is damaged
+        return _still_encoding(path)
+    except UnreadableFile:  # a folder can be readable although its middle frame is damaged
         return Encoding("unknown")
+
+
+def _video_encoding(path: Path) -> Encoding:
+    from pad_bench.media import video  # imported late, so that stills need no FFmpeg
+
+    properties = video.properties(path)
+    return Encoding(
+        f"{properties.codec} in {path.suffix.lower()}",
+        frame_rate=properties.frame_rate,
+        colour_space=properties.colour_codes.name,
+        channels=properties.pixel_format,
+        pixel_aspect=properties.pixel_aspect,
+    )
+
+
+def _still_encoding(path: Path) -> Encoding:
+    with open_still(path) as (image, colour_space):
+        encoding = Encoding(
+            str(image.format),
+            colour_space=colour_space.name if colour_space else "sRGB",
+            channels=_still_channels(image),
+        )
+        if not isinstance(image, JpegImagePlugin.JpegImageFile):
+            return encoding
+        tables = tuple(tuple(table) for _, table in sorted(image.quantization.items()))
+        subsampling = JpegImagePlugin.get_sampling(image)
+        return encoding._replace(format="JPEG", tables=tables, subsampling=subsampling)
+
+
+def _still_channels(image: Image.Image) -> str:
+    """Return an image's mode without transparency, which no detector sees, and a HEIF's depth."""
+    mode = image.mode.removesuffix("A")
+    bit_depth = image.info.get("bit_depth", 8)
+    return mode if bit_depth == 8 else f"{mode} of {bit_depth} bits"
 
 
 def jpeg_round_trip(image: Image.Image, **settings: object) -> Image.Image:

@@ -8,9 +8,9 @@ from PIL import Image
 
 from pad_bench.console import note
 from pad_bench.media.images import (
-    IMAGE_SUFFIXES,
     UnreadableFile,
     frame_files,
+    is_still,
     is_too_large,
     max_bytes,
     read_image,
@@ -24,7 +24,7 @@ Frame = tuple[int, Image.Image]
 
 
 def sample_frames(path: Path, count: int) -> Iterator[Frame]:
-    """Yield up to `count` evenly spaced frames of a sample, as upright RGB images.
+    """Yield up to `count` evenly spaced frames of a sample, as upright sRGB images.
 
     The sample is divided into `count` equal parts. Each part gives its middle frame, or if that
     is damaged, an intact frame near it. Raises `UnreadableFile` if no frame can be decoded.
@@ -35,7 +35,7 @@ def sample_frames(path: Path, count: int) -> Iterator[Frame]:
         raise UnreadableFile("it is empty")
     elif is_too_large(path):
         raise UnreadableFile(f"it is over the limit of {max_bytes(path) // 10**9} GB")
-    elif path.suffix.lower() in IMAGE_SUFFIXES:
+    elif is_still(path):
         frames = iter([(0, read_image(path))])
     else:
         frames = _sample_video(path, count)
@@ -54,7 +54,7 @@ def why_unreadable(path: Path) -> str | None:
         next(sample_frames(path, 1))
     except UnreadableFile as error:
         return str(error)
-    if path.suffix.lower() in IMAGE_SUFFIXES:
+    if is_still(path):
         return None
     from pad_bench.media import video
 
@@ -103,9 +103,10 @@ def _sample_video(path: Path, count: int) -> Iterator[Frame]:
     A part gives the last intact frame that was decoded up to its middle. If there is none, it
     gives the first intact frame after its middle.
     """
-    from pad_bench.media import video  # imported late, so that stills need no FFmpeg
+    from pad_bench.media import video, video_frames  # imported late: stills need no FFmpeg
 
     parts = _equal_parts(video.count_frames(path), count)
+    pixel_aspect = video.properties(path).pixel_aspect
     next_number = 0
     damaged_count = 0
     with closing(video.decode(path)) as frames:
@@ -129,7 +130,7 @@ def _sample_video(path: Path, count: int) -> Iterator[Frame]:
                     break
             if chosen:
                 chosen_number, chosen_frame = chosen
-                yield chosen_number, video.upright_image(chosen_frame)
+                yield chosen_number, video_frames.as_displayed(chosen_frame, pixel_aspect)
     if damaged_count:
         noun = "frame" if damaged_count == 1 else "frames"
         note(f"Skipped {damaged_count} damaged {noun} in {path}.")

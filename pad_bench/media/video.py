@@ -8,16 +8,17 @@ from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
 import av
-import numpy as np
 from av.container import InputContainer
-from PIL import Image
 
+from pad_bench.media.colour_codes import ColourCodes
 from pad_bench.media.images import UnreadableFile, check_pixel_count
 
 MAX_FRAMES = 1_000_000
 TOLERATED_FRAMES = 3
 TOLERATED_SHARE = 0.01
 """A video still counts as intact if it lacks this share of its length plus `TOLERATED_FRAMES`."""
+SQUARE_PIXEL_TOLERANCE = 0.01
+"""Pixels that are this close to square count as square. Scaling a video often makes them so."""
 _DEFAULT_FRAME_RATE = 25
 """The frames per second to assume if FFmpeg can neither read nor guess a video's frame rate."""
 _CONTAINERS_WITH_DURATION = {"matroska", "mov", "flv"}
@@ -25,6 +26,19 @@ _CONTAINERS_WITH_DURATION = {"matroska", "mov", "flv"}
 
 DecodedFrame: TypeAlias = av.VideoFrame | None
 """A decoded frame, or None if the frame is damaged."""
+
+
+class VideoProperties(NamedTuple):
+    """How a video is encoded."""
+
+    codec: str
+    frame_rate: float | None
+    """The frames per second, or None if the video declares no rate."""
+    pixel_format: str
+    """FFmpeg's name for the bit depth and chroma subsampling, such as `yuv420p10le`."""
+    colour_codes: ColourCodes
+    pixel_aspect: float
+    """The sample aspect ratio: the width of a stored pixel divided by its height."""
 
 
 class _PacketSummary(NamedTuple):
@@ -115,12 +129,20 @@ def _summarise_packets(container: InputContainer) -> _PacketSummary:
     return _PacketSummary(frames, zeroed_frames, end_seconds)
 
 
-def codec_and_frame_rate(path: Path) -> tuple[str, float | None]:
-    """Return the name of a video's codec, and its frames per second if they are known."""
+def properties(path: Path) -> VideoProperties:
+    """Return what a video's header says about its encoding."""
     with _open_video(path) as container:
         stream = container.streams.video[0]
-        frame_rate = float(stream.average_rate) if stream.average_rate else None
-        return stream.codec_context.name, frame_rate
+        codec = stream.codec_context
+        pixel_aspect = float(stream.sample_aspect_ratio or 1)
+        is_square = pixel_aspect <= 0 or abs(pixel_aspect - 1) < SQUARE_PIXEL_TOLERANCE
+        return VideoProperties(
+            codec=codec.name,
+            frame_rate=float(stream.average_rate) if stream.average_rate else None,
+            pixel_format=codec.pix_fmt or "unknown",
+            colour_codes=ColourCodes(codec.color_primaries, codec.color_trc),
+            pixel_aspect=1 if is_square else pixel_aspect,
+        )
 
 
 def decode(path: Path) -> Generator[DecodedFrame | Callable[[], DecodedFrame], None, None]:
@@ -139,31 +161,6 @@ def decode(path: Path) -> Generator[DecodedFrame | Callable[[], DecodedFrame], N
         yield from _decode_packet(stream, None)
 
 
-def upright_image(frame: av.VideoFrame) -> Image.Image:
-    """Return the frame as an RGB image, rotated and mirrored as its display matrix says."""
-    try:
-        check_pixel_count(frame.width, frame.height)
-        pixels = frame.to_ndarray(format="rgb24")
-    except av.FFmpegError as error:
-        raise UnreadableFile(error.strerror) from error
-
-    # `frame.rotation` would mistake a mirror image for a rotation by 180 degrees, so the matrix is
-    # read here. It says that the stored pixel (x, y) is displayed at (a x + c y, b x + d y).
-    matrix = frame.side_data.get("DISPLAYMATRIX")
-    if matrix is not None:
-        a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5].tolist()
-        if abs(b) > abs(a):  # a quarter turn, which swaps rows and columns
-            pixels = pixels.swapaxes(0, 1)
-            x_direction, y_direction = c, b
-        else:
-            x_direction, y_direction = a, d
-        if y_direction < 0:
-            pixels = pixels[::-1]
-        if x_direction < 0:
-            pixels = pixels[:, ::-1]
-    return Image.fromarray(pixels)
-
-
 def _open_video(path: Path) -> InputContainer:
     try:
         # The path is absolute, so that FFmpeg cannot mistake a name with a colon for a URL.
@@ -175,7 +172,18 @@ def _open_video(path: Path) -> InputContainer:
     if not container.streams.video or container.streams.video[0].codec_context is None:
         container.close()
         raise UnreadableFile("it has no video stream that can be decoded")
+    if _is_no_video_format(container.format.name):
+        container.close()
+        raise UnreadableFile("it is not a video, nor an image in any format that padbench reads")
     return container
+
+
+def _is_no_video_format(name: str) -> bool:
+    """Return whether FFmpeg has taken a still or a text for a video.
+
+    It would ignore a still's colour profile and orientation. Motion JPEG may open as `jpeg_pipe`.
+    """
+    return name in ("ico", "image2", "tty") or (name.endswith("_pipe") and name != "jpeg_pipe")
 
 
 def _video_packets(container: InputContainer) -> Iterator["av.Packet[av.VideoStream]"]:

@@ -28,7 +28,11 @@ class CueText(NamedTuple):
 EQUALISE_ADVICE = "Run with --equalise, and see what `padbench control` reproduces."
 CUE_TEXTS = {
     "image-size": CueText("image\nsize", EQUALISE_ADVICE),
-    "format": CueText("\nformat", f"Store both classes in one format. {EQUALISE_ADVICE}"),
+    "format": CueText(
+        "\nformat",
+        "The classes differ in file format, colour space (such as HDR), channels or pixel shape. "
+        f"Record and store both in the same way. {EQUALISE_ADVICE}",
+    ),
     "jpeg-tables": CueText(
         "JPEG\ntables", f"Encode both classes with one encoder. {EQUALISE_ADVICE}"
     ),
