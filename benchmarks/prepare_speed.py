@@ -22,7 +22,9 @@ from harness import peak_memory
 from pad_bench.api import Box, Crop, Sample
 from pad_bench.media.digests import content_digests
 from pad_bench.preprocessing.crop_cache import CropCache
-from pad_bench.preprocessing.faces import find_face, resize, square_around
+from pad_bench.preprocessing.face_region import region_around
+from pad_bench.preprocessing.faces import find_face
+from pad_bench.preprocessing.resizing import resize
 from pad_bench.preprocessing.settings import Preprocessing
 from pad_bench.simulation.drawing import drawn_portraits
 
@@ -57,7 +59,8 @@ def plainly(sample, numbers, mtcnn):
             if number in numbers:
                 image = frame.to_image()
                 left, top, right, bottom = corners = mtcnn.detect(image)[0][0].astype(float)
-                resize(square_around(image, Box(left, top, right - left, bottom - top), 1), Crop())
+                box = Box(left, top, right - left, bottom - top)
+                resize(region_around(image, box, Crop()), Crop())
                 yield corners
 
 

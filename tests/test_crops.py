@@ -7,6 +7,7 @@ from PIL import Image
 
 from helpers import cached
 from pad_bench.api import Box, Crop, Sample
+from pad_bench.preprocessing.face_region import region_around
 from pad_bench.preprocessing.faces import find_face
 from pad_bench.simulation.canvas import EYE_DISTANCE, ORIGIN
 from pad_bench.simulation.drawing import drawn_portraits
@@ -67,3 +68,58 @@ def test_shrinking_by_area_weighs_parts_of_pixels(still):
     (image,) = cropped(replace(still, face=Box(0, 0, 30, 30)), Crop(20, shrink="area"))
     expected = NOISE[:30, :30].repeat(2, 0).repeat(2, 1).reshape(20, 3, 20, 3, 3).mean((1, 3))
     np.testing.assert_allclose(image, expected, atol=0.51)
+
+
+def bilinear(pixels, size):
+    """Interpolate each new pixel on its own, with pixel centres at half-integers."""
+    height, width = pixels.shape[:2]
+    result = np.empty((size, size, 3))
+    for row, column in np.ndindex(size, size):
+        y = np.clip((row + 0.5) * height / size - 0.5, 0, height - 1)
+        x = np.clip((column + 0.5) * width / size - 0.5, 0, width - 1)
+        weights = np.outer(1 - abs(np.arange(height) - y), np.ones(width)).clip(0)
+        weights *= (1 - abs(np.arange(width) - x)).clip(0)
+        result[row, column] = np.tensordot(weights, pixels, 2)
+    return result
+
+
+@pytest.mark.parametrize("size", [7, 30, 70])
+def test_linear_resizing_does_not_antialias(still, size):
+    (image,) = cropped(replace(still, face="whole"), Crop(size, shrink="linear"))
+    np.testing.assert_allclose(image, bilinear(NOISE, size), atol=0.51)
+    (smooth,) = cropped(replace(still, face="whole"), Crop(size, shrink="linear-antialiased"))
+    assert smooth.std() < image.std()
+
+
+@pytest.mark.parametrize(
+    ("box", "scale", "columns", "rows"),
+    [
+        (Box(30, 20, 10, 16), 2, (25, 46), (12, 45)),
+        (Box(0, 40, 10, 16), 2, (0, 21), (27, 60)),  # shifted into the corner
+        (Box(30, 20, 10, 29.5), 2.7, (25, 46), (0, 60)),  # only a scale of 2 fits
+    ],
+)
+def test_a_box_shaped_region_keeps_its_shape_within_the_frame(box, scale, columns, rows):
+    region = region_around(Image.fromarray(NOISE), box, Crop(scale=scale, shape="box"))
+    np.testing.assert_array_equal(region, NOISE[slice(*rows), slice(*columns)])
+
+
+@pytest.mark.parametrize(
+    ("padding", "row_above", "column_after"),
+    [
+        ("black", 0, 0),
+        ("edge", NOISE[0, 50:], NOISE[:25, 79]),
+        ("mirror", NOISE[1, 50:], NOISE[:25, 78]),
+    ],
+)
+def test_a_padded_crop_stays_centred_on_the_face(still, padding, row_above, column_after):
+    (image,) = cropped(replace(still, face=Box(60, -5, 20, 20)), Crop(40, 2, padding=padding))
+    np.testing.assert_array_equal(image[15:, :30], NOISE[:25, 50:])
+    np.testing.assert_array_equal(image[14, :30], row_above)
+    np.testing.assert_array_equal(image[15:, 30], column_after)
+
+
+def test_each_crop_setting_has_its_own_cache_entry(still):
+    sample = replace(still, face=Box(0, 0, 30, 40))
+    settings = [{}, {"shrink": "linear"}, {"shape": "box"}, {"padding": "edge"}]
+    assert len({cropped(sample, Crop(16, **each)).tobytes() for each in settings}) == 4

@@ -3,7 +3,17 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Protocol, Self, TypeAlias
+from typing import (
+    TYPE_CHECKING,
+    Annotated,
+    Any,
+    ClassVar,
+    Literal,
+    Protocol,
+    Self,
+    TypeAlias,
+    get_args,
+)
 
 from pydantic import BaseModel, ConfigDict
 
@@ -15,17 +25,24 @@ Pixels: TypeAlias = Annotated["NDArray[np.uint8]", "RGB, channels last"]
 Scores: TypeAlias = Annotated["NDArray[np.float64]", "Higher means attack; NaN is no response"]
 Progress: TypeAlias = Callable[[str, int, int], None]
 """Reports progress. It takes the name of the activity, the steps done and the total steps."""
+CropFilter: TypeAlias = Literal["bicubic", "area", "linear", "linear-antialiased"]
+CropShape: TypeAlias = Literal["square", "box"]
+CropPadding: TypeAlias = Literal["none", "black", "edge", "mirror"]
 
 
 @dataclass(frozen=True)
 class Crop:
-    """A square around the face, resized to `size` pixels."""
+    """A region around the face, resized to a square of `size` pixels."""
 
     size: int = 224
     scale: float = 1.0
-    """The square's side, as a multiple of the longer side of the face box."""
-    shrink: Literal["bicubic", "area"] = "bicubic"
-    """The filter that shrinks a square larger than `size`. Enlarging is always bicubic."""
+    """The region's size, as a multiple of the face box's."""
+    shrink: CropFilter = "bicubic"
+    """The filter that shrinks a region larger than `size`.
+
+    `linear` is bilinear without antialiasing, as OpenCV's default is, and `linear-antialiased` is
+    Pillow's bilinear filter. These two also enlarge. With the other two, enlarging is bicubic.
+    """
     enlarge: Literal["always", "as-distributed", "never"] = "always"
     """Whether a face with fewer pixels than `size` is enlarged to that size.
 
@@ -33,10 +50,22 @@ class Crop:
     in its data can fill. All crops of a model have that one size, in `fit` and in `score`.
     `as-distributed` is like `never` for equalised images, and like `always` for the others.
     """
+    shape: CropShape = "square"
+    """`square` takes a square of the face box's longer side. With `box`, the region keeps the
+    face box's shape, and resizing stretches it."""
+    padding: CropPadding = "none"
+    """What fills the part of a region that is outside the frame.
+
+    With `none`, the region is shifted into the frame, and shrunk if necessary. This is the default
+    because padding adds edges that a detector could learn.
+    """
 
     def __post_init__(self) -> None:
         if self.enlarge not in ("always", "as-distributed", "never"):
             raise ValueError(f"enlarge is {self.enlarge!r}, not always, as-distributed or never")
+        for name, kind in [("shrink", CropFilter), ("shape", CropShape), ("padding", CropPadding)]:
+            if getattr(self, name) not in get_args(kind):
+                raise ValueError(f"{name} is {getattr(self, name)!r}, not one of {get_args(kind)}")
 
 
 class Options(BaseModel):

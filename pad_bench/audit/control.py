@@ -18,7 +18,7 @@ from pad_bench.inference.trained_run import LoadedModel, TrainedRun
 from pad_bench.keys.syntax import source_digest
 from pad_bench.media.encoding import Encoding, encoding_of
 from pad_bench.preprocessing.crop_cache import CropCache
-from pad_bench.preprocessing.crop_sample import face_square
+from pad_bench.preprocessing.crop_sample import face_region
 from pad_bench.preprocessing.face_frames import FrameScores
 from pad_bench.preprocessing.face_sizes import face_sizes
 from pad_bench.results.store import StoredJob
@@ -152,14 +152,14 @@ def _score_control(
 
     The samples are the bona fide ones as they are, and a stand-in for each of them in each species.
     """
-    crop_scale = model.preprocessing.crop.scale
+    crop = model.preprocessing.crop
 
     def altered_copies(
         sample: Sample, image: Image.Image, box: Box
     ) -> Iterator[tuple[str, Image.Image | None]]:
-        yield ORIGINAL, face_square(sample, image, box, crop_scale)
+        yield ORIGINAL, face_region(sample, image, box, crop)
         for species, imitation in imitations.items():
-            yield species, face_square(sample, *imitation.apply(sample, image, box), crop_scale)
+            yield species, face_region(sample, *imitation.apply(sample, image, box), crop)
 
     copy_count = 1 + len(imitations)
     by_copy = score_altered_copies(trained, job, model, bona_fides, altered_copies, copy_count)

@@ -12,12 +12,12 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image, ImageFilter
 
-from pad_bench.api import Box, Sample
+from pad_bench.api import Box, Crop, Sample
 from pad_bench.audit.rescoring import score_altered_copies
 from pad_bench.inference.trained_run import TrainedRun
 from pad_bench.keys.syntax import source_digest
 from pad_bench.media.encoding import jpeg_round_trip
-from pad_bench.preprocessing.crop_sample import face_square
+from pad_bench.preprocessing.crop_sample import face_region
 from pad_bench.preprocessing.face_frames import FrameScores
 from pad_bench.results.store import StoredJob
 from pad_bench.results.treated import is_current, write_treated
@@ -26,7 +26,7 @@ from pad_bench.splits.protocol import AS_DISTRIBUTED_SUFFIX
 from pad_bench.storage import digest
 
 Transform = Callable[[Image.Image, float, float, int], Image.Image]
-"""A function of the square around the face, the grade, the face's size in pixels and a seed."""
+"""A function of the region around the face, the grade, the face's size in pixels and a seed."""
 
 
 class Change(NamedTuple):
@@ -35,37 +35,37 @@ class Change(NamedTuple):
     """The strength of the change, in the unit that the transform takes."""
 
 
-def _jpeg(square: Image.Image, quality: float, face_size: float, seed: int) -> Image.Image:
-    return jpeg_round_trip(square, quality=int(quality))
+def _jpeg(region: Image.Image, quality: float, face_size: float, seed: int) -> Image.Image:
+    return jpeg_round_trip(region, quality=int(quality))
 
 
-def _downscale(square: Image.Image, percent: float, face_size: float, seed: int) -> Image.Image:
-    width, height = (max(1, round(side * percent / 100)) for side in square.size)
-    return square.resize((width, height), Image.Resampling.LANCZOS)
+def _downscale(region: Image.Image, percent: float, face_size: float, seed: int) -> Image.Image:
+    width, height = (max(1, round(side * percent / 100)) for side in region.size)
+    return region.resize((width, height), Image.Resampling.LANCZOS)
 
 
-def _blur(square: Image.Image, percent: float, face_size: float, seed: int) -> Image.Image:
+def _blur(region: Image.Image, percent: float, face_size: float, seed: int) -> Image.Image:
     """Apply a Gaussian blur whose radius is a percentage of the face's size."""
-    return square.filter(ImageFilter.GaussianBlur(face_size * percent / 100))
+    return region.filter(ImageFilter.GaussianBlur(face_size * percent / 100))
 
 
-def _sharpen(square: Image.Image, percent: float, face_size: float, seed: int) -> Image.Image:
+def _sharpen(region: Image.Image, percent: float, face_size: float, seed: int) -> Image.Image:
     """Apply an unsharp mask of this strength. Its radius is 0.5% of the face's size, or 1 pixel."""
     radius = max(1, face_size / 200)
-    return square.filter(ImageFilter.UnsharpMask(radius, int(percent), threshold=0))
+    return region.filter(ImageFilter.UnsharpMask(radius, int(percent), threshold=0))
 
 
-def _noise(square: Image.Image, sigma: float, face_size: float, seed: int) -> Image.Image:
+def _noise(region: Image.Image, sigma: float, face_size: float, seed: int) -> Image.Image:
     """Add Gaussian noise with a standard deviation of `sigma` grey levels."""
-    pixels = np.asarray(square)
+    pixels = np.asarray(region)
     noise = np.random.default_rng(seed).standard_normal(pixels.shape, np.float32)
     return Image.fromarray((pixels + sigma * noise).round().clip(0, 255).astype(np.uint8))
 
 
-def _brightness(square: Image.Image, percent: float, face_size: float, seed: int) -> Image.Image:
+def _brightness(region: Image.Image, percent: float, face_size: float, seed: int) -> Image.Image:
     """Scale every pixel to a percentage of its value."""
     lookup_table = [min(255, round(level * percent / 100)) for level in range(256)]
-    return square.point(lookup_table * 3)  # one table for each colour channel
+    return region.point(lookup_table * 3)  # one table for each colour channel
 
 
 CHANGES = {
@@ -97,7 +97,7 @@ def store_robustness(trained: TrainedRun, job: StoredJob) -> None:
             name: trained.samples_in(job, files.test) for name, files in test_sets.items()
         }
         with trained.load_model(job, first_set) as model:
-            alter = partial(_changed_copies, model.preprocessing.crop.scale)
+            alter = partial(_changed_copies, model.preprocessing.crop)
             samples = unique_samples(*samples_by_set.values())
             scores = score_altered_copies(trained, job, model, samples, alter, len(CHANGES))
         for change_name in CHANGES:
@@ -107,13 +107,13 @@ def store_robustness(trained: TrainedRun, job: StoredJob) -> None:
 
 
 def _changed_copies(
-    crop_scale: float, sample: Sample, image: Image.Image, box: Box
+    crop: Crop, sample: Sample, image: Image.Image, box: Box
 ) -> Iterator[tuple[str, Image.Image]]:
-    """Yield the name of each change, and the square around the face after that change."""
-    square = face_square(sample, image, box, crop_scale)
-    if square is None:
+    """Yield the name of each change, and the region around the face after that change."""
+    region = face_region(sample, image, box, crop)
+    if region is None:
         return
     seed = int(digest([sample.id, box])[:8], 16)
     face_size = max(box.width, box.height)
     for name, change in CHANGES.items():
-        yield name, change.transform(square, change.grade, face_size, seed)
+        yield name, change.transform(region, change.grade, face_size, seed)

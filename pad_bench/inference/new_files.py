@@ -13,7 +13,7 @@ from pad_bench.evaluation.measurement import fixed_threshold
 from pad_bench.evaluation.system import SystemScores
 from pad_bench.inference.scoring import score_frames
 from pad_bench.inference.trained_run import TrainedRun
-from pad_bench.preprocessing.crop_sample import Boxes
+from pad_bench.preprocessing.crop_sample import FaceLocations
 from pad_bench.preprocessing.pipeline import InputPipeline
 from pad_bench.preprocessing.unreadable import note_unreadable
 from pad_bench.results.store import StoredJob
@@ -48,7 +48,9 @@ def decide_files(
     trained: TrainedRun, samples: Sequence[Sample], folds: Sequence[str]
 ) -> list[JobDecisions]:
     """Score the samples with the first seed's model of each fold, and apply its dev threshold."""
-    known_boxes: dict[str, Boxes] = {}  # so that the faces are found only once for all folds
+    known_faces: dict[
+        str, FaceLocations
+    ] = {}  # so that the faces are found only once for all folds
     unreadable: dict[str, str] = {}
     outcomes = []
     for job in trained.first_seed_jobs(folds):
@@ -61,7 +63,7 @@ def decide_files(
         with trained.load_model(job, set_files) as model:
             pipeline = InputPipeline(model.preprocessing)
             show_progress = partial(model.context.progress, "Scoring")
-            for frames in pipeline.new_frames(samples, known_boxes, show_progress):
+            for frames in pipeline.new_frames(samples, known_faces, show_progress):
                 scores = frames.split_by_sample(score_frames(model.detector, frames, model.context))
                 for sample, frame_scores in zip(frames.samples, scores, strict=True):
                     is_readable = sample.id not in pipeline.unreadable

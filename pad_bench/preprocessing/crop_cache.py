@@ -17,11 +17,12 @@ from pad_bench.media.digests import content_digests
 from pad_bench.media.frames import sample_frames
 from pad_bench.media.images import IMAGE_SUFFIXES, UnreadableFile
 from pad_bench.parallel import map_threads
-from pad_bench.preprocessing.crop_sample import Boxes, crop_sample
+from pad_bench.preprocessing.crop_sample import FaceLocations, crop_sample
+from pad_bench.preprocessing.face_region import FaceLocation, turn_upright
 from pad_bench.preprocessing.settings import Preprocessing
 from pad_bench.storage import digest
 
-VERSION = 2
+VERSION = 3
 """A part of every cache key, which makes older entries obsolete when it is raised.
 
 Raise it after any change to decoding, face detection or cropping that alters the pixels.
@@ -36,10 +37,15 @@ class FrameInfo(NamedTuple):
     """The description of one sampled frame in an entry's index."""
 
     number: int
-    box: Box | None
-    """The face's box, or None if the frame shows no face."""
+    location: FaceLocation | None
+    """Where the face is, or None if the frame shows no face."""
     side: int
-    """The side of the square around the face, in the frame's own pixels."""
+    """The shorter side of the region around the face, in the frame's own pixels."""
+
+    @property
+    def box(self) -> Box | None:
+        """The face's box in the frame as it was decoded, before any turn."""
+        return self.location.box if self.location else None
 
 
 class CropCache:
@@ -92,7 +98,7 @@ class CropCache:
     def index(self, sample: Sample) -> list[FrameInfo]:
         """Return the description of each frame that was taken from the sample."""
         frames = json.loads(self._read_or_recreate(sample, self.entry_path(sample), _INDEX_BLOCK))
-        return [FrameInfo(number, _box_from_json(box), side) for number, box, side in frames]
+        return [FrameInfo(number, _location_from_json(face), side) for number, face, side in frames]
 
     def has_face(self, sample: Sample) -> bool:
         """Return whether a face was found in at least one of the sample's frames."""
@@ -101,18 +107,22 @@ class CropCache:
     def read(self, sample: Sample, file: Path, position: int) -> Pixels:
         """Return the crop of the frame at this position in the sample's index.
 
-        `entry_path` must be `self.entry_path(sample)`. Passing it saves a hash on every read.
+        `file` must be `self.entry_path(sample)`. Passing it saves a hash on every read.
         """
         side = self.preprocessing.stored_side
         block = self._read_or_recreate(sample, file, _FIRST_CROP_BLOCK + position)
         stored = np.frombuffer(block, np.uint8).reshape(side, side, 3)
         return self.preprocessing.from_stored(stored)
 
-    def frames_with_boxes(self, sample: Sample) -> Iterator[tuple[int, Image.Image, Box | None]]:
-        """Decode a sample again, and yield each frame's number, whole image and cached face box."""
+    def upright_frames(self, sample: Sample) -> Iterator[tuple[int, Image.Image, Box]]:
+        """Decode a sample again, and yield each frame that shows a face, with the face upright.
+
+        Each item has the frame's number, the whole image and the face's box in that image.
+        """
         frames = sample_frames(sample.path, self.preprocessing.frames)
         for (number, image), frame in zip(frames, self.index(sample), strict=True):
-            yield number, image, frame.box
+            if frame.location:
+                yield number, *turn_upright(image, frame.location)
 
     def entry_path(self, sample: Sample) -> Path:
         """Return the path of the sample's entry, which need not exist yet."""
@@ -156,17 +166,17 @@ class CropCache:
     def _create_entry(self, sample: Sample) -> list[bytes]:
         """Crop the sample, store its entry, and return the entry's blocks.
 
-        Detected face boxes are stored separately, so that other crop settings can reuse them.
+        Detected faces are stored separately, so that other crop settings can reuse them.
         """
         needs_detection = sample.face == "detect"
-        boxes_file = entry_file("faces", digest(self._frames_key(sample)), ".boxes")
-        known_boxes = _read_boxes(boxes_file) if needs_detection else None
-        frames = crop_sample(sample, self.preprocessing, known_boxes)
-        if needs_detection and known_boxes is None:
-            boxes = {frame.number: frame.box for frame in frames}
-            write_entry(boxes_file, [json.dumps(boxes).encode()])
+        faces_file = entry_file("faces", digest(self._frames_key(sample)), ".boxes")
+        known_faces = _read_faces(faces_file) if needs_detection else None
+        frames = crop_sample(sample, self.preprocessing, known_faces)
+        if needs_detection and known_faces is None:
+            locations = {frame.number: frame.location for frame in frames}
+            write_entry(faces_file, [json.dumps(locations).encode()])
 
-        index = json.dumps([(frame.number, frame.box, frame.side) for frame in frames])
+        index = json.dumps([(frame.number, frame.location, frame.side) for frame in frames])
         crop_blocks = [frame.image.tobytes() if frame.image else b"" for frame in frames]
         blocks = [index.encode(), *crop_blocks]
         write_entry(self.entry_path(sample), blocks)
@@ -174,7 +184,7 @@ class CropCache:
 
 
 def _other_crop_settings(crop: Crop) -> list[object]:
-    """Return the key's part for any field of `Crop` that `CropCache.file` does not name itself.
+    """Return the key's part for any field of `Crop` that `entry_path` does not name itself.
 
     A field counts only if it differs from its default. So adding an optional field to `Crop`
     invalidates no entry, and a crop that uses the field never gets another crop's pixels.
@@ -188,14 +198,17 @@ def _other_crop_settings(crop: Crop) -> list[object]:
     ]
 
 
-def _read_boxes(file: Path) -> Boxes | None:
-    """Return the cached face boxes of a sample, or None if they are missing or damaged."""
+def _read_faces(file: Path) -> FaceLocations | None:
+    """Return the cached face locations of a sample, or None if they are missing or damaged."""
     try:
-        boxes = json.loads(read_block(file))
+        locations = json.loads(read_block(file))
     except CacheMiss:
         return None
-    return {int(number): _box_from_json(box) for number, box in boxes.items()}
+    return {int(number): _location_from_json(location) for number, location in locations.items()}
 
 
-def _box_from_json(values: list[float] | None) -> Box | None:
-    return Box(*values) if values else None
+def _location_from_json(location: tuple[list[float], int] | None) -> FaceLocation | None:
+    if location is None:
+        return None
+    box, quarter_turns = location
+    return FaceLocation(Box(*box), quarter_turns)

@@ -16,13 +16,13 @@ class Equalising:
     quality: int
     """The JPEG quality, from 1 to 100."""
 
-    def apply(self, square: Image.Image, scale: float) -> Image.Image:
-        """Resize the square around a face to the common size, and compress it as a JPEG.
+    def apply(self, region: Image.Image, scale: float) -> Image.Image:
+        """Resize the region around a face to the common size, and compress it as a JPEG.
 
-        The square must have its original pixels, so that it is resampled only once.
+        The region must have its original pixels, so that it is resampled only once.
         """
         side = self.side(scale)
-        resized = square.resize((side, side), Image.Resampling.LANCZOS)
+        resized = region.resize((side, side), Image.Resampling.LANCZOS)
         return jpeg_round_trip(resized, quality=self.quality)
 
     def side(self, scale: float) -> int:

@@ -1,60 +1,89 @@
-"""Finds faces with the MTCNN face detector, cuts out the square around one, and resizes it."""
+"""Finds the faces in a frame, also if they are dark, fill the frame or lie on their side.
 
-import threading
-from functools import cache
-from typing import Any, NamedTuple
+A bona fide face that is missed counts as a rejection for every detector, so any bias of this
+search becomes theirs. `benchmarks/face_finding.py` measures it by condition and group.
+"""
 
-import numpy as np
-from numpy.typing import NDArray
+import math
+from typing import NamedTuple
+
 from PIL import Image
 
-from pad_bench.api import Box, Crop
+from pad_bench.preprocessing import mtcnn
+from pad_bench.preprocessing.boxes import overlap
+from pad_bench.preprocessing.mtcnn import Face as Face
+from pad_bench.preprocessing.search_image import Region, SearchImage, make_search_image
 
-
-class DetectionScale(NamedTuple):
-    """The resolution of one attempt to detect faces."""
-
-    max_image_side: int
-    """A larger image is shrunk until its longer side has this many pixels."""
-    min_face_side: int
-    """The side of the smallest face to look for, in pixels of the shrunk image."""
-
-
-DETECTION_SCALES = (DetectionScale(480, 48), DetectionScale(1280, 24))
-"""The attempts, in order. Most faces fill the frame, so the slow second one is seldom needed."""
+MAX_FACES = 6
+"""At most this many faces in a frame are considered as the one that is being presented."""
 MIN_CONFIDENCE = 0.9
 """The confidence from which a detected face counts as certain."""
+MIN_ALTERED_CONFIDENCE = 0.97
+"""The confidence that a face needs if only an altered copy of the frame shows it.
 
-_mtcnn_loading_lock = threading.Lock()
-
-
-class Face(NamedTuple):
-    """A detected face. Positions are in pixels of the original image."""
-
-    box: Box
-    landmarks: NDArray[np.float64]
-    """The (x, y) of the eyes, the nose tip and the corners of the mouth, with the shape (5, 2).
-
-    Within each pair, the point that is on the left of the image comes first.
-    """
-    confidence: float
+The bar is higher because each further attempt is another chance to take a pattern for a face.
+"""
 
 
-def find_face(image: Image.Image) -> Face | None:
+class Attempt(NamedTuple):
+    """One way of looking for faces in a frame."""
+
+    max_image_side: int = 480
+    """A larger frame is shrunk until its longer side has this many pixels."""
+    min_face_side: int = 48
+    """The side of the smallest face to look for, in pixels of the shrunk frame."""
+    lift_shadows: bool = False
+    margin: float = 0
+    """The width of a border around the frame, as a share of the frame's shorter side."""
+    quarter_turns: int = 0
+
+    @property
+    def alters_frame(self) -> bool:
+        return self.lift_shadows or self.margin > 0 or self.quarter_turns > 0
+
+
+ATTEMPTS = (
+    Attempt(),
+    Attempt(lift_shadows=True),  # a face against the light, or a dark scene with a lamp in it
+    Attempt(max_image_side=1280, min_face_side=24),  # a small face; this attempt is the slowest
+    Attempt(lift_shadows=True, margin=0.5),  # a face that fills the frame
+    Attempt(lift_shadows=True, quarter_turns=1),
+    Attempt(lift_shadows=True, quarter_turns=3),
+    Attempt(lift_shadows=True, quarter_turns=2),
+)
+"""The attempts, in order. An ordinary photo needs only the first."""
+
+CLOSE_UP_SCALE = 2
+"""The side of a close-up of one face, as a multiple of the longer side of the face's box."""
+CLOSE_UP_SIDE = 192
+CLOSE_UP_MIN_FACE_SIDE = 48
+MIN_CLOSE_UP_OVERLAP = 0.3
+"""A face in a close-up is the same face if its box overlaps the earlier box by this much."""
+FILLS_FRAME_SHARE = 0.9
+"""A face fills the frame if its box is longer than this share of the frame's shorter side."""
+SURELY_UPRIGHT_CONFIDENCE = 0.9999
+"""MTCNN is never this confident about a face that lies on its side or upside down."""
+CLEAR_HINT_LEAD = 3
+"""No turn is tried if the hint for the face as found leads the others by this much, in log odds."""
+MIN_TURN_LEAD = 3
+"""A face is turned only if the evidence for that leads by this much, in log odds."""
+
+
+def find_face(frame: Image.Image) -> Face | None:
     """Return the first face that `find_faces` gives, or None if there is none."""
-    faces = find_faces(image)
+    faces = find_faces(frame)
     return faces[0] if faces else None
 
 
-def find_faces(image: Image.Image) -> list[Face]:
-    """Return the faces in an image: first the certain ones by size, then the others by confidence.
+def find_faces(frame: Image.Image) -> list[Face]:
+    """Return the faces in a frame: first the certain ones by size, then the others by confidence.
 
-    Both are in descending order. The faces come from the first detection scale that finds a
-    certain face, or failing that, from the scale whose best face has the highest confidence.
+    Both are in descending order. The faces come from the first attempt that finds a certain face,
+    or failing that, from the attempt whose best face has the highest confidence.
     """
     best_faces: list[Face] = []
-    for scale in DETECTION_SCALES:
-        faces = _detect_at_scale(image, scale)
+    for attempt in ATTEMPTS:
+        faces = _search(frame, attempt)
         if not faces:
             continue
         if faces[0].confidence >= MIN_CONFIDENCE:
@@ -64,82 +93,93 @@ def find_faces(image: Image.Image) -> list[Face]:
     return best_faces
 
 
-def _detect_at_scale(image: Image.Image, scale: DetectionScale) -> list[Face]:
-    shrink_factor = max(1.0, max(image.size) / scale.max_image_side)
-    width = round(image.width / shrink_factor)
-    height = round(image.height / shrink_factor)
-    if min(width, height) <= scale.min_face_side:
-        return []
-    with _mtcnn_loading_lock:
-        mtcnn = _load_mtcnn(scale.min_face_side)
-    shrunk = image.resize((width, height), Image.Resampling.BILINEAR)
-    boxes, confidences, landmarks = mtcnn.detect(shrunk, landmarks=True)
-    if boxes is None:
-        return []
-
-    faces = []
-    for corners, confidence, points in zip(boxes, confidences, landmarks, strict=True):
-        left, top, right, bottom = (float(edge) * shrink_factor for edge in corners)
-        box = Box(left, top, right - left, bottom - top)
-        faces.append(Face(box, points.astype(float) * shrink_factor, float(confidence)))
-    # MTCNN lists the largest face first. All certain faces tie in this sort, so they stay that way.
-    faces.sort(key=lambda face: -min(face.confidence, MIN_CONFIDENCE))
-    return faces
+def _search(frame: Image.Image, attempt: Attempt) -> list[Face]:
+    margin = round(attempt.margin * min(frame.size))
+    copy = make_search_image(
+        frame,
+        (-margin, -margin, frame.width + margin, frame.height + margin),
+        attempt.max_image_side,
+        lift_shadows=attempt.lift_shadows,
+        quarter_turns=attempt.quarter_turns,
+    )
+    detected = _best_first(mtcnn.detect(copy.image, attempt.min_face_side))[:MAX_FACES]
+    faces = [_refined(frame, attempt, copy, face) for face in detected]
+    if attempt.alters_frame:
+        faces = [face for face in faces if face.confidence >= MIN_ALTERED_CONFIDENCE]
+    return _best_first(faces)
 
 
-def square_around(image: Image.Image, box: Box, scale: float) -> Image.Image | None:
-    """Cut out the square around a box, or return None if the box's centre is outside the image.
+def _best_first(faces: list[Face]) -> list[Face]:
+    """Sort faces by confidence. All certain faces tie, so they keep MTCNN's order by size."""
+    return sorted(faces, key=lambda face: -min(face.confidence, MIN_CONFIDENCE))
 
-    The square's side is `scale` times the longer side of the box. A square that would extend past
-    the image is shifted, and shrunk if necessary. It is never padded, because padding would add
-    edges that a detector could learn.
+
+def _refined(frame: Image.Image, attempt: Attempt, copy: SearchImage, detected: Face) -> Face:
+    """Return a detected face in the frame's own pixels, with its box and its way up checked."""
+    face = copy.face_in_frame(detected)
+
+    # MTCNN looks for no face that is larger than the image, so it gives such a face too small a
+    # box. A close-up has room around the frame.
+    if max(face.box.width, face.box.height) > FILLS_FRAME_SHARE * min(frame.size):
+        face = _in_close_up(frame, attempt, face, face.quarter_turns) or face
+
+    # MTCNN often detects a face that is not upright, but with less confidence.
+    if face.confidence >= SURELY_UPRIGHT_CONFIDENCE:
+        return face
+    hints = mtcnn.log_odds_by_turn(copy.image, detected.box)
+    if hints[0] >= max(hints[1:]) + CLEAR_HINT_LEAD:
+        return face
+    return _in_best_turn(frame, attempt, face, hints)
+
+
+def _in_best_turn(frame: Image.Image, attempt: Attempt, face: Face, hints: list[float]) -> Face:
+    """Return the face in another turn if that clearly shows it better, and otherwise as it is.
+
+    The evidence for a turn is its hint plus the log odds of the face in a close-up with that turn.
     """
-    centre_x = box.x + box.width / 2
-    centre_y = box.y + box.height / 2
-    if not (0 <= centre_x <= image.width and 0 <= centre_y <= image.height):
-        return None
-    wanted_side = round(max(box.width, box.height) * scale)
-    side = max(1, min(wanted_side, image.width, image.height))
-    left = min(max(round(centre_x - side / 2), 0), image.width - side)
-    top = min(max(round(centre_y - side / 2), 0), image.height - side)
-    return image.crop((left, top, left + side, top + side))
+    unturned = _in_close_up(frame, attempt, face, face.quarter_turns) or face
+    evidence_as_found = hints[0] + _log_odds(max(face.confidence, unturned.confidence))
+    best, evidence_to_beat = face, evidence_as_found + MIN_TURN_LEAD
+    for further_turns in (1, 2, 3):
+        turned = _in_close_up(frame, attempt, face, (face.quarter_turns + further_turns) % 4)
+        if turned is None or turned.confidence < MIN_ALTERED_CONFIDENCE:
+            continue
+        evidence = hints[further_turns] + _log_odds(turned.confidence)
+        if evidence > evidence_to_beat:
+            best, evidence_to_beat = turned, evidence
+    return best
 
 
-def resize(image: Image.Image, crop: Crop) -> Image.Image:
-    """Resize an image to `crop.size` square. `crop.shrink` sets the method for a larger image."""
-    if crop.shrink == "bicubic" or min(image.size) <= crop.size:
-        return image.resize((crop.size, crop.size), Image.Resampling.BICUBIC)
-    # Each pass averages the rows and then transposes, so two passes shrink both axes.
-    pixels = np.asarray(image, np.float32)
-    for _ in range(2):
-        rows = _area_weights(len(pixels), crop.size) @ pixels.reshape(len(pixels), -1)
-        pixels = rows.reshape(crop.size, -1, 3).swapaxes(0, 1)
-    return Image.fromarray(pixels.round().astype(np.uint8))
+def _in_close_up(
+    frame: Image.Image, attempt: Attempt, face: Face, quarter_turns: int
+) -> Face | None:
+    """Detect a face again in a turned close-up. Return None if it is not certain there."""
+    close_up = make_search_image(
+        frame,
+        _close_up_region(face),
+        CLOSE_UP_SIDE,
+        lift_shadows=attempt.lift_shadows,
+        quarter_turns=quarter_turns,
+    )
+    # The close-up of a small face is not enlarged, so it has fewer pixels than `CLOSE_UP_SIDE`.
+    is_full_size = close_up.image.width >= CLOSE_UP_SIDE
+    min_face_side = CLOSE_UP_MIN_FACE_SIDE if is_full_size else CLOSE_UP_MIN_FACE_SIDE // 2
+    for detected in mtcnn.detect(close_up.image, min_face_side):
+        found = close_up.face_in_frame(detected)
+        is_same_face = overlap(found.box, face.box) >= MIN_CLOSE_UP_OVERLAP
+        if is_same_face and found.confidence >= MIN_CONFIDENCE:
+            return found
+    return None
 
 
-def _area_weights(old_length: int, new_length: int) -> Any:
-    """Return the sparse (new_length, old_length) matrix that shrinks one axis by area averaging.
-
-    Entry (i, j) is the share of new pixel i that old pixel j covers. Pillow's box filter cannot be
-    used instead, because it counts each old pixel either in full or not at all.
-    """
-    from scipy.sparse import csr_array  # imported late, because most workers resize nothing
-
-    # On an axis that is old_length * new_length units long, the edges of both pixel grids are
-    # integers. The piece between two neighbouring edges is in one old pixel and in one new pixel.
-    old_edges = np.arange(old_length + 1) * new_length
-    new_edges = np.arange(new_length + 1) * old_length
-    edges = np.union1d(old_edges, new_edges)
-    shares = (np.diff(edges) / old_length).astype(np.float32)
-    new_pixels = edges[:-1] // old_length
-    old_pixels = edges[:-1] // new_length
-    return csr_array((shares, (new_pixels, old_pixels)))
+def _close_up_region(face: Face) -> Region:
+    box = face.box
+    side = round(CLOSE_UP_SCALE * max(box.width, box.height))
+    left = round(box.x + (box.width - side) / 2)
+    top = round(box.y + (box.height - side) / 2)
+    return left, top, left + side, top + side
 
 
-@cache
-def _load_mtcnn(min_face_side: int) -> Any:
-    """Load MTCNN on the CPU, whatever the run's device is, so that all runs get the same crops."""
-    # Imported late, because it loads torch, which samples with a given face box do not need.
-    from facenet_pytorch import MTCNN
-
-    return MTCNN(min_face_size=min_face_side, select_largest=True)
+def _log_odds(confidence: float) -> float:
+    """Return the log odds of a confidence, which MTCNN may have rounded up to 1."""
+    return math.log(confidence / max(1 - confidence, 1e-7))

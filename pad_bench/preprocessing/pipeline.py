@@ -18,16 +18,16 @@ from pad_bench.media.frames import why_unreadable
 from pad_bench.media.images import UnreadableFile
 from pad_bench.parallel import thread_count
 from pad_bench.preprocessing.crop_cache import CropCache
-from pad_bench.preprocessing.crop_sample import Boxes, crop_sample
+from pad_bench.preprocessing.crop_sample import FaceLocations, crop_sample
 from pad_bench.preprocessing.face_frames import FaceCrop, FaceFrames
-from pad_bench.preprocessing.faces import square_around
+from pad_bench.preprocessing.face_region import region_around
 from pad_bench.preprocessing.settings import Preprocessing
 
 MAX_BYTES_IN_MEMORY = 300_000_000
 """Crops that bypass the cache are made in chunks of about this size."""
 
 Alter = Callable[[Sample, Image.Image, Box], Iterator[tuple[str, Image.Image | None]]]
-"""A function that alters a frame, given its face box. It yields each copy's name and square."""
+"""A function that alters a frame, given its face box. It yields each copy's name and region."""
 SampleProgress = Callable[[int, int], None]
 """A function that takes the number of samples that are done, and the number of all samples."""
 Cropped = TypeVar("Cropped")
@@ -55,13 +55,16 @@ class InputPipeline:
         return self._frames(samples, [self._cached_crops(sample) for sample in samples])
 
     def new_frames(
-        self, samples: Sequence[Sample], known_boxes: dict[str, Boxes], progress: SampleProgress
+        self,
+        samples: Sequence[Sample],
+        known_faces: dict[str, FaceLocations],
+        progress: SampleProgress,
     ) -> Iterator[FaceFrames]:
         """Crop files that belong to no dataset, chunk by chunk. Nothing is written to the cache.
 
-        This adds the faces that it finds to `known_boxes`, so that the next model can reuse them.
+        This adds the faces that it finds to `known_faces`, so that the next model can reuse them.
         """
-        crop = partial(self._new_crops, known_boxes)
+        crop = partial(self._new_crops, known_faces)
         for chunk, crops in self._crop_in_chunks(samples, crop, 1, progress):
             yield self._frames(chunk, crops)
 
@@ -84,10 +87,10 @@ class InputPipeline:
 
     def crop_image(self, image: Image.Image, box: Box) -> Pixels:
         """Crop the face in an image that has no file, such as a drawn one."""
-        square = square_around(image, box, self.preprocessing.crop.scale)
-        if square is None:
+        region = region_around(image, box, self.preprocessing.crop)
+        if region is None:
             raise ValueError(f"the centre of {box} is outside the image")
-        return self.preprocessing.apply(square)
+        return self.preprocessing.apply(region)
 
     def frames_of_crops(self, samples: Sequence[Sample], crops: Pixels) -> FaceFrames:
         """Return the frames of samples whose one crop each is already in memory."""
@@ -104,15 +107,15 @@ class InputPipeline:
             crops.append(FaceCrop(frame.number, load))
         return crops
 
-    def _new_crops(self, known_boxes: dict[str, Boxes], sample: Sample) -> list[FaceCrop]:
+    def _new_crops(self, known_faces: dict[str, FaceLocations], sample: Sample) -> list[FaceCrop]:
         try:
-            if sample.id not in known_boxes and (reason := why_unreadable(sample.path)):
+            if sample.id not in known_faces and (reason := why_unreadable(sample.path)):
                 raise UnreadableFile(reason)
-            frames = crop_sample(sample, self.preprocessing, known_boxes.get(sample.id))
+            frames = crop_sample(sample, self.preprocessing, known_faces.get(sample.id))
         except UnreadableFile as error:
             self.unreadable[sample.id] = str(error)
             return []
-        known_boxes[sample.id] = {frame.number: frame.box for frame in frames}
+        known_faces[sample.id] = {frame.number: frame.location for frame in frames}
         crops = []
         for frame in frames:
             if frame.image:
@@ -123,12 +126,10 @@ class InputPipeline:
     def _altered_crops(self, alter: Alter, sample: Sample) -> dict[str, list[FaceCrop]]:
         """Decode a sample once, and crop each of its copies. The face keeps the box that it had."""
         copies: dict[str, list[FaceCrop]] = {}
-        for number, image, box in self.cache.frames_with_boxes(sample):
-            if box is None:
-                continue
-            for name, square in alter(sample, image, box):
-                if square:
-                    crop = FaceCrop.in_memory(number, self.preprocessing.apply(square))
+        for number, image, box in self.cache.upright_frames(sample):
+            for name, region in alter(sample, image, box):
+                if region:
+                    crop = FaceCrop.in_memory(number, self.preprocessing.apply(region))
                     copies.setdefault(name, []).append(crop)
         return copies
 

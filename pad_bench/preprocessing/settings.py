@@ -1,4 +1,4 @@
-"""The settings that turn the square around a face into the pixels that a detector sees."""
+"""The settings that turn the region around a face into the pixels that a detector sees."""
 
 from dataclasses import dataclass
 
@@ -7,7 +7,7 @@ from PIL import Image
 
 from pad_bench.api import Crop, Pixels
 from pad_bench.preprocessing.equalising import Equalising
-from pad_bench.preprocessing.faces import resize
+from pad_bench.preprocessing.resizing import resize
 
 
 @dataclass(frozen=True)
@@ -28,11 +28,11 @@ class Preprocessing:
         """The side of a crop in the cache. An equalised crop is stored at its equalised size."""
         return self.equalising.side(self.crop.scale) if self.equalising else self.crop.size
 
-    def to_stored(self, square: Image.Image) -> Image.Image:
-        """Resize or equalise the square around a face, giving the crop that the cache stores."""
+    def to_stored(self, region: Image.Image) -> Image.Image:
+        """Resize or equalise the region around a face, giving the crop that the cache stores."""
         if self.equalising:
-            return self.equalising.apply(square, self.crop.scale)
-        return resize(square, self.crop)
+            return self.equalising.apply(region, self.crop.scale)
+        return resize(region, self.crop)
 
     def from_stored(self, pixels: Pixels) -> Pixels:
         """Resize a stored crop to the detector's size. Only an equalised crop needs this."""
@@ -40,6 +40,6 @@ class Preprocessing:
             return pixels
         return np.asarray(resize(Image.fromarray(pixels), self.crop))
 
-    def apply(self, square: Image.Image) -> Pixels:
-        """Apply both steps to the square around a face, without going through the cache."""
-        return self.from_stored(np.asarray(self.to_stored(square)))
+    def apply(self, region: Image.Image) -> Pixels:
+        """Apply both steps to the region around a face, without going through the cache."""
+        return self.from_stored(np.asarray(self.to_stored(region)))

@@ -7,7 +7,8 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from pad_bench.preprocessing.faces import MIN_CONFIDENCE, Face
+from pad_bench.preprocessing.faces import MIN_CONFIDENCE
+from pad_bench.preprocessing.mtcnn import Face
 
 
 class MoveLimit(NamedTuple):
