@@ -4,16 +4,12 @@ import numpy as np
 import pytest
 import torch
 from PIL import Image
-from scipy.special import softmax
 from sklearn.mixture import GaussianMixture
 
 import pad_bench
-from helpers import context, in_memory, onnx_model
-from pad_bench.api import UserError
-from pad_bench.registry.detectors import make_options
+from helpers import context, in_memory
 from padbench_plugins.baselines import feature_gmm, lbp, self_blend, sharpness
 from padbench_plugins.baselines.classifier import Classifier
-from padbench_plugins.baselines.onnx_model import OnnxModel, OnnxOptions
 from padbench_plugins.baselines.pixel_wise import PixelWise, PixelWiseOptions
 
 IMAGES = np.random.default_rng(0).integers(256, size=(21, 32, 32, 3), dtype=np.uint8)
@@ -83,70 +79,6 @@ def test_a_pseudo_morph_differs_from_its_bona_fide_twin_by_the_blend_alone(monke
     assert labels.tolist() == [0] * 21 + [1] * 21
     assert changed[:, 16, 16].all()
     assert not changed[:, 0, 0].all()
-
-
-def onnx_scores(**options):
-    options = {"model": "model.onnx", "size": 32} | options
-    return OnnxModel(make_options(OnnxOptions, "quick", options)).score(IMAGES, context())
-
-
-WEIGHTS = np.array([[1, -2, 0.5], [3, 1, -1], [-2, 0.5, 2]])
-COLOURS = IMAGES.mean((1, 2))
-
-
-@pytest.mark.parametrize(
-    "shape", [["n", 3, 32, 32], [1, 3, 32, 32], [8, 32, 32, 3], ["n", 3, "h", "w"]]
-)
-def test_onnx_takes_any_layout_and_batch_with_the_given_normalisation(shape):
-    onnx_model(WEIGHTS[:, :1], shape)
-    scores = onnx_scores(attack_output=0, channels="bgr", white=255, mean="[1, 2, 3]", std="2")
-    assert scores == pytest.approx((COLOURS[:, ::-1] - [1, 2, 3]) / 2 @ WEIGHTS[:, 0], abs=1e-2)
-
-
-def test_onnx_scores_the_class_that_is_named():
-    onnx_model(WEIGHTS)
-    shares = softmax(COLOURS / 255 @ WEIGHTS, axis=1)
-    odds = np.log(shares / (1 - shares))
-    assert onnx_scores(attack_output=2, values="logits") == pytest.approx(odds[:, 2], abs=1e-5)
-    assert onnx_scores(bona_fide_output=1, values="logits") == pytest.approx(-odds[:, 1], abs=1e-5)
-
-
-@pytest.mark.parametrize(
-    ("options", "cause"),
-    [
-        ({}, "set either attack_output or bona_fide_output"),
-        ({"attack_output": 3}, "values 0 to 2, not 3"),
-        ({"attack_output": 1}, "values=logits"),
-        ({"attack_output": 1, "size": 32, "output": "x"}, "has the outputs"),
-        ({"attack_output": 1, "mean": "0,5"}, "one number or three"),
-        ({"attack_output": 1, "model": __file__}, "cannot load"),
-    ],
-)
-def test_onnx_guesses_nothing(options, cause):
-    onnx_model(WEIGHTS)
-    with pytest.raises(UserError, match=cause):
-        onnx_scores(**options)
-
-
-def test_onnx_weights_in_a_second_file_enter_the_key(data):
-    def auc(sign):
-        onnx_model(sign * np.ones((3, 1)), external="model.onnx.data")
-        options = {"model": "model.onnx", "size": 32, "attack_output": 0}
-        rows = pad_bench.run("onnx", "holdout", data=data, options=options)
-        return rows.query("metric == 'auc' and attack == 'mask'")["value"].iloc[0]
-
-    assert [auc(1), auc(-1)] == [1, 0]
-    onnx_model(WEIGHTS, external="elsewhere.bin")
-    with pytest.raises(UserError, match="external_data=FILE"):
-        onnx_scores(attack_output=0)
-
-
-def test_onnx_keeps_confident_probabilities_apart(monkeypatch):
-    onnx_model(WEIGHTS[:, :2])
-    gaps = np.linspace(-60, 60, len(IMAGES))
-    shares = softmax(np.stack([0 * gaps, gaps], 1), 1).astype(np.float32).astype(float)
-    monkeypatch.setattr(OnnxModel, "_run", lambda *_: shares)
-    assert onnx_scores(attack_output=1, values="probabilities") == pytest.approx(gaps, abs=1e-4)
 
 
 def test_recomputing_leaves_batch_normalisation_as_it_would_be():

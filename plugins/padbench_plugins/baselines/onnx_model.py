@@ -1,88 +1,21 @@
 """The `onnx` detector, which runs an already trained model from an ONNX file on face crops."""
 
-import re
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Annotated, Any, Literal, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import BeforeValidator, Field, FilePath, PositiveFloat, model_validator
-from scipy.special import logsumexp
 
 from pad_bench.api import Context, Frames, Pixels, Scores, UserError
-from pad_bench.training.options import CropOptions
+from padbench_plugins.baselines.onnx_options import OnnxOptions
+from padbench_plugins.baselines.onnx_outputs import Output, looks_like_softmax, scores_from
 
 MODEL_FILE = "model.onnx"
 INPUT_DTYPES = {"float": np.float32, "float16": np.float16, "double": np.float64, "uint8": np.uint8}
 """The numpy type for each supported ONNX type of the model's input."""
-
-
-def _per_channel(value: Any) -> Any:
-    """Return one value for each colour channel, given either one for all or three.
-
-    The values may come as text, such as `0.5` or `[0.485, 0.456, 0.406]`.
-    """
-    values = re.findall(r"[^\s,;()\[\]]+", value) if isinstance(value, str) else np.ravel(value)
-    if len(values) not in (1, 3):
-        raise ValueError("give one number or three, with decimal points")
-    if len(values) == 1:
-        return [values[0]] * 3
-    return list(values)
-
-
-PerChannel = BeforeValidator(_per_channel)
-
-
-class OnnxOptions(CropOptions):
-    model: FilePath
-    """The path of the ONNX file."""
-    external_data: FilePath | None = None
-    """The path of the model's weights, if they are stored in a second file. A file with the
-    model's name plus `.data` is found automatically."""
-    size: int = Field(224, ge=8, le=2048)
-    channels: Literal["rgb", "bgr"] = "rgb"
-    """The order of the colour channels that the model expects."""
-    white: float = Field(1, gt=0)
-    """The value that the model expects for a white pixel, before `mean` and `std` are applied."""
-    mean: Annotated[tuple[float, ...], PerChannel] = (0, 0, 0)
-    """The mean that is subtracted from the pixels. Give one number or three, on the scale of
-    `white` and in the order of `channels`."""
-    std: Annotated[tuple[PositiveFloat, ...], PerChannel] = (1, 1, 1)
-    """The standard deviation by which the pixels are divided, after `mean` is subtracted. Give one
-    number or three, as for `mean`."""
-    output: str | None = None
-    """The name of the output to use. It is required if the model has several outputs."""
-    attack_output: int | None = Field(None, ge=0)
-    """The position of the attack class among the output's values, counted from 0. Set either this
-    or `bona_fide_output`."""
-    bona_fide_output: int | None = Field(None, ge=0)
-    """The position of the bona fide class among the output's values, counted from 0. Set either
-    this or `attack_output`."""
-    values: Literal["logits", "probabilities"] | None = None
-    """What the output's values are. It is required if the output has more than one value for each
-    image."""
-
-    @model_validator(mode="before")
-    @classmethod
-    def _find_external_data(cls, given: dict[str, Any]) -> dict[str, Any]:
-        """Use `MODEL.data` as `external_data` if it exists, since torch exports the weights there.
-
-        The file has to be named by an option, so that its content becomes part of the job's key.
-        """
-        data_file = Path(f"{given.get('model')}.data")
-        return {"external_data": data_file, **given} if data_file.is_file() else given
-
-    @model_validator(mode="after")
-    def _require_polarity(self) -> Self:
-        if (self.attack_output is None) == (self.bona_fide_output is None):
-            raise ValueError(
-                "set either attack_output or bona_fide_output to the position, from 0, of the "
-                "model's value for that class"
-            )
-        return self
 
 
 class OnnxModel:
@@ -106,7 +39,8 @@ class OnnxModel:
 
     def score(self, images: Pixels, context: Context) -> Scores:
         options = self.options
-        if self._session is None:
+        is_first_batch = self._session is None
+        if is_first_batch:
             self._session = self._open_session(context.device)
             context.note(
                 f"The model got {options.channels.upper()} pixels in 0..{options.white:g}, "
@@ -114,11 +48,13 @@ class OnnxModel:
                 f"{self._session.get_providers()[0]}. What it was trained on is unknown, so leaks "
                 "are not checked."
             )
-        values = self._run(images)
-        if options.bona_fide_output is not None:
-            return -self._class_scores(values, options.bona_fide_output)
-        assert options.attack_output is not None  # the options require one of the two
-        return self._class_scores(values, options.attack_output)
+        output = self._run(images)
+        if is_first_batch and options.values == "logits" and looks_like_softmax(output):
+            context.warn(
+                "The model's values were declared as logits, but they add up to 1, as "
+                "probabilities do. Check `values`, which changes the scale of the scores."
+            )
+        return scores_from(output, options)
 
     def save(self, folder: Path) -> None:
         for name, file in self._files.items():
@@ -127,29 +63,6 @@ class OnnxModel:
     @classmethod
     def load(cls, folder: Path, options: OnnxOptions) -> Self:
         return cls(options, folder)
-
-    def _class_scores(self, values: NDArray[np.float64], column: int) -> Scores:
-        """Return how strongly the model's values (n, k) favour the class in one column.
-
-        If the model gives one value, that is the score. If it gives several, the score is the
-        class's log odds, which keep confident answers apart where probabilities would be tied.
-        """
-        options = self.options
-        value_count = values.shape[1]
-        if column >= value_count:
-            raise UserError(f"{options.model} gives values 0 to {value_count - 1}, not {column}.")
-        if value_count == 1:
-            return values[:, 0]
-        if options.values is None:
-            raise UserError(
-                f"{options.model} gives {value_count} values for an image. Say what they are "
-                "with --set values=logits or --set values=probabilities."
-            )
-        logits = values
-        if options.values == "probabilities":
-            logits = np.log(values.clip(np.finfo(float).tiny))
-        other_logits = np.delete(logits, column, axis=1)
-        return np.asarray(logits[:, column] - logsumexp(other_logits, axis=1))
 
     def _open_session(self, device: str) -> Any:
         """Return an ONNX Runtime session, on the GPU if the device is one and CUDA is supported."""
@@ -172,8 +85,8 @@ class OnnxModel:
                     "in a second file, name that with --set external_data=FILE."
                 ) from error
 
-    def _run(self, images: Pixels) -> NDArray[np.float64]:
-        """Return the model's output values for the images, as (n, k)."""
+    def _run(self, images: Pixels) -> Output:
+        """Return the model's output for the images."""
         inputs = self._session.get_inputs()
         if len(inputs) != 1:
             raise UserError(f"{self.options.model} takes {len(inputs)} inputs, not just an image.")
@@ -188,8 +101,24 @@ class OnnxModel:
             # `np.resize` fills up a short last batch with repeats, which are dropped at the end.
             batch = np.resize(prepared[start : start + batch_size], batch_shape)
             (values,) = self._session.run([output_name], {model_input.name: batch})
-            outputs.append(np.reshape(values, (batch_size, -1)))
+            outputs.append(self._by_image(values, batch_size))
         return np.concatenate(outputs)[: len(images)].astype(np.float64)
+
+    def _by_image(self, values: object, batch_size: int) -> NDArray[Any]:
+        """Return one batch's output with the images along its first axis."""
+        if not isinstance(values, np.ndarray) or values.dtype.kind not in "biuf":
+            raise UserError(
+                f"The output of {self.options.model} is not an array of numbers. Pick another one "
+                "with --set output=NAME."
+            )
+        if values.shape[:1] == (batch_size,):
+            return values
+        if batch_size == 1:  # the model has dropped the batch's axis
+            return values[None]
+        raise UserError(
+            f"{self.options.model} gives an output of shape {values.shape} for {batch_size} "
+            "images, whose first axis is not the images. Pick another one with --set output=NAME."
+        )
 
     def _output_name(self) -> str:
         """Return the output that the options name, or the model's only one if they name none."""
