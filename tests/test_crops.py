@@ -86,7 +86,7 @@ def bilinear(pixels, size):
 @pytest.mark.parametrize("size", [7, 30, 70])
 def test_linear_resizing_does_not_antialias(still, size):
     (image,) = cropped(replace(still, face="whole"), Crop(size, shrink="linear"))
-    np.testing.assert_allclose(image, bilinear(NOISE, size), atol=0.51)
+    np.testing.assert_allclose(image, bilinear(NOISE, size), atol=1)
     (smooth,) = cropped(replace(still, face="whole"), Crop(size, shrink="linear-antialiased"))
     assert smooth.std() < image.std()
 

@@ -155,18 +155,18 @@ def test_logits_that_add_up_to_one_are_doubted(monkeypatch, row, is_doubted):
 
 @needs_shared
 @pytest.mark.parametrize(
-    ("options", "expected", "tolerance"),
+    ("options", "expected"),
     [
-        ({}, [238.66, 245.27], 0.001),
-        ({"resize": "linear"}, [405.52, 391.98], 0.002),
-        ({"resize": "linear", "crop_shape": "box"}, [370.64, 370.39], 0.002),
+        ({}, [238.66, 245.27]),
+        ({"resize": "linear"}, [405.52, 391.98]),
+        ({"resize": "linear", "crop_shape": "box"}, [370.64, 370.39]),
     ],
 )
-def test_the_reference_model_gets_its_own_preprocessing(options, expected, tolerance):
+def test_the_reference_model_gets_its_own_preprocessing(options, expected):
     case = SHARED / "cases/onnx-preprocessing"
     given = {"model": case / "edges.onnx", "size": 80, "crop_scale": 2.7, "white": 255}
     rows = pad_bench.run(
         "onnx", "holdout", data=case, options=given | options | {"attack_output": 0}
     )
     (scores,) = Path(rows.attrs["folder"]).glob("*/test*.csv")
-    assert pd.read_csv(scores)["score"].tolist() == pytest.approx(expected, rel=tolerance)
+    assert pd.read_csv(scores)["score"].tolist() == pytest.approx(expected, abs=0.01)

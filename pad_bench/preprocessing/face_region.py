@@ -79,7 +79,9 @@ def _box_span(centre: float, length: float, frame_length: int) -> _Span:
     This is how Silent-Face, whose models are the best known to use this shape, rounds its crops.
     """
     start = max(0, min(centre - length / 2, frame_length - 1 - length))
-    return _Span(int(start), min(int(start + length) + 1, frame_length))
+    end = start + length
+    # Without the `round`, an error in the last digit could cost a pixel at the frame's edge.
+    return _Span(int(round(start, 6)), int(round(end, 6)) + 1)
 
 
 def _centred_span(centre: float, length: float) -> _Span:
