@@ -16,6 +16,7 @@ import pad_bench
 from helpers import datasets_in, folds_of, json_rows, padbench, refusal
 from pad_bench.api import UserError
 from pad_bench.datasets import media_files, read_manifest
+from pad_bench.simulation.drawing import drawn_portraits
 
 
 def tree(*paths, root="d"):
@@ -162,6 +163,18 @@ def test_frames_of_one_clip_stay_on_one_side_even_if_they_look_different():
     folders = [{sample.path.parent for sample in part} for part in fold.sets.values()]
     assert all(folders)
     assert sum(map(len, folders)) == len(clips)
+
+
+def test_one_clip_for_each_class_is_not_divided_frame_by_frame():
+    rng = np.random.default_rng(0)
+    for label, portrait in zip(("real", "fake"), drawn_portraits(2), strict=True):
+        Path("d", label).mkdir(parents=True)
+        backdrop = Image.fromarray(rng.integers(0, 255, (6, 6, 3), np.uint8)).resize((320, 320))
+        backdrop.paste(Image.fromarray(portrait.pixels).resize((160, 160)), (80, 80))
+        for number in range(8):
+            backdrop.crop((2 * number, 0, 2 * number + 280, 280)).save(f"d/{label}/{number}.png")
+    with pytest.raises(UserError, match="cannot be split"):
+        folds_of("holdout", "d")
 
 
 def test_a_split_that_divides_a_clip_is_refused_but_not_one_that_numbers_its_own():

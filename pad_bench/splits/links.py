@@ -22,7 +22,8 @@ MAX_PEOPLE_IN_VIDEO = 4
 MAX_SIMILAR_SHARE = 1 / 3
 """The largest share of the data that a chain of similar pictures may hold and still be linked.
 
-A larger chain is assumed to consist of look-alikes, not of one recording.
+A larger chain is assumed to consist of look-alikes, not of one recording, unless it is all bona
+fide or all of one species. Many small datasets are the frames of a video for each class.
 """
 MIN_DIVIDED_SHARE = 1 / 4
 """The share of the data that must be in chains that cross a given split, for chains to be linked.
@@ -177,7 +178,11 @@ def _picture_memberships(dataset: Dataset, digests: Mapping[str, str]) -> Iterat
     for sample, group in zip(thumbnails.samples, groups.similar.tolist(), strict=True):
         samples_by_group[group].append(sample)
     max_chain_length = MAX_SIMILAR_SHARE * len(samples)
-    chains = [chain for chain in samples_by_group.values() if len(chain) <= max_chain_length]
+    chains = [
+        chain
+        for chain in samples_by_group.values()
+        if len(chain) <= max_chain_length or len({sample.species for sample in chain}) == 1
+    ]
     if _should_link_chains(chains, samples):
         for chain_index, chain in enumerate(chains):
             for sample in chain:

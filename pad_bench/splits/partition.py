@@ -47,8 +47,9 @@ def partition(samples: Sequence[Sample], digests: Mapping[str, str], rule: Split
         if _classes(test) != _classes(samples):
             raise UserError(
                 "The data cannot be split so that train and test each have both classes and share "
-                "no subject, video or nearly identical picture. Add subjects, give each video a "
-                "name of its own, or give each sample a split."
+                "no subject, video or nearly identical picture. Add captures of more people. If "
+                "there are enough, name their subjects, give each video a name of its own, or "
+                "give each sample a split."
             )
     return replace(split_off_dev(train, digests, rule), test=test)
 
