@@ -46,6 +46,7 @@ def listing(data):
         ("a.png 1\nb.png 0", ONE_IS_LIVE),
         ("Our list\n\n+1;a.png\n-1;b.png", ONE_IS_LIVE),
         ("a.png,live\nb.png,spoof", {}),
+        ("a.png,live,\nb.png,spoof,", {}),
         ("image,is_live\na.png,True\nb.png,False", {"labels": {True: "bonafide"}}),
         (
             "Img,Truth\na.png,ok\nb.png,fake",

@@ -31,7 +31,7 @@ MAX_CHANGE = 0.3
 """The largest change from one frame to the next, as `_largest_change` measures it.
 
 The two most alike people of the London Set differ by 0.38 or more, in one studio and at any of
-three sizes of the face. A portrait that moves by 1.8% of its width changes by at most 0.27.
+three sizes of the face. A portrait that moves by 1.9% of its width changes by at most 0.28.
 """
 _CAMERA_PHOTO = re.compile(r"(IMG_E?|DSC[_NF0]?|_MG_)\d{4}|(IMG|PXL)_\d{8}_\d{6,9}")
 """The names that phones and cameras give to photos, without the extension."""

@@ -45,8 +45,9 @@ def open_manifest(file: CsvFile, declared: Declarations) -> Table:
     except NoHeader as error:
         # A plain list has two columns. With more, any of the others could be the label.
         rows = [] if chosen else headerless.top_rows(file)
-        if rows and len(rows[0]) == 2:
-            for path_column, label_column in ((0, 1), (1, 0)):
+        filled = [index for index, cells in enumerate(zip(*rows, strict=True)) if any(cells)]
+        if len(filled) == 2:
+            for path_column, label_column in (filled, reversed(filled)):
                 matches = sum(
                     _looks_like_path(cells[path_column]) and is_label(cells[label_column])
                     for cells in rows
