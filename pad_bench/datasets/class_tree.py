@@ -147,7 +147,7 @@ def _refuse_other_manifests(root: Path, contents: Sequence[FolderContent]) -> No
         for name in content.side_cars:
             if name.lower() == MANIFEST_FILE_NAME and content.path_of(name) != MANIFEST_FILE_NAME:
                 raise UserError(
-                    f"{root} has no {MANIFEST_FILE_NAME} of its own, but it holds "
+                    f"{root} holds no {MANIFEST_FILE_NAME} of its own, but it holds "
                     f"{content.path_of(name)}. Give that file, or remove it to have the class "
                     "folders read."
                 )
