@@ -10,7 +10,7 @@ import pad_bench
 from helpers import cached, json_rows, padbench, refusal, write_clip
 from pad_bench.api import Box, Crop, Sample
 from pad_bench.cache import folders
-from pad_bench.preprocessing.faces import Face
+from pad_bench.preprocessing.mtcnn import Face
 from pad_bench.preprocessing.tracking import track_presented_face
 from pad_bench.simulation.drawing import drawn_portraits
 

@@ -10,7 +10,7 @@ from PIL import Image, ImageDraw
 from helpers import SHARED, cached, needs_shared, write_clip
 from pad_bench.api import Box, Crop, Sample
 from pad_bench.media.digests import content_digests
-from pad_bench.media.images import read_image
+from pad_bench.media.stills import read_image
 from pad_bench.preprocessing import mtcnn
 from pad_bench.preprocessing.boxes import overlap
 from pad_bench.preprocessing.face_region import region_around

@@ -1,4 +1,4 @@
-"""The options of `padbench samples` and `enter`, which put another system on a leaderboard."""
+"""The options of `padbench enter`, which puts another system on a leaderboard."""
 
 from typing import Any
 
@@ -17,25 +17,11 @@ from pad_bench.cli.options import (
 from pad_bench.cli.printing import print_report
 from pad_bench.cli.score_options import no_response_option
 
-protocol_option = single_option("--protocol", required=True, metavar="NAME|FILE")
-
-
-@click.command()
-@protocol_option
-@data_option
-@plugin_option
-@click.option(
-    "--format", type=click.Choice(["csv", "json", "table"]), default="csv", show_default=True
-)
-def samples(format: str, **arguments: Any) -> None:
-    """List a protocol's samples, for another system to score."""
-    print_report(pad_bench.list_samples, arguments, format)
-
 
 @click.command(short_help="Put another system's scores on a leaderboard.")
 @click.argument("name")
 @click.argument("scores")
-@protocol_option
+@single_option("--protocol", required=True, metavar="NAME|FILE")
 @data_option
 @polarity_option
 @column_options

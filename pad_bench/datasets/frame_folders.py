@@ -17,7 +17,8 @@ from pad_bench.api import Sample, UserError, unknown_name_error
 from pad_bench.console import abbreviate
 from pad_bench.datasets.attributes import VIDEO_COLUMNS
 from pad_bench.datasets.media_files import list_media
-from pad_bench.media.images import UnreadableFile, frame_files, is_image, read_image
+from pad_bench.media.images import UnreadableFile, frame_files, is_image
+from pad_bench.media.stills import read_image
 
 IMAGE_RULES = ("auto", "frames", "photos")
 """The values of `--images`, which says what the images in one folder are."""

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from PIL import Image, JpegImagePlugin
 
-from pad_bench.media.images import UnreadableFile, frame_files, is_still, open_still
+from pad_bench.media.images import UnreadableFile, frame_files
+from pad_bench.media.stills import is_still, open_still
 
 
 class Encoding(NamedTuple):

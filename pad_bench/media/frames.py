@@ -7,14 +7,8 @@ from pathlib import Path
 from PIL import Image
 
 from pad_bench.console import note
-from pad_bench.media.images import (
-    UnreadableFile,
-    frame_files,
-    is_still,
-    is_too_large,
-    max_bytes,
-    read_image,
-)
+from pad_bench.media.images import UnreadableFile, frame_files, is_too_large, max_bytes
+from pad_bench.media.stills import is_still, read_image
 
 PARTS_CHECKED = 10
 """A folder of frames is checked in this many parts, each of which needs a readable frame."""

@@ -1,17 +1,7 @@
-"""Decodes stills, lists the frames in a folder, and sets the limits on a file's size."""
+"""Recognises images by name, lists the frames in a folder, and sets the limits on a file's size."""
 
-import errno
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
-
-import numpy as np
-from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
-
-from pad_bench.media import unfinished_stills
-from pad_bench.media.colour_profiles import ColourSpace, convert_to_srgb, declared_colour_space
 
 IMAGE_SUFFIXES = {
     ".avif",
@@ -36,30 +26,11 @@ IMAGE_SUFFIXES = {
     ".tiff",
     ".webp",
 }
-PILLOW_FORMATS = ("JPEG", "PNG", "AVIF", "BMP", "GIF", "JPEG2000", "PPM", "TIFF", "WEBP")
-"""The formats that Pillow may decode. HEIF, which iPhones call HEIC, has a library of its own."""
-MOTION_JPEG_SUFFIXES = (".mjpeg", ".mjpg")
-"""The suffixes of a video that is a row of JPEG images, and so begins exactly as a still does."""
 STORED_SIZE = "stored_size"
 """The key in a stretched video frame's `info` of the size that it had before, when upright."""
 MAX_PIXELS = 80_000_000
 MAX_IMAGE_BYTES = 10**9
 MAX_VIDEO_BYTES = 20 * 10**9
-_SYSTEM_ERRORS = (errno.EIO, errno.ENOENT, errno.EACCES, errno.ESTALE, errno.EMFILE, errno.ENOMEM)
-"""Errors that come from the machine and not from a file's content, such as a failing disk.
-
-They stop the command, so that no stored result wrongly records the file as unreadable.
-"""
-_DECODING_ERRORS = (
-    OSError,
-    EOFError,
-    RuntimeError,
-    SyntaxError,
-    ValueError,
-    Image.DecompressionBombError,
-)
-"""What Pillow and the HEIF library raise for a damaged file."""
-_TRUNCATED = "it is truncated or damaged, and a part of its picture is missing"
 
 
 class UnreadableFile(Exception):
@@ -98,106 +69,3 @@ def check_pixel_count(width: int, height: int) -> None:
     """Raise `UnreadableFile` if a frame of this size has too many pixels to decode."""
     if width * height > MAX_PIXELS:
         raise UnreadableFile(f"{width} x {height} is over the limit of {MAX_PIXELS:,} pixels")
-
-
-class OpenStill(NamedTuple):
-    """A still whose header has been read, and whose pixels have not been decoded yet."""
-
-    image: Image.Image
-    colour_space: ColourSpace | None
-    """None stands for sRGB."""
-
-
-def is_still(file: Path) -> bool:
-    """Return whether a file is named as a still, or begins as one. Any other file is a video."""
-    suffix = file.suffix.lower()
-    if suffix in IMAGE_SUFFIXES:
-        return True
-    if suffix in MOTION_JPEG_SUFFIXES:
-        return False
-    try:
-        with _decoding_errors_as_unreadable(), file.open("rb") as stream:
-            image = _identify(stream)
-            if image is None:
-                return False
-            is_animation = image.format in ("GIF", "PNG") and getattr(image, "is_animated", False)
-            return not is_animation
-    except UnreadableFile:
-        return True  # it begins as a still and is damaged, which reading it will report
-
-
-def read_image(path: Path) -> Image.Image:
-    """Return a still as 8-bit sRGB, turned as its metadata says. Transparency is dropped."""
-    with open_still(path) as still:
-        image = ImageOps.exif_transpose(_decoded(still.image, path))
-        if image.mode == "F":
-            raise UnreadableFile(
-                "floating-point pixels have no fixed range; save it with 8 or 16 bits"
-            )
-        if image.mode.startswith("I"):  # 16-bit grey, which `convert` would clip and not scale
-            image = Image.fromarray((np.asarray(image).clip(0, 65535) >> 8).astype(np.uint8))
-        image.info.clear()  # the profile and the transparent colour no longer apply
-        return convert_to_srgb(image, still.colour_space)
-
-
-@contextmanager
-def open_still(path: Path) -> Iterator[OpenStill]:
-    """Open a still by its content, whatever its name. Any damage raises `UnreadableFile`."""
-    # Pillow gets an open file. Given a path, it would map an uncompressed TIFF into memory, and
-    # scramble its pixels if the TIFF is rotated.
-    with _decoding_errors_as_unreadable(), path.open("rb") as file:
-        image = _identify(file)
-        if image is None:
-            raise UnreadableFile("it is not an image")
-        check_pixel_count(*image.size)
-        if _starts_with_preview(image):
-            raise UnreadableFile("it is a camera's raw file; export it as a JPEG or a PNG")
-        yield OpenStill(image, declared_colour_space(image, file))
-
-
-def _identify(file: BinaryIO) -> Image.Image | None:
-    """Read a still's header, or return None if the file is in none of the formats."""
-    try:
-        return Image.open(file, formats=PILLOW_FORMATS)
-    except UnidentifiedImageError:
-        import pillow_heif  # imported late, because most datasets have no such file
-
-        file.seek(0)
-        return pillow_heif.HeifImageFile(file) if pillow_heif.is_supported(file) else None
-
-
-def _starts_with_preview(image: Image.Image) -> bool:
-    """Return whether a TIFF is a camera's raw file, of which Pillow would decode the preview."""
-    if image.format != "TIFF":
-        return False
-    tags = image.getexif()
-    is_reduced_resolution = tags.get(ExifTags.Base.NewSubfileType) == 1
-    return is_reduced_resolution or ExifTags.Base.DNGVersion in tags
-
-
-def _decoded(image: Image.Image, path: Path) -> Image.Image:
-    """Return the image with its pixels loaded. Refuse it if some of them are missing."""
-    if image.format == "HEIF" and unfinished_stills.heif_is_cut_short(path.read_bytes()):
-        raise UnreadableFile(_TRUNCATED)
-    if image.format not in ("JPEG", "MPO"):
-        image.load()
-        return image
-
-    if not unfinished_stills.has_zero_tail(path):
-        with suppress(OSError):  # the second attempt reads the file again, and meets any disk error
-            image.load()
-            return image
-    whole = unfinished_stills.decode_unfinished_jpeg(path.read_bytes())
-    if whole is None:
-        raise UnreadableFile(_TRUNCATED)
-    return whole
-
-
-@contextmanager
-def _decoding_errors_as_unreadable() -> Iterator[None]:
-    try:
-        yield
-    except _DECODING_ERRORS as error:
-        if getattr(error, "errno", None) in _SYSTEM_ERRORS:
-            raise
-        raise UnreadableFile(str(error).strip()) from error

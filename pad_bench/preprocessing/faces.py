@@ -11,7 +11,7 @@ from PIL import Image
 
 from pad_bench.preprocessing import mtcnn
 from pad_bench.preprocessing.boxes import overlap
-from pad_bench.preprocessing.mtcnn import Face as Face
+from pad_bench.preprocessing.mtcnn import Face
 from pad_bench.preprocessing.search_image import Region, SearchImage, make_search_image
 
 MAX_FACES = 6

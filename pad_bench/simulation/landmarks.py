@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from pad_bench.api import Box, UserError
-from pad_bench.media.images import read_image
+from pad_bench.media.stills import read_image
 from pad_bench.parallel import map_threads
 from pad_bench.simulation.morph_dataset import SourcePortrait
 from pad_bench.simulation.morphing import Points

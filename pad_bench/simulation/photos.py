@@ -10,9 +10,11 @@ from pad_bench.api import Pixels, UserError
 from pad_bench.api.errors import unknown_name_error
 from pad_bench.console import abbreviate, note
 from pad_bench.datasets.subject_names import subjects_from_names
-from pad_bench.media.images import UnreadableFile, is_image, read_image
+from pad_bench.media.images import UnreadableFile, is_image
+from pad_bench.media.stills import read_image
 from pad_bench.parallel import map_threads
-from pad_bench.preprocessing.faces import Face, find_face
+from pad_bench.preprocessing.faces import find_face
+from pad_bench.preprocessing.mtcnn import Face
 from pad_bench.simulation.canvas import (
     CANVAS_SIZE,
     EYE_DISTANCE,
