@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from PIL import Image, ImageDraw
 
-from helpers import SHARED, cached, needs_shared, write_clip
+from helpers import SHARED, cached, needs_shared, padbench, write_clip
 from pad_bench.api import Box, Crop, Sample
 from pad_bench.media.digests import content_digests
 from pad_bench.media.stills import read_image
@@ -128,3 +128,22 @@ def test_all_london_faces_are_found_in_dim_light():
         face = find_face(dimmed(photo))
         assert face.quarter_turns == 0
         assert overlap(face.box, find_face(photo).box) > 0.8
+
+
+def test_preparing_names_every_file_without_a_face_and_the_remedy():
+    rows = ["path,label,face_x,face_y,face_width,face_height", "face.png,live,,,,"]
+    scene().save("face.png")
+    for number in range(22):
+        Image.new("RGB", (30, 30), (number, 0, 0)).save(f"wall{number}.png")
+        rows.append(f"wall{number}.png,spoof,{'900,0,9,9' if number == 1 else ',,,'}")
+    Path("list.csv").write_text("\n".join(rows))
+    said = " ".join(padbench("data", "prepare", "list.csv").stderr.split())
+    assert f"No face was found in {Path('wall0.png').absolute()}." in said
+    assert "wall1.png is outside its frame" in said
+    assert "face.png" not in said
+    assert "face_x, face_y, face_width and face_height" in said
+    (listing,) = Path("cache/sheets").rglob("*.txt")
+    assert str(listing.absolute()) in said
+    assert [Path(line).name for line in listing.read_text().splitlines()] == [
+        f"wall{number}.png" for number in range(22)
+    ]

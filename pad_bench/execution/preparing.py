@@ -11,6 +11,7 @@ from pad_bench.planning.plan import RunPlan
 from pad_bench.preprocessing.crop_cache import CropCache
 from pad_bench.preprocessing.equalising import Equalising
 from pad_bench.preprocessing.face_sizes import common_face_size, measuring_crop, native_crop_size
+from pad_bench.preprocessing.faceless import CONSEQUENCE_AND_REMEDY
 from pad_bench.preprocessing.settings import Preprocessing
 from pad_bench.preprocessing.unreadable import note_unreadable
 from pad_bench.results.models import ModelProvenance
@@ -55,8 +56,7 @@ def _find_faces(plan: RunPlan, jobs: list[Job], crops: CropCache) -> tuple[set[s
     if faceless := [str(sample.path) for sample in samples if sample.id not in with_face]:
         note(
             f"No face in {len(faceless):,} of {len(samples):,} samples: {abbreviate(faceless)}. "
-            "They are left out of training, and are non-responses in dev and test sets. A manifest "
-            "can give a face box inside the frame, or mark ready crops with cropped=yes."
+            + CONSEQUENCE_AND_REMEDY
         )
     return set(unreadable), with_face
 

@@ -42,6 +42,12 @@ def crop_all(
     return final
 
 
+def faceless_samples(pipeline: InputPipeline, samples: Sequence[Sample]) -> list[Sample]:
+    """Return the prepared samples that can be read, but have a face in none of their frames."""
+    readable = (sample for sample in samples if sample.id not in pipeline.unreadable)
+    return [sample for sample in readable if not pipeline.cache.has_face(sample)]
+
+
 def count_faces(
     pipeline: InputPipeline, samples: Sequence[Sample], max_examples: int = 0
 ) -> tuple[FaceCounts, Pixels]:
