@@ -126,3 +126,19 @@ def test_one_fold_runs_after_an_audit_although_another_is_refused():
     assert "1 of 2 folds" in page(*run, "--fold", "mask")
     pad_bench.audit_data(data)
     assert len(list(Path("results").glob("*/*/floor-*/mask-*"))) == 1
+
+
+def test_a_run_on_older_crops_is_set_apart_and_still_scores(data, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr("pad_bench.preprocessing.crop_cache.VERSION", 2)
+        older = pad_bench.run("toy-frozen", "holdout", data=data).attrs["folder"]
+    newer = pad_bench.run("toy-frozen", "holdout", data=data).attrs["folder"]
+    assert older != newer
+    reasons = pad_bench.leaderboard().drop_duplicates("label").set_index("label")["set_apart"]
+    assert reasons.dropna().to_dict() == {
+        "toy-frozen (older crops)": "an earlier padbench found and cropped its faces"
+    }
+    old, new = (
+        pad_bench.score(run, data / "mask-0-0.png", cropped=True) for run in (older, "toy-frozen")
+    )
+    assert old["score"].item() == new["score"].item()

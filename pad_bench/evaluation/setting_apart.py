@@ -43,6 +43,7 @@ def entries_to_show(entries: list[LeaderboardEntry]) -> list[LeaderboardEntry]:
     entries = [*detectors, *latest_floor_by_rules.values()]
     _set_replaced_apart(entries)
     _set_outdated_apart(entries)
+    _set_older_crops_apart(entries)
     _set_minority_apart(entries, _rules, "its protocol has the same name but different rules")
     _set_minority_apart(
         entries, _samples_digest, "its samples or labels differ from those of the other runs"
@@ -78,6 +79,21 @@ def _set_outdated_apart(entries: list[LeaderboardEntry]) -> None:
             entry.set_apart = f"version {version.protocol} of the protocol, not {newest.protocol}"
         elif version.record_format != newest.record_format and not entry.is_floor:
             entry.set_apart = "an earlier padbench ran it, under other rules"
+
+
+def _set_older_crops_apart(entries: list[LeaderboardEntry]) -> None:
+    """Set apart the detectors that ran on an older version of the crops than another detector.
+
+    They may have lost other faces. Entered scores were made without padbench's crops.
+    """
+    detectors = [
+        entry for entry in entries if entry.run.recipe.role == "detector" and not entry.set_apart
+    ]
+    newest = max((entry.run.recipe.crop_version for entry in detectors), default=0)
+    for entry in detectors:
+        if entry.run.recipe.crop_version < newest:
+            entry.label += " (older crops)"
+            entry.set_apart = "an earlier padbench found and cropped its faces"
 
 
 def _set_minority_apart(

@@ -135,6 +135,7 @@ class Benchmark:
                     dataset=self.dataset.name,
                     datasets=[part.name for part in self.dataset.parts],
                     data_digest=self.data_digest,
+                    crop_version=crop_cache.VERSION,
                     simulated=self.dataset.simulated,
                     incomplete=self.dataset.incomplete,
                     known_leaks=known_leaks,

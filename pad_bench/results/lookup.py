@@ -88,7 +88,7 @@ def _runs_called(name: str, runs: list[StoredJob]) -> list[StoredJob]:
 
 
 def _newest_versions(runs: list[StoredJob]) -> list[StoredJob]:
-    """Drop each run whose command was run again later on other code, data or rules."""
+    """Drop each run whose command was run again later on other code, data, rules or crops."""
     by_command: dict[object, list[StoredJob]] = defaultdict(list)
     for job in runs:
         recipe = job.recipe
@@ -100,5 +100,6 @@ def _newest_versions(runs: list[StoredJob]) -> list[StoredJob]:
     return kept
 
 
-def _version(job: StoredJob) -> tuple[str, str, str]:
-    return job.recipe.version, job.recipe.data_digest, job.recipe.rules_digest
+def _version(job: StoredJob) -> tuple[str, str, str, int]:
+    recipe = job.recipe
+    return recipe.version, recipe.data_digest, recipe.rules_digest, recipe.crop_version

@@ -58,6 +58,8 @@ class Recipe(BaseModel, frozen=True):
     """The seeds that the command ran on every fold. With these, a lost seed can be noticed."""
     datasets: list[str] = []
     """The name of each dataset in the data. Use `dataset_names`, as older records lack this."""
+    crop_version: int = 2
+    """The version of the decoding, face finding and cropping that made the detector's input."""
     name: str | None = Field(default=None, exclude=True)
     """The run's `--name`. It is stored outside the record, as it can be changed later."""
 
