@@ -37,10 +37,10 @@ class _BestCue(NamedTuple):
 def store_floor_if_audited(benchmark: Benchmark, out: Path) -> list[Path]:
     """Store the floor in `out` if the data has been audited, and return its job folders.
 
-    The jobs' records have a caveat on any leak that the audit found. Without an audit, this does
-    nothing and returns an empty list.
+    The jobs' records have a caveat on any leak that the audit found. Without an audit, or without
+    a train set for the cues to learn from, this does nothing and returns an empty list.
     """
-    if not is_audited(benchmark):
+    if benchmark.protocol.threshold == "own" or not is_audited(benchmark):
         return []
     jobs = [job for fold in benchmark.folds for job in _floor_jobs(benchmark, fold, out)]
     if not all(job.done for job in jobs):

@@ -46,6 +46,12 @@ def _seeds(_: click.Context, __: click.Parameter, text: str | None) -> list[int]
 )
 @click.option("--fold", "folds", multiple=True, metavar="NAME", help="Only this fold. Repeatable.")
 @click.option("--equalise", is_flag=True, help="Train and test at one resolution and encoding.")
+@single_option(
+    "--threshold",
+    metavar="NUMBER",
+    help="Score a frozen model at its own threshold, with no train or dev set. A score at or "
+    "above it is an attack.",
+)
 @click.option(
     "--device",
     default="auto",

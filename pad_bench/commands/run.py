@@ -19,6 +19,7 @@ from pad_bench.commands.arguments import (
 )
 from pad_bench.commands.decorator import command
 from pad_bench.evaluation.metric_plugins import Metric, load_metrics
+from pad_bench.evaluation.threshold_rules import parse_own_threshold
 from pad_bench.execution.launcher import Launcher, execute
 from pad_bench.execution.local import LocalLauncher
 from pad_bench.execution.slurm import SlurmLauncher
@@ -48,6 +49,7 @@ def run(
     seeds: int | Sequence[int] | None = None,
     folds: Names = (),
     equalise: bool = False,
+    threshold: str | float | None = None,
     device: str = "auto",
     slurm: Mapping[str, object] | None = None,
     shard: str | None = None,
@@ -61,14 +63,17 @@ def run(
     `rows.attrs["folder"]` is the run's folder, or for a suite or a shard, the results folder.
 
     `seeds` is one seed or a list of seeds, and not their number. `slurm` may have the keys
-    `partition`, `time`, `gpus` and `sbatch`.
+    `partition`, `time`, `gpus` and `sbatch`. `threshold` is a frozen model's own threshold.
     """
     own_shard = Shard.parse(shard) if shard else None
+    own_threshold = None if threshold is None else parse_own_threshold(threshold)
     registry, out = Registry(as_list(plugins)), Path(out).expanduser()
     if suite:
         grid = Suite(registry, suite)
         if grid.plugin_files:
             registry = Registry([*registry.files, *grid.plugin_files])
+        if threshold is not None and not detector:
+            raise UserError("--threshold belongs to one model. Name that with --detector.")
         if labels or columns:
             raise UserError(
                 "A suite reads each dataset in its own way. Give `labels` and `columns` in the "
@@ -94,6 +99,7 @@ def run(
             seeds=request.seeds if seeds is None else as_list(seeds),
             folds=as_list(folds),
             equalise=equalise or request.equalise,
+            threshold=own_threshold,
         )
         for request in requests
     ]

@@ -10,6 +10,11 @@ from pad_bench.evaluation.threshold_rules import percent_to_fraction
 from pad_bench.evaluation.units import count_shared_subjects, has_subject
 from pad_bench.splits.checks import no_subject_caveat
 
+OWN_THRESHOLD_CAVEAT = (
+    "OWN THRESHOLD: the threshold came with the model. padbench cannot check that it was chosen "
+    "without this test data."
+)
+
 
 class _BonaFideCounts(NamedTuple):
     without_score: int
@@ -22,6 +27,8 @@ def caveats_of(system: SystemScores) -> list[str]:
     for recipe in system.recipes:
         caveats += recipe.caveats
         caveats += recipe.known_leaks
+        if recipe.threshold is not None:
+            caveats.append(OWN_THRESHOLD_CAVEAT)
     if not system.records:
         scored = system.test_sets[0]
         caveats += scored.test.caveats

@@ -183,7 +183,8 @@ def _samples_digest(system: SystemScores) -> str:
     set_digests = set()
     for scored in system.test_sets:
         for split, score_file in {"test": scored.test, "dev": scored.dev}.items():
-            assert score_file is not None
+            if score_file is None:
+                continue
             species = score_file.rows["species"].astype(object).fillna("")
             samples = sorted(zip(row_keys(score_file.rows).tolist(), species, strict=True))
             set_digests.add(digest([scored.fold, scored.stored_name, split, samples]))

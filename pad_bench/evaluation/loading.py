@@ -11,7 +11,7 @@ from pad_bench.api import UserError
 from pad_bench.api.errors import unknown_name_error
 from pad_bench.evaluation.run_groups import with_key_columns
 from pad_bench.evaluation.system import ScoredTestSet, SystemScores
-from pad_bench.evaluation.threshold_rules import PROTOCOL_RULES, ThresholdRule, parse_threshold
+from pad_bench.evaluation.threshold_rules import ThresholdRule, parse_threshold, rule_of_run
 from pad_bench.results.lookup import no_such_run_error, try_find_run
 from pad_bench.results.runs import read_run
 from pad_bench.results.store import StoredJob
@@ -101,11 +101,16 @@ def load_run_scores(jobs: Sequence[StoredJob], options: EvaluationOptions) -> Sy
         test_sets += _read_test_sets(job, options.kept_columns, level)
 
     recipe = jobs[-1].recipe
-    rule = PROTOCOL_RULES[recipe.protocol.threshold]
+    rule = rule_of_run(recipe)
     if jobs[0].record.format == 1:
         rule = replace(rule, counts_non_responses=False)
     if options.threshold is not None:
         rule = parse_threshold(options.threshold, "attack")
+    if recipe.threshold is not None and rule.kind != "given":
+        raise UserError(
+            f"The threshold {rule.name} is fixed on a dev set, and this run has none. Give a "
+            "number, or repeat the run without --threshold."
+        )
     for scored in test_sets:
         _check_dev_suits_rule(scored.dev, rule)
     records = [job.record for job in jobs]
@@ -122,7 +127,7 @@ def read_stored_scores(file: Path, texts: Sequence[str] = (), level: str = "vide
 def _read_test_sets(job: StoredJob, texts: Sequence[str], level: str) -> list[ScoredTestSet]:
     """Read each test set of a job. A dev file that several of them share is read only once."""
     recipe = job.recipe
-    dev_names = {files.dev for files in job.record.test_sets.values()}
+    dev_names = {files.dev for files in job.record.test_sets.values() if files.dev}
     dev_by_name = {
         name: _at_level(read_scores(job.folder / name, STORED_JOB_OPTIONS), level)
         for name in dev_names
@@ -133,7 +138,7 @@ def _read_test_sets(job: StoredJob, texts: Sequence[str], level: str) -> list[Sc
         as_distributed = is_equalised and stored_name.endswith(AS_DISTRIBUTED_SUFFIX)
         name = stored_name.removesuffix(AS_DISTRIBUTED_SUFFIX) if as_distributed else stored_name
         test = read_stored_scores(job.folder / files.test, texts, level)
-        dev = dev_by_name[files.dev]
+        dev = dev_by_name[files.dev] if files.dev else None
         test_sets.append(ScoredTestSet(recipe.fold, recipe.seed, name, test, dev, as_distributed))
     return test_sets
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from pad_bench.api import UserError
 from pad_bench.metrics import ScoreSet, Values, thresholds
+from pad_bench.results.record import Recipe
 
 BUDGET_DESCRIPTIONS = {
     "apcer": "accept at most {}% of any species",
@@ -79,8 +80,24 @@ class ThresholdRule:
         )
 
 
-PROTOCOL_RULES = {"dev-eer": ThresholdRule("eer"), "dev-bpcer": ThresholdRule("bpcer", "5")}
-"""The rule for each value that the `threshold` key of a protocol file can have."""
+def rule_of_run(recipe: Recipe) -> ThresholdRule:
+    """Return the rule that a run's protocol asks for, or else the run's own threshold."""
+    if recipe.threshold is not None:
+        return ThresholdRule("given", given=recipe.threshold)
+    if recipe.protocol.threshold == "dev-bpcer":
+        return ThresholdRule("bpcer", "5")
+    return ThresholdRule("eer")
+
+
+def parse_own_threshold(threshold: str | float) -> float:
+    """Return the number that `run --threshold` was given."""
+    rule = parse_threshold(threshold, "attack")
+    if rule.kind != "given":
+        raise UserError(
+            f"`run --threshold` takes a model's own threshold, as a number. For {rule.name}, run "
+            f"without it, and then use `padbench evaluate RUN --threshold {threshold}`."
+        )
+    return rule.given + 0.0  # which turns -0.0 into 0.0, so that both are the same run
 
 
 def parse_threshold(threshold: str | float, higher_means: str) -> ThresholdRule:

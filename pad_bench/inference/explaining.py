@@ -93,7 +93,8 @@ class _Gatherer:
         )
 
     def embedding(self, detector: Embeds) -> Embedding:
-        dev_samples = self._trained.samples_in(self._job, self._sets[0].dev)
+        dev_file = self._sets[0].dev
+        dev_samples = self._trained.samples_in(self._job, dev_file) if dev_file else []
         dev = _examples(dev_samples, EMBEDDED_PER_SPECIES)
         seen = list(dev) if self._job.recipe.learning == "supervised" else [BONA_FIDE]
         groups = {("dev", name): members for name, members in dev.items() if name in seen}

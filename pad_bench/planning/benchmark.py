@@ -49,6 +49,7 @@ class Scorer:
     changed_options: list[str] = field(default_factory=list)
     plugin_file: Path | None = None
     name: str | None = None
+    threshold: float | None = None
 
 
 class Benchmark:
@@ -111,6 +112,11 @@ class Benchmark:
         """
         if not seeds or not all(0 <= seed <= MAX_SEED for seed in seeds):
             raise UserError(f"Seeds must be whole numbers from 0 to {MAX_SEED}, not {list(seeds)}.")
+        if self.protocol.threshold == "own" and scorer.threshold is None:
+            raise UserError(
+                f"The protocol {self.protocol.name} scores a frozen model at its own threshold. "
+                "Give that with `padbench run --threshold NUMBER`."
+            )
         run_key, selected = self._run_key(scorer), self._select_folds(folds)
         files = {"plugin": scorer.plugin_file, "protocol": self._protocol_file}
         jobs = []
@@ -129,6 +135,7 @@ class Benchmark:
                     preset=scorer.preset,
                     changed_options=scorer.changed_options,
                     options=scorer.options,
+                    threshold=scorer.threshold,
                     files={kind: file.name for kind, file in files.items() if file},
                     protocol=self.protocol,
                     protocol_digest=digest(self.protocol.model_dump(mode="json")),
@@ -179,6 +186,7 @@ class Benchmark:
                 "splits": self._split_digests,
                 "detector": [scorer.detector, scorer.learning, scorer.source_digest],
                 "settings": scorer.settings_digest,
+                "threshold": scorer.threshold,
             }
         )
 

@@ -47,11 +47,16 @@ def make_plans(
     for request in requests:
         # Find the mistakes that are quick to find before reading the data, which may be slow.
         options_class = load_detector(registry.detectors[request.detector]).options_class
-        protocol = find_protocol(registry, request.protocol, equalise=request.equalise)
+        own_threshold = request.threshold is not None
+        protocol = find_protocol(
+            registry, request.protocol, equalise=request.equalise, own_threshold=own_threshold
+        )
+        if own_threshold:
+            _require_frozen(registry.detectors[request.detector].spec)
         make_options(options_class, request.preset or "quick", request.options)
         check_name(request, registry)
 
-        benchmark_key = request.protocol, request.equalise, *request.data
+        benchmark_key = request.protocol, request.equalise, own_threshold, *request.data
         if benchmark_key not in benchmarks:
             benchmarks[benchmark_key] = Benchmark(
                 registry, protocol, request.data, request.protocol
@@ -68,6 +73,14 @@ def make_plans(
         merged.jobs.extend([job for job in plan.jobs if job.recipe.key not in planned])
     check_names_are_free([job for plan in plans.values() for job in plan.jobs])
     return list(plans.values())
+
+
+def _require_frozen(detector: DetectorSpec) -> None:
+    if detector.learning != "frozen":
+        raise UserError(
+            f"--threshold is for a model that is already trained, and {detector.name} is trained "
+            "by the run. Run it without, and then use `padbench evaluate RUN --threshold`."
+        )
 
 
 def _plan(
@@ -97,6 +110,7 @@ def _plan(
         ],
         plugin_file=detector.plugin.file,
         name=request.name,
+        threshold=request.threshold,
     )
     return RunPlan(
         detector=detector,

@@ -5,7 +5,13 @@ from pathlib import Path
 from pad_bench.api import UserError
 from pad_bench.evaluation.metric_plugins import load_metric
 from pad_bench.registry import Registry
-from pad_bench.splits.protocol import EQUALISED_SUFFIX, EqualiseRule, Protocol, read_protocol
+from pad_bench.splits.protocol import (
+    EQUALISED_SUFFIX,
+    OWN_THRESHOLD_SUFFIX,
+    EqualiseRule,
+    Protocol,
+    read_protocol,
+)
 
 
 def is_toml_file(name: str | Path) -> bool:
@@ -13,10 +19,12 @@ def is_toml_file(name: str | Path) -> bool:
     return Path(name).suffix.lower() == ".toml"
 
 
-def find_protocol(registry: Registry, name: str | Path, *, equalise: bool = False) -> Protocol:
+def find_protocol(
+    registry: Registry, name: str | Path, *, equalise: bool = False, own_threshold: bool = False
+) -> Protocol:
     """Read a registered protocol or a TOML file, and check that its headline metric can rank.
 
-    With `equalise`, the protocol gets a name of its own, and so a leaderboard of its own.
+    With `equalise` or `own_threshold`, the protocol gets another name, and so another leaderboard.
     """
     file = (
         Path(name).expanduser() if is_toml_file(name) else registry.protocols[str(name)].spec.file
@@ -25,8 +33,13 @@ def find_protocol(registry: Registry, name: str | Path, *, equalise: bool = Fals
     if equalise and not protocol.equalise:
         changes = {"name": protocol.name + EQUALISED_SUFFIX, "equalise": EqualiseRule()}
         protocol = protocol.model_copy(update=changes)
+    if own_threshold and protocol.threshold != "own":
+        changes = {"name": protocol.name + OWN_THRESHOLD_SUFFIX, "threshold": "own"}
+        protocol = protocol.model_copy(update=changes)
     headline = registry.metrics[protocol.headline.metric]
     if headline.spec.optimistic:
         raise UserError(f"{file}: {headline.name} is tuned on test scores and cannot rank.")
+    if headline.spec.needs == "dev" and protocol.threshold == "own":
+        raise UserError(f"{file}: {headline.name} needs a dev set, so it takes no own threshold.")
     load_metric(headline)
     return protocol

@@ -20,3 +20,4 @@ class RunRequest:
     folds: Sequence[str] = ()
     equalise: bool = False
     name: str | None = None
+    threshold: float | None = None

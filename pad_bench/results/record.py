@@ -58,6 +58,8 @@ class Recipe(BaseModel, frozen=True):
     """The seeds that the command ran on every fold. With these, a lost seed can be noticed."""
     datasets: list[str] = []
     """The name of each dataset in the data. Use `dataset_names`, as older records lack this."""
+    threshold: float | None = None
+    """The model's own threshold, if the protocol's `threshold` is `own`."""
     crop_version: int = 2
     """The version of the decoding, face finding and cropping that made the detector's input."""
     name: str | None = Field(default=None, exclude=True)
@@ -70,9 +72,10 @@ class Recipe(BaseModel, frozen=True):
     @property
     def changes(self) -> str:
         """The changed options as a suffix for a title, such as `, steps=80, size=112`."""
-        return "".join(
+        text = "".join(
             f", {name}={option_as_text(self.options.get(name))}" for name in self.changed_options
         )
+        return text if self.threshold is None else f"{text}, threshold={self.threshold:.10g}"
 
     @property
     def label(self) -> str:
@@ -111,7 +114,8 @@ class ScoredSet(BaseModel, frozen=True):
     """The names of a test set's score file, and of the dev scores from the same model."""
 
     test: str
-    dev: str
+    dev: str | None
+    """None if the job has no dev set, because the model has its own threshold."""
     face: int | None = None
     """The size in pixels that the faces were equalised to, if they were."""
     model: str | None = None

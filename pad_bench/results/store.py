@@ -97,7 +97,7 @@ def check_job(job: StoredJob) -> None:
     if not is_sealed or recipe.fold not in recipe.all_folds or not record.test_sets:
         raise DamagedResult(f"{RECORD} has been changed")
     score_files = {name for files in record.test_sets.values() for name in (files.test, files.dev)}
-    for name in sorted(score_files):
+    for name in sorted(filter(None, score_files)):
         if not (job.folder / name).is_file():
             raise DamagedResult(f"{name} is missing")
         if file_digest(job.folder / name) != record.checksums.get(name):

@@ -24,6 +24,7 @@ RECORDED_LIBRARIES = (
     "timm",
     "numpy",
     "pillow",
+    "pillow-heif",
     "av",
     "facenet-pytorch",
     "scikit-learn",
@@ -105,11 +106,8 @@ def _write_score_files(
     """Write each model's dev and test scores, and return the files of each test set by its name."""
     test_sets: dict[str, ScoredSet] = {}
     for index, model in enumerate(models):
-        if model.face:
-            dev_file = f"dev-{model.face}px.csv"
-        else:
-            dev_file = "dev.csv" if index == 0 else "dev-equalised.csv"
-        files: dict[str, Sequence[Sample]] = {dev_file: fold.dev}
+        dev_file = _dev_file_name(model, index) if fold.dev else None
+        files: dict[str, Sequence[Sample]] = {dev_file: fold.dev} if dev_file else {}
         for name, samples in fold.tests.items():
             if model.as_distributed:
                 name += AS_DISTRIBUTED_SUFFIX
@@ -125,6 +123,12 @@ def _write_score_files(
         for file, members in files.items():
             write_scores(folder / file, members, model.scores, simulated=simulated)
     return test_sets
+
+
+def _dev_file_name(model: ModelScores, index: int) -> str:
+    if model.face:
+        return f"dev-{model.face}px.csv"
+    return "dev.csv" if index == 0 else "dev-equalised.csv"
 
 
 def _library_versions() -> dict[str, str]:

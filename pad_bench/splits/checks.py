@@ -84,6 +84,8 @@ def _example_of_each_subject(samples: Sequence[Sample]) -> dict[str, str]:
 
 def split_caveats(folds: Sequence[Fold]) -> list[str]:
     """Return a caveat for each way in which a person could be on both sides of a fold's split."""
+    if not any(fold.train or fold.dev for fold in folds):
+        return []
     caveats = []
     samples = unique_samples(*(fold.train + fold.dev + fold.test_samples for fold in folds))
     anonymous_count = sum(not sample.subjects for sample in samples)
@@ -149,7 +151,13 @@ def check_classes(
     both_classes = ["bona fide", "attack"]
     train_classes = {"supervised": both_classes, "one-class": ["bona fide"], "frozen": []}
     require("train", fold.train, train_classes[learning])
-    require("dev", fold.dev, both_classes if protocol.threshold == "dev-eer" else ["bona fide"])
+    dev_classes = {"dev-eer": both_classes, "dev-bpcer": ["bona fide"], "own": []}
+    if learning == "frozen" and protocol.threshold != "own" and not fold.dev:
+        raise UserError(
+            f"Fold {fold.name!r} has no dev set to fix a threshold on. Add dev samples, or score "
+            "the model at its own threshold with `padbench run --threshold NUMBER`."
+        )
+    require("dev", fold.dev, dev_classes[protocol.threshold])
     for name, samples in fold.tests.items():
         require(name, samples, both_classes)
 

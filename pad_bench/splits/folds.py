@@ -30,7 +30,10 @@ def make_folds(protocol: Protocol, dataset: Dataset, digests: Mapping[str, str])
     if rule := protocol.folds or protocol.domains:
         samples = with_one_spelling(samples, [rule.each])
     samples = _select(samples, protocol.select, require_all_values=True)
-    folds = _unrestricted_folds(protocol, dataset, samples, digests)
+    if protocol.threshold == "own":
+        folds = _test_only_folds(protocol, dataset, samples, digests)
+    else:
+        folds = _unrestricted_folds(protocol, dataset, samples, digests)
     if protocol.restrict == Restriction():
         return folds
 
@@ -53,6 +56,16 @@ def make_folds(protocol: Protocol, dataset: Dataset, digests: Mapping[str, str])
 
 def _with_ids(samples: list[Sample], ids: set[str]) -> list[Sample]:
     return [sample for sample in samples if sample.id in ids]
+
+
+def _test_only_folds(
+    protocol: Protocol, dataset: Dataset, samples: list[Sample], digests: Mapping[str, str]
+) -> list[Fold]:
+    """Return folds that have only their test sets. Data without splits is all for testing."""
+    if not any(sample.split for sample in samples):
+        samples = [replace(sample, split="test") for sample in samples]
+    folds = _unrestricted_folds(protocol, dataset, samples, digests)
+    return [replace(fold, train=[], dev=[], dev_by_subject=True) for fold in folds]
 
 
 def _unrestricted_folds(

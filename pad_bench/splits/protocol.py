@@ -14,6 +14,8 @@ AS_DISTRIBUTED_SUFFIX = "/as-distributed"
 """The suffix that names the copy of an equalised test set that is left as distributed."""
 EQUALISED_SUFFIX = "+equalised"
 """The suffix that `--equalise` adds to a protocol's name."""
+OWN_THRESHOLD_SUFFIX = "+own-threshold"
+"""The suffix that `run --threshold` adds to a protocol's name, after any other."""
 DESCRIPTIVE_KEYS = {
     "summary",
     "demo",
@@ -133,8 +135,11 @@ class Protocol(_Table):
     """The number of frames to take from each video or folder of frames."""
     subject_disjoint: bool = True
     """Whether to refuse a fold whose sets share a subject. If False, that only gives a caveat."""
-    threshold: Literal["dev-eer", "dev-bpcer"] = "dev-eer"
-    """Where the threshold is fixed: at the dev set's EER, or at 5% BPCER on the dev set."""
+    threshold: Literal["dev-eer", "dev-bpcer", "own"] = "dev-eer"
+    """Where the threshold is fixed: at the dev set's EER, or at 5% BPCER on the dev set.
+
+    With `own`, each run brings the threshold of a frozen model, and there is no train or dev set.
+    """
     headline: Headline = Headline()
     """The metric that ranks detectors."""
     select: Selection = {}

@@ -18,7 +18,7 @@ from pad_bench.report.text.leaderboard_cells import (
 from pad_bench.report.text.notes import SIMULATED_NOTICE
 from pad_bench.report.text.treated_tables import control_section
 from pad_bench.results.record import Recipe, option_as_text
-from pad_bench.splits.protocol import EQUALISED_SUFFIX
+from pad_bench.splits.protocol import EQUALISED_SUFFIX, OWN_THRESHOLD_SUFFIX
 from pad_bench.storage import digest
 
 
@@ -136,9 +136,10 @@ def _command_to_repeat(entry: LeaderboardEntry) -> str:
     The command refers to datasets and files by name, because results do not store their paths.
     """
     recipe = entry.run.recipe
-    protocol = recipe.files.get("protocol") or recipe.protocol.name.removesuffix(EQUALISED_SUFFIX)
+    protocol_name = recipe.protocol.name.removesuffix(OWN_THRESHOLD_SUFFIX)
+    protocol = recipe.files.get("protocol") or protocol_name.removesuffix(EQUALISED_SUFFIX)
     protocol_options = ["--protocol", protocol]
-    if recipe.protocol.name.endswith(EQUALISED_SUFFIX):
+    if protocol_name.endswith(EQUALISED_SUFFIX):
         protocol_options.append("--equalise")
     data_options = []
     for name in recipe.dataset_names:
@@ -163,6 +164,8 @@ def _training_options(entry: LeaderboardEntry) -> list[str]:
     options += ["--preset", recipe.preset, "--seeds", ",".join(_seeds(entry))]
     for name in recipe.changed_options:
         options += ["--set", f"{name}={option_as_text(recipe.options[name])}"]
+    if recipe.threshold is not None:
+        options += ["--threshold", str(recipe.threshold)]
     if recipe.name:
         options += ["--name", recipe.name]
     return options

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from pad_bench.console import abbreviate
 from pad_bench.evaluation.leaderboard import Leaderboard
 from pad_bench.evaluation.leaderboard_entry import LeaderboardEntry, costs
-from pad_bench.evaluation.threshold_rules import PROTOCOL_RULES
+from pad_bench.evaluation.threshold_rules import rule_of_run
 from pad_bench.report.text.leaderboard_cells import papers_column_title
 from pad_bench.report.text.notes import SIMULATED_NOTICE
 from pad_bench.report.text.treated_tables import attacks_explained_by_control
@@ -77,8 +77,10 @@ def _method_notes(leaderboard: Leaderboard) -> Iterator[str]:
     if papers_column == "as is":
         yield "As is: trained and tested as distributed, where resolution can reveal the class."
     if headlines[0]["threshold_from"] not in (None, "oracle"):
-        rule = PROTOCOL_RULES[leaderboard.recipe.protocol.threshold]
-        threshold_note = f"The threshold is {rule.describe()}."
+        if leaderboard.recipe.protocol.threshold == "own":
+            threshold_note = "Each model has its own threshold."
+        else:
+            threshold_note = f"The threshold is {rule_of_run(leaderboard.recipe).describe()}."
         if papers_column == "oracle":
             threshold_note += " The oracle, which papers print, tunes it on the test scores."
         yield threshold_note
