@@ -63,8 +63,8 @@ FILLS_FRAME_SHARE = 0.9
 """A face fills the frame if its box is longer than this share of the frame's shorter side."""
 SURELY_UPRIGHT_CONFIDENCE = 0.9999
 """MTCNN is never this confident about a face that lies on its side or upside down."""
-CLEAR_HINT_LEAD = 3
-"""No turn is tried if the hint for the face as found leads the others by this much, in log odds."""
+TYPICAL_UPRIGHT_LOG_ODDS = 9
+"""What an upright face gets in a close-up. A turn that could not win with this is not tried."""
 MIN_TURN_LEAD = 3
 """A face is turned only if the evidence for that leads by this much, in log odds."""
 
@@ -126,10 +126,7 @@ def _refined(frame: Image.Image, attempt: Attempt, copy: SearchImage, detected: 
     # MTCNN often detects a face that is not upright, but with less confidence.
     if face.confidence >= SURELY_UPRIGHT_CONFIDENCE:
         return face
-    hints = mtcnn.log_odds_by_turn(copy.image, detected.box)
-    if hints[0] >= max(hints[1:]) + CLEAR_HINT_LEAD:
-        return face
-    return _in_best_turn(frame, attempt, face, hints)
+    return _in_best_turn(frame, attempt, face, mtcnn.log_odds_by_turn(copy.image, detected.box))
 
 
 def _in_best_turn(frame: Image.Image, attempt: Attempt, face: Face, hints: list[float]) -> Face:
@@ -137,14 +134,23 @@ def _in_best_turn(frame: Image.Image, attempt: Attempt, face: Face, hints: list[
 
     The evidence for a turn is its hint plus the log odds of the face in a close-up with that turn.
     """
-    unturned = _in_close_up(frame, attempt, face, face.quarter_turns) or face
-    evidence_as_found = hints[0] + _log_odds(max(face.confidence, unturned.confidence))
-    best, evidence_to_beat = face, evidence_as_found + MIN_TURN_LEAD
-    for further_turns in (1, 2, 3):
-        turned = _in_close_up(frame, attempt, face, (face.quarter_turns + further_turns) % 4)
+    evidence_to_beat = hints[0] + _log_odds(face.confidence) + MIN_TURN_LEAD
+    promising_turns = [
+        turns for turns in (1, 2, 3) if hints[turns] + TYPICAL_UPRIGHT_LOG_ODDS > evidence_to_beat
+    ]
+    if not promising_turns:
+        return face
+    if unturned := _in_close_up(frame, attempt, face, face.quarter_turns):
+        evidence_to_beat = max(
+            evidence_to_beat, hints[0] + _log_odds(unturned.confidence) + MIN_TURN_LEAD
+        )
+
+    best = face
+    for turns in promising_turns:
+        turned = _in_close_up(frame, attempt, face, (face.quarter_turns + turns) % 4)
         if turned is None or turned.confidence < MIN_ALTERED_CONFIDENCE:
             continue
-        evidence = hints[further_turns] + _log_odds(turned.confidence)
+        evidence = hints[turns] + _log_odds(turned.confidence)
         if evidence > evidence_to_beat:
             best, evidence_to_beat = turned, evidence
     return best
