@@ -34,6 +34,7 @@ from pad_bench.results.record import Recipe, Record
 from pad_bench.scores.layouts import Layout
 from pad_bench.scores.reading import ScoreFile
 from pad_bench.splits.protocol import Headline, Protocol
+from pad_bench.tabular.labels import LabelMeanings
 
 SUBJECTS, ERRORS = (6, 10, 20, 50, 200), (0.02, 0.1, 0.3)
 METRICS = load_metrics(Registry())
@@ -148,7 +149,7 @@ def score_file(scores):
         "subject": (subject + 1).astype(np.uint64),
         "line": np.arange(scores.size),
     }
-    layout = Layout("", [], {}, {}, "attack")
+    layout = Layout("", [], {}, LabelMeanings(), "attack")
     return ScoreFile("simulated", layout, "attack", False, True, pd.DataFrame(columns))
 
 

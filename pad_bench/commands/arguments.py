@@ -11,7 +11,6 @@ from pad_bench.api import UserError
 from pad_bench.datasets.declarations import Declarations
 from pad_bench.datasets.sources import DataSource, parse_source, with_declarations
 from pad_bench.registry import Registry
-from pad_bench.scores.layouts import ScoreFileOptions
 from pad_bench.tabular.csv_reader import CsvFile
 from pad_bench.tabular.dataframes import as_csv_text
 
@@ -67,14 +66,6 @@ def required_data_sources(
     if not sources:
         raise UserError("No data was given. Name a dataset, a manifest or a dataset's folder.")
     return sources
-
-
-def score_file_options(
-    higher_means: str | None, columns: Columns, labels: Labels, *, samples_are_known: bool = False
-) -> ScoreFileOptions:
-    meanings = {str(label): meaning for label, meaning in (labels or {}).items()}
-    column_names = {role: str(column) for role, column in (columns or {}).items()}
-    return ScoreFileOptions(higher_means, column_names, meanings, samples_are_known)
 
 
 def output_file(name: str | Path, suffixes: Collection[str], inputs: Collection[Path] = ()) -> Path:

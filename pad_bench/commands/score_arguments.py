@@ -1,7 +1,5 @@
 """Converts the arguments that say how to read a score file and its key."""
 
-from dataclasses import replace
-
 from pad_bench.api import UserError, unknown_name_error
 from pad_bench.commands.arguments import (
     Columns,
@@ -10,7 +8,6 @@ from pad_bench.commands.arguments import (
     TextsOrNumbers,
     as_file,
     as_list,
-    score_file_options,
 )
 from pad_bench.scores.key_files import MISSING_CHOICES, KeyOptions
 from pad_bench.scores.layouts import ScoreFileOptions
@@ -25,8 +22,13 @@ def file_options(
     *,
     samples_are_known: bool = False,
 ) -> ScoreFileOptions:
-    options = score_file_options(higher_means, columns, labels, samples_are_known=samples_are_known)
-    return replace(options, failure_codes=FailureCodes.of(as_list(no_response)))
+    return ScoreFileOptions(
+        higher_means,
+        columns={role: str(column) for role, column in (columns or {}).items()},
+        labels={str(label): meaning for label, meaning in (labels or {}).items()},
+        samples_are_known=samples_are_known,
+        failure_codes=FailureCodes.of(as_list(no_response)),
+    )
 
 
 def key_options(
