@@ -86,9 +86,10 @@ def turned(turns, photo, face, share=1):
     return picture, FaceLocation(box, -turns % 4)
 
 
-def masked(photo, face):
+def masked(bridge_shown, photo, face):
     x, y, width, height = face.box
-    top = (face.landmarks[:2, 1].mean() + face.landmarks[2, 1]) / 2
+    eyes, nose_tip = face.landmarks[:2, 1].mean(), face.landmarks[2, 1]
+    top = eyes + bridge_shown * (nose_tip - eyes)
     outline = [(0, 0.12), (0.5, 0), (1, 0.12), (0.97, 0.6), (0.7, 1), (0.3, 1), (0.03, 0.6)]
     picture = photo.copy()
     points = [(x + across * width, top + down * (y + height - top)) for across, down in outline]
@@ -110,7 +111,8 @@ CONDITIONS = {
     "turned right": partial(turned, 3),
     "upside down": partial(turned, 2),
     "turned left at 12%": partial(turned, 1, share=0.12),
-    "a drawn medical mask": masked,
+    "a drawn mask over the nose": partial(masked, 0.5),
+    "a drawn mask up to the eyes": partial(masked, 0.1),
 }
 
 

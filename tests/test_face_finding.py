@@ -147,3 +147,11 @@ def test_preparing_names_every_file_without_a_face_and_the_remedy():
     assert [Path(line).name for line in listing.read_text().splitlines()] == [
         f"wall{number}.png" for number in range(22)
     ]
+
+
+def test_scoring_names_a_file_without_a_face_and_the_remedy(data):
+    padbench("run", "--detector", "toy-frozen", "--protocol", "holdout", "--data", data)
+    scene().save("face.png")
+    Image.new("RGB", (64, 64)).save("wall.png")
+    said = padbench("score", "toy-frozen", "face.png", "wall.png").stderr
+    assert "No face was found in wall.png. Crop the face, and pass --cropped." in said

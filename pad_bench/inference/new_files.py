@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from pad_bench.api import Sample
+from pad_bench.console import abbreviate, note
 from pad_bench.evaluation.loading import EvaluationOptions, load_run_scores
 from pad_bench.evaluation.measurement import fixed_threshold
 from pad_bench.evaluation.system import SystemScores
@@ -47,10 +48,8 @@ class JobDecisions:
 def decide_files(
     trained: TrainedRun, samples: Sequence[Sample], folds: Sequence[str]
 ) -> list[JobDecisions]:
-    """Score the samples with the first seed's model of each fold, and apply its dev threshold."""
-    known_faces: dict[
-        str, FaceLocations
-    ] = {}  # so that the faces are found only once for all folds
+    """Score the samples with the first seed's model of each fold, and apply its threshold."""
+    known_faces: dict[str, FaceLocations] = {}  # so that faces are found only once for all folds
     unreadable: dict[str, str] = {}
     outcomes = []
     for job in trained.first_seed_jobs(folds):
@@ -71,6 +70,11 @@ def decide_files(
         unreadable |= pipeline.unreadable
         outcomes.append(JobDecisions(job, stored, threshold, set_files.face, decisions))
     note_unreadable(samples, unreadable)
+    faceless = [
+        s.id for s in samples if s.id in known_faces and not any(known_faces[s.id].values())
+    ]
+    if faceless:
+        note(f"No face was found in {abbreviate(faceless)}. Crop the face, and pass --cropped.")
     return outcomes
 
 

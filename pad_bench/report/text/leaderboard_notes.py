@@ -103,6 +103,8 @@ def _timing_notes(entries: Sequence[LeaderboardEntry]) -> Iterator[str]:
 
 
 def _floor_note(leaderboard: Leaderboard) -> str:
+    if leaderboard.recipe.protocol.threshold == "own":
+        return "There is no floor row, because there is no train set for the cues to learn from."
     if not leaderboard.floor:
         return "There is no floor row. `padbench data audit` adds one."
     better = [entry.label for entry in leaderboard.compared if entry.beats_floor]
