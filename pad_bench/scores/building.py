@@ -46,8 +46,6 @@ MISSING_IDS = {
 """The usual spellings of "no value". Listing them saves lower-casing millions of ids."""
 BONA_FIDE_CODE = MISSING_CODE
 """The species code of a bona fide row, whose species is a missing value."""
-NUMBERED_SPECIES = "label "
-"""The start of the name of a species that has only a number, as in `label -2`."""
 HOW_TO_DECLARE_LABELS = "Declare it, as in --label 1=attack, and the scores with --higher-means."
 
 Cell = TypeVar("Cell")
@@ -129,13 +127,11 @@ class TableBuilder:
             # Popping frees each column's batches at once, so the table is never in memory twice.
             columns[name] = np.concatenate(self._arrays.pop(name))
 
-        if list(self._species_codes) == [f"{NUMBERED_SPECIES}-1"]:
-            self._species_codes = {vocabulary.UNSPECIFIED: 0}
-        codes_by_column = {"species": self._species_codes}
-        codes_by_column |= {f"text:{name}": codes for name, codes in self._text_codes.items()}
-        for name, code_by_text in codes_by_column.items():
+        species = self._layout.labels.final_names(list(self._species_codes))
+        texts_by_column = {"species": species}
+        texts_by_column |= {f"text:{name}": list(codes) for name, codes in self._text_codes.items()}
+        for name, categories in texts_by_column.items():
             codes = columns[name]
-            categories = list(code_by_text)
             holds_names = name.removeprefix("text:") in ("species", *vocabulary.NAME_COLUMNS)
             if holds_names and not keep_spellings:
                 codes, categories = merge_spellings(codes, categories)
@@ -177,9 +173,6 @@ class TableBuilder:
         label, attack_cell = label_and_attack
         attack = vocabulary.normalised_name(unescape_formula(attack_cell))
         species = self._layout.labels.species(label, attack, HOW_TO_DECLARE_LABELS)
-        if not attack and self._layout.labels.is_implied_species(label):
-            # Pooling the attacks labelled -1 and -2 would hide the worse of the two species.
-            species = f"{NUMBERED_SPECIES}{vocabulary.label_keyword(label)}"
         # Bona fide rows may have a value such as A00 in the attack column, if no attack has it too.
         if attack and self._species_by_attack_cell.setdefault(attack, species) != species:
             raise vocabulary.BadCell(

@@ -3,6 +3,7 @@
 labels = LabelMeanings({"1": "bonafide"})
 labels.species("1.0", "", remedy)     # None, for bona fide
 labels.species("0", "Print", remedy)  # "print"
+labels.species("-2", "", remedy)      # "label -2"
 """
 
 from collections.abc import Mapping
@@ -11,7 +12,7 @@ from typing import Any
 from pad_bench.api import UserError
 from pad_bench.api.errors import unknown_name_error
 from pad_bench.tabular import vocabulary
-from pad_bench.tabular.vocabulary import IS_ATTACK, BadCell, label_keyword
+from pad_bench.tabular.vocabulary import IS_ATTACK, UNSPECIFIED, BadCell, label_keyword
 
 OPPOSITE_LABELS = {
     "0": ("1",),
@@ -33,6 +34,9 @@ class LabelMeanings:
     A single declaration implies the other class: 0 and 1 are opposites, as are -1 and 1, and true
     and false. Where 1 is bona fide, -2 and so on are attacks like -1. A file that has both 0 and a
     negative label must declare them, because one of them may mean "not labelled".
+
+    The user's own attack labels are never pooled, because that would hide the worst species. So an
+    attack that names no species gets one from its label: see `species_of_label`.
     """
 
     def __init__(self, declared: Mapping[Any, str] | None = None) -> None:
@@ -45,12 +49,19 @@ class LabelMeanings:
             label: IS_ATTACK[meaning] for label, meaning in self._meanings.items()
         }
         """Every valid label, with whether it means an attack, for `vocabulary.parse_species`."""
+        self._species_from_labels: set[str] = set()
 
     def species(self, label: str, attack: str, remedy: str) -> str | None:
-        """Return `vocabulary.parse_species` for a row's cells: the species, or None if bona fide.
+        """Return the species of a row with these label and attack cells, or None if bona fide.
 
-        This also raises `BadCell` once the file has had both an implied 0 and an implied -1.
+        `remedy` tells a user who has declared no label how to do so. This raises `BadCell` for an
+        invalid cell, and once the file has had both an implied 0 and an implied -1.
         """
+        if self._meanings:
+            remedy = f"Declare every label, as in --label {label}=attack or {label}=bonafide."
+        if not vocabulary.normalised_name(attack) and (named := self.species_of_label(label)):
+            attack = named
+            self._species_from_labels.add(named)
         species = vocabulary.parse_species(label, attack, self.is_attack, remedy)
         keyword = label_keyword(label)
         if keyword in self._implied and keyword not in self._implied_seen:
@@ -62,10 +73,36 @@ class LabelMeanings:
         """Return whether a cell is a valid label."""
         return label_keyword(cell) in self.is_attack
 
-    def is_implied_species(self, label: str) -> bool:
-        """Return whether a label is an attack such as -2 only by OULU-NPU's convention."""
+    def species_of_label(self, label: str) -> str:
+        """Return the species that a label names, or "" if it names only a class.
+
+        A declared word such as `print` is a species. A number is the species `label -2` if other
+        numbers mean an attack too. Standard labels such as `spoof`, truth values, and the implied
+        opposite of a declared label name only a class.
+        """
         keyword = label_keyword(label)
-        return keyword in NUMBERED_ATTACKS and self._implied.get(keyword) == "attack"
+        if keyword in IS_ATTACK or not self.is_attack.get(keyword):
+            return ""
+        if not vocabulary.as_number(keyword):
+            return "" if keyword in vocabulary.FLAGS else vocabulary.normalised_name(label)
+        attack_numbers = [
+            other
+            for other in self._meanings
+            if self.is_attack[other] and vocabulary.as_number(other)
+        ]
+        is_opposite = keyword in self._implied and keyword in OPPOSITE_LABELS
+        return f"label {keyword}" if len(attack_numbers) > 1 and not is_opposite else ""
+
+    def final_names(self, species: list[str]) -> list[str]:
+        """Return the names to show for a file's distinct species, once all its rows are read.
+
+        A file's only attack label names no species, and beside `label -2`, -1 is `label -1`.
+        """
+        if len(species) == 1 and species[0] in self._species_from_labels:
+            return [UNSPECIFIED]
+        if self._species_from_labels and "-1" in self._implied_seen:
+            return ["label -1" if name == UNSPECIFIED else name for name in species]
+        return species
 
     def is_morph(self, label: str) -> bool:
         """Return whether a label names morphs, itself or by a declaration such as `1=morph`."""
