@@ -27,7 +27,10 @@ def at_the_door(face, left=200):
 
 
 def ids(*files, **options):
-    return [sample.id for sample in samples_from_files(files, cropped=False, **options)]
+    """Return the ids of the rows, if all images of a clip get the same decision."""
+    new = samples_from_files(files, cropped=False, **options)
+    frames = {image for images in new.images_by_guessed_clip.values() for image in images}
+    return [sample.id for sample in new.samples if sample.id not in frames]
 
 
 @pytest.fixture(scope="module")
@@ -46,10 +49,32 @@ def test_a_print_among_live_stills_gets_its_own_decision(data):
     assert "Did you mean 'frames'" in refusal("score", "results", "photos", "--images", "frame")
 
 
-def test_the_frames_of_a_clip_are_one_sample(faces, capsys):
+def test_images_that_look_like_a_clip_get_one_row_only_if_their_decisions_agree(data, capsys):
+    pad_bench.run("toy-supervised", "holdout", data=data)
+    Image.new("RGB", (40, 40)).save("black.png")
+    threshold = pad_bench.score("results", "black.png", cropped=True)["threshold"][0]
+    stripes = np.tile(np.repeat([-40, 40], 10), (40, 2))
+
+    def still(mean):
+        return Image.fromarray((stripes + round(mean)).astype(np.uint8)).convert("RGB")
+
+    # The odd one out is second of many, where sampling a video's frames would pass over it.
+    live, printed = still(threshold - 3), still(threshold + 3)
+    save_all("same", [live] * 40)
+    save_all("mixed", [live, printed, *[live] * 38])
+    assert ids("same", "mixed") == ["same", "mixed"]
+    capsys.readouterr()
+    rows = pad_bench.score("results", ["same", "mixed", "same/3.png"], cropped=True)
+    assert rows["file"].tolist() == ["same", "same/3.png", *(f"mixed/{n}.png" for n in range(40))]
+    assert rows.query("decision == 'attack'")["file"].tolist() == ["mixed/1.png"]
+    notes = " ".join(capsys.readouterr().err.split())
+    assert "images in same for the frames" in notes
+    assert "mixed look alike, but their decisions differ" in notes
+
+
+def test_the_frames_of_a_clip_are_one_sample(faces):
     save_all("clip", [at_the_door(faces[0], 200 + 3 * step) for step in range(12)], "f{}.jpg")
     assert ids("clip/") == ["clip/"]
-    assert "--images photos" in capsys.readouterr().err
     assert ids("clip", images="photos") == [f"clip/f{number}.jpg" for number in range(12)]
 
 

@@ -11,6 +11,7 @@ from pad_bench.commands.arguments import (
 )
 from pad_bench.commands.decorator import command
 from pad_bench.datasets.unlabelled import samples_from_files
+from pad_bench.inference.guessed_clips import as_clips_or_images
 from pad_bench.inference.new_files import decide_files
 from pad_bench.inference.trained_run import TrainedRun
 from pad_bench.report.formats import Report
@@ -33,8 +34,10 @@ def score(
 
     Returns one row for each file and fold. A folder gives a row for each still and video in or
     below it, except that the frames of one video get one row. `images` says what the images in a
-    folder are: `photos`, `frames`, or with `auto`, photos unless they plainly are frames.
+    folder are: `photos`, `frames`, or with `auto`, photos unless they plainly are frames and all
+    get the same decision.
     """
-    samples = samples_from_files(as_list(files), cropped=cropped, images=images)
+    new = samples_from_files(as_list(files), cropped=cropped, images=images)
     trained = TrainedRun(run, plugins=as_list(plugins), options=options, device=device)
-    return decisions_report(decide_files(trained, samples, as_list(folds)))
+    outcomes = decide_files(trained, new.samples, as_list(folds))
+    return decisions_report(as_clips_or_images(outcomes, new))

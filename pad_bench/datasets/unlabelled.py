@@ -2,6 +2,7 @@
 
 import posixpath
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from pad_bench.api import Sample, UserError
@@ -16,9 +17,20 @@ from pad_bench.datasets.media_files import list_media
 from pad_bench.datasets.paths import existing_path
 
 
+@dataclass(frozen=True)
+class NewSamples:
+    """The samples to score. A folder that only seems to be a clip comes with each of its images."""
+
+    samples: list[Sample]
+    images_by_guessed_clip: dict[str, list[str]]
+    """The ids of the images in each such folder, by the folder's id."""
+    named: set[str]
+    """The paths that the user wrote."""
+
+
 def samples_from_files(
     files: Sequence[str | Path], *, cropped: bool, images: str = "auto"
-) -> list[Sample]:
+) -> NewSamples:
     """Make a sample of each file, and of each still, video and clip in or below each folder.
 
     A sample's id starts with the path as the user wrote it. `images` is the value of `--images`,
@@ -26,29 +38,37 @@ def samples_from_files(
     """
     check_image_rule(images)
     paths_by_id: dict[str, Path] = {}
+    guessed_clips: dict[str, list[str]] = {}
     for name in map(str, files):
         path = existing_path(name, "The path", "Give an image, a video or a folder of them.")
-        paths_by_id |= _paths_in_folder(name, path, images) if path.is_dir() else {name: path}
-    return [
+        if path.is_dir():
+            paths, clips = _paths_in_folder(name, path, images)
+            paths_by_id |= paths
+            guessed_clips |= clips
+        else:
+            paths_by_id[name] = path
+    samples = [
         Sample(sample_id, path, face="whole" if cropped else "detect")
         for sample_id, path in paths_by_id.items()
     ]
+    return NewSamples(samples, guessed_clips, set(map(str, files)))
 
 
-def _paths_in_folder(root_id: str, root: Path, images: str) -> dict[str, Path]:
-    """Return the path of each sample in or below a folder, by id, and note what was assumed."""
-    paths_by_id = {}
-    clips, numbered_photos, left_out = [], [], []
+def _paths_in_folder(
+    root_id: str, root: Path, images: str
+) -> tuple[dict[str, Path], dict[str, list[str]]]:
+    """Return the path of each sample in or below a folder, and the images of each guessed clip."""
+    paths_by_id, guessed_clips = {}, {}
+    numbered_photos, left_out = [], []
     for content in list_media(root):
         folder, folder_id = root.joinpath(*content.parts), posixpath.join(root_id, *content.parts)
         is_clip = images == "frames" and bool(content.images)
         if images == "auto" and named_like_frames(content.images):
-            is_clip = shows_one_clip(folder)
-            if is_clip:
-                clips.append(folder_id)
+            if shows_one_clip(folder):
+                guessed_clips[folder_id] = [posixpath.join(folder_id, n) for n in content.images]
             elif len(content.images) >= MIN_FRAMES:
                 numbered_photos.append(folder_id)
-        if is_clip:
+        if is_clip or folder_id in guessed_clips:
             paths_by_id[folder_id] = folder
         for name in content.videos if is_clip else content.media:
             paths_by_id[posixpath.join(folder_id, name)] = folder / name
@@ -58,14 +78,9 @@ def _paths_in_folder(root_id: str, root: Path, images: str) -> dict[str, Path]:
         note(f"Left out, as they are not named like a still or a video: {abbreviate(left_out)}.")
     if not paths_by_id:
         raise UserError(f"The folder {root_id} holds no still and no video. Check the path.")
-    if clips:
-        note(
-            f"Taking the images in {abbreviate(clips)} for the frames of one video, as each barely "
-            "differs from the one before. For a row for each image, add --images photos."
-        )
     if numbered_photos:
         note(
             f"Each image in {abbreviate(numbered_photos)} gets its own row. If a folder holds the "
             "frames of one video, add --images frames."
         )
-    return paths_by_id
+    return paths_by_id, guessed_clips
