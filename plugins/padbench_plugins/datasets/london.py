@@ -9,7 +9,9 @@ from typing import ClassVar
 
 from pad_bench.api import Dataset
 from pad_bench.datasets import (
+    IMAGE_SUFFIXES,
     common_parent,
+    files_in,
     find_folder,
     find_folders,
     images_in,
@@ -54,7 +56,8 @@ class _FolderPerMethod:
     """The pattern of a morph's file name. Its two groups capture the subjects' numbers."""
 
     def recognises(self, path: Path) -> bool:
-        return find_folder(path, self._method_folders) is not None
+        root = find_folder(path, self._method_folders)
+        return root is not None and not _has_other_bona_fides(root, path)
 
     def load(self, path: Path) -> Dataset:
         root = find_folder(path, self._method_folders)
@@ -139,6 +142,25 @@ class MorDiff:
                 inner = folder / "morphed"
                 folders.append(inner if inner.is_dir() else folder)
         return folders
+
+
+def _has_other_bona_fides(root: Path, given_path: Path) -> bool:
+    """Return True if the morphs lie beside bona fide photos that are not the London Set's.
+
+    They are then the user's own morphs, for anyone may have a file `opencv/001_002.jpg`.
+    """
+    beside = subfolders(root)
+    if root != given_path and re.fullmatch(
+        r"(morph|morphed|attack|spoof|fake)s?", root.name.lower()
+    ):
+        beside += subfolders(root.parent)
+    stems = [
+        file.stem
+        for folder in beside
+        if re.fullmatch(r"(bona[ _-]?fide|live|real|genuine)s?", folder.name.lower())
+        for file in files_in(folder, IMAGE_SUFFIXES)
+    ]
+    return bool(stems) and not any(re.search(PHOTO_STEM, stem) for stem in stems)
 
 
 def _has_matching_image(folder: Path, stem_pattern: str) -> bool:

@@ -42,14 +42,16 @@ CLASSES = {
 IN_NEITHER_LIST = {"mask_trans_60", *(f"partial_funnyeye_{n}" for n in range(161, 180))}
 """The videos of the release that Protocol I does not list. They get no split."""
 VIDEO_STEM = re.compile(rf"({'|'.join(CLASSES)})_\d+")
+OWN_STEM = re.compile(r"(partial_(funnyeye|paperglass)|makeup_(ob|im|co)|mask_(trans|mann))_\d+")
+"""The names that only SiW-Mv2 has. Anyone may call a video `live_1` or `replay_1`."""
 
 
 class SiwMv2:
     def recognises(self, path: Path) -> bool:
-        return find_folder(path, _is_root) is not None
+        return _certain_root(path) is not None
 
     def load(self, path: Path) -> Dataset:
-        root = find_folder(path, _is_root)
+        root = _certain_root(path) or find_folder(path, _has_live_videos)
         copy = ReleaseCopy("siw-mv2", root, path, "Live/Live_1.mov and Spoof/")
         assert root is not None
         lists = OfficialLists(root, path)
@@ -124,11 +126,26 @@ def _why_incomplete(copy: ReleaseCopy, expected: list[Count], lists: OfficialLis
     return "; ".join(reasons) or None
 
 
-def _is_root(folder: Path) -> bool:
-    """Return True if the folder has a subfolder `Live` with videos of SiW-Mv2."""
+def _certain_root(path: Path) -> Path | None:
+    """Return the folder that holds `Live`, if attacks' names or the lists show it is SiW-Mv2."""
+
+    def is_root(folder: Path) -> bool:
+        if not _has_live_videos(folder):
+            return False
+        has_lists = OfficialLists(folder, path).are_on_disk()
+        return _has_videos(folder, "spoof", VIDEO_STEM if has_lists else OWN_STEM)
+
+    return find_folder(path, is_root)
+
+
+def _has_live_videos(folder: Path) -> bool:
+    return _has_videos(folder, "live", VIDEO_STEM)
+
+
+def _has_videos(folder: Path, subfolder: str, stem: re.Pattern[str]) -> bool:
     return any(
-        VIDEO_STEM.fullmatch(file.stem.lower())
+        stem.fullmatch(file.stem.lower())
         for child in subfolders(folder)
-        if child.name.lower() == "live"
+        if child.name.lower() == subfolder
         for file in videos_in(child)
     )

@@ -71,6 +71,10 @@ class OfficialLists:
         parents = [root, *above_root, given_path.absolute().parent]
         self._search_folders = [parent / LISTS_FOLDER for parent in parents]
 
+    def are_on_disk(self) -> bool:
+        """Return True if the user keeps lists of Protocol I with this copy."""
+        return any(map(self._local_file, PROTOCOL_I))
+
     def splits(self) -> dict[str, Split]:
         """Return each video's split in Protocol I, by the lower-case stem of its file name."""
         splits: dict[str, Split] = {}
