@@ -16,6 +16,8 @@ import pad_bench
 from helpers import datasets_in, folds_of, json_rows, padbench, refusal
 from pad_bench.api import UserError
 from pad_bench.datasets import media_files, read_manifest
+from pad_bench.datasets.loading import recognising_adapters
+from pad_bench.registry import Registry
 from pad_bench.simulation.drawing import drawn_portraits
 
 
@@ -116,6 +118,43 @@ LAYOUTS = {
         print/live/a.jpg, -, -, -
         print/spoof/a.jpg, -, print, -
         replay/spoof/a.jpg, -, replay, -""",
+    "species in groups": """
+        live/a.jpg, -, -, -
+        spoof/2d/print/a.jpg, -, print, -
+        spoof/2d/replay/a.jpg, -, replay, -
+        spoof/3d/mask/silicone/a.jpg, -, silicone, -
+        spoof/3d/mask/plaster/a.jpg, -, plaster, -
+        spoof/makeup/alice/a.jpg, -, makeup, -""",
+    "one name in two groups": """
+        spoof/print/photo/a.jpg, -, print-photo, -
+        spoof/replay/photo/a.jpg, -, replay-photo, -
+        spoof/replay/video/a.jpg, -, video, -""",
+    "groups above the classes, and people in the species' names": """
+        2d/spoof/print_01/a.jpg, -, print, 01
+        2d/spoof/replay_01/a.jpg, -, replay, 01
+        2d/live/01/a.jpg, -, -, 01""",
+    "numbered species": """
+        live/a.jpg, -, -, -
+        spoof/print1/a.jpg, -, print1, -
+        spoof/print2/a.jpg, -, print2, -
+        spoof/print3/a.jpg, -, print3, -
+        spoof/print4/a.jpg, -, print4, -
+        spoof/replay_1/a.jpg, -, replay_1, -""",
+    "numbered presentations of two species": """
+        spoof/print_8/a.jpg, -, print, 8
+        spoof/print_9/a.jpg, -, print, 9
+        spoof/print_10/a.jpg, -, print, 10
+        spoof/print_11/a.jpg, -, print, 11
+        spoof/replay_8/a.jpg, -, replay, 8""",
+    "people whose names end like a GAN's": """
+        megan/live/a.jpg, -, -, megan
+        megan/spoof/a.jpg, -, unspecified, megan
+        tom_hogan/live/a.jpg, -, -, tom-hogan
+        tom_hogan/spoof/stylegan2/a.jpg, -, stylegan2, tom-hogan""",
+    "a split and a class in one name": """
+        real_and_fake_face/training_real/a.jpg, train, -, -
+        real_and_fake_face/training_fake/a.jpg, train, unspecified, -
+        real_and_fake_face/Fake-Test/print/b.jpg, test, print, -""",
     "clips with any names": """
         live/xq/1.jpg, -, -, -
         live/zt/1.jpg, -, -, -
@@ -335,6 +374,7 @@ def test_a_manifest_elsewhere_reads_like_the_folder():
     [
         ("name", "live/live_s07_1.jpg live/live_s08_1.jpg spoof/mask/mask_s07.jpg", "07 08 07"),
         ("name", "live/001_03.jpg live/002_03.jpg morph/001_03_002_03.jpg", "001 002 001+002"),
+        ("name", "live/007.jpg live/008.jpg spoof/phone_007.jpg", "007 008 007"),
         ("folder", "live/a.jpg spoof/alice/a.jpg spoof/bob/a.jpg", "- alice bob"),
         ("folder", "live/alice/a.jpg spoof/hologram/bob/a.jpg", "alice bob"),
         ("folder", "live/alice/a.jpg spoof/print/a.jpg", "alice -"),
@@ -346,7 +386,82 @@ def test_the_rules_for_subjects(rule, paths, subjects):
     pad_bench.write_manifest(tree(*paths.split()), subjects=rule)
     samples = read_manifest(Path("d")).samples
     assert ["+".join(sample.subjects) or "-" for sample in samples] == subjects.split()
-    assert not any(sample.attribute("subject_guessed") for sample in samples)
+    is_guessed = rule in ("name", "file")
+    assert all(bool(sample.attribute("subject_guessed")) == is_guessed for sample in samples)
+
+
+@pytest.mark.parametrize("rule", ["name", "file"])
+@pytest.mark.parametrize("name", ["clip{clip}/{number}.png", "take_{clip}_frame{frame}.png"])
+def test_subjects_from_files_do_not_divide_a_video(rule, name):
+    clip_of = {}
+    for number in range(96):
+        clip, frame = divmod(number, 6)
+        path = name.format(clip=clip, frame=frame, number=number)
+        clip_of[f"{('live', 'spoof')[clip % 2]}/{path}"] = clip
+    pad_bench.write_manifest(pictures(*clip_of), subjects=rule)
+    (fold,) = folds_of("holdout", "d")
+    assert sum(len({clip_of[sample.id] for sample in part}) for part in fold.sets.values()) == 16
+
+
+@pytest.mark.parametrize("rule", ["name", "file"])
+def test_subjects_from_files_do_not_divide_copies_of_a_picture(rule):
+    originals = [f"{('live', 'spoof')[number % 2]}/{number}.png" for number in range(16)]
+    pictures(*originals)
+    for number, path in enumerate(originals):
+        Image.open(f"d/{path}").save(Path("d", path).with_name(f"{number + 100}.bmp"))
+    pad_bench.write_manifest("d", subjects=rule)
+    (fold,) = folds_of("holdout", "d")
+    assert sum(len({int(s.path.stem) % 100 for s in part}) for part in fold.sets.values()) == 16
+
+
+def test_a_group_of_species_is_their_category():
+    samples = read("spoof/2d/print/a.jpg", "spoof/3d/resin/a.jpg", "morph/2d/opencv/a.jpg")
+    categories = {sample.species: sample.attribute("category") for sample in samples.values()}
+    assert categories == {"print": "2d", "resin": "3d", "opencv": "morph"}
+
+
+def test_a_folder_without_a_label_is_not_one_video_unless_it_is_named_or_placed_like_one():
+    folders = ["selfies", "printouts", "train_cats", "train_dogs", "clip7", "screens/ann"]
+    rows = pad_bench.write_manifest(tree(*(f"all2/{f}/{n}.jpg" for f in folders for n in (1, 2))))
+    assert set(rows["video"]) == {"", "clip7", "screens/ann"}
+
+
+@pytest.mark.parametrize(
+    ("kept", "left_out"),
+    [
+        ("live/1/color/0.jpg", "live/1/depth/0.jpg live/1/ir/5.jpg spoof/2/ir/0.jpg"),
+        ("RGB/live/0.jpg", "Depth_Maps/live/0.png"),
+        ("live/1/0.jpg live/2/images/0.jpg", "live/1/depth/0.png live/2/thermal/0.png"),
+        ("rgb_ir_set/live/07-color.jpg rgb_ir_set/live/irene.jpg", "rgb_ir_set/live/07-ir.jpg"),
+        ("live/nir/0.jpg live/noa/0.jpg", ""),
+        ("ir/live/0.jpg ir/spoof/0.jpg", ""),
+        ("spoof/ir/0.jpg spoof/print/0.jpg", ""),
+    ],
+)
+def test_the_other_sensors_of_a_colour_camera_are_left_out_with_a_note(kept, left_out):
+    (dataset,) = datasets_in(tree(*kept.split(), *left_out.split()))
+    assert [sample.id for sample in dataset.samples] == kept.split()
+    assert dataset.unlisted == left_out.split()
+    assert any("infrared" in text for text in dataset.notes) == bool(left_out)
+
+
+@pytest.mark.parametrize(
+    ("paths", "published"),
+    [
+        ("live/live_1.mp4 spoof/spoof_1.mp4", ""),
+        ("Live/Live_1.mov Spoof/Replay/Replay_1.mov Spoof/Mask/Mask_Paper_1.mov", ""),
+        ("Live/Live_1.mov Spoof/Replay/Replay_1.mov pro_3_text/testlist_all.txt", "siw-mv2"),
+        ("Live/Live_1.mov Spoof/Mannequin/Mask_Mann_1.mov", "siw-mv2"),
+        ("bonafide/001.jpg morph/opencv/001_002.jpg", ""),
+        ("bonafide/001.jpg morph_opencv/001_002.jpg", ""),
+        ("bonafide/001_03.jpg morph_opencv/001_002.jpg", "frll-morphs"),
+        ("train/real/client001.mov train/attack/client001.mov test/live/1.jpg", ""),
+    ],
+)
+def test_names_that_anyone_may_use_do_not_make_a_published_dataset(paths, published, capsys):
+    adapters = recognising_adapters(Registry([]), Path(tree(*paths.split())))
+    assert [adapter.name for adapter in adapters] == published.split()
+    assert "broken adapter" not in capsys.readouterr().err
 
 
 def test_folders_of_frames_become_samples_on_request():

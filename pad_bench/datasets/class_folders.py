@@ -14,7 +14,7 @@ from pad_bench.console import abbreviate
 from pad_bench.datasets.attributes import SUBJECT_GUESSED
 from pad_bench.datasets.class_tree import CaptureFolder, ClassTree, read_class_tree
 from pad_bench.datasets.declarations import Declarations
-from pad_bench.datasets.folder_words import as_cell, name_parts, words_of
+from pad_bench.datasets.folder_words import as_cell, is_condition, name_parts, words_of
 from pad_bench.datasets.frame_folders import check_image_rule
 from pad_bench.datasets.manifest import MANIFEST_FILE_NAME, SPLITS
 from pad_bench.datasets.paths import composed
@@ -38,6 +38,7 @@ class Capture:
     attack: str
     split: Split | None
     video: str = ""
+    category: str = ""
     subjects: tuple[str, ...] = ()
     subject_guessed: bool = False
 
@@ -61,7 +62,7 @@ def read_class_folders(root: Path, declared: Declarations) -> Dataset:
         composed(folder.resolve().name),
         [_as_sample(capture, folder) for capture in captures],
         notes=notes,
-        unlisted=tree.left_out,
+        unlisted=tree.left_out + tree.other_sensors,
     )
 
 
@@ -71,11 +72,7 @@ def list_captures(tree: ClassTree, subjects: str = "auto", images: str = "auto")
         raise unknown_name_error("--subjects rule", subjects, SUBJECT_RULES)
     check_image_rule(images)
     roles = subfolder_roles(tree.folders, people_are_folders=subjects == "folder")
-    recordings = find_recordings(
-        roles,
-        by_folder=images != "photos" and subjects not in ("name", "file"),
-        by_name=images != "photos" and subjects != "file",
-    )
+    recordings = find_recordings(roles, may_be_frames=images != "photos")
     captures = []
     for folder in tree.folders:
         subject = roles[folder].subject if subjects in ("auto", "folder") else ""
@@ -86,8 +83,9 @@ def list_captures(tree: ClassTree, subjects: str = "auto", images: str = "auto")
                 roles[folder].species,
                 folder.split,
                 video,
+                # The label `morph` is a category of its own.
+                category=roles[folder].category if folder.label == "attack" else "",
                 subjects=(subject,) if subject else (),
-                subject_guessed=bool(subject) and subjects == "auto",
             )
             captures.append(capture)
     _refuse_twins(tree.root, captures)
@@ -95,10 +93,10 @@ def list_captures(tree: ClassTree, subjects: str = "auto", images: str = "auto")
         captures = _with_subjects_from_names(captures)
     elif subjects == "file":
         captures = [replace(each, subjects=(as_cell(folded(each.path)),)) for each in captures]
-    # A morph shows two people, so one subject is not the whole truth under any rule.
+    # A file's name may number frames and not people. A morph's folder names only one of two people.
     return [
         replace(each, subject_guessed=True)
-        if each.label == "morph" and len(each.subjects) == 1
+        if each.subjects and (subjects != "folder" or each.label == "morph")
         else each
         for each in captures
     ]
@@ -127,6 +125,11 @@ def assumptions(tree: ClassTree, captures: Sequence[Capture]) -> list[str]:
             "Left out, as they are in no class folder or are not named like a still or a video: "
             f"{abbreviate(tree.left_out)}."
         )
+    if tree.other_sensors:
+        notes.append(
+            "Left out, as they are named like the depth, infrared or thermal twins of colour "
+            f"pictures: {abbreviate(tree.other_sensors, 3)}."
+        )
     return notes
 
 
@@ -146,15 +149,16 @@ def _paths_and_videos(
 
 
 def _with_subjects_from_names(captures: Sequence[Capture]) -> list[Capture]:
-    """Take the subjects from the files' names, apart from any words for a class, species or split.
+    """Take the subjects from the files' names.
 
-    A morph shows two people. The second is the next word that is another file's subject.
+    Words for a class, a species, a split or a device do not count. A morph shows two people. The
+    second is the next word that is another file's subject.
     """
     names = []
     for capture in captures:
         ignored = {*words_of(capture.attack), *SPLITS}
         words = words_of(name_parts(folded(Path(capture.path).stem)).rest)
-        names.append(" ".join(word for word in words if word not in ignored))
+        names.append(" ".join(w for w in words if w not in ignored and not is_condition(w)))
     first_subjects = [normalised_name(subject) for subject in subjects_from_names(names)]
     people = set(first_subjects)
 
@@ -172,7 +176,7 @@ def _as_sample(capture: Capture, folder: Path) -> Sample:
     attributes = {
         "video": capture.video,
         SUBJECT_GUESSED: "yes" if capture.subject_guessed else "",
-        "category": "morph" if capture.label == "morph" else "",
+        "category": "morph" if capture.label == "morph" else capture.category,
     }
     return Sample(
         id=composed(capture.path),

@@ -1,6 +1,6 @@
 """Finds the class and the split of each folder of captures, from the folders on its path."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
@@ -10,6 +10,7 @@ from pad_bench.console import abbreviate, printable
 from pad_bench.datasets.folder_words import words_of
 from pad_bench.datasets.manifest import MANIFEST_FILE_NAME, SPLITS
 from pad_bench.datasets.media_files import FolderContent, list_media
+from pad_bench.datasets.other_sensors import without_other_sensors
 from pad_bench.tabular.labels import LabelMeanings
 from pad_bench.tabular.vocabulary import IS_ATTACK, as_keyword, folded, label_keyword
 
@@ -45,19 +46,22 @@ class ClassTree(NamedTuple):
     folders: list[CaptureFolder]
     left_out: list[str]
     """The pictures that lie beside the class folders, and all files of an unknown type."""
+    other_sensors: list[str]
+    """The depth, infrared and thermal pictures, which are left out too."""
 
 
 def read_class_tree(root: Path, labels: LabelMeanings) -> ClassTree:
     """List a folder's captures, and refuse a path that names both classes or two splits."""
     contents = list_media(root)
     _refuse_other_manifests(root, contents)
+    contents, other_sensors = without_other_sensors(contents)
     with_media = [content for content in contents if content.media]
     _refuse_unlistable_names(root, with_media)
     folders = [_placed(root, content, labels) for content in with_media]
     _refuse_labels_at_two_depths(root, folders)
 
     labelled = [folder for folder in folders if folder.label]
-    wrapper = _common_start([folder.above for folder in labelled])
+    wrapper = _common_start([folder.above for folder in labelled or folders])
     holders = {f.content.parts[:depth] for f in labelled for depth in range(len(f.content.parts))}
     kept = []
     left_out: list[str] = []
@@ -72,7 +76,7 @@ def read_class_tree(root: Path, labels: LabelMeanings) -> ClassTree:
             kept.append(folder)
     for content in contents:
         left_out += map(content.path_of, content.others)
-    return ClassTree(root, kept, left_out)
+    return ClassTree(root, kept, left_out, other_sensors)
 
 
 def _label_of(name: str, labels: LabelMeanings) -> str | None:
@@ -87,13 +91,27 @@ def _label_of(name: str, labels: LabelMeanings) -> str | None:
     return "morph" if labels.is_morph(keyword) else "attack"
 
 
+def _names_on_path(content: FolderContent, labels: LabelMeanings) -> Iterator[str]:
+    """Yield the folders' names in lower case, with `training_real` as `training` and `real`."""
+    for name in map(folded, content.parts):
+        words = words_of(name)
+        others = [word for word in words if word not in SPLITS]
+        is_split_and_class = (
+            len(words) == 2 and len(others) == 1 and others[0].removesuffix("s") in IS_ATTACK
+        )
+        if is_split_and_class and not labels.is_label(name):
+            yield from words
+        else:
+            yield name
+
+
 def _placed(root: Path, content: FolderContent, labels: LabelMeanings) -> CaptureFolder:
     """Sort the folders on one path into a split, a class, and those above and below the class."""
     splits: set[Split] = set()
     label, class_name = None, ""
     above: list[str] = []
     below: list[str] = []
-    for name in map(folded, content.parts):
+    for name in _names_on_path(content, labels):
         if not label and (label := _label_of(name, labels)):
             class_name = name
         elif as_keyword(name) in SPLITS:
@@ -126,7 +144,8 @@ def _with_split_from_words(folder: CaptureFolder) -> CaptureFolder:
     for name in folder.above:
         splits = {SPLITS[word] for word in words_of(name) if word in SPLITS}
         if len(splits) == 1:
-            others = tuple(other for other in folder.above if other != name)
+            # If no folder gave a label, the rest of this name may be all that tells the class.
+            others = tuple(other for other in folder.above if other != name or not folder.label)
             return replace(folder, split=splits.pop(), above=others)
     return folder
 

@@ -16,11 +16,11 @@ _LABEL_WORD = _any_of(" ".join([*(word for word in IS_ATTACK if "morph" not in w
 _ATTACK_WORD = _any_of(
     "print printed paper photo poster cut cutout warped wrapped flat replay screen display monitor "
     r"video mask silicone latex resin mannequin makeup glasses wig partial 2d 3d \w*morph\w* "
-    r"deepfake \w*swap opencv amsl \w*gan"
+    r"deepfake \w*swap opencv amsl stylegan mipgan cyclegan stargan progan biggan attgan dcgan"
 )
 _STORAGE_WORD = _any_of(
     "all mean data dataset file sample image img picture pic still frame clip face raw crop "
-    "cropped aligned original extracted colou?r rgb depth ir jpe?g png mp4"
+    "cropped aligned original extracted colou?r rgb depth map ir jpe?g png mp4"
 )
 _CONDITION_WORD = _any_of(
     "photo video selfie i?phone android mobile tablet ipad laptop webcam cam camera device indoor "
@@ -51,10 +51,23 @@ def name_parts(name: str) -> NameParts:
     return NameParts("-".join(attack_words), "-".join(other_words))
 
 
+def numbered_attack(name: str) -> NameParts | None:
+    """Divide a name such as `print2` or `mask_007` into its attack and its number, if it is one."""
+    start = name.rstrip("0123456789")
+    parts = name_parts(start)
+    if start == name or not parts.attack or parts.rest or is_numbered_clip(name):
+        return None
+    return NameParts(parts.attack, name.removeprefix(start))
+
+
+def is_format_word(word: str) -> bool:
+    return bool(_STORAGE_WORD.fullmatch(word))
+
+
 def is_storage(name: str) -> bool:
     """Return whether a name says only how files are kept, as `images` and `cropped_faces` do."""
     return all(
-        _STORAGE_WORD.fullmatch(word) or _LABEL_WORD.fullmatch(word) for word in words_of(name)
+        is_format_word(word) or _LABEL_WORD.fullmatch(word) for word in words_of(name)
     ) and not is_numbered_clip(name)
 
 

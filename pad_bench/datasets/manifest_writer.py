@@ -23,6 +23,7 @@ def manifest_rows(captures: Sequence[Capture], root: Path, file: Path) -> pd.Dat
         "path": [_path_cell(start + each.path) for each in captures],
         "label": [each.label for each in captures],
         "attack": [each.attack for each in captures],
+        "category": [each.category for each in captures],
         "subject": ["".join(each.subjects[:1]) for each in captures],
         "subject2": ["".join(each.subjects[1:]) for each in captures],
         SUBJECT_GUESSED: ["yes" if each.subject_guessed else "" for each in captures],

@@ -10,7 +10,12 @@ from collections.abc import Collection, Iterator, Mapping
 from typing import NamedTuple
 
 from pad_bench.datasets.class_tree import CaptureFolder
-from pad_bench.datasets.folder_words import as_cell, name_parts
+from pad_bench.datasets.folder_words import (
+    as_cell,
+    is_numbered_clip,
+    is_numbered_person,
+    name_parts,
+)
 from pad_bench.datasets.frame_folders import named_like_frames
 from pad_bench.datasets.media_files import ALL_VIDEO_SUFFIXES
 from pad_bench.datasets.subfolder_roles import MIN_SERIES, Roles
@@ -27,20 +32,18 @@ class _Origin(NamedTuple):
     file: str
 
 
-def find_recordings(
-    roles: Mapping[CaptureFolder, Roles], *, by_folder: bool, by_name: bool
-) -> dict[str, str]:
+def find_recordings(roles: Mapping[CaptureFolder, Roles], *, may_be_frames: bool) -> dict[str, str]:
     """Return the name of the recording of each file that shares one with another, by its path.
 
     Files that differ only in their extension always share one, as a Live Photo's two files do.
-    `by_folder` joins the numbered images of a folder that is not a whole class's or species'.
-    `by_name` joins the images of a folder whose names start alike, as `clip3_0012.jpg` does.
+    `may_be_frames` also joins the numbered images of a folder that is not a whole class's or
+    species', and the images whose names start alike, as `clip3_0012.jpg` does.
     """
-    clip_folders = _possible_clips(roles) if by_folder else set()
+    clip_folders = _possible_clips(roles) if may_be_frames else set()
     origins = {
         (folder, path): origin
         for folder in roles
-        for path, origin in _origins(folder, folder in clip_folders, by_name)
+        for path, origin in _origins(folder, folder in clip_folders, may_be_frames)
     }
 
     # If one file name is in two splits, each split numbers its own recordings.
@@ -67,7 +70,14 @@ def _possible_clips(roles: Mapping[CaptureFolder, Roles]) -> set[CaptureFolder]:
         if each.own_names
         and folder_counts[folder.label, each.species] > 1
         and named_like_frames(folder.content.images)
+        and not _may_be_class(folder, each)
     }
+
+
+def _may_be_class(folder: CaptureFolder, roles: Roles) -> bool:
+    """Return whether a folder without a label may hold a whole class, as `printouts` may."""
+    name, *deeper = roles.own_names
+    return not (folder.label or deeper or is_numbered_clip(name) or is_numbered_person(name))
 
 
 def _origins(folder: CaptureFolder, is_clip: bool, by_name: bool) -> Iterator[tuple[str, _Origin]]:

@@ -17,6 +17,7 @@ from pad_bench.datasets.folder_words import (
     is_numbered_person,
     is_storage,
     name_parts,
+    numbered_attack,
 )
 from pad_bench.tabular.vocabulary import IS_ATTACK, label_keyword, normalised_name
 
@@ -31,6 +32,8 @@ class Roles(NamedTuple):
 
     species: str
     """Empty for bona fide, and for an attack whose folders name no species."""
+    category: str
+    """The folder that groups several species, as `2d` does in `2d/print`. It may be empty."""
     subject: str
     own_names: tuple[str, ...]
     """The folders that may stand for a person or a recording, as they stand for nothing wider."""
@@ -46,8 +49,21 @@ def subfolder_roles(
     """
     finder = _SpeciesFinder(folders, people_are_folders)
     roles = {folder: finder.roles_of(folder) for folder in folders}
+    roles = _with_distinct_species(roles)
     subjects = _subjects(roles, people_are_folders)
     return {folder: roles[folder]._replace(subject=subjects[folder]) for folder in folders}
+
+
+def _with_distinct_species(roles: dict[CaptureFolder, Roles]) -> dict[CaptureFolder, Roles]:
+    """Name `print/photo` and `replay/photo` in full, so that they do not become one species."""
+    categories = defaultdict(set)
+    for each in roles.values():
+        categories[each.species].add(each.category)
+    distinct = dict(roles)
+    for folder, each in roles.items():
+        if each.category and len(categories[each.species]) > 1:
+            distinct[folder] = each._replace(species=f"{each.category}-{each.species}")
+    return distinct
 
 
 def _identity(name: str) -> str:
@@ -64,7 +80,7 @@ class _SpeciesFinder:
 
     def __init__(self, folders: Sequence[CaptureFolder], people_are_folders: bool) -> None:
         self._people_are_folders = people_are_folders
-        bona_fide = [folder for folder in folders if not folder.is_attack]
+        bona_fide = [folder for folder in folders if folder.label == "bonafide"]
         attacks = [folder for folder in folders if folder.is_attack]
         self._bona_fide_names = {
             _identity(name) for folder in bona_fide for name in (*folder.above, *folder.below)
@@ -82,30 +98,48 @@ class _SpeciesFinder:
             for depth, name in enumerate(_telling(folder.below)):
                 names_by_depth[depth].add(name)
         self._levels = {depth: self._level(names) for depth, names in names_by_depth.items()}
+        self._parents_of_species = {
+            path[:depth]
+            for path in {_telling(folder.below) for folder in attacks}
+            for depth, name in enumerate(path)
+            if name_parts(name).attack and name not in self._levels[depth].individual
+        }
+        """The paths below the attacks' class that hold a folder with an attack's name."""
 
     def roles_of(self, folder: CaptureFolder) -> Roles:
-        """Return a folder's species and own names. The subject is left empty."""
+        """Return a folder's species, category and own names. The subject is left empty."""
         above, below = list(_telling(folder.above)), list(_telling(folder.below))
-        species = self._pop_species(below) if folder.is_attack else ""
+        kinds = []
         for name in list(above):  # as in print/live and print/spoof
             parts = name_parts(name)
             if parts.attack and not parts.rest and not is_condition(name):
                 above.remove(name)
-                species = species or name
+                kinds.append(name)
         is_declared = label_keyword(folder.class_name).removesuffix("s") not in IS_ATTACK
         if is_declared and self._classes_name_species:  # as with --label print=attack
-            species = species or folder.class_name
+            kinds.append(folder.class_name)
+        if folder.is_attack:
+            kinds += self._pop_kinds(below)
         own_names = tuple(name for name in (*above, *below) if not is_condition(name))
-        species = normalised_name(as_cell(species)) if folder.is_attack else ""
-        return Roles(species, "", own_names)
+        if not folder.is_attack or not kinds:
+            return Roles("", "", "", own_names)
+        *wider, species = dict.fromkeys(normalised_name(as_cell(kind)) for kind in kinds)
+        return Roles(species, as_cell("-".join(wider)), "", own_names)
 
     def _level(self, names: Collection[str]) -> "_Level":
         series = Counter(re.sub(r"\d+", "0", name) for name in names)
+        in_series = {name for name in names if series[re.sub(r"\d+", "0", name)] >= MIN_SERIES}
+        # `print1` to `print9` are species. A series with longer numbers counts people or clips.
+        numbers = {name: parts.rest for name in names if (parts := numbered_attack(name))}
+        if any(len(number) > 1 and name in in_series for name, number in numbers.items()):
+            in_series.update(numbers)
+        else:
+            in_series.difference_update(numbers)
         individual = {
             name
             for name in names
             if len(names) > MAX_SPECIES_FOLDERS
-            or series[re.sub(r"\d+", "0", name)] >= MIN_SERIES
+            or name in in_series
             or _identity(name) in self._bona_fide_names
             or is_numbered_person(name)
             or is_numbered_clip(name)
@@ -116,19 +150,26 @@ class _SpeciesFinder:
             names_attacks=any(name_parts(name).attack for name in set(names) - individual),
         )
 
-    def _pop_species(self, below: list[str]) -> str:
-        """Return the species that these folders name, and remove a folder that says no more."""
-        for depth, name in enumerate(below):
-            level, parts = self._levels[depth], name_parts(name)
+    def _pop_kinds(self, below: list[str]) -> list[str]:
+        """Return the kinds of attack on a path, widest first. Remove folders that say no more."""
+        path = tuple(below)
+        may_be_person = len(path) <= max(self._bona_fide_depth, self._people_are_folders)
+        kinds: list[str] = []
+        for depth, name in enumerate(path):
+            level = self._levels[depth]
             if name in level.individual:
+                parts = numbered_attack(name) or name_parts(name)
                 if parts.attack and parts.rest and not is_numbered_clip(name):  # as in print_007
-                    return parts.attack
+                    kinds.append(parts.attack)
                 continue
-            may_be_person = len(below) <= max(self._bona_fide_depth, self._people_are_folders)
-            is_doubtful = level.is_mostly_individual or (may_be_person and not level.names_attacks)
-            if parts.attack or not is_doubtful:
-                return below.pop(depth)
-        return ""
+            if kinds:  # `plaster` in `3d/plaster` is a species only beside one such as `silicone`
+                is_doubtful = path[:depth] not in self._parents_of_species
+            else:
+                is_doubtful = may_be_person and not level.names_attacks
+            if name_parts(name).attack or not (is_doubtful or level.is_mostly_individual):
+                kinds.append(name)
+                below.remove(name)
+        return kinds
 
 
 class _Level(NamedTuple):

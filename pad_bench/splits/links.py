@@ -123,12 +123,13 @@ def _video_memberships(samples: Sequence[Sample]) -> Iterator[Membership]:
     """Yield the id of each sample that names a video, with a label that identifies the video.
 
     Some datasets number each subject's videos from 1, so that many people share a video name. In
-    such a dataset, a video is identified by its name and its subjects together.
+    such a dataset, a video is identified by its name and its subjects together. Guessed subjects
+    never divide a video, because they may be the numbers of its frames.
     """
     samples_with_video = [(sample, video) for sample in samples if (video := _video_of(sample))]
     subjects_by_video: dict[_Video, set[str]] = defaultdict(set)
     for sample, video in samples_with_video:
-        subjects_by_video[video].update(sample.subjects)
+        subjects_by_video[video].update(_confirmed_subjects(sample))
     datasets_numbering_per_subject = {
         video.dataset
         for video, subjects in subjects_by_video.items()
@@ -136,9 +137,13 @@ def _video_memberships(samples: Sequence[Sample]) -> Iterator[Membership]:
     }
     for sample, video in samples_with_video:
         if video.dataset in datasets_numbering_per_subject:
-            yield sample.id, (video, sample.subjects)
+            yield sample.id, (video, _confirmed_subjects(sample))
         else:
             yield sample.id, (video, ())
+
+
+def _confirmed_subjects(sample: Sample) -> tuple[str, ...]:
+    return () if has_guessed_subject(sample) else sample.subjects
 
 
 def _has_reliable_subject(sample: Sample) -> bool:
@@ -147,7 +152,7 @@ def _has_reliable_subject(sample: Sample) -> bool:
     A column such as `client` or `user` may name someone else. A subject that came from such a
     column can be recognised, because the manifest reader also keeps that column as an attribute.
     """
-    if not sample.subjects or has_guessed_subject(sample):
+    if not _confirmed_subjects(sample):
         return False
     doubtful_columns = _DOUBTFUL_SUBJECT_COLUMNS.intersection(sample.attributes)
     doubtful_names = [
