@@ -14,6 +14,7 @@ from pad_bench.datasets.folder_words import (
     as_cell,
     is_numbered_clip,
     is_numbered_person,
+    is_storage,
     name_parts,
 )
 from pad_bench.datasets.frame_folders import named_like_frames
@@ -70,14 +71,16 @@ def _possible_clips(roles: Mapping[CaptureFolder, Roles]) -> set[CaptureFolder]:
         if each.own_names
         and folder_counts[folder.label, each.species] > 1
         and named_like_frames(folder.content.images)
-        and not _may_be_class(folder, each)
+        and not _may_be_class(folder)
     }
 
 
-def _may_be_class(folder: CaptureFolder, roles: Roles) -> bool:
+def _may_be_class(folder: CaptureFolder) -> bool:
     """Return whether a folder without a label may hold a whole class, as `printouts` may."""
-    name, *deeper = roles.own_names
-    return not (folder.label or deeper or is_numbered_clip(name) or is_numbered_person(name))
+    names = [name for name in folder.above if not is_storage(name)]
+    if folder.label or len(names) != 1:
+        return False
+    return not is_numbered_clip(names[0]) and not is_numbered_person(names[0])
 
 
 def _origins(folder: CaptureFolder, is_clip: bool, by_name: bool) -> Iterator[tuple[str, _Origin]]:
