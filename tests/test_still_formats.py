@@ -86,13 +86,14 @@ def test_a_still_that_is_cut_short_is_unreadable(name, share):
     assert why_unreadable(Path(name))
 
 
-@pytest.mark.parametrize("name", ["a.heic", "a.jpg"])
+@pytest.mark.parametrize("name", ["a.heic", "a.avif", "a.jpg"])
 def test_zeros_may_follow_a_picture_but_not_replace_its_end(name):
     write_noise(name)
     data, whole = Path(name).read_bytes(), decoded(name)
     Path(name).write_bytes(data + bytes(10_000))
     np.testing.assert_array_equal(decoded(name), whole)
-    Path(name).write_bytes(data[:-10_000] + bytes(10_000))
+    lost = len(data) // 3
+    Path(name).write_bytes(data[:-lost] + bytes(lost))
     assert "truncated" in why_unreadable(Path(name))
 
 
@@ -157,6 +158,21 @@ def test_a_jpeg_that_is_cut_anywhere_is_unreadable_or_unchanged(settings):
         Path("cut.jpg").write_bytes(data[:length])
         if why_unreadable(Path("cut.jpg")) is None:
             np.testing.assert_array_equal(decoded("cut.jpg"), decoded("whole.jpg"))
+
+
+def test_an_end_marker_does_not_hide_that_half_of_a_jpeg_is_missing():
+    data = jpeg()
+    Path("half.jpg").write_bytes(data[: len(data) * 2 // 3] + b"\xff\xd9")
+    assert "truncated" in why_unreadable(Path("half.jpg"))
+
+
+@pytest.mark.parametrize("settings", JPEG_KINDS)
+@pytest.mark.parametrize("trailer", [b"", b"a phone's own data"])
+def test_a_jpeg_may_really_end_in_grey(settings, trailer):
+    pixels = PICTURE.copy()
+    pixels[96:] = 128
+    Path("grey.jpg").write_bytes(jpeg(pixels, **settings) + trailer)
+    assert (decoded("grey.jpg")[-1] == 128).all()
 
 
 @needs_shared

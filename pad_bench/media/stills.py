@@ -111,7 +111,8 @@ def _starts_with_preview(image: Image.Image) -> bool:
 
 def _decoded(image: Image.Image, path: Path) -> Image.Image:
     """Return the image with its pixels loaded. Refuse it if some of them are missing."""
-    if image.format == "HEIF" and unfinished_stills.heif_is_cut_short(path.read_bytes()):
+    is_heif_family = image.format in unfinished_stills.MAX_PADDING_BYTES
+    if is_heif_family and unfinished_stills.lacks_image_data(path.read_bytes(), str(image.format)):
         raise UnreadableFile(_TRUNCATED)
     if image.format not in ("JPEG", "MPO"):
         image.load()
@@ -120,7 +121,8 @@ def _decoded(image: Image.Image, path: Path) -> Image.Image:
     if not unfinished_stills.has_zero_tail(path):
         with suppress(OSError):  # the second attempt reads the file again, and meets any disk error
             image.load()
-            return image
+            if not unfinished_stills.ends_in_grey(image):
+                return image
     whole = unfinished_stills.decode_unfinished_jpeg(path.read_bytes())
     if whole is None:
         raise UnreadableFile(_TRUNCATED)

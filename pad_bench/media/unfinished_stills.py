@@ -1,4 +1,4 @@
-"""Tells whether a JPEG or HEIF file that ends early still has its whole picture.
+"""Tells whether a JPEG, HEIF or AVIF file that ends early still has its whole picture.
 
 Their decoders cannot be asked: they fill in what is missing, or refuse a picture that is all there.
 """
@@ -11,8 +11,10 @@ from pathlib import Path
 from PIL import Image
 
 ZERO_TAIL_BYTES = 64
-MAX_HEIF_PADDING_BYTES = 4096
-"""The image data of a HEIF file may end in this many zeros, which its metadata is padded with."""
+MAX_PADDING_BYTES = {"AVIF": ZERO_TAIL_BYTES, "HEIF": 4096}
+"""How many zeros may end the image data of each format. In HEIF, padded metadata can come last."""
+MISSING_LEVEL = 128
+"""The level that the JPEG decoder gives to the pixels that it has no data for."""
 END_MARKER = b"\xff\xd9"
 FILLERS = (b"\x00" * 32, b"\xa5" * 32)
 """Two different runs of bytes to append. The decoder reads a little past the data that it needs."""
@@ -29,8 +31,15 @@ def has_zero_tail(path: Path) -> bool:
         return file.read() == bytes(ZERO_TAIL_BYTES)
 
 
-def heif_is_cut_short(data: bytes) -> bool:
-    """Return whether a HEIF file lacks image data. Its decoder paints missing tiles green."""
+def ends_in_grey(image: Image.Image) -> bool:
+    """Return whether a decoded JPEG's last pixels look like those that the decoder fills in."""
+    last_pixels = image.crop((max(0, image.width - 4), image.height - 1, *image.size))
+    return set(last_pixels.tobytes()) == {MISSING_LEVEL}
+
+
+def lacks_image_data(data: bytes, image_format: str) -> bool:
+    """Return whether a HEIF or AVIF file is cut short, or has zeros in place of its end."""
+    max_padding = MAX_PADDING_BYTES[image_format]
     written_length = len(data.rstrip(b"\0"))
     position = 0
     while position + 8 <= len(data):
@@ -39,7 +48,7 @@ def heif_is_cut_short(data: bytes) -> bool:
             length = int.from_bytes(data[position + 8 : position + 16])
         end = position + length if length else len(data)
         is_image_data = data[position + 4 : position + 8] == b"mdat"
-        if is_image_data and (end > len(data) or end - written_length > MAX_HEIF_PADDING_BYTES):
+        if is_image_data and (end > len(data) or end - written_length > max_padding):
             return True
         position = end
     return False
@@ -52,7 +61,7 @@ def decode_unfinished_jpeg(data: bytes) -> Image.Image | None:
     decoded with two different fillers. Nothing is missing if no pixel depends on the filler.
     """
     written = data.rstrip(b"\0") if data.endswith(bytes(ZERO_TAIL_BYTES)) else data
-    written = written.removesuffix(END_MARKER[:1])
+    written = written.removesuffix(END_MARKER).removesuffix(END_MARKER[:1])
     scan_headers = list(_scan_headers(written))
     # The decoder returns nothing of a file with several scans until it has seen the end marker.
     ending = END_MARKER if len(scan_headers) > 1 else b""
