@@ -135,7 +135,7 @@ def test_a_map_is_not_taken_for_classes(shape, channels, options, cause):
         (-np.ones((3, 2)), "probabilities", "negative values"),
         (-np.ones((3, 1)), "probabilities", "negative values"),
         (np.ones((3, 2)), "probabilities", "values above 1"),
-        (np.ones((3, 2)), "map", "too few for a map"),
+        (np.ones((3, 4)), "map", "too few for a map"),
     ],
 )
 def test_values_that_cannot_be_what_was_declared_are_refused(weights, values, cause):
@@ -151,6 +151,14 @@ def test_logits_that_add_up_to_one_are_doubted(monkeypatch, row, is_doubted):
     said = []
     onnx_scores(said, attack_output=1, values="logits")
     assert any("add up to 1" in line for line in said) == is_doubted
+
+
+def test_a_softmax_over_many_classes_is_no_map(monkeypatch):
+    onnx_model(WEIGHTS)
+    shares = softmax(IMAGES[:, 0, :, 0] / 255, axis=1)
+    monkeypatch.setattr(OnnxModel, "_run", lambda *_: shares)
+    with pytest.raises(UserError, match="add up to 1"):
+        onnx_scores(attack_output=0, values="map")
 
 
 @needs_shared

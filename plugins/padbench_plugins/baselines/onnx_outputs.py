@@ -7,7 +7,8 @@ from scipy.special import logsumexp
 from pad_bench.api import Scores, UserError
 from padbench_plugins.baselines.onnx_options import OnnxOptions
 
-MIN_MAP_VALUES = 4
+MIN_FLAT_MAP_VALUES = 16
+"""A flat output with fewer values than a 4 x 4 map is taken for a list of classes."""
 PROBABILITY_TOLERANCE = 1e-3
 """How far rounding may take a probability outside 0 to 1, even in half precision."""
 
@@ -42,7 +43,12 @@ def _class_values(output: Output, options: OnnxOptions) -> Output:
             "--set output=NAME, or export the model with a layer that reduces this one."
         )
     if options.values == "map":
-        if values.shape[1] < MIN_MAP_VALUES:
+        if looks_like_softmax(values):
+            raise UserError(
+                f"{gives}, which add up to 1, so the mean of such a map would never change. Use "
+                "--set values=probabilities."
+            )
+        if len(lengths) < 2 and values.shape[1] < MIN_FLAT_MAP_VALUES:
             raise UserError(
                 f"{gives}, which is too few for a map. Use --set values=logits or "
                 "--set values=probabilities."
