@@ -142,3 +142,16 @@ def test_a_run_on_older_crops_is_set_apart_and_still_scores(data, monkeypatch):
         pad_bench.score(run, data / "mask-0-0.png", cropped=True) for run in (older, "toy-frozen")
     )
     assert old["score"].item() == new["score"].item()
+
+
+def test_robustness_does_not_count_newer_crops_as_an_effect_of_its_changes(data, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr("pad_bench.preprocessing.crop_cache.VERSION", 2)
+        older = pad_bench.run("toy-frozen", "holdout", data=data).attrs["folder"]
+    # These newer crops are all alike, so the detector is at chance with or without a change.
+    monkeypatch.setattr(
+        "pad_bench.audit.robustness.face_region", lambda *_: Image.new("RGB", (32, 32), (8, 8, 8))
+    )
+    rows = pad_bench.robustness(older).drop_duplicates("treatment").set_index("treatment")
+    assert rows.index[0] == "none"
+    assert rows["value"]["none"] == rows["value"]["jpeg 70"] == 0.5

@@ -14,9 +14,11 @@ from PIL import Image, ImageFilter
 
 from pad_bench.api import Box, Crop, Sample
 from pad_bench.audit.rescoring import score_altered_copies
+from pad_bench.evaluation.treated import UNTREATED
 from pad_bench.inference.trained_run import TrainedRun
 from pad_bench.keys.syntax import source_digest
 from pad_bench.media.encoding import jpeg_round_trip
+from pad_bench.preprocessing import crop_cache
 from pad_bench.preprocessing.crop_sample import face_region
 from pad_bench.preprocessing.face_frames import FrameScores
 from pad_bench.results.store import StoredJob
@@ -33,6 +35,10 @@ class Change(NamedTuple):
     transform: Transform
     grade: float
     """The strength of the change, in the unit that the transform takes."""
+
+
+def _unchanged(region: Image.Image, grade: float, face_size: float, seed: int) -> Image.Image:
+    return region
 
 
 def _jpeg(region: Image.Image, quality: float, face_size: float, seed: int) -> Image.Image:
@@ -85,9 +91,13 @@ def store_robustness(trained: TrainedRun, job: StoredJob) -> None:
 
     An equalised job has a second model for the files as distributed. That one is not tested.
     """
-    settings = source_digest([Path(__file__)])
+    settings = digest([source_digest([Path(__file__)]), crop_cache.VERSION])
     if is_current(job, "robustness", settings):
         return
+    changes = CHANGES
+    if job.recipe.crop_version != crop_cache.VERSION:
+        # The stored scores are of other crops, so they cannot serve as the unchanged result.
+        changes = {UNTREATED: Change(_unchanged, 0), **CHANGES}
     scored_sets: dict[tuple[str, str], tuple[list[Sample], FrameScores]] = {}
     for test_sets in job.record.sets_by_model():
         first_name, first_set = next(iter(test_sets.items()))
@@ -97,17 +107,17 @@ def store_robustness(trained: TrainedRun, job: StoredJob) -> None:
             name: trained.samples_in(job, files.test) for name, files in test_sets.items()
         }
         with trained.load_model(job, first_set) as model:
-            alter = partial(_changed_copies, model.preprocessing.crop)
+            alter = partial(_changed_copies, changes, model.preprocessing.crop)
             samples = unique_samples(*samples_by_set.values())
-            scores = score_altered_copies(trained, job, model, samples, alter, len(CHANGES))
-        for change_name in CHANGES:
+            scores = score_altered_copies(trained, job, model, samples, alter, len(changes))
+        for change_name in changes:
             for set_name, set_samples in samples_by_set.items():
                 scored_sets[change_name, set_name] = set_samples, scores[change_name]
     write_treated(job, "robustness", settings, scored_sets)
 
 
 def _changed_copies(
-    crop: Crop, sample: Sample, image: Image.Image, box: Box
+    changes: dict[str, Change], crop: Crop, sample: Sample, image: Image.Image, box: Box
 ) -> Iterator[tuple[str, Image.Image]]:
     """Yield the name of each change, and the region around the face after that change."""
     region = face_region(sample, image, box, crop)
@@ -115,5 +125,5 @@ def _changed_copies(
         return
     seed = int(digest([sample.id, box])[:8], 16)
     face_size = max(box.width, box.height)
-    for name, change in CHANGES.items():
+    for name, change in changes.items():
         yield name, change.transform(region, change.grade, face_size, seed)

@@ -124,7 +124,8 @@ def _treated_systems(
     if len({index.settings for index in indexes}) != 1:
         return
 
-    yield UNTREATED, replace(system, test_sets=originals)
+    if UNTREATED not in indexes[0].files:  # a run on older crops has had those scored again
+        yield UNTREATED, replace(system, test_sets=originals)
     for treatment in indexes[0].files:
         test_sets = []
         for scored in originals:

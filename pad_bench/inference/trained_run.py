@@ -18,6 +18,7 @@ from pad_bench.datasets.sources import DataSource, parse_source, with_declaratio
 from pad_bench.keys.data import data_digest
 from pad_bench.keys.detector_code import detector_digest
 from pad_bench.media.digests import content_digests
+from pad_bench.preprocessing import crop_cache
 from pad_bench.preprocessing.equalising import Equalising
 from pad_bench.preprocessing.pipeline import InputPipeline
 from pad_bench.preprocessing.settings import Preprocessing
@@ -86,6 +87,10 @@ class TrainedRun:
                 )
         if detector_digest(detector.code) != self.recipe.source_digest:
             note(f"The code of {detector.name} has changed since its training, so scores may too.")
+        if self.recipe.crop_version != crop_cache.VERSION:
+            note(
+                "An earlier padbench cropped this run's faces, so some crops and scores may differ."
+            )
 
     def first_seed_jobs(self, folds: Sequence[str] = ()) -> list[StoredJob]:
         """Return the job of the first seed for each of these folds, or for all folds."""
