@@ -86,6 +86,15 @@ def turned(turns, photo, face, share=1):
     return picture, FaceLocation(box, -turns % 4)
 
 
+def beside_bystander(condition, photo, face):
+    """The bystander is the same person, well lit, upright and half as large."""
+    subject, location = condition(photo, face)
+    picture = Image.new("RGB", (SIDE * 3 // 2, SIDE), "grey")
+    picture.paste(subject)
+    picture.paste(photo.resize((SIDE // 2, SIDE // 2)), (SIDE, 50))
+    return picture, location
+
+
 def masked(bridge_shown, photo, face):
     x, y, width, height = face.box
     eyes, nose_tip = face.landmarks[:2, 1].mean(), face.landmarks[2, 1]
@@ -111,8 +120,27 @@ CONDITIONS = {
     "turned right": partial(turned, 3),
     "upside down": partial(turned, 2),
     "turned left at 12%": partial(turned, 1, share=0.12),
+    "12% beside a bystander": partial(beside_bystander, partial(exposed, 0.12)),
+    "turned left beside a bystander": partial(beside_bystander, partial(turned, 1)),
+    "upside down beside a bystander": partial(beside_bystander, partial(turned, 2)),
     "a drawn mask over the nose": partial(masked, 0.5),
     "a drawn mask up to the eyes": partial(masked, 0.1),
+}
+
+
+def off_centre(photo):
+    picture = Image.new("RGB", (1280, 720), "lightgrey")
+    picture.paste(photo.resize((600, 600)), (40, 120))
+    return picture
+
+
+FRAMINGS = {
+    "studio portrait, 1350 x 1350": lambda photo: photo,
+    "selfie, 480 x 640": lambda photo: photo.crop((330, 200, 1020, 1120)).resize((480, 640)),
+    "tilted webcam frame, 640 x 480": lambda photo: (
+        photo.crop((0, 170, 1350, 1182)).resize((320, 240)).resize((640, 480)).rotate(10)
+    ),
+    "face far off centre, 1280 x 720": off_centre,
 }
 
 
@@ -174,13 +202,18 @@ def seconds_to_prepare(samples, finder):
 
 
 def print_cost(london):
-    samples = [Sample(str(file), file) for file in sorted(london.glob("*_front/*.jpg"))]
-    rounds = [
-        [seconds_to_prepare(samples, finder) for finder in (find_faces, plain_faces)]
-        for _ in range(3)
-    ]
-    ours, plain = np.median(rounds, axis=0) / len(samples)
-    print(f"CPU time per photo: {ours:.3f} s against {plain:.3f} s, a ratio of {ours / plain:.2f}")
+    for name, framing in FRAMINGS.items():
+        with TemporaryDirectory() as folder:
+            samples = []
+            for file in sorted(london.glob("neutral_front/*.jpg")):
+                framing(Image.open(file)).save(Path(folder, file.name), quality=85)
+                samples.append(Sample(file.name, Path(folder, file.name)))
+            rounds = [
+                [seconds_to_prepare(samples, finder) for finder in (find_faces, plain_faces)]
+                for _ in range(5)
+            ]
+        ours, plain = 1000 * np.median(rounds, axis=0) / len(samples)
+        print(f"{name}: {ours:.0f} ms of CPU against {plain:.0f} ms, a ratio of {ours / plain:.2f}")
 
 
 def main():

@@ -73,6 +73,17 @@ def test_a_turned_face_gives_an_upright_crop(turns, crop):
     assert differences[0] < 15
 
 
+@pytest.mark.parametrize(("share", "turns"), [(0.05, 0), (1, 1), (1, 2)])
+def test_a_bystander_does_not_take_the_place_of_a_dark_or_turned_face(share, turns):
+    subject, bystander = (Image.fromarray(portrait.pixels) for portrait in drawn_portraits(2))
+    frame = Image.new("RGB", (560, 340), "grey")
+    frame.paste(dimmed(subject.resize((340, 340)), share).rotate(90 * turns))
+    frame.paste(bystander.resize((200, 200)), (360, 20))
+    first, second = find_faces(frame)
+    assert (first.box.x < 170, first.quarter_turns) == (True, -turns % 4)
+    assert (second.box.x > 360, second.quarter_turns) == (True, 0)
+
+
 def test_a_turned_faces_landmarks_are_in_the_frames_own_pixels():
     x, y = find_face(scene()).landmarks.T
     turned = find_face(scene().rotate(90, expand=True))

@@ -7,10 +7,15 @@ from typing import NamedTuple
 import numpy as np
 
 from pad_bench.api import Crop, Pixels, Sample
+from pad_bench.media.images import is_image
 from pad_bench.preprocessing.face_sizes import measuring_crop, native_crop_size
 from pad_bench.preprocessing.pipeline import InputPipeline
 from pad_bench.preprocessing.settings import Preprocessing
-from pad_bench.preprocessing.unreadable import note_unreadable, unreadable_samples
+from pad_bench.preprocessing.unreadable import (
+    note_unreadable,
+    remember_as_intact,
+    unreadable_samples,
+)
 
 
 class FaceCounts(NamedTuple):
@@ -28,8 +33,11 @@ def crop_all(
 ) -> InputPipeline:
     """Fill the crop cache. The returned pipeline knows which samples are unreadable."""
     pipeline = InputPipeline(Preprocessing(measuring_crop(crop), frames), digests)
-    pipeline.unreadable = unreadable_samples(samples, digests)
+    # Cropping a still decodes all of it, so only videos and folders need to be checked first.
+    still_ids = {s.id for s in samples if is_image(s.path) and s.path.is_file()}
+    pipeline.unreadable = unreadable_samples([s for s in samples if s.id not in still_ids], digests)
     readable = pipeline.prepare([s for s in samples if s.id not in pipeline.unreadable])
+    remember_as_intact([sample for sample in readable if sample.id in still_ids], digests)
     note_unreadable(samples, pipeline.unreadable)
     if crop.enlarge != "never" or not any(map(pipeline.cache.has_face, readable)):
         return pipeline

@@ -35,3 +35,9 @@ def overlap(first: Box, second: Box) -> float:
     height = min(first.y + first.height, second.y + second.height) - max(first.y, second.y)
     shared = max(0, width) * max(0, height)
     return shared / (first.width * first.height + second.width * second.height - shared)
+
+
+def holds_centre(box: Box, other: Box) -> bool:
+    """Return whether the centre of the other box is inside a box."""
+    x, y = other.x + other.width / 2, other.y + other.height / 2
+    return box.x <= x <= box.x + box.width and box.y <= y <= box.y + box.height

@@ -10,7 +10,8 @@ from typing import NamedTuple
 from PIL import Image
 
 from pad_bench.preprocessing import mtcnn
-from pad_bench.preprocessing.boxes import overlap
+from pad_bench.preprocessing.boxes import holds_centre, overlap
+from pad_bench.preprocessing.larger_faces import may_be_bystander, turns_with_larger_face
 from pad_bench.preprocessing.mtcnn import Face
 from pad_bench.preprocessing.search_image import Region, SearchImage, make_search_image
 
@@ -59,7 +60,7 @@ CLOSE_UP_SIDE = 192
 CLOSE_UP_MIN_FACE_SIDE = 48
 MIN_CLOSE_UP_OVERLAP = 0.3
 """A face in a close-up is the same face if its box overlaps the earlier box by this much."""
-FILLS_FRAME_SHARE = 0.9
+FILLS_FRAME_SHARE = 1.05
 """A face fills the frame if its box is longer than this share of the frame's shorter side."""
 SURELY_UPRIGHT_CONFIDENCE = 0.9999
 """MTCNN is never this confident about a face that lies on its side or upside down."""
@@ -79,7 +80,8 @@ def find_faces(frame: Image.Image) -> list[Face]:
     """Return the faces in a frame: first the certain ones by size, then the others by confidence.
 
     Both are in descending order. The faces come from the first attempt that finds a certain face,
-    or failing that, from the attempt whose best face has the highest confidence.
+    or failing that, from the attempt whose best face has the highest confidence. A larger face that
+    this attempt has overlooked comes before them.
     """
     best_faces: list[Face] = []
     for attempt in ATTEMPTS:
@@ -87,10 +89,25 @@ def find_faces(frame: Image.Image) -> list[Face]:
         if not faces:
             continue
         if faces[0].confidence >= MIN_CONFIDENCE:
-            return faces
+            return _with_overlooked_face(frame, faces)
         if not best_faces or faces[0].confidence > best_faces[0].confidence:
             best_faces = faces
     return best_faces
+
+
+def _with_overlooked_face(frame: Image.Image, faces: list[Face]) -> list[Face]:
+    """Put first a dark or turned face that is larger than the first of these, if there is one."""
+    known = faces[0].box
+    if not may_be_bystander(known, frame.size):
+        return faces
+    for turns in turns_with_larger_face(frame, known):
+        for face in _search(frame, Attempt(lift_shadows=True, quarter_turns=turns)):
+            is_larger = face.box.width * face.box.height > known.width * known.height
+            if is_larger and not holds_centre(face.box, known):
+                # An uncertain detection of the same face would split its track in a video.
+                others = [other for other in faces if not holds_centre(face.box, other.box)]
+                return [face, *others][:MAX_FACES]
+    return faces
 
 
 def _search(frame: Image.Image, attempt: Attempt) -> list[Face]:

@@ -45,6 +45,14 @@ def detect(image: Image.Image, min_face_side: int) -> list[Face]:
     return faces
 
 
+def have_faces(images: list[Image.Image], min_face_side: int) -> list[bool]:
+    """Return whether MTCNN detects a face in each of some images of one size."""
+    if min(images[0].size) <= min_face_side:
+        return [False] * len(images)
+    boxes_by_image, _ = _network(min_face_side).detect(images)
+    return [boxes is not None for boxes in boxes_by_image]
+
+
 def log_odds_by_turn(image: Image.Image, box: Box) -> list[float]:
     """Return the log odds that a box holds a face, after 0 to 3 anticlockwise quarter turns.
 

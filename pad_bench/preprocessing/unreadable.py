@@ -18,10 +18,7 @@ def unreadable_samples(samples: Sequence[Sample], digests: Mapping[str, str]) ->
 
     The cache records which files are intact, so that those are not opened again.
     """
-    keys = {
-        sample.id: digest(["sound", crop_cache.VERSION, digests[sample.id], sample.path.suffix])
-        for sample in samples
-    }
+    keys = {sample.id: _intact_key(sample, digests) for sample in samples}
     known_intact = load_facts(keys.values())
     newly_intact: dict[str, str] = {}
     reasons: dict[str, str] = {}
@@ -38,6 +35,15 @@ def unreadable_samples(samples: Sequence[Sample], digests: Mapping[str, str]) ->
     finally:  # an interrupted command keeps the checks that it has finished
         store_facts(newly_intact.copy())
     return dict(sorted(reasons.items()))
+
+
+def remember_as_intact(samples: Sequence[Sample], digests: Mapping[str, str]) -> None:
+    """Record that these samples were decoded in full, so that they need no check."""
+    store_facts({_intact_key(sample, digests): "yes" for sample in samples})
+
+
+def _intact_key(sample: Sample, digests: Mapping[str, str]) -> str:
+    return digest(["sound", crop_cache.VERSION, digests[sample.id], sample.path.suffix])
 
 
 def note_unreadable(samples: Sequence[Sample], causes: Mapping[str, str]) -> None:

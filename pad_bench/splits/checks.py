@@ -158,6 +158,11 @@ def check_classes(
             "the model at its own threshold with `padbench run --threshold NUMBER`."
         )
     require("dev", fold.dev, dev_classes[protocol.threshold])
+    if protocol.threshold == "own" and not fold.test_samples:
+        raise UserError(
+            f"Fold {fold.name!r} has no test sample, and --threshold tests only those. Give the "
+            "samples the split test, or give them no split."
+        )
     for name, samples in fold.tests.items():
         require(name, samples, both_classes)
 
