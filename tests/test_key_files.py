@@ -48,7 +48,7 @@ def apart(merged, *score_columns):
 
 def test_a_challenges_two_files_are_joined_by_id():
     page = padbench("evaluate", save(SCORES, "s.txt"), "--key", save(KEY, "k.txt"), *LIVE_IS_HIGH)
-    assert "joined with k.txt by id" in " ".join(page.stdout.split())
+    assert "k.txt (columns id=1, label=2) by id" in " ".join(page.stdout.split())
     assert by_metric(evaluate(SCORES, KEY)).value["eer"] == 0
 
 
@@ -161,14 +161,14 @@ def test_frames_are_averaged_whichever_file_names_the_video(scores, key):
             "id,label,attack\na,live,\nb,fake,replay",
             "different attacks",
         ),
-        ("subject,score\np,1\nq,0", "subject,label\nq,fake\np,live", "different subjects"),
+        ("subject,score\np,1\nq,0", "subject,label\nq,fake\np,live", "differ in 'subject'"),
         ("v 1\nw 0", "video label\nv live\nw fake\nw live", "with another label or attack"),
         (
             "a 0.9\nb 0.1",
             "id video label\na v live\nb v fake",
             "the video 'v' has another label or attack",
         ),
-        (SCORES, KEY.replace("a.jpg bonafide", "a.jpg bonafied"), "'a.jpg' whose label is not"),
+        (SCORES, KEY.replace("a.jpg bonafide", "a.jpg bonafied"), "check that row's label"),
         (SCORES, KEY.replace("b.jpg bonafide", "b.jpg bonafied"), "line 3: 'bonafied' is not"),
         (SCORES, "a.jpg 2\nb.jpg 2\nc.jpg 3\nd.jpg 3", "--key-column label=NAME"),
         (SCORES, KEY.replace("\n", " print\n"), "--key-column label=NAME"),

@@ -9,7 +9,7 @@ import pandas as pd
 
 from pad_bench.api import UserError
 from pad_bench.api.errors import unknown_name_error
-from pad_bench.evaluation.run_groups import with_key_columns
+from pad_bench.evaluation.run_groups import JOIN_COLUMNS, with_key_columns
 from pad_bench.evaluation.system import ScoredTestSet, SystemScores
 from pad_bench.evaluation.threshold_rules import ThresholdRule, parse_threshold, rule_of_run
 from pad_bench.results.lookup import no_such_run_error, try_find_run
@@ -79,7 +79,7 @@ def _load_run(folder: Path, options: EvaluationOptions) -> SystemScores:
         )
     if keys.test is None:
         return load_run_scores(read_run(folder), options)
-    with_ids = replace(options, text_columns=[*options.text_columns, "video"])
+    with_ids = replace(options, text_columns=[*options.text_columns, *JOIN_COLUMNS])
     run = load_run_scores(read_run(folder), with_ids)
     return with_key_columns(run, keys, options.file_options, options.by)
 

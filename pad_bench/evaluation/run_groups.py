@@ -20,13 +20,17 @@ from pad_bench.scores.key_files import KeyOptions, find_key_layout, read_key
 from pad_bench.scores.layouts import ScoreFileOptions
 from pad_bench.scores.matching import Match
 from pad_bench.scores.reading import ScoreFile
+from pad_bench.scores.writing import text_column
 from pad_bench.tabular.vocabulary import label_keyword
+
+JOIN_COLUMNS = ("video", "subject")
+"""The columns of a stored run by which a key can name its samples."""
 
 
 def with_key_columns(
     run: SystemScores, keys: KeyOptions, options: ScoreFileOptions, by: Sequence[str]
 ) -> SystemScores:
-    """Return a run with those columns of `by` that the key has. Its rows need `text:video`."""
+    """Return a run with those columns of `by` that the key has. It needs `JOIN_COLUMNS` as text."""
     if not by:
         raise UserError(
             "A run keeps the labels that it was stored with, so a key can only bring columns for "
@@ -34,7 +38,13 @@ def with_key_columns(
         )
     key = _read_key(run, keys, options, by)
     samples = _tested_samples(run)
-    match = matching.match_rows(samples, key)
+    match = matching.match_by_id(samples, key) or matching.match_by_subject(samples, key)
+    if match is None:
+        raise UserError(
+            f"{key.source} names none of the run's test samples, such as "
+            f"{samples.rows['text:video'][0]!r}. Give it a path column that has them as the "
+            "manifest does, or a subject column with one row for each of the run's subjects."
+        )
     names = [name for name in by if f"text:{name}" in key.rows]
     matching.refuse_differing_repeats(key, match, [f"text:{name}" for name in names])
     _refuse_other_labels(samples, key, match)
@@ -69,11 +79,12 @@ def _read_key(
 
 
 def _tested_samples(run: SystemScores) -> ScoreFile:
-    """Return one row for each sample in any test set of a run, named by its id alone."""
+    """Return one row for each sample in any test set of a run, with its id and its subject."""
     tables = [
         pd.DataFrame(
             {
                 "text:video": scored.test.rows["text:video"].astype(str),
+                "text:subject": text_column(scored.test.rows, "subject"),
                 "is_attack": scored.test.rows["species"].notna(),
             }
         ).drop_duplicates("text:video")
@@ -81,7 +92,7 @@ def _tested_samples(run: SystemScores) -> ScoreFile:
     ]
     rows = pd.concat(tables).drop_duplicates("text:video", ignore_index=True)
     rows = rows.astype({"text:video": "category"}).assign(line=0)
-    return replace(run.first_test_file, source=f"the run {run.name}", rows=rows)
+    return replace(run.first_test_file, source="the run", rows=rows)
 
 
 def _refuse_other_labels(samples: ScoreFile, key: ScoreFile, match: Match) -> None:
@@ -109,8 +120,9 @@ def _note_stray_ids(samples: ScoreFile, key: ScoreFile, match: Match) -> None:
             f"{abbreviate(unlisted)}. They form the group with an empty value."
         )
     if untested := matching.name_rows(key, match.columns[1], ~match.is_scored):
+        what = "subjects" if match.columns == matching.BY_SUBJECT else "samples"
         note(
-            f"The run did not test {len(untested):,} of the samples in {key.source}: "
+            f"The run did not test {len(untested):,} of the {what} in {key.source}: "
             f"{abbreviate(untested)}."
         )
 

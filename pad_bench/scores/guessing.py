@@ -4,9 +4,9 @@ Only the role of a column is worked out, and only if no other reading fits. What
 which class scores higher are never guessed.
 """
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import dropwhile, islice
+from itertools import islice, pairwise
 
 from pad_bench.scores.numbers import FailureCodes, is_score, parse_score
 from pad_bench.tabular import headerless
@@ -62,23 +62,47 @@ def guess_columns(
     return None
 
 
-def guess_id_column(table: Table, taken: Collection[int]) -> int | None:
-    """Return the position of the first column outside `taken` that seems to name the samples."""
-    rows = [cells for _, cells in islice(table.rows(), MAX_HEADER_LINE)]
-    for position, cells in enumerate(zip(*rows, strict=True)):
-        if position not in taken and _mostly_differ(cells) and not any(map(_is_fraction, cells)):
+def guess_id_column(table: Table, taken: Collection[int], *, text_only: bool = False) -> int | None:
+    """Return the position of the column outside `taken` that seems most like the samples' names.
+
+    Whole numbers may only count the rows. So text comes first, then numbers under a name, and of
+    those, the ones that do not simply count up.
+    """
+    doubts = {}
+    for position, cells in enumerate(top_cells(table)):
+        if position in taken or not _mostly_differ(cells) or any(map(_is_fraction, cells)):
+            continue
+        if not are_numbers(cells):
             return position
-    return None
+        if not text_only:
+            doubts[position] = (not table.header.names[position], _counts_up(cells))
+    return min(doubts, key=doubts.__getitem__, default=None)
+
+
+def top_cells(table: Table) -> list[Sequence[str]]:
+    """Return the first cells of each column of a table."""
+    rows = [cells for _, cells in islice(table.rows(), MAX_HEADER_LINE)]
+    return list(zip(*rows, strict=True))
+
+
+def are_numbers(ids: Iterable[str]) -> bool:
+    """Return whether all ids that are filled in are whole numbers, and so may be row numbers."""
+    return all(cell.isdecimal() or _is_whole_number(cell) for cell in ids if cell)
 
 
 def _top_columns(file: CsvFile, rows: list[list[str]], tests: CellTests) -> Columns:
     """Return the cells of each column that is in use, without the header or a title."""
 
-    def is_heading(cells: list[str]) -> bool:
-        return not any(cell and (tests.is_label(cell) or tests.is_score(cell)) for cell in cells)
+    def is_data(index: int) -> bool:
+        has_value = any(
+            cell and (tests.is_label(cell) or tests.is_score(cell)) for cell in rows[index]
+        )
+        return has_value and not headerless.is_header(rows[index], rows[index + 1 :])
 
-    rows = rows[1:] if isinstance(file, CsvText) else list(dropwhile(is_heading, rows))
-    columns = enumerate(zip(*rows, strict=True), start=1)
+    first_row = 1
+    if not isinstance(file, CsvText):
+        first_row = next(filter(is_data, range(len(rows))), len(rows))
+    columns = enumerate(zip(*rows[first_row:], strict=True), start=1)
     return {number: cells for number, cells in columns if any(cells)}
 
 
@@ -147,6 +171,10 @@ def _share(cells: Sequence[str], test: Callable[[str], bool]) -> float:
 
 def _mostly_differ(cells: Sequence[str]) -> bool:
     return len(set(cells) - PLACEHOLDERS) > len(cells) / 2
+
+
+def _counts_up(cells: Sequence[str]) -> bool:
+    return all(parse_score(after) == parse_score(before) + 1 for before, after in pairwise(cells))
 
 
 def _are_numbered_ids(cells: Sequence[str]) -> bool:

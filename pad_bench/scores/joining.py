@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 
 from pad_bench.api import UserError
 from pad_bench.scores.building import SUBJECT_ID_COLUMNS
-from pad_bench.scores.matching import FRAME, NO_ROW, Match, Texts, written_ids
+from pad_bench.scores.id_columns import PATH_NAMES
+from pad_bench.scores.matching import BY_SUBJECT, FRAME, NO_ROW, Match, Texts, written_ids
 from pad_bench.scores.names import MISSING_CODE, merge_spellings, name_hashes
 from pad_bench.scores.reading import ScoreFile
 from pad_bench.tabular import vocabulary
@@ -29,6 +30,8 @@ def join(scores: ScoreFile, key: ScoreFile, match: Match, unscored: NDArray[np.b
     A row that gets no label from either file is left out. Each row of the key that `unscored` marks
     is added as a non-response.
     """
+    if _has_samples_of_manifest(key, match):
+        key = _with_videos_as_links(key)
     kept = np.flatnonzero(match.is_in_key | has_labels(scores))
     added = np.flatnonzero(unscored)
     # Row i of the result is made of these rows of the two files. Either may be `NO_ROW`.
@@ -50,13 +53,11 @@ def join(scores: ScoreFile, key: ScoreFile, match: Match, unscored: NDArray[np.b
             is_own_first = name.removeprefix("text:") in ("id", *GROUPING_COLUMNS)
             first, second = (own, keyed) if is_own_first else (keyed, own)
             columns[name] = _categorical(_either(first.texts(name), second.texts(name)))
-    if match.columns is None:
-        _refuse_other_subjects(own, keyed)
-    else:
+    if match.columns is not None and match.columns != BY_SUBJECT:
         columns |= _ids_as_in_key(own, keyed, match.columns)
 
-    how = "position" if match.columns is None else "id"
-    layout = replace(scores.layout, name=f"{scores.layout.name}; joined with {key.source} by {how}")
+    how = f"joined with {key.source} ({key.layout.name}) by {_describe_join(match)}"
+    layout = replace(scores.layout, name=f"{scores.layout.name}; {how}")
     return replace(
         scores,
         layout=layout,
@@ -67,6 +68,39 @@ def join(scores: ScoreFile, key: ScoreFile, match: Match, unscored: NDArray[np.b
         respelled_subjects={*scores.respelled_subjects, *key.respelled_subjects},
         stills=scores.stills if "video" in scores.rows else key.stills,
     )
+
+
+def _has_samples_of_manifest(key: ScoreFile, match: Match) -> bool:
+    """Return whether a key lists files, and neither the join nor the user has chosen its videos."""
+    if match.columns is None or match.columns[1] in ("video", FRAME):
+        return False
+    has_paths = any(heading in PATH_NAMES for heading in key.layout.headings)
+    return has_paths and "video" not in key.layout.chosen_roles
+
+
+def _with_videos_as_links(manifest: ScoreFile) -> ScoreFile:
+    """Return a manifest whose videos group samples for the intervals, and average none.
+
+    Each path of a manifest is a sample, as it is in a run. Its `video` only says which are related.
+    """
+    if vocabulary.LINKED_TO in manifest.rows:
+        rows = manifest.rows.drop(columns=["video", "text:video"], errors="ignore")
+    else:
+        links = {"video": vocabulary.LINKED_TO, "text:video": f"text:{vocabulary.LINKED_TO}"}
+        rows = manifest.rows.drop(columns=links["text:video"], errors="ignore").rename(
+            columns=links
+        )
+    return replace(manifest, rows=rows)
+
+
+def _describe_join(match: Match) -> str:
+    """Return what the files were joined by, in the roles that the names of their layouts list."""
+    if match.columns is None:
+        return "position"
+    if FRAME in match.columns:
+        return "video and id"
+    own_column, key_column = match.columns
+    return own_column if own_column == key_column else f"{own_column} to {key_column}"
 
 
 class _Rows:
@@ -175,14 +209,6 @@ def _attack_names(rows: _Rows, is_attack: NDArray[np.bool_]) -> Texts:
 def _name_keys(names: Texts) -> Texts:
     codes, distinct = pd.factorize(names)
     return np.array([vocabulary.name_key(name) for name in distinct], object)[codes]
-
-
-def _refuse_other_subjects(own: _Rows, keyed: _Rows) -> None:
-    """Refuse a join by position if the files' subjects show that their orders differ."""
-    own_subjects, key_subjects = own.numbers("subject", 0), keyed.numbers("subject", 0)
-    differs = (own_subjects != key_subjects) & (own_subjects != 0) & (key_subjects != 0)
-    remedy = "Put the rows in the same order, or give both files ids."
-    _refuse_contradiction(own, keyed, differs, "subjects", remedy)
 
 
 def _refuse_contradiction(

@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from pad_bench.api import UserError
+from pad_bench.datasets.attributes import VIDEO_COLUMNS
 from pad_bench.scores.guessing import CellTests
 from pad_bench.scores.id_columns import ID_COLUMNS, PATH_NAMES, with_id_columns
 from pad_bench.scores.layouts import (
@@ -109,26 +110,30 @@ def find_key_layout(
             raise _no_columns_error(file, chosen, needs_labels=needs_labels) from None
         table = guessed
 
-    table = with_id_columns(table, [*ROLES, *SPLIT_NAMES, *text_columns])
+    table = with_id_columns(table, [*ROLES, *SPLIT_NAMES, *text_columns], chosen)
     layout = table_layout(table, tests.labels)
     columns = {name: position for name, position in layout.columns.items() if name != "score"}
     split_name = next((name for name in SPLIT_NAMES if name in columns), None)
     if split_name:
         columns["split"] = columns[split_name]
-    return replace(layout, columns=columns)
+    if "path" in columns and "video" not in columns:  # a manifest has further names for its videos
+        video_names = [name for name in VIDEO_COLUMNS if name in columns and name not in PATH_NAMES]
+        if video_names:
+            columns["video"] = columns[video_names[0]]
+    return replace(layout, columns=columns, chosen_roles=tuple(chosen))
 
 
 def _no_columns_error(file: CsvFile, chosen: ChosenColumns, *, needs_labels: bool) -> UserError:
     if not needs_labels and "label" not in chosen:
         return UserError(f"The key {file} needs a header line, such as 'id,device'. Add one.")
     return UserError(
-        f"The key {file} has no {chosen.get('label', 'label')!r} column, and its cells do not show "
-        "which one holds the labels. Name the columns with --key-column label=NAME --key-column "
-        "id=NAME, or by number if there is no header."
+        f"The key {file} has no {chosen.get('label', 'label')!r} column, and no other clearly "
+        "holds the labels. Name the columns with --key-column label=NAME --key-column id=NAME, or "
+        "by number if there is no header. If its first line is a row, check that row's label."
     )
 
 
 def read_key(source: str | CsvFile, layout: Layout, text_columns: Collection[str]) -> ScoreFile:
     """Read the rows of a key. Keep the text of its ids and splits, and of the `text_columns`."""
-    texts = [*text_columns, *ID_COLUMNS, "attack", "split"]
+    texts = [*text_columns, *ID_COLUMNS, "attack", "subject", "split"]
     return read_layout(str(source), layout, ScoreFileOptions(has_key=True), texts)

@@ -9,10 +9,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from pad_bench.api import UserError
-from pad_bench.console import abbreviate
+from pad_bench.console import abbreviate, note
 from pad_bench.datasets.manifest import SPLITS
 from pad_bench.scores import matching
 from pad_bench.scores.id_columns import ID_COLUMNS
@@ -22,6 +23,7 @@ from pad_bench.scores.layouts import ScoreFileOptions
 from pad_bench.scores.matching import Match
 from pad_bench.scores.names import refuse_respelled
 from pad_bench.scores.reading import ScoreFile, read_scores
+from pad_bench.scores.row_order import refuse_other_order
 from pad_bench.scores.videos import PER_FRAME_COLUMNS
 from pad_bench.tabular.csv_reader import CsvFile, column_name
 from pad_bench.tabular.vocabulary import as_keyword
@@ -49,7 +51,12 @@ def read_test_and_dev(
     if dev is not None and keys.test is not None and keys.dev is None:
         return _read_with_shared_key(test, dev, options, keys, text_columns)
     test_scores = read_with_key(test, keys.test, options, keys, text_columns)
-    return test_scores, None if dev is None else read_with_key(dev, keys.dev, options, keys)
+    if dev is None:
+        return test_scores, None
+    if keys.dev is None:
+        return test_scores, read_scores(dev, options)
+    pair = _read_pair(dev, keys.dev, options, keys, ())
+    return test_scores, _joined(pair, _unscored_rows(pair.key, pair.match.is_scored), keys)
 
 
 def read_with_key(
@@ -59,10 +66,10 @@ def read_with_key(
     keys: KeyOptions,
     text_columns: Collection[str] = (),
 ) -> ScoreFile:
-    """Read a score file, and join it with `key` unless that is None."""
+    """Read a file of test scores, and join it with `key` unless that is None."""
     if key is None:
         return read_scores(source, options, text_columns)
-    pair = _read_pair(source, key, options, keys, text_columns)
+    pair = _only_test_samples(_read_pair(source, key, options, keys, text_columns))
     return _joined(pair, _unscored_rows(pair.key, pair.match.is_scored), keys)
 
 
@@ -75,7 +82,7 @@ def _read_to_join(
 ) -> ScoreFile:
     columns, _ = divide_columns(source, key, options.columns, keys)
     own_options = replace(options, columns=columns, has_key=True)
-    return read_scores(source, own_options, [*text_columns, *ID_COLUMNS, "attack"])
+    return read_scores(source, own_options, [*text_columns, *ID_COLUMNS, "attack", "subject"])
 
 
 def _read_pair(
@@ -90,7 +97,45 @@ def _read_pair(
     key_options = replace(options, columns=columns)
     layout = find_key_layout(key, key_options, text_columns, needs_labels=not has_labels(scores))
     key_file = read_key(key, layout, text_columns)
-    return _Pair(scores, key_file, matching.match_rows(scores, key_file))
+    match = matching.match_rows(scores, key_file)
+    refuse_other_order(scores, key_file, match)
+    return _Pair(scores, key_file, match)
+
+
+def _only_test_samples(pair: _Pair) -> _Pair:
+    """Leave out the scores that the key marks as train or dev, if it marks others as test.
+
+    Otherwise all are kept, and training samples among them get a caveat.
+    """
+    scores, key, match = pair.scores, pair.key, pair.match
+    if "text:split" not in key.rows:
+        return pair
+    splits = np.where(match.is_in_key, _splits(key)[match.key_rows], "")
+    if "test" not in splits:
+        if count := np.count_nonzero(splits == "train"):
+            caveat = (
+                f"POSSIBLE LEAK: the key marks {count:,} of the rows of {_file_name(scores)} as "
+                "training samples."
+            )
+            return replace(pair, scores=replace(scores, caveats=[caveat]))
+        return pair
+
+    is_kept = (splits == "test") | (splits == "")
+    if is_kept.all():
+        return pair
+    note(
+        f"Left out {np.count_nonzero(~is_kept):,} rows of {scores.source}, which {key.source} "
+        "marks as train or dev. To count them, rename its column of splits."
+    )
+    scores = replace(scores, rows=scores.rows[is_kept].reset_index(drop=True))
+    return _Pair(scores, key, replace(match, key_rows=match.key_rows[is_kept]))
+
+
+def _splits(key: ScoreFile) -> matching.Texts:
+    """Return each row's split as `train`, `dev` or `test`, or "" if it has none of them."""
+    return (
+        key.rows["text:split"].map(lambda cell: SPLITS.get(as_keyword(cell), "")).to_numpy(object)
+    )
 
 
 def _read_with_shared_key(
@@ -102,7 +147,7 @@ def _read_with_shared_key(
 ) -> tuple[ScoreFile, ScoreFile]:
     """Read test and dev scores whose samples are in one key."""
     assert keys.test is not None
-    test_pair = _read_pair(test, keys.test, options, keys, text_columns)
+    test_pair = _only_test_samples(_read_pair(test, keys.test, options, keys, text_columns))
     key, test_match = test_pair.key, test_pair.match
     dev_scores = _read_to_join(dev, keys.test, options, keys, ())
     dev_match = matching.match_by_id(dev_scores, key)
@@ -112,6 +157,7 @@ def _read_with_shared_key(
         if not has_labels(dev_scores):
             raise _shared_key_error(dev_scores, test_pair, dev_match)
         return _joined(test_pair, _unscored_rows(key, test_match.is_scored), keys), dev_scores
+    refuse_other_order(dev_scores, key, dev_match)
     if not has_labels(dev_scores) and not has_labels(key):
         raise UserError(
             f"Neither {dev_scores.source} nor {key.source} has labels. Add them to one."
@@ -151,7 +197,7 @@ def _unscored_rows(key: ScoreFile, is_scored: NDArray[np.bool_]) -> NDArray[np.b
         return np.zeros(len(key.rows), bool)
     is_expected = np.ones(len(key.rows), bool)
     if "text:split" in key.rows:
-        splits = key.rows["text:split"].map(lambda cell: SPLITS.get(as_keyword(cell), ""))
+        splits = pd.Series(_splits(key))
         is_expected = splits.isin({"", *splits[is_scored].unique()}).to_numpy()
     return np.asarray(is_expected & ~is_scored)
 
@@ -161,14 +207,15 @@ def _joined(pair: _Pair, unscored: NDArray[np.bool_], keys: KeyOptions) -> Score
     scores, key, match = pair.scores, pair.key, pair.match
     if match.columns is None:
         return _checked(join(scores, key, match, unscored))
-    _refuse_repeated_ids(pair)
+    if match.columns != matching.BY_SUBJECT:
+        _refuse_repeated_ids(pair)
     unscored = unscored & (match.first_key_rows == np.arange(len(key.rows)))
     missing = matching.name_rows(key, match.columns[1], unscored)
     extra = matching.name_rows(scores, match.columns[0], ~match.is_in_key)
     _refuse_row_taken_for_header(key, extra, "label", "--label")
     _refuse_row_taken_for_header(scores, missing, "score", "--no-response")
 
-    caveats = []
+    caveats = list(scores.caveats)
     if missing:
         if not keys.missing_is_non_response:
             raise _missing_scores_error(pair, missing, extra)
@@ -177,9 +224,10 @@ def _joined(pair: _Pair, unscored: NDArray[np.bool_], keys: KeyOptions) -> Score
             f"{abbreviate(missing)}. They count as non-responses."
         )
     if extra:
+        what = "subjects" if match.columns == matching.BY_SUBJECT else "samples"
         outcome = "They keep their own labels" if has_labels(scores) else "They are left out"
         caveats.append(
-            f"NOT IN KEY: the key lacks {len(extra):,} of the samples of {_file_name(scores)}: "
+            f"NOT IN KEY: the key lacks {len(extra):,} of the {what} of {_file_name(scores)}: "
             f"{abbreviate(extra)}. {outcome}."
         )
     return _checked(replace(join(scores, key, match, unscored), caveats=caveats))

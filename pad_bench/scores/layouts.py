@@ -1,7 +1,7 @@
 """Recognises a score file's format: where its columns are, and what its labels and scores mean."""
 
 import re
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -15,7 +15,7 @@ from pad_bench.scores.numbers import FailureCodes
 from pad_bench.tabular import vocabulary
 from pad_bench.tabular.columns import ChosenColumns, Table, chosen_columns, open_table
 from pad_bench.tabular.csv_reader import SPACES, CsvFile, CsvText, NoHeader, Rows, find_header
-from pad_bench.tabular.labels import LabelMeanings
+from pad_bench.tabular.labels import LabelMeanings, may_head_labels
 
 ROLES = ("label", "score", "id", "attack", "subject", "subject2", "video")
 """The meanings that the user can give to a column with `--column ROLE=NAME`."""
@@ -89,6 +89,14 @@ class Layout:
     """True if rows may share an id. bob gives the same `test_label` to many rows."""
     uses_semicolons: bool = False
     """True for a CSV file with `;` between its columns, which suggests decimal commas."""
+    headings: Sequence[str] = ()
+    """What the file calls each column: its name, or else its number. Empty if it is no table."""
+    chosen_roles: Collection[str] = ()
+    """The roles whose columns the user has chosen."""
+
+    def heading(self, column: str) -> str:
+        """Return what the file calls the column with this role or name."""
+        return self.headings[self.columns[column]] if self.headings else column
 
 
 def find_layout(
@@ -126,8 +134,8 @@ def find_layout(
             return _bob_four_column_layout(file, options)
 
     if options.has_key:
-        table = with_id_columns(table, [*ROLES, *text_columns])
-    return _score_table_layout(table, options, tests.labels)
+        table = with_id_columns(table, [*ROLES, *text_columns], chosen)
+    return replace(_score_table_layout(table, options, tests.labels), chosen_roles=tuple(chosen))
 
 
 def existing_file(source: str | CsvFile, kind: str) -> CsvFile:
@@ -160,30 +168,47 @@ def open_guessed_table(
     if numbers is None:
         return None
     roles = [role for role in ("label", "score") if role in numbers]
-    return open_table(file, roles, SYNONYMS, numbers, tests.is_data_row)
+    table = open_table(file, roles, SYNONYMS, numbers, tests.is_data_row)
+    if "label" in roles and "label" not in chosen:
+        names = table.header.original_names
+        is_padded_title = len(names) > 1 and not any(names[1:])
+        name = "" if is_padded_title else names[table.columns["label"]]
+        if not may_head_labels(name, beside_scores="score" in roles):
+            return None
+    return table
 
 
-def table_layout(table: Table, labels: LabelMeanings) -> Layout:
+def table_layout(table: Table, labels: LabelMeanings, *, needs_labels: bool = True) -> Layout:
     """Return the layout of a table that is in no format with a polarity of its own."""
     positions: dict[str, int] = {}
     for names in (table.header.original_names, table.header.names):
         positions |= {name: position for position, name in enumerate(names) if name}
     positions |= table.columns
     if "label" in positions and positions["label"] == positions.get("score"):
-        raise UserError(f"{table.file}: one column is both label and score. Check --column.")
+        if needs_labels:
+            raise UserError(
+                f"{table.file}: one column is both label and score. Check --column. If the labels "
+                "are in another file, give it with --key."
+            )
+        del positions["label"]  # a Kaggle submission has its scores under `label`
 
-    name = "CSV"
-    if not table.has_header:
-        roles = sorted(positions, key=positions.__getitem__)
-        name = "columns " + ", ".join(f"{role}={positions[role] + 1}" for role in roles)
+    roles = [role for role in (*ROLES, "path") if role in positions]
+    roles.sort(key=positions.__getitem__)
+    headings = [name or str(number) for number, name in enumerate(table.header.original_names, 1)]
     return Layout(
-        name=name,
+        name="columns "
+        + ", ".join(_describe_role(role, headings[positions[role]]) for role in roles),
         sources=[RowSource(table.file, table.rows)],
         columns=positions,
         labels=labels,
         higher_means=None,
         uses_semicolons=table.header.separator == ";",
+        headings=headings,
     )
+
+
+def _describe_role(role: str, heading: str) -> str:
+    return role if heading == role else f"{role}={heading}"
 
 
 def _required_roles(options: ScoreFileOptions) -> tuple[str, ...]:
@@ -209,7 +234,7 @@ def _no_columns_error(no_header: NoHeader, options: ScoreFileOptions) -> UserErr
 
 def _score_table_layout(table: Table, options: ScoreFileOptions, labels: LabelMeanings) -> Layout:
     """Return the layout of a table of scores: a log of NIST's, padbench's CSV or any other."""
-    layout = table_layout(table, labels)
+    layout = table_layout(table, labels, needs_labels="label" in _required_roles(options))
     if peer_formats.is_nist_log(table):
         rows = RowSource(table.file, partial(peer_formats.read_nist_log, table))
         return replace(layout, name="NIST MORPH log", sources=[rows], higher_means="attack")

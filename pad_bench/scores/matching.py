@@ -1,8 +1,8 @@
-"""Finds the row of a key that belongs to each row of a score file, by id or by position."""
+"""Finds the row of a key that belongs to each row of a score file, by id, subject or position."""
 
 import posixpath
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from pad_bench.api import UserError
 from pad_bench.console import abbreviate, note
+from pad_bench.scores.guessing import are_numbers
 from pad_bench.scores.id_columns import ID_COLUMNS
 from pad_bench.scores.reading import ScoreFile
 
@@ -23,6 +24,8 @@ COLUMN_PAIRS = (
     *(("id", "id"), ("id", "path"), ("path", "id"), ("id", "video"), ("path", "video")),
 )
 """The column of the scores and that of the key on which to join, in order of preference."""
+BY_SUBJECT = ("subject", "subject")
+"""The columns of a join with a key that describes people, and not samples."""
 
 Texts = NDArray[np.object_]
 """An array with one string for each row."""
@@ -58,7 +61,10 @@ class Match:
 
 
 def match_rows(scores: ScoreFile, key: ScoreFile) -> Match:
-    """Join on the columns whose ids match best, or by position if neither file has ids."""
+    """Join by id, or else by subject, or by position if neither file has ids."""
+    match = match_by_id(scores, key) or match_by_subject(scores, key)
+    if match is not None:
+        return match
     if not id_columns(scores) and not id_columns(key):
         return _match_by_position(scores, key)
     for named, unnamed in [(scores, key), (key, scores)]:
@@ -68,14 +74,11 @@ def match_rows(scores: ScoreFile, key: ScoreFile) -> Match:
                 "does not. Name its column of ids with --column id=NAME, or remove the ids of "
                 f"{named.source} to join the two by position."
             )
-    match = match_by_id(scores, key)
-    if match is None:
-        raise UserError(
-            f"No id of {scores.source} is in {key.source}. The scores have {_examples(scores)}, "
-            f"and the key has {_examples(key)}. Write the ids with the same folders, suffix and "
-            "letter case, or name their columns with --column id=NAME and --key-column id=NAME."
-        )
-    return match
+    raise UserError(
+        f"No id of {scores.source} is in {key.source}. The scores have {_examples(scores)}, "
+        f"and the key has {_examples(key)}. Write the ids with the same folders, suffix and "
+        "letter case, or name their columns with --column id=NAME and --key-column id=NAME."
+    )
 
 
 def match_by_id(scores: ScoreFile, key: ScoreFile) -> Match | None:
@@ -89,6 +92,37 @@ def match_by_id(scores: ScoreFile, key: ScoreFile) -> Match | None:
             return match
 
     pairs = [pair for pair in COLUMN_PAIRS if pair[0] in score_ids and pair[1] in key_ids]
+    # Row numbers match whatever the order of the samples, so numbers are the last resort.
+    numbered = [pair for pair in pairs if are_numbers(score_ids[pair[0]])]
+    named = [pair for pair in pairs if pair not in numbered]
+    for candidates in (named, numbered):
+        if best := _best_match(scores, key, score_ids, key_ids, candidates):
+            return best
+    return None
+
+
+def match_by_subject(scores: ScoreFile, key: ScoreFile) -> Match | None:
+    """Join a key that has one row for each subject and no labels. Return None for any other key."""
+    if (
+        "label" in key.layout.columns
+        or "text:subject" not in key.rows
+        or "text:subject" not in scores.rows
+    ):
+        return None
+    if not key.rows["text:subject"].is_unique:
+        return None
+    match = _match(written_ids(scores, "subject"), written_ids(key, "subject"), BY_SUBJECT)
+    return match if match.is_in_key.any() else None
+
+
+def _best_match(
+    scores: ScoreFile,
+    key: ScoreFile,
+    score_ids: Mapping[str, Texts],
+    key_ids: Mapping[str, Texts],
+    pairs: list[tuple[str, str]],
+) -> Match | None:
+    """Join on the one of these pairs of columns whose ids match best, if any match at all."""
     matches = (_match(score_ids[pair[0]], key_ids[pair[1]], pair) for pair in pairs)
     best = max(matches, key=lambda match: match.coverage, default=None)
     if best is not None and best.is_in_key.any():
@@ -105,10 +139,11 @@ def match_by_id(scores: ScoreFile, key: ScoreFile) -> Match | None:
 
 
 def id_columns(file: ScoreFile) -> list[str]:
-    """Return the columns in which a file names at least one sample."""
+    """Return the columns in which a file names a sample. A chosen `id` overrides a `path`."""
+    has_chosen_id = "id" in file.layout.chosen_roles
     return [
         column
-        for column in ID_COLUMNS
+        for column in (("id", "video") if has_chosen_id else ID_COLUMNS)
         if f"text:{column}" in file.rows and any(file.rows[f"text:{column}"].cat.categories)
     ]
 

@@ -49,7 +49,7 @@ class ScoreFile:
     key: Layout | None = None
     """The layout of the key that the scores were joined with, if any."""
     caveats: Sequence[str] = ()
-    """The caveats about samples that only one of the scores and their key lists."""
+    """The caveats that the key gives rise to, as for samples that only one file lists."""
 
     @property
     def files(self) -> list[Path]:

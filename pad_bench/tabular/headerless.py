@@ -3,7 +3,7 @@
 import csv
 import re
 from collections.abc import Callable, Iterator
-from itertools import islice
+from itertools import chain, islice
 from statistics import mode
 
 from pad_bench.api import UserError
@@ -20,9 +20,15 @@ from pad_bench.tabular.csv_reader import (
     split_line,
     text_lines,
 )
+from pad_bench.tabular.vocabulary import as_number
 
 SEPARATORS = (";", "\t", "|", ",", SPACES)
 """The separators in the order in which they are tried. The later ones are common inside cells."""
+HEADER_WORDS = {
+    *("id", "name", "path", "file", "filename", "file_name", "subject", "label"),
+    *("score", "prob", "probability", "pred", "prediction", "confidence"),
+}
+"""Words that name columns and are no values. `video` is not among them, as it may be a species."""
 
 
 def top_rows(file: CsvFile, min_columns: int = 2) -> list[list[str]]:
@@ -51,6 +57,17 @@ def is_single_column(file: CsvFile) -> bool:
     return len(single) > len(lines) / 2
 
 
+def is_header(cells: list[str], rows_below: list[list[str]]) -> bool:
+    """Return whether a line is a header, even if one of its names could be a label or a score.
+
+    That holds for `score,live`, and for the `,0,1` that pandas writes above a table with an index.
+    """
+    if cells[0] == "" and _are_column_numbers(cells[1:]):
+        return all(row[0] for row in rows_below)
+    has_header_word = not HEADER_WORDS.isdisjoint(map(column_name, cells))
+    return has_header_word and not any(map(as_number, cells))
+
+
 def find_start(file: CsvFile, min_columns: int, holds_data: Callable[[list[str]], bool]) -> Header:
     """Find a file's separator, and its first row: the first line whose cells `holds_data` accepts.
 
@@ -66,9 +83,18 @@ def find_start(file: CsvFile, min_columns: int, holds_data: Callable[[list[str]]
     separator, width = found
 
     # If no line holds data, nothing is skipped, and the reader will say what is wrong with line 1.
-    rows = [(number, split_line(text, separator)) for number, text in lines]
-    first_row = next((index for index, (_, cells) in enumerate(rows) if holds_data(cells)), 0)
-    titles = rows[:first_row]
+    rows = [split_line(text, separator) for _, text in lines]
+    first_row = 0
+    for index, cells in enumerate(rows):
+        if holds_data(cells) and not is_header(cells, rows[index + 1 :]):
+            first_row = index
+            break
+    if first_row == 0 and _may_be_pandas_header(rows):
+        raise UserError(
+            f"{file} begins with {lines[0][1]!r}, which pandas writes as a header. Remove that "
+            "line, or if it is a sample, write its 1 as 1.0."
+        )
+    titles = [(lines[index][0], rows[index]) for index in range(first_row)]
     last_skipped_line = titles[-1][0] if titles else 0
     names = [""] * width
     if titles and len(titles[-1][1]) == width:
@@ -101,6 +127,16 @@ def content_lines(file: CsvFile) -> Iterator[tuple[int, str]]:
         for number, line in enumerate(lines, start=1):
             if line.strip().strip(",;|") and not line.startswith("#"):
                 yield number, line.rstrip("\r\n")
+
+
+def _are_column_numbers(cells: list[str]) -> bool:
+    return bool(cells) and cells == [str(number) for number in range(len(cells))]
+
+
+def _may_be_pandas_header(rows: list[list[str]]) -> bool:
+    """Return whether the first row is `0,1` or the like. Among whole numbers, that is no sign."""
+    has_whole_numbers_only = all(cell.lstrip("+-").isdecimal() for cell in chain(*rows))
+    return len(rows[0]) > 1 and _are_column_numbers(rows[0]) and not has_whole_numbers_only
 
 
 def _top_lines(file: CsvFile) -> list[tuple[int, str]]:

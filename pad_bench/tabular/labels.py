@@ -25,6 +25,12 @@ OPPOSITE_LABELS = {
 NUMBERED_ATTACKS = tuple(str(-number) for number in range(1, 10))
 """The labels of OULU-NPU's convention, where +1 is bona fide and -1, -2 and so on are species."""
 
+TRUTH_NAMES = {
+    *("label", "labels", "class", "truth", "groundtruth", "gt", "gtlabel", "target", "actual"),
+    *("y", "ytrue", "ytest", "true", "truelabel", "trueclass"),
+}
+"""The names, as keywords, that say that a column holds the true labels."""
+
 
 class LabelMeanings:
     """The standard labels and the user's own. Make one for each file that is read.
@@ -121,6 +127,18 @@ def may_be_label(cell: str) -> bool:
     """Return whether a cell is a standard label, or a number or truth value that may be one."""
     keyword = label_keyword(cell)
     return keyword in IS_ATTACK or keyword in OPPOSITE_LABELS or keyword in NUMBERED_ATTACKS
+
+
+def may_head_labels(name: str, *, beside_scores: bool) -> bool:
+    """Return whether a column with this name may be taken for the labels without `--column`.
+
+    Cells cannot tell labels from a system's decisions, or from a column such as `glasses`. A name
+    such as `is_live` counts only in a file without scores, where it can be no decision.
+    """
+    keyword = vocabulary.as_keyword(name)
+    if not keyword or keyword.isdecimal() or keyword in TRUTH_NAMES:
+        return True
+    return not beside_scores and keyword.removeprefix("is") in IS_ATTACK
 
 
 def _read_declarations(declared: Mapping[Any, str]) -> dict[str, str]:
