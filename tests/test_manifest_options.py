@@ -76,6 +76,38 @@ def test_numbered_columns_may_be_in_any_order(separator, order, has_header):
     ]
 
 
+@pytest.mark.parametrize(
+    ("labels", "species"),
+    [
+        ({1: "bonafide"}, {"1": None, "-1": "label -1", "-2": "label -2"}),
+        ({1: "bonafide", -1: "attack", -2: "attack"}, {"-1": "label -1", "-2": "label -2"}),
+        ({1: "bonafide"}, {"1": None, "-1": "unspecified"}),
+        ({"print": "attack", "replay": "attack"}, {"print": "print", "replay": "replay"}),
+        ({"print": "attack", "replay": "attack"}, {"live": None, "print": "print"}),
+        ({"print": "attack"}, {"print": "print", "spoof": "unspecified"}),
+        ({"bad": "attack"}, {"live": None, "bad": "unspecified"}),
+        ({}, {"fake": "unspecified", "spoof": "unspecified"}),
+    ],
+)
+def test_own_attack_labels_are_species_in_a_manifest_and_as_folders(labels, species):
+    paths = [f"d/{label}/a.png" for label in species]
+    rows = [f"{path},{label}" for path, label in zip(paths, species, strict=True)]
+    samples = read("\n".join(["path,label", *rows]), *paths, labels=labels).samples
+    assert [sample.species for sample in samples] == list(species.values())
+    pad_bench.write_manifest("d", labels=labels)
+    assert {s.path.parent.name: s.species for s in read_manifest(Path("d")).samples} == species
+
+
+@pytest.mark.parametrize("name", ["glasses", "prediction"])
+@pytest.mark.parametrize("rows", ["a.png,1\nb.png,0", "a.png,live\nb.png,spoof"])
+def test_a_column_that_names_something_else_is_the_label_only_on_request(name, rows):
+    text = f"image,{name}\n{rows}"
+    with pytest.raises(UserError, match=f"If '{name}' says .* --column path=1 --column label=2"):
+        read(text, **ONE_IS_LIVE)
+    samples = read(text, columns={"path": 1, "label": 2}, **ONE_IS_LIVE).samples
+    assert [sample.is_attack for sample in samples] == [False, True]
+
+
 def test_the_label_column_may_also_name_the_species():
     options = {"labels": {0: "bonafide", 2: "morph"}, "columns": {"attack": "label"}}
     live, attack = read("path,label\na.png,0\nb.png,2", **options).samples

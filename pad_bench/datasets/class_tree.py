@@ -8,11 +8,19 @@ from typing import NamedTuple
 from pad_bench.api import Split, UserError
 from pad_bench.console import abbreviate, printable
 from pad_bench.datasets.folder_words import words_of
+from pad_bench.datasets.label_species import final_species
 from pad_bench.datasets.manifest import MANIFEST_FILE_NAME, SPLITS
 from pad_bench.datasets.media_files import FolderContent, list_media
 from pad_bench.datasets.other_sensors import without_other_sensors
 from pad_bench.tabular.labels import LabelMeanings
-from pad_bench.tabular.vocabulary import IS_ATTACK, as_keyword, folded, label_keyword
+from pad_bench.tabular.vocabulary import (
+    IS_ATTACK,
+    UNSPECIFIED,
+    BadCell,
+    as_keyword,
+    folded,
+    label_keyword,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +33,8 @@ class CaptureFolder:
     """`bonafide`, `attack` or `morph`, or None if no folder on its path names a class."""
     class_name: str
     """The name of the folder that gave the label."""
+    label_species: str
+    """The species that a declared label such as `print` or -2 names. It may be empty."""
     above: tuple[str, ...]
     """The folders between the dataset's own and the class folder, other than a split's."""
     below: tuple[str, ...]
@@ -59,6 +69,7 @@ def read_class_tree(root: Path, labels: LabelMeanings) -> ClassTree:
     _refuse_unlistable_names(root, with_media)
     folders = [_placed(root, content, labels) for content in with_media]
     _refuse_labels_at_two_depths(root, folders)
+    folders = _with_species_from_labels(root, folders, labels)
 
     labelled = [folder for folder in folders if folder.label]
     wrapper = _common_start([folder.above for folder in labelled or folders])
@@ -134,7 +145,27 @@ def _placed(root: Path, content: FolderContent, labels: LabelMeanings) -> Captur
                 "give the folder that directly holds the class folders."
             )
     split = next(iter(splits), None)
-    return CaptureFolder(content, split, label, class_name, tuple(above), tuple(below))
+    return CaptureFolder(content, split, label, class_name, "", tuple(above), tuple(below))
+
+
+def _with_species_from_labels(
+    root: Path, folders: Sequence[CaptureFolder], labels: LabelMeanings
+) -> list[CaptureFolder]:
+    """Give each declared class the species that it would have as the label in a manifest."""
+    species = {}
+    for name in dict.fromkeys(folder.class_name for folder in folders if folder.label):
+        try:
+            # A standard label may be in the plural here, and then is no label of a manifest.
+            species[name] = labels.species(name, "", "") if labels.is_label(name) else None
+        except BadCell as error:
+            raise UserError(f"In {root}, {error}") from None
+    attacks = [species[folder.class_name] or UNSPECIFIED for folder in folders if folder.is_attack]
+    final = final_species(labels, attacks)
+    named = []
+    for folder in folders:
+        name = final.get(species.get(folder.class_name) or "", UNSPECIFIED)
+        named.append(folder if name == UNSPECIFIED else replace(folder, label_species=name))
+    return named
 
 
 def _with_split_from_words(folder: CaptureFolder) -> CaptureFolder:

@@ -12,6 +12,7 @@ from typing import Any, Literal
 from pad_bench.api import Box, Dataset, Sample, Split, UserError
 from pad_bench.datasets.declarations import Declarations
 from pad_bench.datasets.frame_folders import check_folder_rows
+from pad_bench.datasets.label_species import final_species
 from pad_bench.datasets.manifest_columns import doubtful_subject_column, open_manifest
 from pad_bench.datasets.paths import PathFinder, composed
 from pad_bench.privacy import below_common_folder, is_absolute, without_private_folders
@@ -96,6 +97,11 @@ def read_manifest(
         line_by_id[sample.id] = line
     if not samples:
         raise UserError(f"{file} has no rows. Add one for each still, video or folder of frames.")
+
+    final = final_species(meanings, (sample.species for sample in samples))
+    for index, sample in enumerate(samples):
+        if sample.species and final[sample.species] != sample.species:
+            samples[index] = replace(sample, species=final[sample.species])
 
     notes = check_folder_rows(samples, lambda sample: f"{file}, line {line_by_id[sample.id]}")
     if doubtful_column:

@@ -2,13 +2,14 @@
 
 from pathlib import PurePath
 
+from pad_bench.api import UserError
 from pad_bench.datasets.declarations import Declarations
 from pad_bench.datasets.media_files import ALL_VIDEO_SUFFIXES
 from pad_bench.media.images import IMAGE_SUFFIXES
 from pad_bench.tabular import headerless, vocabulary
 from pad_bench.tabular.columns import ChosenColumns, Table, chosen_columns, open_table
 from pad_bench.tabular.csv_reader import CsvFile, NoHeader
-from pad_bench.tabular.labels import LabelMeanings, may_be_label
+from pad_bench.tabular.labels import LabelMeanings, may_be_label, may_head_labels
 
 REQUIRED = ("path", "label")
 ROLES = (
@@ -53,11 +54,23 @@ def open_manifest(file: CsvFile, declared: Declarations) -> Table:
                     for cells in rows
                 )
                 if matches >= len(rows) / 2:
-                    return open_with({"path": path_column + 1, "label": label_column + 1})
+                    table = open_with({"path": path_column + 1, "label": label_column + 1})
+                    _refuse_other_heading(table, path_column, label_column)
+                    return table
         raise NoHeader(
             f"{error} Name other columns with --column path=NAME --column label=NAME, or number "
             "both if there is no header, as in --column path=1 --column label=2."
         ) from None
+
+
+def _refuse_other_heading(table: Table, path_column: int, label_column: int) -> None:
+    """Refuse a column such as `glasses` or `prediction`, whose cells only look like labels."""
+    name = table.header.original_names[label_column]
+    if not may_head_labels(name, beside_scores=False):
+        raise UserError(
+            f"{table.file} has no 'label' column. If {name!r} says which samples are attacks, "
+            f"add --column path={path_column + 1} --column label={label_column + 1}."
+        )
 
 
 def doubtful_subject_column(table: Table, declared: Declarations) -> str | None:

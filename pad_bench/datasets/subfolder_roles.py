@@ -19,7 +19,7 @@ from pad_bench.datasets.folder_words import (
     name_parts,
     numbered_attack,
 )
-from pad_bench.tabular.vocabulary import IS_ATTACK, label_keyword, normalised_name
+from pad_bench.tabular.vocabulary import normalised_name
 
 MAX_SPECIES_FOLDERS = 30
 """More folders than this side by side are taken for people or clips."""
@@ -91,7 +91,6 @@ class _SpeciesFinder:
         }
         self._bona_fide_depth = min(map(len, own_paths)) if len(own_paths) > 1 else 0
         """The levels of people or clips below the bona fide class, which the attacks may mirror."""
-        self._classes_name_species = len({label_keyword(f.class_name) for f in attacks}) > 1
 
         names_by_depth = defaultdict(set)
         for folder in attacks:
@@ -115,9 +114,8 @@ class _SpeciesFinder:
             if parts.attack and not parts.rest and not is_condition(name):
                 above.remove(name)
                 kinds.append(name)
-        is_declared = label_keyword(folder.class_name).removesuffix("s") not in IS_ATTACK
-        if is_declared and self._classes_name_species:  # as with --label print=attack
-            kinds.append(folder.class_name)
+        if folder.label_species:
+            kinds.append(folder.label_species)
         if folder.is_attack:
             kinds += self._pop_kinds(below)
         own_names = tuple(name for name in (*above, *below) if not is_condition(name))
