@@ -47,6 +47,8 @@ def listing(data):
         ("Our list\n\n+1;a.png\n-1;b.png", ONE_IS_LIVE),
         ("a.png,live\nb.png,spoof", {}),
         ("a.png,live,\nb.png,spoof,", {}),
+        ("image,live\na.png,1\nb.png,0", ONE_IS_LIVE),
+        ("image,truth,\na.png,1\nb.png,0", ONE_IS_LIVE),
         ("image,is_live\na.png,True\nb.png,False", {"labels": {True: "bonafide"}}),
         (
             "Img,Truth\na.png,ok\nb.png,fake",
@@ -119,6 +121,8 @@ def test_the_label_column_may_also_name_the_species():
     [
         ("a.png 1\nb.png 0", "line 1: the label '1' means bona fide in some labs"),
         ("a.png 1 0\nb.png 0 1", "--column path=1 --column label=2"),
+        ("image wears glasses\na.png 1\nb.png 0", "If 'wears glasses' says"),
+        ("image,glasses,\na.png,1\nb.png,0", "If 'glasses' says"),
         ("a.png lve\nb.png spoof", "line 1: 'lve' is not valid"),
         ("path,label\nC:\\data\\a.png,live", r"C:\\data\\a.png does not exist. .* Windows drive"),
         ("path,label\n\\\\nas\\data\\a.png,live", "network share"),

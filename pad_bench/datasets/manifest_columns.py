@@ -1,5 +1,6 @@
 """Finds the columns of a manifest: by its header, by `--column`, or in a plain list by content."""
 
+from collections.abc import Mapping
 from pathlib import PurePath
 
 from pad_bench.api import UserError
@@ -8,7 +9,7 @@ from pad_bench.datasets.media_files import ALL_VIDEO_SUFFIXES
 from pad_bench.media.images import IMAGE_SUFFIXES
 from pad_bench.tabular import headerless, vocabulary
 from pad_bench.tabular.columns import ChosenColumns, Table, chosen_columns, open_table
-from pad_bench.tabular.csv_reader import CsvFile, NoHeader
+from pad_bench.tabular.csv_reader import CsvFile, NoHeader, split_line
 from pad_bench.tabular.labels import LabelMeanings, may_be_label, may_head_labels
 
 REQUIRED = ("path", "label")
@@ -32,14 +33,13 @@ def open_manifest(file: CsvFile, declared: Declarations) -> Table:
     def is_label(cell: str) -> bool:
         return may_be_label(cell) or labels.is_label(cell)
 
+    def is_data_row(row: Mapping[str, str]) -> bool:
+        if vocabulary.folded(row["path"]) in ("image", "img", "video"):  # the header image,live
+            return False
+        return is_label(row["label"]) or _looks_like_path(row["path"])
+
     def open_with(columns: ChosenColumns) -> Table:
-        return open_table(
-            file,
-            REQUIRED,
-            SYNONYMS,
-            columns,
-            lambda row: is_label(row["label"]) or _looks_like_path(row["path"]),
-        )
+        return open_table(file, REQUIRED, SYNONYMS, columns, is_data_row)
 
     try:
         return open_with(chosen)
@@ -66,6 +66,13 @@ def open_manifest(file: CsvFile, declared: Declarations) -> Table:
 def _refuse_other_heading(table: Table, path_column: int, label_column: int) -> None:
     """Refuse a column such as `glasses` or `prediction`, whose cells only look like labels."""
     name = table.header.original_names[label_column]
+    if table.header.line and not table.has_header:
+        # A header with more cells than the rows, as in `image wears glasses`, passes for a title.
+        lines = headerless.content_lines(table.file)
+        title = next(text for number, text in lines if number == table.header.line)
+        cells = list(filter(None, split_line(title, table.header.separator)))
+        if len(cells) > 1:
+            name = " ".join(cells[1:] if path_column < label_column else cells[:-1])
     if not may_head_labels(name, beside_scores=False):
         raise UserError(
             f"{table.file} has no 'label' column. If {name!r} says which samples are attacks, "
