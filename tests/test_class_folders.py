@@ -414,6 +414,12 @@ def test_subjects_from_files_do_not_divide_copies_of_a_picture(rule):
     assert sum(len({int(s.path.stem) % 100 for s in part}) for part in fold.sets.values()) == 16
 
 
+def test_data_that_is_all_for_training_gets_a_test_set():
+    paths = [f"training_{label}/{n}.png" for label in ("real", "fake") for n in range(8)]
+    (fold,) = folds_of("holdout", pictures(*paths))
+    assert {sample.is_attack for sample in fold.test_samples} == {False, True}
+
+
 def test_a_group_of_species_is_their_category():
     samples = read("spoof/2d/print/a.jpg", "spoof/3d/resin/a.jpg", "morph/2d/opencv/a.jpg")
     categories = {sample.species: sample.attribute("category") for sample in samples.values()}

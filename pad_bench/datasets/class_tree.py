@@ -85,6 +85,9 @@ def read_class_tree(root: Path, labels: LabelMeanings) -> ClassTree:
             kept.append(_with_split_from_words(replace(folder, above=folder.above[len(wrapper) :])))
         else:
             kept.append(folder)
+    # With nothing to test on, `train` is only the name of a folder around the whole dataset.
+    if all(folder.split == "train" for folder in kept):
+        kept = [replace(folder, split=None) for folder in kept]
     for content in contents:
         left_out += map(content.path_of, content.others)
     return ClassTree(root, kept, left_out, other_sensors)
