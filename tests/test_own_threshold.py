@@ -90,6 +90,23 @@ def test_data_that_is_all_test_points_to_the_option(data):
     assert "run --threshold NUMBER" in refusal(*RUN, "--data", data)
 
 
+def test_a_dataset_without_splits_is_tested_beside_one_with_splits(data):
+    rows = pd.read_csv(data / "manifest.csv", dtype=str)
+    is_early = rows["subject"] < "005"
+    split = np.where(rows["subject"] < "002", "train", "test")
+    rows.assign(split=split)[is_early].to_csv(data / "a.csv", index=False)
+    rows[~is_early].to_csv(data / "b.csv", index=False)
+    padbench(*RUN, "--data", data / "a.csv", "--data", data / "b.csv", "--threshold", 0)
+    (scores,) = Path("results").rglob("*.csv")
+    assert pd.read_csv(scores)["dataset"].value_counts().to_dict() == {"a": 24, "b": 40}
+
+
+def test_data_with_splits_needs_a_test_split(data):
+    rows = pd.read_csv(data / "manifest.csv", dtype=str)
+    rows.assign(split="dev").to_csv(data / "manifest.csv", index=False)
+    assert "has no test sample" in refusal(*RUN, "--data", data, "--threshold", 0)
+
+
 @needs_shared
 def test_the_reference_set_that_is_all_test():
     case = SHARED / "cases/onnx-output-kinds"

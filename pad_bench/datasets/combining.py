@@ -3,11 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from pad_bench.api import Dataset, Sample, UserError
+from pad_bench.api import Dataset, Sample, Split, UserError
 from pad_bench.console import abbreviate
 
 
-def combine(datasets: Sequence[Dataset], benchmark: Sequence[str] = ()) -> Dataset:
+def combine(
+    datasets: Sequence[Dataset], benchmark: Sequence[str] = (), default_split: Split = "train"
+) -> Dataset:
     """Return one dataset with the samples of all the given ones.
 
     If there are several, each sample's id gets the name of its dataset as a prefix, and the sample
@@ -44,7 +46,7 @@ def combine(datasets: Sequence[Dataset], benchmark: Sequence[str] = ()) -> Datas
 
     return Dataset(
         "+".join(dataset.name for dataset in parts),
-        _combined_samples(parts),
+        _combined_samples(parts, default_split),
         simulated=any(dataset.simulated for dataset in datasets),
         incomplete="; ".join(gaps) or None,
         notes=[text for dataset in completed for text in dataset.notes],
@@ -53,18 +55,18 @@ def combine(datasets: Sequence[Dataset], benchmark: Sequence[str] = ()) -> Datas
     )
 
 
-def _combined_samples(datasets: Sequence[Dataset]) -> list[Sample]:
+def _combined_samples(datasets: Sequence[Dataset], default_split: Split) -> list[Sample]:
     """Return the samples of all datasets, each marked with the name of its dataset."""
     any_has_splits = any(_has_splits(dataset) for dataset in datasets)
     samples = []
     for dataset in datasets:
-        # Beside datasets that have splits, one without any is training data.
-        is_training_data = any_has_splits and not _has_splits(dataset)
+        # Beside datasets that have splits, one without any is all in the default split.
+        takes_default = any_has_splits and not _has_splits(dataset)
         for sample in dataset.samples:
             marked = replace(
                 sample,
                 id=f"{dataset.name}/{sample.id}",
-                split="train" if is_training_data else sample.split,
+                split=default_split if takes_default else sample.split,
                 attributes={**sample.attributes, "dataset": dataset.name},
             )
             samples.append(marked)

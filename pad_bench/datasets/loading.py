@@ -8,7 +8,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from pad_bench.api import Adapter, Dataset, DatasetSpec, UserError
+from pad_bench.api import Adapter, Dataset, DatasetSpec, Split, UserError
 from pad_bench.console import abbreviate, note
 from pad_bench.datasets.class_folders import read_class_folders
 from pad_bench.datasets.combining import combine
@@ -27,25 +27,28 @@ MANIFEST_ADAPTER = "manifest"
 
 
 def load_dataset(
-    registry: Registry, sources: Sequence[DataSource], benchmark: Sequence[str] = ()
+    registry: Registry,
+    sources: Sequence[DataSource],
+    benchmark: Sequence[str] = (),
+    default_split: Split = "train",
 ) -> Dataset:
     """Read all sources, and combine them into one dataset."""
     datasets = [dataset for source in sources for dataset in load_source(registry, source)]
-    return complete_and_combine(registry, datasets, benchmark)
+    return complete_and_combine(registry, datasets, benchmark, default_split)
 
 
 def complete_and_combine(
-    registry: Registry, datasets: Sequence[Dataset], benchmark: Sequence[str]
+    registry: Registry, datasets: Sequence[Dataset], benchmark: Sequence[str], default_split: Split
 ) -> Dataset:
     """Combine datasets, adding the registered bona fide samples of those that hold attacks only.
 
     `benchmark` names the datasets that belong together. With only some of them, the result is
-    marked as incomplete.
+    marked as incomplete. `default_split` is for a dataset without splits beside one with splits.
     """
     completed = list(datasets)
     for dataset in datasets:
         completed += _registered_bona_fides(registry, dataset, completed)
-    return with_checked_names(combine(completed, benchmark))
+    return with_checked_names(combine(completed, benchmark, default_split))
 
 
 def load_source(

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from pad_bench.api import Dataset, UserError
+from pad_bench.api import Dataset, Split, UserError
 from pad_bench.console import abbreviate, note
 from pad_bench.datasets.loading import complete_and_combine, load_dataset, load_source
 from pad_bench.datasets.locations import read_locations
@@ -33,8 +33,9 @@ def load_protocol_data(
     registry: Registry, sources: Sequence[DataSource], protocol: Protocol
 ) -> Dataset:
     """Load the sources as one dataset, refusing any that the protocol is not meant for."""
+    default_split: Split = "test" if protocol.threshold == "own" else "train"
     if not protocol.benchmark_only:
-        return load_dataset(registry, sources, protocol.benchmark)
+        return load_dataset(registry, sources, protocol.benchmark, default_split)
 
     allowed = [name.lower() for name in protocol.benchmark]
     datasets = [dataset for source in sources for dataset in load_source(registry, source, allowed)]
@@ -44,4 +45,4 @@ def load_protocol_data(
             f"The protocol {protocol.name} is for {abbreviate(allowed)} only, not "
             f"{abbreviate(others)}. Use a general one from `padbench list protocols`."
         )
-    return complete_and_combine(registry, datasets, protocol.benchmark)
+    return complete_and_combine(registry, datasets, protocol.benchmark, default_split)
