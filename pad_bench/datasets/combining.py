@@ -17,7 +17,8 @@ def combine(
     fide samples of another one, as its `bona_fide_from` says.
 
     `benchmark` names the datasets that belong together. If some of them are given and others are
-    not, the result is marked as incomplete.
+    not, the result is marked as incomplete. `default_split` is for a dataset without splits beside
+    one with splits.
     """
     by_name = {dataset.name: dataset for dataset in datasets}
     if len(by_name) < len(datasets):
