@@ -70,6 +70,7 @@ def test_a_phone_shows_the_headline_without_scrolling_sideways(tab):
     headline = tab.locator(".board tbody td").nth(2).bounding_box()
     assert headline["x"] + headline["width"] < 360
     for _ in ("index", "run"):
+        tab.wait_for_load_state()  # a click returns before the new page has its style sheet
         assert tab.evaluate("document.documentElement.scrollWidth") <= 360
         tab.get_by_role("link").first.click()
 
