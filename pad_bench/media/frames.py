@@ -55,6 +55,14 @@ def why_unreadable(path: Path) -> str | None:
     return video.why_truncated(path)
 
 
+def is_checked_by_sampling(path: Path) -> bool:
+    """Return whether `sample_frames` finds every fault that `why_unreadable` would.
+
+    That is so for a still, which is decoded in full. A video or a folder is only sampled.
+    """
+    return path.is_file() and is_still(path)
+
+
 def _why_folder_unreadable(folder: Path) -> str | None:
     """Return the reason if a whole part of the folder has no readable frame, and otherwise None.
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pad_bench.api import Crop, Pixels, Sample
-from pad_bench.media.images import is_image
+from pad_bench.media.frames import is_checked_by_sampling
 from pad_bench.preprocessing.face_sizes import measuring_crop, native_crop_size
 from pad_bench.preprocessing.pipeline import InputPipeline
 from pad_bench.preprocessing.settings import Preprocessing
@@ -34,7 +34,7 @@ def crop_all(
     """Fill the crop cache. The returned pipeline knows which samples are unreadable."""
     pipeline = InputPipeline(Preprocessing(measuring_crop(crop), frames), digests)
     # Cropping a still decodes all of it, so only videos and folders need to be checked first.
-    still_ids = {s.id for s in samples if is_image(s.path) and s.path.is_file()}
+    still_ids = {s.id for s in samples if is_checked_by_sampling(s.path)}
     pipeline.unreadable = unreadable_samples([s for s in samples if s.id not in still_ids], digests)
     readable = pipeline.prepare([s for s in samples if s.id not in pipeline.unreadable])
     remember_as_intact([sample for sample in readable if sample.id in still_ids], digests)

@@ -14,7 +14,7 @@ import numpy as np
 from PIL import Image
 
 from pad_bench.api import Box, Pixels, Sample
-from pad_bench.media.frames import why_unreadable
+from pad_bench.media.frames import is_checked_by_sampling, why_unreadable
 from pad_bench.media.images import UnreadableFile
 from pad_bench.parallel import thread_count
 from pad_bench.preprocessing.crop_cache import CropCache
@@ -109,7 +109,8 @@ class InputPipeline:
 
     def _new_crops(self, known_faces: dict[str, FaceLocations], sample: Sample) -> list[FaceCrop]:
         try:
-            if sample.id not in known_faces and (reason := why_unreadable(sample.path)):
+            is_checked = sample.id in known_faces or is_checked_by_sampling(sample.path)
+            if not is_checked and (reason := why_unreadable(sample.path)):
                 raise UnreadableFile(reason)
             frames = crop_sample(sample, self.preprocessing, known_faces.get(sample.id))
         except UnreadableFile as error:
