@@ -20,6 +20,8 @@ FILLERS = (b"\x00" * 32, b"\xa5" * 32)
 """Two different runs of bytes to append. The decoder reads a little past the data that it needs."""
 COEFFICIENTS_PER_BLOCK = 64
 _START_OF_SCAN = 0xDA
+_MIN_SCAN_SEGMENT_BYTES = 6
+"""The segment's own length, its number of channels, and the three bytes that end its header."""
 _SEGMENT_MARKER = re.compile(rb"\xff[\xc0-\xcf\xda-\xfe]")
 """A marker that starts a segment. Compressed data cannot contain one."""
 
@@ -86,7 +88,11 @@ def _scan_headers(data: bytes) -> Iterator[bytes]:
     while marker := _SEGMENT_MARKER.search(data, position):
         length = int.from_bytes(data[marker.end() : marker.end() + 2])
         position = marker.end() + length
-        if marker[0][1] == _START_OF_SCAN and length > 2 + 3 and position <= len(data):
+        if (
+            marker[0][1] == _START_OF_SCAN
+            and length >= _MIN_SCAN_SEGMENT_BYTES
+            and position <= len(data)
+        ):
             yield data[marker.end() + 2 : position]
 
 

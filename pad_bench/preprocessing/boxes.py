@@ -7,6 +7,8 @@ from pad_bench.api import Box
 
 Points = NDArray[np.float64]
 """The (x, y) of some points in pixels, with the shape (n, 2)."""
+Region = tuple[int, int, int, int]
+"""The left, top, right and bottom edge of a part of a frame, in pixels."""
 
 
 def corners(box: Box) -> Points:
@@ -27,6 +29,13 @@ def turned_points(points: Points, image_size: tuple[int, int], quarter_turns: in
         points = np.column_stack([points[:, 1], width - points[:, 0]])
         width, height = height, width
     return points
+
+
+def centred_square(box: Box, side: float) -> Region:
+    """Return the square of this side that has the same centre as a box, in whole pixels."""
+    left = round(box.x + (box.width - side) / 2)
+    top = round(box.y + (box.height - side) / 2)
+    return left, top, left + round(side), top + round(side)
 
 
 def overlap(first: Box, second: Box) -> float:

@@ -10,10 +10,10 @@ from typing import NamedTuple
 from PIL import Image
 
 from pad_bench.preprocessing import mtcnn
-from pad_bench.preprocessing.boxes import holds_centre, overlap
+from pad_bench.preprocessing.boxes import centred_square, holds_centre, overlap
 from pad_bench.preprocessing.larger_faces import may_be_bystander, turns_with_larger_face
 from pad_bench.preprocessing.mtcnn import Face
-from pad_bench.preprocessing.search_image import Region, SearchImage, make_search_image
+from pad_bench.preprocessing.search_image import SearchImage, make_search_image
 
 MAX_FACES = 6
 """At most this many faces in a frame are considered as the one that is being presented."""
@@ -60,12 +60,15 @@ CLOSE_UP_SIDE = 192
 CLOSE_UP_MIN_FACE_SIDE = 48
 MIN_CLOSE_UP_OVERLAP = 0.3
 """A face in a close-up is the same face if its box overlaps the earlier box by this much."""
-FILLS_FRAME_SHARE = 1.05
-"""A face fills the frame if its box is longer than this share of the frame's shorter side."""
+FILLS_FRAME_RATIO = 1.05
+"""A face fills the frame if its box is longer than the frame's shorter side times this."""
 SURELY_UPRIGHT_CONFIDENCE = 0.9999
 """MTCNN is never this confident about a face that lies on its side or upside down."""
 TYPICAL_UPRIGHT_LOG_ODDS = 9
-"""What an upright face gets in a close-up. A turn that could not win with this is not tried."""
+"""The log odds that MTCNN typically gives to an upright face in a close-up.
+
+A turn is not tried if even this value would leave it with too little evidence.
+"""
 MIN_TURN_LEAD = 3
 """A face is turned only if the evidence for that leads by this much, in log odds."""
 
@@ -137,7 +140,7 @@ def _refined(frame: Image.Image, attempt: Attempt, copy: SearchImage, detected: 
 
     # MTCNN looks for no face that is larger than the image, so it gives such a face too small a
     # box. A close-up has room around the frame.
-    if max(face.box.width, face.box.height) > FILLS_FRAME_SHARE * min(frame.size):
+    if max(face.box.width, face.box.height) > FILLS_FRAME_RATIO * min(frame.size):
         face = _in_close_up(frame, attempt, face, face.quarter_turns) or face
 
     # MTCNN often detects a face that is not upright, but with less confidence.
@@ -149,7 +152,8 @@ def _refined(frame: Image.Image, attempt: Attempt, copy: SearchImage, detected: 
 def _in_best_turn(frame: Image.Image, attempt: Attempt, face: Face, hints: list[float]) -> Face:
     """Return the face in another turn if that clearly shows it better, and otherwise as it is.
 
-    The evidence for a turn is its hint plus the log odds of the face in a close-up with that turn.
+    `hints` are the quick estimates of `mtcnn.log_odds_by_turn`. The evidence for a turn is its hint
+    plus the log odds of the face in a close-up with that turn.
     """
     evidence_to_beat = hints[0] + _log_odds(face.confidence) + MIN_TURN_LEAD
     promising_turns = [
@@ -177,9 +181,10 @@ def _in_close_up(
     frame: Image.Image, attempt: Attempt, face: Face, quarter_turns: int
 ) -> Face | None:
     """Detect a face again in a turned close-up. Return None if it is not certain there."""
+    region_side = round(CLOSE_UP_SCALE * max(face.box.width, face.box.height))
     close_up = make_search_image(
         frame,
-        _close_up_region(face),
+        centred_square(face.box, region_side),
         CLOSE_UP_SIDE,
         lift_shadows=attempt.lift_shadows,
         quarter_turns=quarter_turns,
@@ -193,14 +198,6 @@ def _in_close_up(
         if is_same_face and found.confidence >= MIN_CONFIDENCE:
             return found
     return None
-
-
-def _close_up_region(face: Face) -> Region:
-    box = face.box
-    side = round(CLOSE_UP_SCALE * max(box.width, box.height))
-    left = round(box.x + (box.width - side) / 2)
-    top = round(box.y + (box.height - side) / 2)
-    return left, top, left + side, top + side
 
 
 def _log_odds(confidence: float) -> float:

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from pad_bench.api import Box
+from pad_bench.preprocessing.boxes import centred_square
 
 PATCH_SIDE = 48
 """The side in pixels of the patches that MTCNN's last network judges."""
@@ -60,10 +61,7 @@ def log_odds_by_turn(image: Image.Image, box: Box) -> list[float]:
     """
     import torch
 
-    side = max(box.width, box.height)
-    left = round(box.x + (box.width - side) / 2)
-    top = round(box.y + (box.height - side) / 2)
-    square = image.crop((left, top, left + round(side), top + round(side)))
+    square = image.crop(centred_square(box, max(box.width, box.height)))
     patch = np.asarray(square.resize((PATCH_SIDE, PATCH_SIDE), Image.Resampling.BOX), np.float32)
     turned = np.stack([np.rot90(patch, turns) for turns in range(4)])
     batch = (torch.from_numpy(turned).permute(0, 3, 1, 2) - 127.5) / 128

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from PIL import Image
 
-from pad_bench.preprocessing.boxes import Points, bounding_box, corners, turned_points
+from pad_bench.preprocessing.boxes import Points, Region, bounding_box, corners, turned_points
 from pad_bench.preprocessing.mtcnn import Face
 
 HIGHLIGHT_SHARE = 0.01
@@ -22,9 +22,6 @@ MAX_GAIN = 40
 SHADOW_GAMMA = 0.4
 """The exponent of the curve that lifts shadows. It takes the grey level 20 to 92."""
 MARGIN_COLOUR = (128, 128, 128)
-
-Region = tuple[int, int, int, int]
-"""The left, top, right and bottom edge of a part of a frame, in pixels."""
 
 
 @dataclass(frozen=True)
@@ -59,8 +56,7 @@ def make_search_image(
     left, top, right, bottom = region
     shrink_factor = max(1.0, max(right - left, bottom - top) / max_side)
 
-    def shrunk(*lengths: int) -> tuple[int, int]:
-        x, y = lengths
+    def shrunk(x: int, y: int) -> tuple[int, int]:
         return round(x / shrink_factor), round(y / shrink_factor)
 
     inside = (max(left, 0), max(top, 0), min(right, frame.width), min(bottom, frame.height))
