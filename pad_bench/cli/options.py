@@ -37,6 +37,11 @@ def single_option(*names: str, **settings: Any) -> Decorator:
     return click.option(*names, multiple=True, callback=refuse_repeats, **settings)
 
 
+def pairs_option(*names: str, **settings: Any) -> Decorator:
+    """Declare a repeatable KEY=VALUE option, whose values become one dict."""
+    return click.option(*names, multiple=True, callback=parse_pairs, **settings)
+
+
 def combine_options(*options: Decorator) -> Decorator:
     """Turn several option decorators into one."""
 
@@ -65,11 +70,9 @@ plugin_option = click.option(
     metavar="FILE.py",
     help="Also load the plugin in this file. Repeatable.",
 )
-set_option = click.option(
+set_option = pairs_option(
     "--set",
     "options",
-    multiple=True,
-    callback=parse_pairs,
     metavar="KEY=VALUE",
     help="Change an option of the detector. Repeatable.",
 )
@@ -80,21 +83,17 @@ data_option = click.option(
     help="A registered name, a manifest or a dataset's folder. Repeatable.  [default: the "
     "protocol's registered datasets, else the simulated demo set]",
 )
-data_label_option = click.option(
+data_label_option = pairs_option(
     "--label",
     "labels",
-    multiple=True,
-    callback=parse_pairs,
     metavar="LABEL=MEANING",
     help="What a manifest's label or a class folder's name means, as in 1=bonafide. Repeatable.",
 )
 manifest_options = combine_options(
     data_label_option,
-    click.option(
+    pairs_option(
         "--column",
         "columns",
-        multiple=True,
-        callback=parse_pairs,
         metavar="ROLE=NAME",
         help="Which of a manifest's columns is the path, label, attack, subject, split and so on. "
         "Without a header, give numbers from 1. Repeatable.",
@@ -117,20 +116,16 @@ polarity_option = single_option(
     "--higher-means", type=POLARITY, help="[default: the file format's own, if it has one]"
 )
 column_options = combine_options(
-    click.option(
+    pairs_option(
         "--column",
         "columns",
-        multiple=True,
-        callback=parse_pairs,
         metavar="ROLE=NAME",
         help="Which column is the label, score, id, attack, subject, subject2 or video. Without "
         "a header, give numbers from 1. Repeatable.",
     ),
-    click.option(
+    pairs_option(
         "--label",
         "labels",
-        multiple=True,
-        callback=parse_pairs,
         metavar="LABEL=MEANING",
         help="What a label means, as in 1=attack or 1=bonafide. Repeatable.",
     ),

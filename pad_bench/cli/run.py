@@ -11,7 +11,7 @@ from pad_bench.cli.options import (
     format_option,
     manifest_options,
     out_option,
-    parse_pairs,
+    pairs_option,
     plugin_option,
     set_option,
     single_option,
@@ -68,10 +68,8 @@ def _seeds(_: click.Context, __: click.Parameter, text: str | None) -> list[int]
 @click.option(
     "--gpus", metavar="[TYPE:]N", help="The GPUs that Slurm gives each job.  [default: 1]"
 )
-@click.option(
+@pairs_option(
     "--sbatch",
-    multiple=True,
-    callback=parse_pairs,
     metavar="KEY=VALUE",
     help="Another sbatch option, such as mem=32G. Repeatable.",
 )

@@ -2,7 +2,7 @@
 
 import click
 
-from pad_bench.cli.options import combine_options, parse_pairs, single_option
+from pad_bench.cli.options import combine_options, pairs_option, single_option
 
 no_response_option = click.option(
     "--no-response",
@@ -17,11 +17,9 @@ key_options = combine_options(
         help="A second file with the labels, or with more columns. It is joined by id, or by "
         "position if neither file has ids.",
     ),
-    click.option(
+    pairs_option(
         "--key-column",
         "key_columns",
-        multiple=True,
-        callback=parse_pairs,
         metavar="ROLE=NAME",
         help="As --column, but for the key only. Repeatable.",
     ),

@@ -11,17 +11,15 @@ from pad_bench.cli.options import (
     format_option,
     images_option,
     manifest_options,
-    parse_pairs,
+    pairs_option,
     plugin_option,
     single_option,
 )
 from pad_bench.cli.printing import print_report
 
-moved_file_option = click.option(
+moved_file_option = pairs_option(
     "--set",
     "options",
-    multiple=True,
-    callback=parse_pairs,
     metavar="KEY=FILE",
     help="The new location of a file that the detector was trained with, as in weights=FILE.",
 )
