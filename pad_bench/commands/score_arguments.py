@@ -9,6 +9,7 @@ from pad_bench.commands.arguments import (
     as_file,
     as_list,
 )
+from pad_bench.datasets.declarations import Declarations
 from pad_bench.scores.key_files import MISSING_CHOICES, KeyOptions
 from pad_bench.scores.layouts import ScoreFileOptions
 from pad_bench.scores.numbers import FailureCodes
@@ -22,10 +23,11 @@ def file_options(
     *,
     samples_are_known: bool = False,
 ) -> ScoreFileOptions:
+    declared = Declarations.of(labels, columns)
     return ScoreFileOptions(
         higher_means,
-        columns={role: str(column) for role, column in (columns or {}).items()},
-        labels={str(label): meaning for label, meaning in (labels or {}).items()},
+        columns=declared.columns,
+        labels=declared.labels,
         samples_are_known=samples_are_known,
         failure_codes=FailureCodes.of(as_list(no_response)),
     )

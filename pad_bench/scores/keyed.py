@@ -25,6 +25,7 @@ from pad_bench.scores.names import refuse_respelled
 from pad_bench.scores.reading import ScoreFile, read_scores
 from pad_bench.scores.row_order import refuse_other_order
 from pad_bench.scores.videos import PER_FRAME_COLUMNS
+from pad_bench.tabular.columns import ChosenColumns
 from pad_bench.tabular.csv_reader import CsvFile, column_name
 from pad_bench.tabular.vocabulary import as_keyword
 
@@ -75,12 +76,11 @@ def read_with_key(
 
 def _read_to_join(
     source: str | CsvFile,
-    key: str | CsvFile,
     options: ScoreFileOptions,
-    keys: KeyOptions,
+    columns: ChosenColumns,
     text_columns: Collection[str],
 ) -> ScoreFile:
-    columns, _ = divide_columns(source, key, options.columns, keys)
+    """Read a score file that has a key. `columns` are the choices of `--column` that are for it."""
     own_options = replace(options, columns=columns, has_key=True)
     return read_scores(source, own_options, [*text_columns, *ID_COLUMNS, "attack", "subject"])
 
@@ -92,9 +92,9 @@ def _read_pair(
     keys: KeyOptions,
     text_columns: Collection[str],
 ) -> _Pair:
-    _, columns = divide_columns(source, key, options.columns, keys)
-    scores = _read_to_join(source, key, options, keys, text_columns)
-    key_options = replace(options, columns=columns)
+    score_columns, key_columns = divide_columns(source, key, options.columns, keys)
+    scores = _read_to_join(source, options, score_columns, text_columns)
+    key_options = replace(options, columns=key_columns)
     layout = find_key_layout(key, key_options, text_columns, needs_labels=not has_labels(scores))
     key_file = read_key(key, layout, text_columns)
     match = matching.match_rows(scores, key_file)
@@ -149,7 +149,8 @@ def _read_with_shared_key(
     assert keys.test is not None
     test_pair = _only_test_samples(_read_pair(test, keys.test, options, keys, text_columns))
     key, test_match = test_pair.key, test_pair.match
-    dev_scores = _read_to_join(dev, keys.test, options, keys, ())
+    dev_columns, _ = divide_columns(dev, keys.test, options.columns, keys)
+    dev_scores = _read_to_join(dev, options, dev_columns, ())
     dev_match = matching.match_by_id(dev_scores, key)
 
     # Ids that are in both score files may be row numbers, which say nothing about the dev samples.

@@ -1,7 +1,6 @@
 """Finds the row of a key that belongs to each row of a score file, by id, subject or position."""
 
 import posixpath
-import unicodedata
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -12,6 +11,7 @@ from numpy.typing import NDArray
 
 from pad_bench.api import UserError
 from pad_bench.console import abbreviate, note
+from pad_bench.datasets.paths import composed
 from pad_bench.scores.guessing import are_numbers
 from pad_bench.scores.id_columns import ID_COLUMNS
 from pad_bench.scores.reading import ScoreFile
@@ -175,9 +175,7 @@ def _examples(file: ScoreFile) -> str:
 def _comparable_ids(file: ScoreFile, column: str) -> Texts:
     """Return each row's id in one Unicode form, with forward slashes and without a leading `./`."""
     ids = written_ids(file, column)
-    comparable = (
-        unicodedata.normalize("NFC", name).replace("\\", "/").removeprefix("./") for name in ids
-    )
+    comparable = (composed(name).replace("\\", "/").removeprefix("./") for name in ids)
     return np.fromiter(comparable, object, len(ids))
 
 
