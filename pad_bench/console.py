@@ -9,14 +9,19 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import timedelta
+from typing import Protocol
 
 import rich.progress
 from rich.console import Console
 
-from pad_bench.api import Progress
-
 SECONDS_BETWEEN_LINES = 15
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
+
+
+class ShowProgress(Protocol):
+    """A `Progress` that also takes a detail to show beside the count, such as `loss 0.31`."""
+
+    def __call__(self, what: str, done: int, total: int, detail: str = "") -> None: ...
 
 
 def note(text: str) -> None:
@@ -45,7 +50,7 @@ def abbreviate(names: Sequence[str], limit: int = 5, separator: str = ", ") -> s
 
 
 @contextmanager
-def progress(*, transient: bool = False) -> Iterator[Progress]:
+def progress(*, transient: bool = False) -> Iterator[ShowProgress]:
     """Show progress with the time left: bars on a terminal, plain lines elsewhere.
 
     Threads may share the function that this yields. Set `transient` for work that is usually over
@@ -56,6 +61,7 @@ def progress(*, transient: bool = False) -> Iterator[Progress]:
         rich.progress.BarColumn(bar_width=20),
         rich.progress.MofNCompleteColumn(),
         rich.progress.TimeRemainingColumn(),
+        rich.progress.TextColumn("{task.fields[detail]}", markup=False),
         console=Console(stderr=True),
         redirect_stdout=False,
         transient=True,
@@ -77,18 +83,19 @@ class _Activity:
 
 
 class _Display:
-    """Implements `Progress`. It tells activities apart by their names."""
+    """Implements `ShowProgress`. It tells activities apart by their names."""
 
     def __init__(self, bars: rich.progress.Progress, transient: bool) -> None:
         self._bars, self._transient = bars, transient
         self._activities: dict[str, _Activity] = {}
         self._lock = threading.Lock()
 
-    def __call__(self, what: str, done: int, total: int) -> None:
+    def __call__(self, what: str, done: int, total: int, detail: str = "") -> None:
+        suffix = f", {detail}" if detail else ""
         with self._lock:
             now = time.monotonic()
             if what not in self._activities:
-                bar = self._bars.add_task(what, completed=done, total=total)
+                bar = self._bars.add_task(what, completed=done, total=total, detail=detail)
                 self._activities[what] = _Activity(bar, done, now, now)
             activity = self._activities[what]
             elapsed = now - activity.started_at
@@ -96,10 +103,11 @@ class _Display:
             if done >= total:
                 self._bars.remove_task(self._activities.pop(what).bar)
                 if not self._transient:
-                    note(f"{what}: {done}/{total}, done in {timedelta(seconds=round(elapsed))}")
+                    duration = timedelta(seconds=round(elapsed))
+                    note(f"{what}: {done}/{total}, done in {duration}{suffix}")
             elif not self._bars.disable:
-                self._bars.update(activity.bar, completed=done, total=total)
+                self._bars.update(activity.bar, completed=done, total=total, detail=detail)
             elif done > activity.done_at_start and is_time_for_a_line:
                 activity.printed_at = now
                 left = round(elapsed * (total - done) / (done - activity.done_at_start))
-                note(f"{what}: {done}/{total}, {timedelta(seconds=left)} left")
+                note(f"{what}: {done}/{total}, {timedelta(seconds=left)} left{suffix}")

@@ -1,7 +1,7 @@
 """The interface that a detector implements, and the objects that padbench passes to it."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import (
     TYPE_CHECKING,
@@ -11,6 +11,7 @@ from typing import (
     Literal,
     Protocol,
     Self,
+    SupportsFloat,
     TypeAlias,
     get_args,
 )
@@ -81,6 +82,12 @@ class Options(BaseModel):
     presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {"paper": {}, "quick": {}}
     """For each preset, the values that differ from the defaults."""
 
+    length_options: ClassVar[Sequence[str]] = ()
+    """The options that count a training's steps or epochs, which `plugin check` lowers.
+
+    Usual names, such as `steps`, `epochs` and `num_iterations`, need not be listed.
+    """
+
     def crop(self) -> Crop:
         """Return the crop that the detector needs with these options."""
         return Crop()
@@ -98,6 +105,16 @@ class Frames(Protocol):
         """The index of each frame's sample. The frames of one sample are adjacent."""
 
     def __len__(self) -> int: ...
+
+    def groups(self, name: str) -> "NDArray[np.intp]":
+        """Return the number of each frame's `subject`, `attack`, `domain` or other attribute.
+
+        The numbers count from 0, and -1 stands for a frame without that attribute. A number means
+        the same in the training set and in the dev set.
+        """
+
+    def group_names(self, name: str) -> list[str]:
+        """Return what each number of `groups(name)` stands for."""
 
     def read(self, indices: "NDArray[np.intp]") -> Pixels:
         """Load these frames, as an array of shape (len(indices), size, size, 3)."""
@@ -124,6 +141,16 @@ class FeatureCache(Protocol):
         """Load one stored array into each row of `out`. The rows must have its shape and dtype."""
 
 
+class Log(Protocol):
+    """Stores the values of one training step, such as the terms of its loss, with the result."""
+
+    def __call__(self, step: int, **values: SupportsFloat) -> None: ...
+
+
+def _discard(*arguments: object, **values: object) -> None:
+    """Stands in for the members of `Context` that store something, where there is no result."""
+
+
 @dataclass(frozen=True)
 class Context:
     """What a detector may know and use of the job that it runs in."""
@@ -139,6 +166,11 @@ class Context:
     """Stores a line of text about this training with the result, whose tables show it."""
     warn: Callable[[str], None]
     """Stores a reason to doubt this training. Unlike a note, every output format shows it."""
+    log: Log = _discard
+    record_kept_step: Callable[[int, str], None] = _discard
+    """Stores the step whose weights the training has kept, and the rule that chose it."""
+    checkpoint_names: list[str] = field(default_factory=list, compare=False)
+    """The names that `Checkpoint`s have taken in this call of `fit`. Only `Checkpoint` uses it."""
 
 
 class Detector(Protocol):

@@ -3,16 +3,23 @@
 import shutil
 import time
 import uuid
-from contextlib import suppress
+from contextlib import closing, suppress
+from dataclasses import replace
 from pathlib import Path
+from typing import SupportsFloat
 
 from pydantic import BaseModel, ValidationError
 
-from pad_bench.api import Context, Detector, Options, Progress
+from pad_bench.api import Context, Detector, Options
 from pad_bench.cache.features import FeatureFolder
+from pad_bench.console import ShowProgress
+from pad_bench.execution.job_logs import TensorBoardEvents, log_folder
 from pad_bench.execution.job_spec import JobSpec
+from pad_bench.execution.training_log import TrainingLog
 from pad_bench.preprocessing.pipeline import InputPipeline
+from pad_bench.privacy import without_private_folders
 from pad_bench.results.models import provenance_file
+from pad_bench.results.record import KeptStep
 from pad_bench.splits.fold import visible_to_fit
 from pad_bench.storage import atomically, write_text, writing_to_cache
 
@@ -30,25 +37,37 @@ class FitState(BaseModel):
     """The name of the model's folder, once the model is saved."""
     notes: list[str] = []
     warnings: list[str] = []
+    kept_step: KeptStep | None = None
 
 
 class Fitting:
-    """The training of one model. `folder` is its own part of the job's workspace."""
+    """The training of one model."""
 
-    def __init__(self, spec: JobSpec, folder: Path, device: str, progress: Progress) -> None:
+    def __init__(
+        self, spec: JobSpec, folder: Path, device: str, progress: ShowProgress, name: str = ""
+    ) -> None:
+        """`folder` is this training's own part of the job's workspace.
+
+        `name` is a folder name that tells it from the job's other trainings in TensorBoard.
+        """
         self._spec, self._device, self._progress = spec, device, progress
         self._state_file, self._checkpoints = folder / "fit.json", folder / "checkpoints"
+        self.log = TrainingLog(folder / "curves.jsonl")
+        self._events = TensorBoardEvents(log_folder(spec.job.folder) / name)
+        self._latest_loss = ""
+        """The detail of the progress line, such as `loss 0.31`."""
         self.state = FitState()
         with suppress(FileNotFoundError, ValidationError):
             self.state = FitState.model_validate_json(self._state_file.read_bytes())
 
-    def context(self, features: FeatureFolder, progress: Progress | None = None) -> Context:
+    def context(self, features: FeatureFolder) -> Context:
+        """Return the context for `score`."""
         with writing_to_cache():
             self._checkpoints.mkdir(parents=True, exist_ok=True)
         return Context(
             seed=self._spec.job.recipe.seed,
             device=self._device,
-            progress=progress or self._progress,
+            progress=self._progress,
             checkpoints=self._checkpoints,
             features=features,
             note=self.state.notes.append,
@@ -70,7 +89,15 @@ class Fitting:
         if learning != "frozen":
             train = pipeline.cached_frames(visible_to_fit(fold.train, learning))
             dev = pipeline.cached_frames(visible_to_fit(fold.dev, learning))
-            detector.fit(train, dev, self.context(features, self._on_progress))
+            dev.numbered_like = train
+            context = replace(
+                self.context(features),
+                progress=self._on_progress,
+                log=self._on_log,
+                record_kept_step=self._on_kept_step,
+            )
+            with closing(self._events):
+                detector.fit(train, dev, context)
         self.state.seconds += features.saved_seconds
         self._count_time()
         self.state.model = self._save(detector)
@@ -79,9 +106,21 @@ class Fitting:
 
     def _on_progress(self, what: str, done: int, total: int) -> None:
         """Show the progress, and now and then store the time spent, which a resumed job adds to."""
-        self._progress(what, done, total)
+        self._progress(what, done, total, self._latest_loss)
+        if done >= total:
+            self._latest_loss = ""
         if time.perf_counter() - self._time_counted_until > SECONDS_BETWEEN_STATE_WRITES:
             self._count_time()
+
+    def _on_log(self, step: int, **values: SupportsFloat) -> None:
+        numbers = self.log.add(step, values)
+        self._events.add(step, numbers)
+        for name, value in numbers.items():
+            if name.rpartition("/")[2] == "loss":  # a later stage logs it as `STAGE/loss`
+                self._latest_loss = f"loss {value:.3g}"
+
+    def _on_kept_step(self, step: int, rule: str) -> None:
+        self.state.kept_step = KeptStep(step=step, rule=without_private_folders(rule))
 
     def _count_time(self) -> None:
         now = time.perf_counter()

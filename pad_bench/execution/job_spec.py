@@ -45,5 +45,6 @@ class JobFailure(BaseModel, frozen=True):
 class WorkerEvent(BaseModel, frozen=True):
     """One line of a worker's output: either its progress or its failure."""
 
-    progress: tuple[str, int, int] | None = None
+    progress: tuple[str, int, int, str] | None = None
+    """The arguments of `ShowProgress`."""
     failure: JobFailure | None = None

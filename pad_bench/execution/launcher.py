@@ -1,5 +1,6 @@
 """Runs the unfinished jobs of some plans. Each gets its own process, so a crash costs one job."""
 
+import os
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
@@ -7,6 +8,7 @@ from typing import Protocol
 
 from pad_bench.api import JobsFailed, UserError
 from pad_bench.console import note
+from pad_bench.execution.job_logs import has_tensorboard, log_folder
 from pad_bench.execution.job_spec import JobFailure, JobSpec
 from pad_bench.execution.preparing import prepare_jobs
 from pad_bench.execution.workspace import Workspace
@@ -61,6 +63,7 @@ def _give_name(run_folder: Path, name: str) -> None:
 
 
 def _launch(specs: list[JobSpec], launcher: Launcher) -> dict[Path, JobFailure]:
+    _say_where_logs_are(specs)
     workspaces = [Workspace.of(spec.job) for spec in specs]
     try:
         for spec, workspace in zip(specs, workspaces, strict=True):
@@ -72,6 +75,13 @@ def _launch(specs: list[JobSpec], launcher: Launcher) -> dict[Path, JobFailure]:
             is_finished = workspace.result_folder.exists() and not workspace.is_running
             if is_finished or not workspace.spec_file.exists():
                 workspace.remove()
+
+
+def _say_where_logs_are(specs: list[JobSpec]) -> None:
+    folder = os.path.commonpath({log_folder(spec.job.folder).parent for spec in specs})
+    note(f"The logs of finished jobs are kept in {folder}")
+    if has_tensorboard() and any(spec.job.recipe.learning != "frozen" for spec in specs):
+        note("To follow the training, give that folder to `tensorboard --logdir`.")
 
 
 def _raise_if_failed(specs: list[JobSpec], failures: dict[Path, JobFailure]) -> None:

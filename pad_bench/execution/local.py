@@ -8,8 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 
-from pad_bench.api import Progress, UserError
-from pad_bench.console import note, progress
+from pad_bench.api import UserError
+from pad_bench.console import ShowProgress, note, progress
 from pad_bench.execution.job_spec import JobFailure, JobSpec
 from pad_bench.execution.process import WorkerProcess, child_environment
 from pad_bench.execution.workspace import Workspace
@@ -41,7 +41,9 @@ class LocalLauncher:
 class _JobQueue:
     """The waiting jobs. One thread for each device takes jobs from it until it is empty."""
 
-    def __init__(self, specs: list[JobSpec], environment: dict[str, str], show: Progress) -> None:
+    def __init__(
+        self, specs: list[JobSpec], environment: dict[str, str], show: ShowProgress
+    ) -> None:
         self.failures: dict[Path, JobFailure] = {}
         self._waiting, self._total = list(specs), len(specs)
         self._environment, self._show = environment, show
@@ -104,7 +106,10 @@ class _JobQueue:
         return worker
 
     def _follow(self, spec: JobSpec, worker: WorkerProcess, prefix: str) -> None:
-        failure = worker.follow(lambda what, done, total: self._show(prefix + what, done, total))
+        def show(what: str, done: int, total: int, detail: str) -> None:
+            self._show(prefix + what, done, total, detail)
+
+        failure = worker.follow(show)
         with self._lock:
             self._workers.remove(worker)
             if failure:

@@ -4,10 +4,9 @@ import os
 import signal
 import subprocess
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 
-from pad_bench.api import Progress
 from pad_bench.execution.job_spec import JobFailure, WorkerEvent
 from pad_bench.execution.workspace import Workspace
 from pad_bench.registry.plugin_files import shared_search_path
@@ -41,7 +40,7 @@ class WorkerProcess:
                 process_group=0 if own_group else None,
             )
 
-    def follow(self, show: Progress) -> JobFailure | None:
+    def follow(self, show: Callable[[str, int, int, str], None]) -> JobFailure | None:
         """Pass on the worker's progress until it ends. Returns its failure, if it has failed."""
         failure = None
         with self._process as process:

@@ -9,9 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pad_bench.api import Detector, Options, Progress, UserError
+from pad_bench.api import Detector, Options, UserError
 from pad_bench.cache.entries import CacheMiss
 from pad_bench.cache.features import FeatureFolder
+from pad_bench.console import ShowProgress
 from pad_bench.execution.fitting import FitState, Fitting
 from pad_bench.execution.job_spec import JobSpec
 from pad_bench.execution.workspace import Workspace
@@ -21,6 +22,7 @@ from pad_bench.keys.options import options_digest
 from pad_bench.keys.untracked_code import loaded_untracked_code
 from pad_bench.preprocessing.pipeline import InputPipeline
 from pad_bench.privacy import without_private_folders
+from pad_bench.results.curves import Curves
 from pad_bench.results.writing import ModelScores, TrainingSummary, write_result
 from pad_bench.splits.fold import unique_samples, visible_to_fit
 from pad_bench.storage import remove_partials
@@ -34,13 +36,14 @@ class ModelOutcome(NamedTuple):
     """The outcome of fitting and scoring one of a job's models."""
 
     fit: FitState
+    curves: Curves
     scores: ModelScores
     scored_frames: int
     score_seconds: float
     parameters: int | None
 
 
-def run_job(spec: JobSpec, workspace: Workspace, device: str, progress: Progress) -> None:
+def run_job(spec: JobSpec, workspace: Workspace, device: str, progress: ShowProgress) -> None:
     job = spec.job
     detector_class: type[Detector] = spec.code.load()
     if detector_digest(spec.code) != spec.code_digest:
@@ -76,7 +79,12 @@ class _ModelRun:
     """Fits one model of a job, and scores the dev and test sets with it."""
 
     def __init__(
-        self, spec: JobSpec, pipeline: InputPipeline, folder: Path, device: str, progress: Progress
+        self,
+        spec: JobSpec,
+        pipeline: InputPipeline,
+        folder: Path,
+        device: str,
+        progress: ShowProgress,
     ) -> None:
         self._spec, self._pipeline, self._folder = spec, pipeline, folder
         self._device, self._progress = device, progress
@@ -90,7 +98,8 @@ class _ModelRun:
         return self._fit_and_score(detector_class, options)
 
     def _fit_and_score(self, detector_class: type[Detector], options: Options) -> ModelOutcome:
-        fitting = Fitting(self._spec, self._folder, self._device, self._show_progress)
+        name = "as-distributed" if self._as_distributed else ""
+        fitting = Fitting(self._spec, self._folder, self._device, self._show_progress, name)
         detector = fitting.fit_or_load(detector_class, options, self._pipeline)
 
         fold, preprocessing = self._spec.job.fold, self._pipeline.preprocessing
@@ -111,21 +120,25 @@ class _ModelRun:
             crop_size=preprocessing.crop.size,
         )
         parameters = _parameter_count(detector)
-        return ModelOutcome(fitting.state, model_scores, len(frames), seconds, parameters)
+        curves = fitting.log.curves()
+        return ModelOutcome(fitting.state, curves, model_scores, len(frames), seconds, parameters)
 
-    def _show_progress(self, what: str, done: int, total: int) -> None:
-        self._progress(f"as distributed: {what}" if self._as_distributed else what, done, total)
+    def _show_progress(self, what: str, done: int, total: int, detail: str = "") -> None:
+        prefix = "as distributed: " if self._as_distributed else ""
+        self._progress(prefix + what, done, total, detail)
 
 
 def _summarise(
     spec: JobSpec, outcomes: list[ModelOutcome], pipeline: InputPipeline, device: str
 ) -> TrainingSummary:
-    """Describe the last model, which is the ranked one. The notes of all models are kept."""
+    """Describe the last model, which is the ranked one. All models' notes and curves are kept."""
     notes, warnings = [], []
+    curves: Curves = {}
     for outcome in outcomes:
         prefix = "As distributed: " if outcome.scores.as_distributed else ""
         notes += [prefix + without_private_folders(text) for text in outcome.fit.notes]
         warnings += [prefix + without_private_folders(text) for text in outcome.fit.warnings]
+        curves |= {prefix + name: points for name, points in outcome.curves.items()}
 
     ranked, fold, has_face = outcomes[-1], spec.job.fold, pipeline.cache.has_face
     trained_on, left_out = {"bonafide": 0, "attack": 0}, []
@@ -145,6 +158,8 @@ def _summarise(
         model=ranked.fit.model,
         notes=list(dict.fromkeys(notes)),
         warnings=list(dict.fromkeys(warnings)),
+        kept_step=ranked.fit.kept_step,
+        curves=curves,
         untracked_code=loaded_untracked_code(spec.code),
     )
 

@@ -8,9 +8,12 @@ import os
 import signal
 import sys
 from contextlib import suppress
+from datetime import UTC, datetime
 from pathlib import Path
 
 from pad_bench.api import UserError
+from pad_bench.console import note, progress
+from pad_bench.execution.job_logs import keep_log
 from pad_bench.execution.job_spec import JobFailure, WorkerEvent
 from pad_bench.execution.run_job import run_job
 from pad_bench.execution.workspace import Workspace
@@ -32,13 +35,19 @@ def main(workspace_folder: str, result_folder: str, device: str) -> None:
         with suppress(BrokenPipeError):
             os.write(events, event.model_dump_json().encode() + b"\n")
 
-    def progress(what: str, done: int, total: int) -> None:
-        send(WorkerEvent(progress=(what, done, total)))
+    with workspace.lock, progress() as show_in_log:
 
-    with workspace.lock:
+        def show(what: str, done: int, total: int, detail: str = "") -> None:
+            send(WorkerEvent(progress=(what, done, total, detail)))
+            show_in_log(what, done, total, detail)
+
         try:
             if not workspace.result_folder.exists():  # another command may have run it meanwhile
-                run_job(workspace.read_spec(), workspace, device, progress)
+                spec = workspace.read_spec()
+                note(f"{datetime.now(UTC):%Y-%m-%d %H:%M:%S} UTC: starting on {device}.")
+                run_job(spec, workspace, device, show)
+                sys.stdout.flush()
+                keep_log(workspace.log, spec.job.folder)
         except PLUGIN_ERRORS as error:
             if isinstance(error, UserError):
                 failure = JobFailure(cause=str(error), is_user_error=True)

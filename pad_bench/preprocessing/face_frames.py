@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pad_bench.api import Pixels, Sample, Scores
+from pad_bench.preprocessing.groups import Groups, number_groups
 
 FrameScores = dict[str, dict[int, float]]
 """The score of each frame, by the sample's id and then by the frame's number."""
@@ -48,9 +49,25 @@ class FaceFrames:
                     self._loaders.append(crop.load)
         self.sample, self.number = np.array(positions, np.intp).reshape(-1, 2).T
         self.is_attack = np.array([sample.is_attack for sample in samples], bool)[self.sample]
+        self.numbered_like: FaceFrames | None = None
+        """Other frames whose groups keep their numbers here, as the training set's do in dev."""
+        self._groups: dict[str, Groups] = {}
 
     def __len__(self) -> int:
         return len(self.sample)
+
+    def groups(self, name: str) -> NDArray[np.intp]:
+        return self._numbered_groups(name).numbers[self.sample]
+
+    def group_names(self, name: str) -> list[str]:
+        return list(self._numbered_groups(name).names)
+
+    def _numbered_groups(self, name: str) -> Groups:
+        if name not in self._groups:
+            numbered_already = self.numbered_like.group_names(name) if self.numbered_like else []
+            with_face = np.unique(self.sample).tolist()
+            self._groups[name] = number_groups(self.samples, with_face, name, numbered_already)
+        return self._groups[name]
 
     def read(self, indices: NDArray[np.intp]) -> Pixels:
         """Load these frames as one batch. Every batch that a detector sees is assembled here."""

@@ -124,6 +124,13 @@ class ScoredSet(BaseModel, frozen=True):
     """The side of that model's crops. In format 1, it is the size in the detector's options."""
 
 
+class KeptStep(BaseModel, frozen=True):
+    """The training step whose weights a model has, and the rule that chose that step."""
+
+    step: int
+    rule: str
+
+
 class Record(BaseModel, frozen=True):
     """A finished job: its recipe, the facts of its training, and the names of its score files."""
 
@@ -147,11 +154,13 @@ class Record(BaseModel, frozen=True):
     notes: list[str]
     warnings: list[str]
     """The lines that the detector passed to `context.note` and to `context.warn`."""
+    kept_step: KeptStep | None = None
+    """The ranked model's step. None if the detector has no steps, or did not report one."""
     untracked_code: dict[str, str] = {}
     """The digest of each module that the detector loaded although `source_digest` lacks it."""
     test_sets: dict[str, ScoredSet]
     checksums: dict[str, str]
-    """The SHA-256 of each score file."""
+    """The SHA-256 of each score file, and of the training curves if there are any."""
     seal: str | None = None
     """A digest of all the other keys as they were written, which shows an edit to any of them."""
 

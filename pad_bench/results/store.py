@@ -91,13 +91,13 @@ def seal_of(fields: dict[str, object]) -> str:
 
 
 def check_job(job: StoredJob) -> None:
-    """Raise `DamagedResult` if the record or a score file has changed since it was written."""
+    """Raise `DamagedResult` if the record or a file of the job has changed since it was written."""
     record, recipe = job.record, job.recipe
     is_sealed = record.seal in (None, seal_of(json.loads((job.folder / RECORD).read_bytes())))
     if not is_sealed or recipe.fold not in recipe.all_folds or not record.test_sets:
         raise DamagedResult(f"{RECORD} has been changed")
     score_files = {name for files in record.test_sets.values() for name in (files.test, files.dev)}
-    for name in sorted(filter(None, score_files)):
+    for name in sorted(filter(None, score_files | record.checksums.keys())):
         if not (job.folder / name).is_file():
             raise DamagedResult(f"{name} is missing")
         if file_digest(job.folder / name) != record.checksums.get(name):

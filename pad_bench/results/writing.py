@@ -11,7 +11,8 @@ from pathlib import Path
 
 from pad_bench.api import Sample
 from pad_bench.preprocessing.face_frames import FrameScores
-from pad_bench.results.record import Recipe, Record, ScoredSet
+from pad_bench.results.curves import CURVES_FILE, Curves, write_curves
+from pad_bench.results.record import KeptStep, Recipe, Record, ScoredSet
 from pad_bench.results.store import RECORD, seal_of
 from pad_bench.scores.stored import write_scores
 from pad_bench.splits.fold import Fold
@@ -64,7 +65,9 @@ class TrainingSummary:
     model: str = ""
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    kept_step: KeptStep | None = None
     untracked_code: dict[str, str] = field(default_factory=dict)
+    curves: Curves = field(default_factory=dict)
 
 
 def write_result(
@@ -78,6 +81,8 @@ def write_result(
     with atomically(target, durable=True) as folder:
         folder.mkdir()
         test_sets = _write_score_files(folder, fold, models, recipe.simulated)
+        if training.curves:
+            write_curves(folder / CURVES_FILE, training.curves)
         record = Record(
             recipe=recipe,
             finished=datetime.now(UTC),
@@ -92,6 +97,7 @@ def write_result(
             model=training.model,
             notes=training.notes,
             warnings=training.warnings,
+            kept_step=training.kept_step,
             untracked_code=training.untracked_code,
             test_sets=dict(sorted(test_sets.items())),
             checksums={file.name: file_digest(file) for file in sorted(folder.iterdir())},
