@@ -32,6 +32,7 @@ from pad_bench.preprocessing.settings import Preprocessing
 from pad_bench.training import loop
 from pad_bench.training.backbones import create_vit
 from pad_bench.training.device import autocast, describe_device, pick_device, precision
+from pad_bench.training.torch_training import build_and_train
 from padbench_plugins.srl_mad.features import Features
 from padbench_plugins.srl_mad.options import SrlMadOptions
 from padbench_plugins.tacl.detector import Tacl
@@ -62,7 +63,8 @@ def train_bare(options, frames, job):
 
 
 def train_tacl(options, frames, job, recompute=False, **changes):
-    Tacl(options.model_copy(update=changes))._train(frames, job, recompute)
+    detector = Tacl(options.model_copy(update=changes))
+    build_and_train(detector, frames, frames, job, recompute=recompute)
 
 
 def train_plainly(options, frames, job, mixed):

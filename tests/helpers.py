@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from tempfile import mkdtemp
 
 import numpy as np
 import pandas as pd
@@ -139,10 +140,11 @@ def by_metric(rows, attack="all", group=""):
     return rows[(rows["attack"] == attack) & (rows["group"] == group)].set_index("metric")
 
 
-def context(device="cpu", seed=0, said=None):
-    """What a detector notes and warns of is added to `said`."""
+def context(device="cpu", seed=0, said=None, checkpoints=None):
+    """What a detector notes and warns of is added to `said`. To resume, give the `checkpoints`."""
     say = ([] if said is None else said).append
-    return Context(seed, device, lambda *_: None, Path(), FeatureFolder(Path("features")), say, say)
+    folders = Path(checkpoints or mkdtemp(dir=Path.cwd())), FeatureFolder(Path("features"))
+    return Context(seed, device, lambda *_: None, *folders, say, say)
 
 
 def cached(samples, crop, frames=1):

@@ -8,6 +8,7 @@ from sklearn.mixture import GaussianMixture
 
 import pad_bench
 from helpers import context, in_memory
+from pad_bench.training.torch_training import build_and_train
 from padbench_plugins.baselines import feature_gmm, lbp, self_blend, sharpness
 from padbench_plugins.baselines.classifier import Classifier
 from padbench_plugins.baselines.pixel_wise import PixelWise, PixelWiseOptions
@@ -68,7 +69,7 @@ def test_pixel_wise_supervises_each_of_14_by_14_locations():
         (signs * whole).exp().log1p().mean(),
     ]
     loss = detector.loss([locations, whole], torch.tensor([0.0, 1.0]))
-    torch.testing.assert_close(loss, sum(parts) / 2)
+    torch.testing.assert_close(loss, {"loss": sum(parts) / 2, "map": parts[0], "image": parts[1]})
 
 
 def test_a_pseudo_morph_differs_from_its_bona_fide_twin_by_the_blend_alone(monkeypatch):
@@ -85,7 +86,8 @@ def test_recomputing_leaves_batch_normalisation_as_it_would_be():
     def trained(recompute):
         values = {"backbone": "test_resnet", "pretrained": False, "steps": 3, "frames_per_class": 2}
         detector = Classifier(Classifier.options_class(**values, size=32))
-        detector._train(in_memory(IMAGES, np.arange(21) % 2), context(), recompute)
+        faces = in_memory(IMAGES, np.arange(21) % 2)
+        build_and_train(detector, faces, faces, context(), recompute=recompute)
         return detector.network.state_dict()
 
     torch.testing.assert_close(trained(True), trained(False))

@@ -77,14 +77,17 @@ def test_the_shortcut_matches_equation_five_and_padding_gets_no_gradient(project
     matrix = torch.cat([rebuilt[:, [r]] * templates[r] - x[r] for r in range(len(x))], dim=1)
     expected = ((rebuilt - descriptor).square().sum(1) + matrix.square().mean(1)).mean()
 
-    actual = network.loss(features) + network.constant(features)
+    terms = network.loss(features)
+    actual = terms["loss"] + network.constant(features)
+    torch.testing.assert_close(terms["descriptor"], (rebuilt - descriptor).square().sum(1).mean())
+    torch.testing.assert_close(terms["descriptor"] + terms["matrix"], terms["loss"])
     gradients = [
         torch.autograd.grad(loss, list(network.parameters())) for loss in (actual, expected)
     ]
     torch.testing.assert_close(
         [actual, gradients[0]], [expected, gradients[1]], atol=1e-10, rtol=1e-10
     )
-    network.loss(features + ~mask).backward()
+    network.loss(features + ~mask)["loss"].backward()
     for parameter in (network.kernel, network.template):
         assert parameter.grad[mask].all()
         assert not parameter.grad[~mask].any()

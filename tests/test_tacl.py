@@ -81,7 +81,8 @@ def test_the_objective_of_each_ablation(change):
     else:
         angles = F.cosine_similarity(features[:, None], network.head.weight, dim=2).acos()
         head = F.cross_entropy(64 * (angles + 0.5 * F.one_hot(labels)).cos(), labels)
-    torch.testing.assert_close(network.loss(tokens), 0.7 * contrast + 0.3 * head)
+    expected = {"loss": 0.7 * contrast + 0.3 * head, "contrast": contrast, "head": head}
+    torch.testing.assert_close(network.loss(tokens), expected)
 
 
 def test_the_paper_preset_has_the_papers_size():
@@ -162,7 +163,7 @@ def test_no_part_of_a_step_reads_a_value_back():
     detector.network = detector.build(False).to("meta")
     batch = torch.empty(8, 3, 32, 32, device="meta"), torch.empty(8, device="meta")
     views, labels = detector.views(*batch, torch.Generator())
-    detector.loss(detector.network(views), labels).backward()
+    detector.loss(detector.network(views), labels)["loss"].backward()
     assert detector.network.head.weight.grad.is_meta
 
 

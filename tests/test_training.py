@@ -116,16 +116,16 @@ def test_a_stopped_training_goes_on_to_the_very_same_scores(stop, monkeypatch, r
     pixels = np.random.default_rng(0).integers(256, size=(14, 32, 32, 3), dtype=np.uint8)
     faces, steps = in_memory(pixels, np.arange(14) // 7), []
 
-    def scores(progress):
+    def scores(progress, checkpoints="."):
         detector = Noisy(TrainingOptions(steps=9, frames_per_class=2, learning_rate=0.01))
-        detector.fit(faces, faces, replace(context(), progress=progress))
+        detector.fit(faces, faces, replace(context(checkpoints=checkpoints), progress=progress))
         return detector.score(pixels, context())
 
     def interrupt(what, done, total):
         if done == 5:
             signal.raise_signal(signal.SIGINT) if stop == "signal" else sys.exit()
 
-    uninterrupted = scores(lambda *_: None)
+    uninterrupted = scores(lambda *_: None, checkpoints=None)
     if stop != "signal":
         monkeypatch.setattr(loop, "SECONDS_BETWEEN_CHECKPOINTS", 0)
     with pytest.raises(KeyboardInterrupt if stop == "signal" else SystemExit):

@@ -1,10 +1,12 @@
-"""The AUC and the DET curve of plain arrays of scores, for uses that need no interval."""
+"""The AUC, the EER and the DET curve of plain arrays of scores, without intervals."""
 
 import numpy as np
 from scipy.special import ndtr
 
 from pad_bench.api import Scores
+from pad_bench.metrics.rates import ScoreSet
 from pad_bench.metrics.resampling import TEST, SortedSet, draw_resamples
+from pad_bench.metrics.thresholds import at_eer
 
 MAX_POINTS_PER_CLASS = 1000
 MAX_NORMAL_DEVIATE = 5.5
@@ -13,12 +15,21 @@ MAX_NORMAL_DEVIATE = 5.5
 
 def auc(bona_fide: Scores, attacks: Scores) -> float:
     """Return the AUC of two arrays, as `ScoreSet.auc` defines it. NaN scores are left out."""
+    return float(_score_set(bona_fide, attacks).auc()[0])
+
+
+def eer(bona_fide: Scores, attacks: Scores) -> float:
+    """Return the HTER of two arrays at `thresholds.at_eer`. NaN scores are left out."""
+    scores = _score_set(bona_fide, attacks)
+    return float(scores.hter(at_eer(scores))[0])
+
+
+def _score_set(bona_fide: Scores, attacks: Scores) -> ScoreSet:
     scores = np.concatenate([bona_fide, attacks])
     species = np.repeat([-1, 0], [len(bona_fide), len(attacks)])
     units = np.arange(len(scores), dtype=np.int32)[None]
     each_sample_once = draw_resamples(TEST, len(scores), range(1), seed=0)
-    score_set = SortedSet.of(scores, species, ["attack"], units).weighted(each_sample_once)
-    return float(score_set.auc()[0])
+    return SortedSet.of(scores, species, ["attack"], units).weighted(each_sample_once)
 
 
 class DetCurve:

@@ -57,7 +57,7 @@ class FaceFrames:
         return len(self.sample)
 
     def groups(self, name: str) -> NDArray[np.intp]:
-        return self._numbered_groups(name).numbers[self.sample]
+        return self._numbered_groups(name).numbers
 
     def group_names(self, name: str) -> list[str]:
         return list(self._numbered_groups(name).names)
@@ -65,8 +65,7 @@ class FaceFrames:
     def _numbered_groups(self, name: str) -> Groups:
         if name not in self._groups:
             numbered_already = self.numbered_like.group_names(name) if self.numbered_like else []
-            with_face = np.unique(self.sample).tolist()
-            self._groups[name] = number_groups(self.samples, with_face, name, numbered_already)
+            self._groups[name] = number_groups(self.samples, self.sample, name, numbered_already)
         return self._groups[name]
 
     def read(self, indices: NDArray[np.intp]) -> Pixels:

@@ -15,29 +15,36 @@ UNKNOWN = -1
 class Groups(NamedTuple):
     names: list[str]
     numbers: NDArray[np.intp]
-    """The position of each sample's group in `names`, or `UNKNOWN`."""
+    """The position of each frame's group in `names`, or `UNKNOWN`."""
 
 
 def number_groups(
-    samples: Sequence[Sample], used: Sequence[int], attribute: str, numbered_already: Sequence[str]
+    samples: Sequence[Sample],
+    sample_of_frame: NDArray[np.intp],
+    attribute: str,
+    numbered_already: Sequence[str],
 ) -> Groups:
-    """Number the groups of the samples at the positions `used`, in the order of their names.
+    """Number the groups of some frames, in the order of their names.
 
     The groups in `numbered_already` keep their positions, and any others follow them.
     """
-    values = [_group_of(samples[position], attribute) for position in used]
+    used, position_of_frame = np.unique(sample_of_frame, return_inverse=True)
+    values = [_group_of(samples[position], attribute) for position in used.tolist()]
     new_names = {value for value in values if value} - set(numbered_already)
     names = [*numbered_already, *sorted(new_names)]
     number_by_name: dict[str | None, int] = {name: number for number, name in enumerate(names)}
-    numbers = np.full(len(samples), UNKNOWN, np.intp)
-    numbers[list(used)] = [number_by_name.get(value, UNKNOWN) for value in values]
+    by_sample = np.array([number_by_name.get(value, UNKNOWN) for value in values], np.intp)
+    numbers = by_sample[position_of_frame]
     return Groups(names, numbers)
 
 
 def _group_of(sample: Sample, attribute: str) -> str | None:
-    if attribute in sample.attributes:
-        return sample.attributes[attribute]
-    attribute = column_name(attribute)
-    if attribute == "subject":  # a morph is neither of its people, so the pair is its group
-        return " + ".join(sorted(sample.subjects))
-    return sample.attribute("attack" if attribute == "species" else attribute)
+    column = column_name(attribute)
+    if column == "subject" and sample.subjects:
+        return " + ".join(sorted(sample.subjects))  # a morph is neither of its two people
+    if column in ("attack", "species"):
+        return sample.species
+    value = sample.attribute(attribute) or sample.attribute(column)
+    if column == "domain":  # as in protocols, a combined dataset's parts are its domains
+        return value or sample.attribute("dataset")
+    return value

@@ -1,15 +1,56 @@
-"""Draws class-balanced training batches, and reads each one while the previous one trains."""
+"""Reads training batches onto the device, each one while the previous one trains."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from functools import partial
+from itertools import islice
+from typing import Any
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from torch import Tensor
 
 from pad_bench.api import Context, Frames
 from pad_bench.training.device import as_images, pinned, use_device
+from pad_bench.training.sampling import Indices, balanced_indices
+
+
+@dataclass(frozen=True)
+class Batch:
+    """The frames of one training step, and where the training stands."""
+
+    images: Tensor
+    """The crops before any augmentation: float32 (n, 3, size, size) in 0..1, on the device."""
+    indices: Indices
+    """The position of each image in `frames`."""
+    frames: Frames
+    step: int
+    """The number of steps taken before this one."""
+    steps: int
+    """The number of steps of the whole training."""
+    rng: torch.Generator
+    """The generator for augmentations and other draws. It is on the CPU."""
+    context: Context
+
+    @property
+    def is_attack(self) -> Tensor:
+        """The label of each image, as 0.0 or 1.0."""
+        return self._on_device(self.frames.is_attack[self.indices].astype(np.float32))
+
+    @property
+    def progress(self) -> float:
+        """The share of the steps that have been taken, from 0 to just below 1."""
+        return self.step / self.steps
+
+    def groups(self, name: str) -> Tensor:
+        """Return the number of each image's group, as `Frames.groups` does, in int64."""
+        return self._on_device(self.frames.groups(name)[self.indices].astype(np.int64))
+
+    def _on_device(self, values: NDArray[Any]) -> Tensor:
+        device = self.context.device
+        return pinned(torch.from_numpy(values), device).to(device, non_blocking=True)
 
 
 def balanced_batches(
@@ -18,48 +59,34 @@ def balanced_batches(
     context: Context,
     classes: Sequence[bool] = (False, True),
     skip: int = 0,
-) -> Iterator[torch.Tensor]:
-    """Yield batches without end: `per_class` bona fide images, followed by as many attacks.
+    *,
+    by: str | None = None,
+) -> Iterator[Tensor]:
+    """Yield the images of `balanced_indices`, drawn with the context's seed.
 
-    A batch is float32 (n, 3, size, size) in 0..1, on the context's device. `classes` lists the
-    values of `is_attack` to draw, so `(False,)` gives bona fide images alone. The first `skip`
-    batches are drawn but not read, so that a resumed training continues the same sequence.
+    The first `skip` batches are drawn but not read, so that a resumed training continues the same
+    sequence.
     """
     rng = np.random.default_rng(context.seed)
-    streams = [draw_frames(frames, is_attack, rng) for is_attack in classes]
+    draws = balanced_indices(frames, per_class, rng, by=by, classes=classes)
+    for _, images in read_ahead(frames, islice(draws, skip, None), context.device):
+        yield images
 
-    def draw_indices() -> NDArray[np.intp]:
-        return np.array([next(stream) for stream in streams for _ in range(per_class)])
 
-    def read_batch() -> torch.Tensor:
-        return pinned(torch.from_numpy(frames.read(draw_indices())), context.device)
+def read_ahead(
+    frames: Frames, draws: Iterable[Indices], device: str
+) -> Generator[tuple[Indices, Tensor], None, None]:
+    """Yield each draw with its images: float32 (n, 3, size, size) in 0..1, on the device."""
 
-    for _ in range(skip):
-        draw_indices()
+    def read(indices: Indices) -> Tensor:
+        return pinned(torch.from_numpy(frames.read(indices)), device)
+
     # A new thread uses the first GPU by default, and pinning would claim some of that GPU's memory.
-    select_gpu = None if context.device == "cpu" else partial(use_device, context.device)
+    select_gpu = None if device == "cpu" else partial(use_device, device)
     with ThreadPoolExecutor(1, initializer=select_gpu) as reader:
-        next_batch = reader.submit(read_batch)
-        while True:
-            pixels = next_batch.result()
-            next_batch = reader.submit(read_batch)
-            yield as_images(pixels, context.device)
-
-
-def draw_frames(frames: Frames, is_attack: bool, rng: np.random.Generator) -> Iterator[int]:
-    """Yield the indices of one class's frames without end.
-
-    Each pass visits the class's samples in a new random order, and takes one random frame of each.
-    A long video therefore has no more weight than a short video or a still.
-    """
-    class_frames: NDArray[np.intp] = np.flatnonzero(frames.is_attack == is_attack)
-    if not len(class_frames):
-        raise ValueError("balanced batches need frames of both classes")
-    # The frames of a sample are adjacent, so its first frame and their count locate them all.
-    _, first_frames, frame_counts = np.unique(
-        frames.sample[class_frames], return_index=True, return_counts=True
-    )
-    while True:
-        samples = rng.permutation(len(first_frames))
-        offsets = rng.integers(frame_counts[samples])
-        yield from class_frames[first_frames[samples] + offsets].tolist()
+        reads = ((indices, reader.submit(read, indices)) for indices in map(np.array, draws))
+        upcoming = next(reads, None)
+        while upcoming:
+            indices, pixels = upcoming
+            upcoming = next(reads, None)
+            yield indices, as_images(pixels.result(), device)

@@ -1,103 +1,103 @@
 """Stores a training's whole state in one file, so that it resumes as if it had never stopped."""
 
-import json
-import zlib
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from contextlib import suppress
+from itertools import count
+from numbers import Number
+from typing import Any
 
-import torch
-from safetensors import SafetensorError, safe_open
-from safetensors.torch import save_file
-from torch import Generator, Tensor, nn
+from safetensors import SafetensorError
+from torch import nn
 
 from pad_bench.api import Context
-from pad_bench.storage import atomically, cache_error, remove_partials, writing_to_cache
+from pad_bench.storage import (
+    atomically,
+    cache_error,
+    digest,
+    remove_partials,
+    slug,
+    writing_to_cache,
+)
+from pad_bench.training.live_state import GlobalGenerators, restored, state_of
+from pad_bench.training.state_file import DamagedState, PackedState
+
+DEFAULT_NAME = "training"
 
 
 class Checkpoint:
-    """The saved state of one job's network, optimiser and random generators.
+    """The saved state of one training, or of one stage of it.
 
-    If the job has saved a checkpoint before, creating this object restores all three in place.
-    `generators` lists the detector's own generators; torch's global ones are always included.
+    If the job has saved this checkpoint before, creating the object restores in place the network,
+    the optimiser with its learning rates, the `generators`, and each further keyword argument. The
+    global generators of torch, numpy and Python are always included.
 
-    In the file, each tensor is named `GROUP/NAME`. The group is `network`, `generators`, or the
-    index of the parameter whose optimiser state the tensor holds.
+    Each checkpoint of a `fit` has its own file. Those without a `name` are told apart by the order
+    in which they are created, and are called `training`, `training 2` and so on.
     """
 
     def __init__(
         self,
         context: Context,
-        network: nn.Module,
-        optimiser: torch.optim.Optimizer,
-        generators: Sequence[Generator] = (),
+        network: nn.Module | None = None,
+        optimiser: object = None,
+        generators: Sequence[object] = (),
+        *,
+        name: str | None = None,
+        **state: object,
     ) -> None:
-        self._file = context.checkpoints / "training.safetensors"
-        self._network = network
-        self._optimiser = optimiser
-        self._generators = [*generators, torch.default_generator]
-        if context.device != "cpu":
-            index = torch.device(context.device).index or 0
-            self._generators.append(torch.cuda.default_generators[index])
+        self._names_in_use = context.checkpoint_names
+        self.name = self._take_name(name)
+        self._file = context.checkpoints / f"{slug(self.name)}-{digest(self.name)[:8]}.safetensors"
+        self._holders: dict[str, object] = {}
+        self._stored: dict[str, Any] = {}
+        """The parts of the stored state that have not been restored yet, by name."""
         self.step = 0
         """The number of steps that the restored training had taken, or 0 for a new training."""
-        self.scaler: dict[str, float] = {}
-        """The restored state of the `GradScaler`. It is empty unless training is in float16."""
         if self._file.exists():
-            self._restore()
+            with suppress(DamagedState):  # the training then starts again
+                self.step, self._stored = PackedState.read(self._file).unpack(context.device)
 
-    def save(self, step: int, scaler: dict[str, float]) -> None:
-        """Store the state after `step` steps. `scaler` is the `GradScaler`'s state dict."""
-        optimiser_state = self._optimiser.state_dict()["state"]
-        groups = {str(index): state for index, state in optimiser_state.items()}
-        groups["network"] = self._network.state_dict()
-        groups["generators"] = {
-            str(index): generator.get_state() for index, generator in enumerate(self._generators)
-        }
-        # The tensors are copied, because safetensors refuses tied weights, which share memory.
-        tensors = {
-            f"{group}/{name}": tensor.to("cpu", copy=True).contiguous()
-            for group, named_tensors in groups.items()
-            for name, tensor in named_tensors.items()
-        }
-        metadata = {"step": str(step), "scaler": json.dumps(scaler)}
-        metadata["checksum"] = _checksum(tensors, metadata)
+        usual = {"network": network, "optimiser": optimiser, "generators": list(generators)}
+        for key, holder in usual.items():
+            if holder is not None:
+                self.include(key, holder)
+        for key, holder in state.items():
+            self.include(key, holder)
+        self.include("global generators", GlobalGenerators(context.device))
+
+    def include(self, name: str, holder: object) -> None:
+        """Save an object's state from now on, and restore it now if it was saved before."""
+        if holder is None or isinstance(holder, Number | str):
+            raise TypeError(
+                f"A checkpoint cannot restore {name}={holder!r} in place. Keep it in a dict"
+            )
+        PackedState.of(state_of(holder), name)  # what cannot be stored fails now, not after hours
+        self._holders[name] = holder
+        if name in self._stored:
+            is_in_place = restored(holder, self._stored.pop(name)) is holder
+            if not is_in_place and not isinstance(holder, tuple):
+                raise ValueError(f"The saved {name} has another shape or type. Keep it in a dict")
+
+    def save(self, step: int) -> None:
+        """Store the state after `step` steps."""
+        packed = PackedState.of([step, state_of(self._holders)], "checkpoint")
         remove_partials(self._file)
         try:
             with writing_to_cache(), atomically(self._file, durable=True) as temporary_file:
-                save_file(tensors, temporary_file, metadata)
+                packed.write(temporary_file)
         except SafetensorError as error:
             raise cache_error(str(error)) from error
 
-    def _restore(self) -> None:
-        """Load the stored state. A damaged file is ignored, so that the training starts again."""
-        try:
-            with safe_open(self._file, "pt") as file:
-                metadata = file.metadata() or {}
-                keys = file.keys()
-                tensors = {key: file.get_tensor(key).clone() for key in keys}
-        except SafetensorError:
-            return
-        checksum = metadata.pop("checksum", None)
-        if checksum != _checksum(tensors, metadata):
-            return
+    def release_name(self) -> None:
+        """Let another attempt at this training, in the same `fit`, resume from this checkpoint."""
+        with suppress(ValueError):
+            self._names_in_use.remove(self.name)
 
-        self.step = int(metadata["step"])
-        self.scaler = json.loads(metadata["scaler"])
-        groups: dict[str, dict[str, Tensor]] = defaultdict(dict)
-        for key, tensor in tensors.items():
-            group, _, name = key.partition("/")
-            groups[group][name] = tensor
-        self._network.load_state_dict(groups.pop("network"))
-        for index, state in groups.pop("generators").items():
-            self._generators[int(index)].set_state(state)
-        optimiser_state = {int(index): state for index, state in groups.items()}
-        self._optimiser.load_state_dict(self._optimiser.state_dict() | {"state": optimiser_state})
-
-
-def _checksum(tensors: Mapping[str, Tensor], metadata: Mapping[str, str]) -> str:
-    """Return a CRC-32 of the metadata and of the tensors' names and bytes."""
-    checksum = zlib.crc32(json.dumps([sorted(tensors), metadata], sort_keys=True).encode())
-    for name in sorted(tensors):
-        raw_bytes = tensors[name].reshape(-1).view(torch.uint8).numpy().data
-        checksum = zlib.crc32(raw_bytes, checksum)
-    return str(checksum)
+    def _take_name(self, name: str | None) -> str:
+        if name is None:
+            numbered = (DEFAULT_NAME if n == 1 else f"{DEFAULT_NAME} {n}" for n in count(1))
+            name = next(free for free in numbered if free not in self._names_in_use)
+        if name in self._names_in_use:
+            raise ValueError(f"Two checkpoints are called {name!r}. Give each stage its own name")
+        self._names_in_use.append(name)
+        return name

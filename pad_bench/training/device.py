@@ -1,8 +1,9 @@
 """Chooses the device that torch computes on, and the floating-point precision that it uses."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from typing import Any
 
 import torch
 
@@ -65,6 +66,26 @@ def autocast(device: str) -> torch.autocast:
     """Return a context manager for mixed precision. It does nothing if the device has none."""
     dtype = precision(device)
     return torch.autocast(torch.device(device).type, dtype, enabled=dtype != torch.float32)
+
+
+def in_mixed_precision(device: str, module: Callable[..., Any], *inputs: Any, **named: Any) -> Any:
+    """Call a module or a function under `autocast`, and return its outputs as float32."""
+    with autocast(device):
+        outputs = module(*inputs, **named)
+    return as_float32(outputs)
+
+
+def as_float32(outputs: Any) -> Any:
+    """Convert a tensor, or the tensors in a dict, a named tuple or another sequence, to float32."""
+    if isinstance(outputs, torch.Tensor):
+        return outputs.float()
+    if isinstance(outputs, Mapping):
+        return {name: as_float32(output) for name, output in outputs.items()}
+    if isinstance(outputs, tuple) and hasattr(outputs, "_make"):
+        return outputs._make(map(as_float32, outputs))
+    if isinstance(outputs, tuple | list):
+        return [as_float32(output) for output in outputs]
+    return outputs
 
 
 @contextmanager

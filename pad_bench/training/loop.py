@@ -1,15 +1,22 @@
-"""The training loop, with progress reports and checkpoints, and the AdamW optimiser for it."""
+"""The training loop, with progress, logs, validation and checkpoints, and an AdamW for it."""
 
+import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from typing import TypeAlias
 
 import torch
 from torch import Tensor, nn
 
 from pad_bench.api import Context
-from pad_bench.training.checkpoint import Checkpoint
-from pad_bench.training.device import precision, tensor_cores
+from pad_bench.training.checkpoint import DEFAULT_NAME, Checkpoint
+from pad_bench.training.device import tensor_cores
+from pad_bench.training.optimisers import OneOrMoreOptimisers, Optimisers
 from pad_bench.training.signals import deferred_signals
+from pad_bench.training.validation import Validation
+
+Loss: TypeAlias = Tensor | Mapping[str, Tensor]
+"""A loss, or its terms by name. The terms are added up, unless one of them is called `loss`."""
 
 GPU_STEPS_BETWEEN_CHECKS = 20
 """How often a GPU training checks its loss. Reading the loss makes the CPU wait for the GPU."""
@@ -32,50 +39,163 @@ def adamw(
     return torch.optim.AdamW(groups, lr=learning_rate, betas=betas, fused=True)
 
 
+def loss_terms(loss: Loss) -> dict[str, Tensor]:
+    """Return the total under the name `loss`, followed by any terms."""
+    if isinstance(loss, Tensor):
+        return {"loss": loss}
+    if not isinstance(loss, Mapping) or not loss:
+        raise TypeError(f"A loss must be a tensor or a dict of tensors, not {type(loss).__name__}")
+    if "loss" in loss:
+        return {"loss": loss["loss"], **loss}
+    first, *others = loss.values()
+    return {"loss": sum(others, first), **loss}
+
+
 def train(
-    next_loss: Callable[[], Tensor],
-    optimiser: torch.optim.Optimizer,
+    next_loss: Callable[[], Loss],
+    optimiser: OneOrMoreOptimisers | Optimisers,
     steps: int,
     context: Context,
     checkpoint: Checkpoint | None = None,
+    validation: Validation | None = None,
 ) -> None:
     """Train until `steps` optimiser steps have been taken in total.
 
     `next_loss` draws a batch, runs the network on it under `autocast`, and returns the loss.
     If a `checkpoint` is given, training resumes from its step. The checkpoint is then saved at
-    regular intervals, and when SIGINT or SIGTERM interrupts the training.
+    regular intervals, at the end, and when SIGINT or SIGTERM interrupts the training.
     """
-    scaler = torch.amp.GradScaler(enabled=precision(context.device) == torch.float16)
-    if checkpoint and checkpoint.scaler:
-        scaler.load_state_dict(checkpoint.scaler)
-    steps_taken = checkpoint.step if checkpoint else 0
-    last_saved = time.monotonic()
-    check_every = 1 if context.device == "cpu" else GPU_STEPS_BETWEEN_CHECKS
+    if isinstance(optimiser, Optimisers):
+        optimisers = optimiser
+    else:
+        optimisers = Optimisers(optimiser, context.device)
+        if checkpoint:
+            checkpoint.include("gradient scaler", optimisers.scaler)
 
-    context.progress("training", steps_taken, steps)
-    with tensor_cores(), deferred_signals() as received_signals:
-        for step in range(steps_taken + 1, steps + 1):
-            loss = next_loss()
-            scaler.scale(loss).backward()
-            scaler.step(optimiser)
-            scaler.update()
-            optimiser.zero_grad()
+    def take_step(steps_taken: int) -> Loss:
+        terms = loss_terms(next_loss())
+        optimisers.update(terms["loss"])
+        return terms
 
-            is_check_due = step % check_every == 0 or step == steps
-            if not is_check_due and not received_signals:
-                continue
-            if not loss.isfinite():
-                raise FloatingPointError(
-                    f"Training diverged: the loss is {loss.item()} at step {step}. "
-                    "Try a lower learning rate."
-                )
-            context.progress("training", step, steps)
+    run_steps(take_step, optimisers, steps, context, checkpoint, validation)
 
-            # This is read once, so that a signal cannot arrive between saving and stopping.
-            is_interrupted = bool(received_signals)
-            is_save_due = time.monotonic() - last_saved > SECONDS_BETWEEN_CHECKPOINTS
-            if checkpoint and (is_interrupted or is_save_due):
-                checkpoint.save(step, scaler.state_dict())
-                last_saved = time.monotonic()
-            if is_interrupted:
-                break
+
+def run_steps(
+    take_step: Callable[[int], Loss],
+    optimisers: Optimisers,
+    steps: int,
+    context: Context,
+    checkpoint: Checkpoint | None = None,
+    validation: Validation | None = None,
+) -> None:
+    """Like `train`, but `take_step(steps_taken)` updates the parameters, and returns the loss."""
+    if optimisers.plateau_schedules and not validation:
+        raise ValueError("ReduceLROnPlateau follows the dev error, so set `validate_every`")
+    if checkpoint and validation:
+        checkpoint.include("validation", validation)
+    loop = _Loop(take_step, optimisers, steps, context, checkpoint, validation)
+    try:
+        loop.run()
+    except BaseException:
+        if checkpoint:
+            checkpoint.release_name()
+        raise
+    loop.keep_a_step()
+
+
+class _Loop:
+    """One call of `run_steps`."""
+
+    def __init__(
+        self,
+        take_step: Callable[[int], Loss],
+        optimisers: Optimisers,
+        steps: int,
+        context: Context,
+        checkpoint: Checkpoint | None,
+        validation: Validation | None,
+    ) -> None:
+        self._take_step, self._optimisers, self._steps = take_step, optimisers, steps
+        self._context, self._checkpoint, self._validation = context, checkpoint, validation
+        self._name = checkpoint.name if checkpoint else DEFAULT_NAME
+        self._step = checkpoint.step if checkpoint else 0
+        """The number of steps taken."""
+        self._unlogged: dict[int, Mapping[str, Tensor | float]] = {}
+        """The values of the latest steps. They stay on the device until the next check."""
+
+    def run(self) -> None:
+        context, validation = self._context, self._validation
+        last_saved = time.monotonic()
+        check_every = 1 if context.device == "cpu" else GPU_STEPS_BETWEEN_CHECKS
+        self._show_progress()
+        with tensor_cores(), deferred_signals() as received_signals:
+            while not self._is_finished:
+                self._advance()
+                is_last = self._step == self._steps
+                is_validation_due = validation and (is_last or self._step % validation.every == 0)
+                is_check_due = is_last or is_validation_due or self._step % check_every == 0
+                if not is_check_due and not received_signals:
+                    continue
+                self._log_and_check_loss()
+                if validation and is_validation_due:
+                    self._validate(validation)
+                self._show_progress()
+
+                # This is read once, so that a signal cannot arrive between saving and stopping.
+                is_interrupted = bool(received_signals)
+                is_save_due = time.monotonic() - last_saved > SECONDS_BETWEEN_CHECKPOINTS
+                # The finished state is saved too, for a job that resumes in a later stage.
+                if self._checkpoint and (is_interrupted or is_save_due or self._is_finished):
+                    self._checkpoint.save(self._step)
+                    last_saved = time.monotonic()
+                if is_interrupted:
+                    break
+
+    def keep_a_step(self) -> None:
+        """Leave the network with the weights to keep, and record their step."""
+        stage = "" if self._name == DEFAULT_NAME else f" of {self._name}"
+        if self._validation:
+            kept_step, rule = self._validation.finish(self._step, self._steps)
+            self._context.note(f"Kept step {kept_step}{stage}: {rule}.")
+        else:
+            kept_step, rule = self._step, "the last step"
+        self._context.record_kept_step(kept_step, f"{self._name}: {rule}" if stage else rule)
+
+    @property
+    def _is_finished(self) -> bool:
+        stops_early = self._validation is not None and self._validation.is_out_of_patience
+        return self._step >= self._steps or stops_early
+
+    def _advance(self) -> None:
+        learning_rates = self._optimisers.scheduled_learning_rates()
+        terms = loss_terms(self._take_step(self._step))
+        self._optimisers.end_training_step()
+        self._step += 1
+        values = {name: torch.as_tensor(term).detach().clone() for name, term in terms.items()}
+        self._unlogged[self._step] = {**learning_rates, **values}
+
+    def _log_and_check_loss(self) -> None:
+        for step, values in self._unlogged.items():
+            self._log(step, values)
+        loss = float(self._unlogged[self._step]["loss"])
+        self._unlogged.clear()
+        if not math.isfinite(loss):
+            raise FloatingPointError(
+                f"Training diverged: the loss is {loss} at step {self._step}. "
+                "Try a lower learning rate."
+            )
+
+    def _validate(self, validation: Validation) -> None:
+        errors = validation.run(self._step, self._context.device)
+        self._log(self._step, errors)
+        for schedule in self._optimisers.plateau_schedules:
+            schedule.step(next(iter(errors.values())))
+
+    def _log(self, step: int, values: Mapping[str, Tensor | float]) -> None:
+        """Log values, under the name of the stage if the training has several."""
+        prefix = "" if self._name == DEFAULT_NAME else f"{self._name}/"
+        self._context.log(step, **{prefix + name: value for name, value in values.items()})
+
+    def _show_progress(self) -> None:
+        total = self._step if self._is_finished else self._steps
+        self._context.progress(self._name, self._step, total)

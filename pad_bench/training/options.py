@@ -1,7 +1,7 @@
 """Base classes for a detector's options. A detector can inherit from several of them."""
 
 from collections.abc import Mapping
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 from pydantic import Field, FilePath, field_validator
 
@@ -49,9 +49,32 @@ class TrainingOptions(CropOptions):
     frames_per_class: int = Field(32, ge=1, le=4096)
     """The number of frames of each class in a training batch."""
     learning_rate: float = Field(1e-4, gt=0)
-    """The learning rate of the AdamW optimiser. It stays constant during training."""
+    """The learning rate. With a schedule or a warm-up, this is the highest rate."""
     weight_decay: float = Field(0.05, ge=0)
-    """The weight decay of the AdamW optimiser. Biases and normalisation layers get none."""
+    """The weight decay. AdamW spares biases and normalisation layers. Adam and SGD add it to every
+    gradient, and need far less, such as 1e-4."""
+    optimiser: Literal["adamw", "adam", "sgd"] = "adamw"
+    """The optimiser. AdamW has the betas 0.9 and 0.95, Adam 0.9 and 0.999, and SGD a momentum of
+    0.9."""
+    learning_rate_schedule: Literal["constant", "cosine", "linear"] = "constant"
+    """How the learning rate changes after any warm-up. `cosine` and `linear` lower it towards 0 at
+    the last step."""
+    learning_rate_warmup: float = Field(0, ge=0, lt=1)
+    """The share of the steps in which the learning rate rises linearly from near 0."""
+    max_gradient_norm: float | None = Field(None, gt=0)
+    """The norm that each optimiser's gradients are clipped to. By default they are not clipped."""
+    balance_by: str | None = None
+    """An attribute, such as `domain`, `attack` or `subject`, whose groups get equal shares of each
+    class in a batch."""
+    validate_every: int | None = Field(None, ge=1)
+    """The number of steps between two validations on the dev set. By default there are none, or
+    20 in all if `patience` is set."""
+    keep_step: Literal["best", "last"] = "best"
+    """Which weights a training with validations keeps: those with the lowest dev error, or the
+    last. Without validations, it keeps the last."""
+    patience: int | None = Field(None, ge=1)
+    """The number of validations in a row without a lower dev error, after which the training stops
+    early. By default it takes all its steps."""
     compile: bool = False
     """Whether to compile the network with `torch.compile` for training."""
 

@@ -1,33 +1,42 @@
 """The base class that turns a torch module and a loss into a detector."""
 
-import gc
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
+from types import MappingProxyType
 from typing import Any, ClassVar, Self
 
+import numpy as np
 import torch
 from safetensors.torch import load_model, save_model
 from torch import Generator, Tensor, nn
 from torch.nn import functional as F
+from torch.optim import Optimizer
+from torch.optim.lr_scheduler import LRScheduler
 
-from pad_bench.api import Context, Frames, Options, Pixels, Scores
-from pad_bench.training import augment, loop
-from pad_bench.training.batches import balanced_batches
-from pad_bench.training.checkpoint import Checkpoint
-from pad_bench.training.device import as_images, autocast, pinned
+from pad_bench.api import Context, Frames, Options, Pixels, Scores, UserError
+from pad_bench.training import augment, recipes
+from pad_bench.training.batches import Batch
+from pad_bench.training.device import as_float32, as_images, in_mixed_precision, pinned
+from pad_bench.training.loop import Loss, loss_terms
+from pad_bench.training.optimisers import OneOrMoreOptimisers, Optimisers
 from pad_bench.training.options import TrainingOptions
+from pad_bench.training.sampling import Indices, balanced_indices
+from pad_bench.training.state_file import DamagedState, PackedState
+from pad_bench.training.torch_training import dev_loss, train_detector
+from pad_bench.training.validation import dev_eer
 
 WEIGHTS_FILE = "weights.safetensors"
+PREPARED_FILE = "prepared.safetensors"
 GPU_SCORING_BATCH_SIZE = 128
-ADAM_BETAS = (0.9, 0.95)
 
 
 class TorchDetector:
     """A base class that trains, scores, saves and loads a torch module.
 
-    A subclass must implement `build`. The default `views`, `loss` and `scores` suit a module that
-    returns one logit per image. `options_class` must derive from `TrainingOptions`.
+    A subclass must implement `build`. The other defaults suit a module that returns one logit per
+    image. The methods are in the order in which `fit` needs them, and docs/training.md shows their
+    use. `options_class` must derive from `TrainingOptions`.
     """
 
     options_class: ClassVar[type[Options]] = TrainingOptions
@@ -36,6 +45,8 @@ class TorchDetector:
 
     Set this only if the module returns features. Logits in half precision would give tied scores.
     """
+    prepared: Mapping[str, Any] = MappingProxyType({})
+    """What `prepare_training` returned. It is saved and loaded with the model."""
 
     def __init__(self, options: Any) -> None:
         self.options = options
@@ -44,10 +55,21 @@ class TorchDetector:
     def network(self) -> Any:
         """The module that `fit` has trained or `load` has restored.
 
-        If neither was called, as for a frozen detector, the module is built on first use.
+        If neither was called, as for a frozen detector, the module is built on first use. During a
+        training step, calling it uses mixed precision and returns float32.
         """
         torch.manual_seed(0)
         return self.build(True)
+
+    @property
+    def parameter_count(self) -> int:
+        return sum(parameter.numel() for parameter in self.network.parameters())
+
+    # Before the first step
+
+    def prepare_training(self, train: Frames, context: Context) -> Mapping[str, Any]:
+        """Return what `build` or `scores` must know of the training set, such as its domains."""
+        return {}
 
     def build(self, pretrained: bool) -> nn.Module:
         """Return a module that maps images (n, 3, size, size) in 0..1 to one or several tensors.
@@ -55,6 +77,36 @@ class TorchDetector:
         `pretrained` is False when stored weights are about to replace the module's own.
         """
         raise NotImplementedError(f"{type(self).__name__} needs a method `build`")
+
+    def make_optimisers(self) -> OneOrMoreOptimisers:
+        """Return an optimiser for `self.network`, or several of them by name."""
+        return recipes.optimiser_for(self.network, self.options)
+
+    def make_schedule(self, optimiser: Optimizer) -> LRScheduler | None:
+        """Return the schedule of one optimiser. It advances once for each training step."""
+        return recipes.schedule_for(optimiser, self.options)
+
+    def checkpoint_state(self) -> Mapping[str, object]:
+        """Return, by name, whatever else the steps change, so that checkpoints hold it too."""
+        return {}
+
+    def draw_batches(self, frames: Frames, rng: np.random.Generator) -> Iterator[Indices]:
+        """Yield the indices of each batch's frames. They may depend on `rng`, and nothing else."""
+        options = self.options
+        return balanced_indices(frames, options.frames_per_class, rng, by=options.balance_by)
+
+    # In each step
+
+    def training_step(self, batch: Batch, optimisers: Optimisers) -> Loss:
+        """Update the parameters with one batch, and return the loss or its terms for the log."""
+        terms = loss_terms(self.batch_loss(batch))
+        optimisers.update(terms["loss"])
+        return terms
+
+    def batch_loss(self, batch: Batch) -> Loss:
+        """Return the loss of a batch. Override this if the loss needs the groups or the step."""
+        views, is_attack = self.views(batch.images, batch.is_attack, batch.rng)
+        return self.loss(self.network(views), is_attack)
 
     def views(self, images: Tensor, is_attack: Tensor, rng: Generator) -> tuple[Tensor, Tensor]:
         """Return the augmented images to train on, and a label for each of them.
@@ -64,95 +116,36 @@ class TorchDetector:
         cropped = augment.resized_crop(images, rng, least_area=0.6)
         return augment.colour_jitter(cropped, rng), is_attack
 
-    def loss(self, outputs: Any, is_attack: Tensor) -> Tensor:
+    def loss(self, outputs: Any, is_attack: Tensor) -> Loss:
         """Return a batch's loss, from the module's float32 outputs and labels of 0.0 or 1.0."""
         return F.binary_cross_entropy_with_logits(outputs.reshape(is_attack.shape), is_attack)
+
+    # In validations and scoring
+
+    def dev_errors(self, train: Frames, dev: Frames, context: Context) -> Mapping[str, float]:
+        """Return errors by name. The first one picks the best step, and any others break ties."""
+        if train.is_attack.any():
+            return {"dev_eer": dev_eer(dev, lambda images: self.score(images, context))}
+        return {"dev_loss": dev_loss(self, dev, context)}
 
     def scores(self, outputs: Any) -> Tensor:
         """Return the scores (n,) for the module's outputs. A higher score means attack."""
         return torch.reshape(outputs, (len(outputs),))
 
-    @property
-    def parameter_count(self) -> int:
-        return sum(parameter.numel() for parameter in self.network.parameters())
+    # The members of `Detector`
 
     def fit(self, train: Frames, dev: Frames, context: Context) -> None:
-        """Train for a fixed number of steps and keep the last weights, so `dev` is not needed.
-
-        If the GPU runs out of memory, train again with gradient checkpointing, which recomputes
-        activations in the backward pass instead of storing them.
-        """
-        try:
-            self._train(train, context, recompute=False)
-            return
-        except torch.OutOfMemoryError as error:
-            if not self._timm_backbones():
-                raise self._batch_too_large(context.device) from error
-
-        # This is outside the `except` block, whose traceback keeps the first attempt in memory.
-        del self.network
-        gc.collect()
-        context.note("Activations were recomputed to fit the GPU, which leaves the loss exact.")
-        try:
-            self._train(train, context, recompute=True)
-        except torch.OutOfMemoryError as error:
-            raise self._batch_too_large(context.device) from error
-
-    def _batch_too_large(self, device: str) -> MemoryError:
-        return MemoryError(
-            f"A batch of {self.options.frames_per_class} frames per class does not fit on "
-            f"{device}. The batch is never shrunk automatically, as that changes the result. "
-            "Use a larger GPU, or --set frames_per_class."
-        )
-
-    def _timm_backbones(self) -> list[Any]:
-        """Return the timm models inside the network. Only they offer gradient checkpointing."""
-        if "network" not in vars(self):  # reading the property would build a network
-            return []
-        return [module for module in self.network.modules() if hasattr(module, "pretrained_cfg")]
-
-    def _train(self, train: Frames, context: Context, recompute: bool) -> None:
-        """Build a new network and train it. `recompute` turns on gradient checkpointing."""
-        options = self.options
         torch.manual_seed(context.seed)
-        network = self.build(True).to(context.device).train()
-        self.network = network
-        if recompute:
-            for backbone in self._timm_backbones():
-                backbone.set_grad_checkpointing(True)
-        forward = torch.compile(network) if options.compile else network
-        optimiser = loop.adamw(network, options.learning_rate, options.weight_decay, ADAM_BETAS)
-        rng = torch.Generator().manual_seed(context.seed)
-        checkpoint = Checkpoint(context, network, optimiser, [rng])
-
-        classes = (False, True) if train.is_attack.any() else (False,)
-        per_class = options.frames_per_class
-        batches = balanced_batches(train, per_class, context, classes, skip=checkpoint.step)
-        labels = torch.tensor(classes, device=context.device).float().repeat_interleave(per_class)
-
-        # Recomputing runs each forward pass twice, so batch normalisation would count each batch
-        # twice. Its buffers are therefore copied after the first pass, and restored after the
-        # second.
-        buffer_copies: list[tuple[Tensor, Tensor]] = []
-
-        def next_loss() -> Tensor:
-            views, is_attack = self.views(next(batches), labels, rng)
-            outputs = _float32_outputs(forward, views, autocast(context.device))
-            if recompute:
-                buffer_copies[:] = [(buffer, buffer.clone()) for buffer in network.buffers()]
-            return self.loss(outputs, is_attack)
-
-        def restore_buffers(*_: object) -> None:
-            for buffer, saved in buffer_copies:
-                buffer.copy_(saved)
-
-        optimiser.register_step_pre_hook(restore_buffers)
-        loop.train(next_loss, optimiser, options.steps, context, checkpoint)
+        prepared = self.prepare_training(train, context)
+        if not isinstance(prepared, Mapping):
+            raise TypeError(f"`prepare_training` must return a dict, not {prepared!r}")
+        if prepared:  # packing gives `build` the same types now as after `load`
+            self.prepared = PackedState.of(prepared, "prepared").unpack("cpu")
+        train_detector(self, train, dev, context)
 
     def score(self, images: Pixels, context: Context) -> Scores:
         device = context.device
         self.network.to(device).eval()
-        precision = autocast(device) if self.scores_in_mixed_precision else nullcontext()
         with torch.inference_mode():
             pixels = torch.from_numpy(images)
             # On a GPU, each chunk is copied while the previous one is being computed.
@@ -160,15 +153,26 @@ class TorchDetector:
             scores = []
             for chunk in chunks:
                 batch = as_images(pinned(chunk, device), device)
-                scores.append(self.scores(_float32_outputs(self.network, batch, precision)))
+                if self.scores_in_mixed_precision:
+                    outputs = in_mixed_precision(device, self.network, batch)
+                else:
+                    outputs = as_float32(self.network(batch))
+                scores.append(self.scores(outputs))
             return torch.cat(scores).double().cpu().numpy()
 
     def save(self, folder: Path) -> None:
         save_model(self.network, str(folder / WEIGHTS_FILE))
+        if self.prepared:
+            PackedState.of(self.prepared, "prepared").write(folder / PREPARED_FILE)
 
     @classmethod
     def load(cls, folder: Path, options: Any) -> Self:
         detector = cls(options)
+        if (folder / PREPARED_FILE).exists():
+            try:
+                detector.prepared = PackedState.read(folder / PREPARED_FILE).unpack("cpu")
+            except DamagedState as error:
+                raise UserError(f"The model in {folder} is damaged: {error}.") from error
         detector.network = detector.build(False)
         if any(nn.parameter.is_lazy(parameter) for parameter in detector.network.parameters()):
             # Lazy layers get their shapes from the first forward pass.
@@ -176,12 +180,3 @@ class TorchDetector:
             detector.network.eval()(torch.zeros(1, 3, size, size))
         load_model(detector.network, folder / WEIGHTS_FILE)
         return detector
-
-
-def _float32_outputs(network: Any, images: Tensor, precision: AbstractContextManager[Any]) -> Any:
-    """Run the network under `precision`, and return its tensor, or its tensors, as float32."""
-    with precision:
-        outputs = network(images)
-    if isinstance(outputs, Tensor):
-        return outputs.float()
-    return [output.float() for output in outputs]

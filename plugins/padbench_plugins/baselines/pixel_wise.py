@@ -61,13 +61,14 @@ class PixelWise(TorchDetector):
     def build(self, pretrained: bool) -> nn.Module:
         return Network(self.options, pretrained)
 
-    def loss(self, outputs: list[Tensor], is_attack: Tensor) -> Tensor:
-        """Return the weighted mean of the whole images' loss and the locations' loss."""
+    def loss(self, outputs: list[Tensor], is_attack: Tensor) -> dict[str, Tensor]:
+        """Return the whole images' loss, the locations' loss, and their weighted mean."""
         location_logits, image_logits = outputs
         location_labels = is_attack[:, None].expand_as(location_logits)
         map_loss = F.binary_cross_entropy_with_logits(location_logits, location_labels)
-        image_loss = super().loss(image_logits, is_attack)
-        return image_loss.lerp(map_loss, self.options.map_weight)
+        image_loss = F.binary_cross_entropy_with_logits(image_logits, is_attack)
+        total = image_loss.lerp(map_loss, self.options.map_weight)
+        return {"loss": total, "image": image_loss, "map": map_loss}
 
     def scores(self, outputs: list[Tensor]) -> Tensor:
         """Return the probability of an attack, averaged over each image's locations."""

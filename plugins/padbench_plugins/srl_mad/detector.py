@@ -117,16 +117,12 @@ class SrlMad:
         options, network = self.options, self.network
         batch_size = min(options.batch, training_set.image_count)
 
-        def draw_indices() -> NDArray[np.intp]:
-            return rng.choice(training_set.image_count, batch_size, replace=False)
-
-        def next_loss() -> Tensor:
-            return network.loss(training_set.read(draw_indices()))
+        def next_loss() -> dict[str, Tensor]:
+            indices = rng.choice(training_set.image_count, batch_size, replace=False)
+            return network.loss(training_set.read(indices))
 
         optimiser = torch.optim.Adam(network.parameters(), options.learning_rate, fused=True)
-        checkpoint = Checkpoint(context, network, optimiser)
-        for _ in range(checkpoint.step):  # a checkpoint does not store `rng`, so repeat its draws
-            draw_indices()
+        checkpoint = Checkpoint(context, network, optimiser, [rng])
         loop.train(next_loss, optimiser, options.steps, context, checkpoint)
 
     @torch.no_grad()

@@ -77,8 +77,8 @@ class Network(nn.Module):
         latent: Tensor = self.encoder(self.band_values(descriptor))
         return latent
 
-    def loss(self, features: Tensor) -> Tensor:
-        """Return the reconstruction loss of Eq. 5, minus `constant(features)`.
+    def loss(self, features: Tensor) -> dict[str, Tensor]:
+        """Return the reconstruction loss of Eq. 5, minus `constant(features)`, and its terms.
 
         The loss adds the descriptor's squared error to the mean squared error of the matrix X. The
         reconstructed matrix of Eq. 4 is never built, because for each ring
@@ -87,15 +87,19 @@ class Network(nn.Module):
         """
         if self.projection == "mean":
             reconstructed: Tensor = self.decoder(self.latent(features))
-            return (reconstructed - features).square().sum(1).mean()
+            return {"loss": (reconstructed - features).square().sum(1).mean()}
         template = self.template * self.mask
         descriptor, t_dot_x = self._ring_inner_products(features, self.ring_weights(), template)
         reconstructed = self.decoder(self.latent(descriptor))
         t_dot_t = self._sum_by_ring(template.square().sum(1))
         matrix_error = reconstructed * (reconstructed * t_dot_t - 2 * t_dot_x)
         descriptor_error = (reconstructed - descriptor).square()
-        ring_losses: Tensor = descriptor_error + matrix_error / self.coefficient_count
-        return ring_losses.sum(1).mean()
+        matrix_error = matrix_error / self.coefficient_count
+        return {
+            "loss": (descriptor_error + matrix_error).sum(1).mean(),
+            "descriptor": descriptor_error.detach().sum(1).mean(),
+            "matrix": matrix_error.detach().sum(1).mean(),
+        }
 
     def constant(self, features: Tensor) -> Tensor:
         """Return the |X|^2 term of Eq. 5.

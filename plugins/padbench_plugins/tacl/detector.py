@@ -30,8 +30,8 @@ class Tacl(TorchDetector):
     def views(self, images: Tensor, is_attack: Tensor, rng: Generator) -> tuple[Tensor, Tensor]:
         return two_views(images, rng), is_attack.repeat_interleave(2)
 
-    def loss(self, outputs: Tensor, is_attack: Tensor) -> Tensor:
-        """Return the total loss. It needs no labels, as the batch's first half is bona fide."""
+    def loss(self, outputs: Tensor, is_attack: Tensor) -> dict[str, Tensor]:
+        """Return the loss and its terms. They need no labels, as the first half is bona fide."""
         return self.network.loss(outputs)
 
     def scores(self, outputs: Tensor) -> Tensor:

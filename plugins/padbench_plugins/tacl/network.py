@@ -47,8 +47,8 @@ class Network(nn.Module):
             return F.linear(F.normalize(features), F.normalize(self.head.weight))
         return F.linear(features, self.head.weight, self.head.bias)
 
-    def loss(self, tokens: Tensor) -> Tensor:
-        """Return the total loss of a batch whose first half is bona fide and the rest attacks."""
+    def loss(self, tokens: Tensor) -> dict[str, Tensor]:
+        """Return the total loss and its two terms. The batch's first half must be bona fide."""
         options = self.options
         images_per_class = len(tokens) // 2
         labels = torch.arange(len(tokens), device=tokens.device) // images_per_class
@@ -58,7 +58,8 @@ class Network(nn.Module):
         else:
             head_loss = F.cross_entropy(outputs, labels)
         contrast_loss = self._contrast_loss(tokens)
-        return options.contrast_weight * contrast_loss + options.head_weight * head_loss
+        total = options.contrast_weight * contrast_loss + options.head_weight * head_loss
+        return {"loss": total, "contrast": contrast_loss, "head": head_loss}
 
     def _contrast_loss(self, tokens: Tensor) -> Tensor:
         """Return the loss between all bona fide tokens and one representative of each attack."""
