@@ -3,6 +3,7 @@
 import pickle
 
 import numpy as np
+from pydantic import Field
 
 from pad_bench.api import Crop, DetectorSpec, Options, hookimpl
 from pad_bench.training.array_detector import ArrayDetector
@@ -10,7 +11,7 @@ from pad_bench.training.array_detector import ArrayDetector
 
 @hookimpl
 def padbench_detectors():
-    classes = [Sound, *Sound.__subclasses__(), Scoreless]
+    classes = [Sound, *Sound.__subclasses__(), RepeatsItsDraws, Scoreless]
     return [
         DetectorSpec(c.__name__, "", f"{__name__}:{c.__name__}", deterministic=c is NotAsDeclared)
         for c in classes
@@ -117,3 +118,36 @@ class Pickles(Sound):
     def save(self, folder):
         super().save(folder)
         (folder / "extra.bin").write_bytes(pickle.dumps(self.learned))
+
+
+class InRounds(Small):
+    rounds: int = 10**9
+    num_epochs: int = Field(10**9, ge=3)
+    length_options = ("rounds",)
+
+
+class Resumes(Sound):
+    """It would train for years, were its two lengths not shortened."""
+
+    options_class = InRounds
+
+    def fit(self, train, dev, context):
+        super().fit(train, dev, context)
+        assert self.options.num_epochs <= 30
+        file, rng, start = context.checkpoints / "state.npz", self.generator(context), 0
+        if file.exists():
+            with np.load(file) as state:
+                self.learned["weights"], start = state["weights"], int(state["done"])
+            self.catch_up(rng, start)
+        for done in range(start + 1, self.options.rounds + 1):
+            self.learned["weights"] += 1e-4 * rng.normal(size=3)
+            np.savez(file, done=done, **self.learned)
+            context.progress("training", done, self.options.rounds)
+
+    def catch_up(self, rng, rounds):
+        rng.normal(size=3 * rounds)
+
+
+class RepeatsItsDraws(Resumes):
+    def catch_up(self, rng, rounds):
+        pass

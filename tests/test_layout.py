@@ -60,7 +60,8 @@ def test_contributing_names_each_layer_in_order():
 
 
 def test_the_bundled_plugins_import_only_what_is_public_and_documented():
-    manual = (ROOT / "docs/plugins.md").read_text(encoding="utf-8")
+    pages = [ROOT / "docs/plugins.md", ROOT / "docs/training.md"]
+    manual = "".join(page.read_text(encoding="utf-8") for page in pages)
     prose = re.sub(r"```.*?```", "", manual, flags=re.DOTALL)
     documented = set(re.findall(r"\w+", " ".join(re.findall(r"`([^`]+)`", prose))))
     files = [*ROOT.glob("plugins/**/*.py"), *ROOT.glob("protocols/**/*.py")]

@@ -26,6 +26,8 @@ FAULTS = {
     "Forgets": ["save and load"],
     "KeptOnTheClass": ["save and load"],
     "Pickles": ["save and load"],
+    "Resumes": [],
+    "RepeatsItsDraws": ["resume"],
 }
 RANDOM = {"pretrained": False, "size": 32}
 TINY_CNN = RANDOM | {"backbone": "test_resnet", "frames_per_class": 4}
@@ -64,6 +66,41 @@ def test_a_crash_names_the_authors_line_and_fails_the_command_and_pytest():
         assert_conforms("Reversed", plugins=[FAULTY])
 
 
+COUNTING = """
+from tiny_cnn import *
+
+class TinyCnn(TinyCnn):
+    def __init__(self, options):
+        super().__init__(options)
+        self.counted = {"steps": 0}
+
+    def checkpoint_state(self):
+        return STATE
+
+    def batch_loss(self, batch):
+        self.counted["steps"] += 1
+        return super().batch_loss(batch) / self.counted["steps"]
+
+@hookimpl
+def padbench_detectors():
+    return [DetectorSpec("counting", "", f"{__name__}:TinyCnn")]
+"""
+
+
+def save_example(file):
+    source = re.search(rf"# {file}\n(.*?)```", (DOCS / "plugins.md").read_text(), re.DOTALL)[1]
+    Path(file).write_text(source)
+
+
+@pytest.mark.parametrize(
+    ("state", "failed"), [("{}", ["resume"]), ("{'counted': self.counted}", [])]
+)
+def test_a_torch_detector_must_checkpoint_what_its_steps_change(state, failed):
+    save_example("tiny_cnn.py")
+    Path("counting.py").write_text(COUNTING.replace("STATE", state))
+    assert list(failures(pad_bench.check_plugin("counting.py", options={"size": 32}))) == failed
+
+
 def test_torch_at_registration_is_found(tmp_path, monkeypatch):
     source = "import torch\nfrom toy_plugin import *\n"
     source += "padbench_metrics = hookimpl(lambda: [MetricSpec('m', '', 'toy_plugin:threshold')])\n"
@@ -84,8 +121,7 @@ def test_bundled_detectors_conform(name):
 
 @pytest.mark.parametrize("file", ["tiny_cnn.py", "skin_colour.py"])
 def test_the_examples_in_the_docs_conform(file):
-    source = re.search(rf"# {file}\n(.*?)```", (DOCS / "plugins.md").read_text(), re.DOTALL)[1]
-    Path(file).write_text(source)
+    save_example(file)
     rows = pad_bench.check_plugin(file, options={"size": 32} if "cnn" in file else {})
     assert set(rows["status"]) == {"passed"}
 

@@ -57,7 +57,7 @@ class FaceFrames:
         return len(self.sample)
 
     def groups(self, name: str) -> NDArray[np.intp]:
-        return self._numbered_groups(name).numbers
+        return self._numbered_groups(name).numbers.copy()
 
     def group_names(self, name: str) -> list[str]:
         return list(self._numbered_groups(name).names)

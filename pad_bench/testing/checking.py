@@ -122,6 +122,9 @@ def _check_detector(entry: Registered[DetectorSpec]) -> str:
         for option in values:
             if option not in options_class.model_fields:
                 raise CheckFailed(f"The preset {preset!r} sets {option!r}, which is no option.")
+    for option in options_class.length_options:
+        if option not in options_class.model_fields:
+            raise CheckFailed(f"`length_options` lists {option!r}, which is no option.")
     return "It has the members and presets of a detector."
 
 

@@ -3,6 +3,7 @@
 import sys
 import zipfile
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from tempfile import mkdtemp
@@ -10,18 +11,22 @@ from tempfile import mkdtemp
 import numpy as np
 from numpy.typing import NDArray
 
-from pad_bench.api import Context, Detector, DetectorSpec, Options, Scores
+from pad_bench.api import Context, Detector, DetectorSpec, Options, Progress, Scores
 from pad_bench.cache.features import FeatureFolder
 from pad_bench.inference.scoring import score_in_order
 from pad_bench.metrics.curves import auc
 from pad_bench.splits.fold import species_of
 from pad_bench.testing.faces import CheckFaces, bona_fide_only
 from pad_bench.testing.findings import CheckFailed, CheckUnclear, Finding, run_in_order
+from pad_bench.testing.shortening import length_options, shortened
+from pad_bench.testing.stopping import ProgressReport, can_stop_a_fit, fit_until, places_to_stop
 
 MAX_STEPS = 30
-"""The limit on the option `steps` in the main training."""
+"""The limit on the options that set the main training's length, such as `steps`."""
 MAX_SEED_CHECK_STEPS = 2
 """The limit in the short trainings that compare seeds."""
+MAX_RESUME_CHECK_STEPS = 8
+"""The limit in the training that is stopped and resumed. A GPU reports too seldom for this."""
 MAX_REVERSED_AUC, MIN_CORRECT_AUC = 0.2, 0.7
 """An attack counts as scoring lower up to the first AUC, and as higher from the second."""
 FLOAT32_TOLERANCE, LOW_PRECISION_TOLERANCE = 1e-3, 0.1
@@ -53,14 +58,19 @@ class DetectorChecks:
             "batch": self.check_batch,
             "save and load": self.check_save_and_load,
             "seed": self.check_seed,
+            "resume": self.check_resume,
         }
         return run_in_order(self.spec.name, prerequisites, others)
 
     def check_fit(self) -> str:
-        self.detector = self._fit(0, MAX_STEPS)
+        self.detector = self._fit(self._context(0), MAX_STEPS)
         self.saved = Path(mkdtemp(dir=self.folder))
         self.detector.save(self.saved)
-        return "It is frozen." if self.spec.learning == "frozen" else "It trains and saves."
+        if self.spec.learning == "frozen":
+            return "It is frozen."
+        lengths = length_options(shortened(self.options, MAX_STEPS))
+        settings = ", ".join(f"{name}={length}" for name, length in lengths.items())
+        return f"It trains and saves, with {settings}." if settings else "It trains and saves."
 
     def check_shape(self) -> str:
         self.scores = self._score(self.detector, self.shuffled)
@@ -119,7 +129,7 @@ class DetectorChecks:
         # Another fit exposes state kept on the class, and moving the folder exposes a kept path.
         self._scores_after_short_fit(1)
         moved = self.saved.rename(self.saved.with_name("moved"))
-        loaded = self.detector_class.load(moved, self._options(MAX_STEPS))
+        loaded = self.detector_class.load(moved, shortened(self.options, MAX_STEPS))
         if self._differ(self.scores, self._score(loaded, self.shuffled)):
             raise CheckFailed("The loaded model gives other scores. Save all that `fit` has set.")
         return "The loaded model gives the same scores."
@@ -143,25 +153,68 @@ class DetectorChecks:
             )
         return "One seed repeats, and another differs."
 
-    def _options(self, max_steps: int) -> Options:
-        """Return the options with limited steps, converted to JSON and back as in a job."""
-        values = self.options.model_dump(mode="json")
-        if isinstance(values.get("steps"), int):
-            values["steps"] = min(values["steps"], max_steps)
-        return type(self.options).model_validate(values)
+    def check_resume(self) -> str:
+        """Stop a training a few times, resume it, and compare it with one that was not stopped."""
+        if self.spec.learning == "frozen":
+            return "A frozen detector has no fit to resume."
+        if not can_stop_a_fit():
+            raise CheckUnclear("Only the main thread can stop a fit. Run the checks there.")
+        steps = MAX_RESUME_CHECK_STEPS if self.device == "cpu" else MAX_STEPS
 
-    def _fit(self, seed: int, max_steps: int) -> Detector:
-        detector: Detector = self.detector_class(self._options(max_steps))
+        def scores_after_fit(context: Context) -> Scores:
+            return self._score(self._fit(context, steps), self.shuffled)
+
+        reports: list[ProgressReport] = []
+
+        def record(what: str, done: int, total: int) -> None:
+            reports.append(ProgressReport(what, done, total))
+
+        whole = scores_after_fit(replace(self._context(0), progress=record))
+        places = places_to_stop(reports)
+        if not places:
+            return "It reports no progress midway, where it could be stopped."
+
+        job = self._context(0)
+
+        def restart(progress: Progress) -> Scores:
+            return scores_after_fit(replace(job, progress=progress, checkpoint_names=[]))
+
+        for place in places:
+            fit_until(place, restart)
+        if not any(job.checkpoints.iterdir()):
+            return "It saved no checkpoint when it was stopped, so it would start again."
+        resumed = restart(_ignore)
+        if not np.array_equal(whole, resumed, equal_nan=True):
+            self._judge_resumed(resumed, whole, again=scores_after_fit(self._context(0)))
+        return "Stopped and resumed, it gives the same scores."
+
+    def _judge_resumed(self, resumed: Scores, whole: Scores, again: Scores) -> None:
+        """Raise unless two trainings that were not stopped, `whole` and `again`, differ as much."""
+        if self._differ(whole, again, whole):
+            raise CheckUnclear("It cannot be judged, as one seed gives two models. Fix that first.")
+        # A few steps change a model little, so a training that repeats exactly must resume exactly.
+        repeats_exactly = np.array_equal(whole, again, equal_nan=True)
+        if repeats_exactly or self._differ(whole, resumed, whole):
+            raise CheckFailed(
+                "Stopped and resumed, it became another model. Give all that a step changes, such "
+                "as a generator, a schedule or a counter, to its `Checkpoint`, or return it from "
+                "`checkpoint_state`."
+            )
+
+    def _fit(self, context: Context, max_steps: int) -> Detector:
+        detector: Detector = self.detector_class(shortened(self.options, max_steps))
         train, dev = self.train, self.tested
         if self.spec.learning == "one-class":
             crop = self.options.crop()
             train, dev = bona_fide_only(train, crop), bona_fide_only(dev, crop)
+        dev.numbered_like = train
         if self.spec.learning != "frozen":
-            detector.fit(train, dev, self._context(seed))
+            detector.fit(train, dev, context)
         return detector
 
     def _scores_after_short_fit(self, seed: int) -> Scores:
-        return self._score(self._fit(seed, MAX_SEED_CHECK_STEPS), self.shuffled[:8])
+        detector = self._fit(self._context(seed), MAX_SEED_CHECK_STEPS)
+        return self._score(detector, self.shuffled[:8])
 
     def _score(self, detector: Detector, indices: NDArray[np.intp]) -> Scores:
         return score_in_order(detector, self.tested, indices, self._context(0))

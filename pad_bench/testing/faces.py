@@ -21,6 +21,8 @@ from pad_bench.splits.partition import partition
 from pad_bench.splits.protocol import SplitRule
 
 TRAINING_PEOPLE, TESTED_PEOPLE = 16, 8
+DOMAINS = 3
+"""The drawn people are divided into this many domains, which differ in name only."""
 OWN_SAMPLES_PER_CLASS = 16
 
 
@@ -47,7 +49,12 @@ def drawn_faces(crop: Crop) -> CheckFaces:
             "crude": flat_and_tinted,
         }
         for species, image in versions.items():
-            samples.append(Sample(f"{person}-{species}", Path(), species))
+            attributes = {"domain": f"domain-{person % DOMAINS}"}
+            if species:
+                attributes["category"] = "2d"
+            samples.append(
+                Sample(f"{person}-{species}", Path(), species, (str(person),), None, attributes)
+            )
             images.append(image)
     pixels = np.clip(images, 0, 255).round().astype(np.uint8)
     split = len(versions) * TRAINING_PEOPLE

@@ -8,6 +8,7 @@ from torch import nn
 from torch.optim import Optimizer
 from torch.optim.lr_scheduler import LambdaLR, LRScheduler
 
+from pad_bench.api import unknown_name_error
 from pad_bench.training.loop import adamw
 from pad_bench.training.options import TrainingOptions
 
@@ -22,7 +23,10 @@ def optimiser_for(module: nn.Module, options: TrainingOptions) -> Optimizer:
         return torch.optim.SGD(module.parameters(), rate, SGD_MOMENTUM, weight_decay=decay)
     if options.optimiser == "adam":
         return torch.optim.Adam(module.parameters(), rate, weight_decay=decay, fused=True)
-    return adamw(module, rate, decay, ADAMW_BETAS)
+    if options.optimiser == "adamw":
+        return adamw(module, rate, decay, ADAMW_BETAS)
+    # A subclass that declares the option again may let other values through.
+    raise unknown_name_error("optimiser", options.optimiser, ["adamw", "adam", "sgd"])
 
 
 def schedule_for(optimiser: Optimizer, options: TrainingOptions) -> LRScheduler | None:
@@ -41,4 +45,7 @@ def _learning_rate_factor(options: TrainingOptions, steps_taken: int) -> float:
         return (1 + math.cos(math.pi * progress)) / 2
     if options.learning_rate_schedule == "linear":
         return 1 - progress
-    return 1
+    if options.learning_rate_schedule == "constant":
+        return 1
+    schedules = ["constant", "cosine", "linear"]
+    raise unknown_name_error("schedule", options.learning_rate_schedule, schedules)

@@ -1,0 +1,72 @@
+"""Small frames with groups, and ways to train on them with and without a stop."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from helpers import context
+from pad_bench.api import Sample
+from pad_bench.preprocessing.face_frames import FaceCrop, FaceFrames
+from pad_bench.testing.stopping import ProgressReport, fit_until
+
+
+def frames_of(samples, frame_counts=None, seed=0):
+    """Noise that is brighter for an attack. A sample with a count of 0 shows no face."""
+    rng, crops = np.random.default_rng(seed), []
+    for sample, count in zip(samples, frame_counts or [1] * len(samples), strict=True):
+        level = rng.normal(100 + 20 * sample.is_attack, 15)
+        pixels = rng.normal(level, 30, (count, 32, 32, 3)).clip(0, 255).astype(np.uint8)
+        crops.append([FaceCrop.in_memory(*frame) for frame in enumerate(pixels)])
+    return FaceFrames(samples, crops, 32)
+
+
+def sample(species=None, *subjects, **attributes):
+    return Sample("", Path(), species, subjects, attributes=attributes)
+
+
+def faces(seed=0, attacks=True):
+    """24 samples of two frames each, from three domains."""
+    samples = [
+        sample("print" if attacks and index % 2 else None, str(index // 2), domain="abc"[index % 3])
+        for index in range(24)
+    ]
+    return frames_of(samples, [2] * 24, seed)
+
+
+class Job:
+    """Calls a `fit` as a job does, and keeps what it reports."""
+
+    def __init__(self, seed=0):
+        self.said, self.curves, self.reports, self.kept = [], {}, [], None
+        self._context = context(seed=seed, said=self.said)
+
+    def context(self, progress=None):
+        def log(step, **values):
+            for name, value in values.items():
+                self.curves.setdefault(name, {})[step] = float(value)
+
+        def report(*arguments):
+            self.reports.append(ProgressReport(*arguments))
+            if progress:
+                progress(*arguments)
+
+        def keep(*step_and_rule):
+            self.kept = step_and_rule
+
+        changes = {"progress": report, "log": log, "record_kept_step": keep}
+        return replace(self._context, **changes, checkpoint_names=[])
+
+    def fit(self, detector, attacks=True, progress=None):
+        detector.fit(faces(0, attacks), faces(1, attacks), self.context(progress))
+        return detector
+
+    def stop_at(self, what, done, total, fit):
+        """Run `fit(context)` until it reports this progress, and forget the reports."""
+        fit_until(ProgressReport(what, done, total), lambda show: fit(self.context(show)))
+        assert self.reports[-1].done == done
+        self.reports.clear()
+
+
+def scores_of(detector):
+    return detector.score(faces(2).read(np.arange(48)), context()).tolist()
