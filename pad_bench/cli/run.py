@@ -12,6 +12,7 @@ from pad_bench.cli.options import (
     manifest_options,
     out_option,
     pairs_option,
+    parse_pairs,
     plugin_option,
     set_option,
     single_option,
@@ -24,6 +25,15 @@ def _seeds(_: click.Context, __: click.Parameter, text: str | None) -> list[int]
         return None if text is None else [int(seed) for seed in text.replace(",", " ").split()]
     except ValueError:
         raise UserError(f"--seeds {text} is not a list of numbers, such as 0,1,2.") from None
+
+
+def _grid(
+    context: click.Context, option: click.Parameter, pairs: tuple[str, ...]
+) -> dict[str, str]:
+    grid = parse_pairs(context, option, pairs)
+    if len(grid) < len(pairs):
+        raise UserError("--tune has an option twice. List all its values once, as in KEY=V1,V2.")
+    return grid
 
 
 @click.command(short_help="Train and score a detector, or a whole suite.")
@@ -41,6 +51,14 @@ def _seeds(_: click.Context, __: click.Parameter, text: str | None) -> list[int]
     "--preset", metavar="quick|paper", help="[default: paper for your data on a GPU, else quick]"
 )
 @set_option
+@click.option(
+    "--tune",
+    multiple=True,
+    callback=_grid,
+    metavar="KEY=V1,V2",
+    help="Try these values of an option, and choose one for each fold on its dev set. Repeat it "
+    "to try each combination.",
+)
 @click.option(
     "--seeds", callback=_seeds, metavar="0,1,2", help="Train once per seed.  [default: 0]"
 )

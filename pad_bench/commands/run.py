@@ -46,6 +46,7 @@ def run(
     name: str | None = None,
     preset: str | None = None,
     options: DetectorOptions = None,
+    tune: DetectorOptions = None,
     seeds: int | Sequence[int] | None = None,
     folds: Names = (),
     equalise: bool = False,
@@ -64,6 +65,7 @@ def run(
 
     `seeds` is one seed or a list of seeds, and not their number. `slurm` may have the keys
     `partition`, `time`, `gpus` and `sbatch`. `threshold` is a frozen model's own threshold.
+    `tune` has a list of values for each option, of which each job chooses one on its dev set.
     """
     own_shard = Shard.parse(shard) if shard else None
     own_threshold = None if threshold is None else parse_own_threshold(threshold)
@@ -92,10 +94,9 @@ def run(
     # The caller's settings take precedence over those of a suite.
     requests = [
         replace(
-            request,
+            request.with_options(options or {}, tune or {}),
             name=request.name if name is None else name,
             preset=preset or request.preset,
-            options={**request.options, **(options or {})},
             seeds=request.seeds if seeds is None else as_list(seeds),
             folds=as_list(folds),
             equalise=equalise or request.equalise,

@@ -14,11 +14,11 @@ from pad_bench.api import Context, Detector, Options
 from pad_bench.cache.features import FeatureFolder
 from pad_bench.console import ShowProgress
 from pad_bench.execution.job_logs import TensorBoardEvents, log_folder
-from pad_bench.execution.job_spec import JobSpec
+from pad_bench.execution.job_spec import JobSpec, SettingSpec
 from pad_bench.execution.training_log import TrainingLog
 from pad_bench.preprocessing.pipeline import InputPipeline
 from pad_bench.privacy import without_private_folders
-from pad_bench.results.models import provenance_file
+from pad_bench.results.models import delete_model, provenance_file
 from pad_bench.results.record import KeptStep
 from pad_bench.splits.fold import visible_to_fit
 from pad_bench.storage import atomically, write_text, writing_to_cache
@@ -44,13 +44,20 @@ class Fitting:
     """The training of one model."""
 
     def __init__(
-        self, spec: JobSpec, folder: Path, device: str, progress: ShowProgress, name: str = ""
+        self,
+        spec: JobSpec,
+        setting: SettingSpec,
+        folder: Path,
+        device: str,
+        progress: ShowProgress,
+        name: str = "",
     ) -> None:
         """`folder` is this training's own part of the job's workspace.
 
         `name` is a folder name that tells it from the job's other trainings in TensorBoard.
         """
         self._spec, self._device, self._progress = spec, device, progress
+        self._setting, self._folder = setting, folder
         self._state_file, self._checkpoints = folder / "fit.json", folder / "checkpoints"
         self.log = TrainingLog(folder / "curves.jsonl")
         self._events = TensorBoardEvents(log_folder(spec.job.folder) / name)
@@ -84,8 +91,8 @@ class Fitting:
 
         self.state = FitState(seconds=self.state.seconds)
         self._time_counted_until = time.perf_counter()
-        detector, features = detector_class(options), FeatureFolder(self._spec.features_folder)
-        fold, learning = self._spec.job.fold, self._spec.job.recipe.learning
+        detector, features = detector_class(options), FeatureFolder(self._setting.features_folder)
+        fold, learning = self._spec.job.fold, self._spec.job.recipe.learning_of_fit
         if learning != "frozen":
             train = pipeline.cached_frames(visible_to_fit(fold.train, learning))
             dev = pipeline.cached_frames(visible_to_fit(fold.dev, learning))
@@ -103,6 +110,12 @@ class Fitting:
         self.state.model = self._save(detector)
         self._write_state()
         return detector
+
+    def discard(self) -> None:
+        """Delete the saved model, if there is one, and the checkpoints."""
+        if self.state.model:
+            delete_model(self._spec.models_folder / self.state.model)
+        shutil.rmtree(self._folder, ignore_errors=True)
 
     def _on_progress(self, what: str, done: int, total: int) -> None:
         """Show the progress, and now and then store the time spent, which a resumed job adds to."""
@@ -140,7 +153,7 @@ class Fitting:
             folder.mkdir()
             detector.save(folder)
             _apply_umask(folder)
-        write_text(provenance_file(model_folder), self._spec.provenance.model_dump_json())
+        write_text(provenance_file(model_folder), self._setting.provenance.model_dump_json())
         return name
 
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from pydantic import BaseModel, TypeAdapter
 
@@ -9,6 +10,21 @@ from pad_bench.planning.job import Job
 from pad_bench.preprocessing.settings import Preprocessing
 from pad_bench.registry.code import CodeRef
 from pad_bench.results.models import ModelProvenance
+
+
+@dataclass(frozen=True)
+class SettingSpec:
+    """What a worker needs to train the detector with one set of options."""
+
+    provenance: ModelProvenance
+    """The detector's options, and the paths of the data and the plugins."""
+    options_digest: str
+    """The digest as planned, which shows if an option's file has changed since."""
+    tuned_options: dict[str, Any]
+    """The value of each tuned option, for the record."""
+    preprocessings: list[Preprocessing]
+    """The job trains and tests one model for each of these. The last model is the ranked one."""
+    features_folder: Path
 
 
 @dataclass(frozen=True)
@@ -20,15 +36,11 @@ class JobSpec:
     """What progress lines and errors call the job."""
     code: CodeRef
     code_digest: str
-    options_digest: str
-    """The digests as planned, which show if the code or an option's file has changed since."""
-    provenance: ModelProvenance
-    """The detector's options, and the paths of the data and the plugins."""
+    """The digest as planned, which shows if the code has changed since."""
+    settings: list[SettingSpec]
+    """The settings to choose from. An untuned job has one."""
     digests: dict[str, str]
     """The digest of each sample's bytes, by id."""
-    preprocessings: list[Preprocessing]
-    """The job trains and tests one model for each of these. The last model is the ranked one."""
-    features_folder: Path
     models_folder: Path
 
 

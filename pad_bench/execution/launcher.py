@@ -80,7 +80,7 @@ def _launch(specs: list[JobSpec], launcher: Launcher) -> dict[Path, JobFailure]:
 def _say_where_logs_are(specs: list[JobSpec]) -> None:
     folder = os.path.commonpath({log_folder(spec.job.folder).parent for spec in specs})
     note(f"The logs of finished jobs are kept in {folder}")
-    if has_tensorboard() and any(spec.job.recipe.learning != "frozen" for spec in specs):
+    if has_tensorboard() and any(spec.job.recipe.learning_of_fit != "frozen" for spec in specs):
         note("To follow the training, give that folder to `tensorboard --logdir`.")
 
 

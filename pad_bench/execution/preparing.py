@@ -1,13 +1,15 @@
 """Gets a plan's jobs ready for a worker: it crops the faces, and builds each job's `JobSpec`."""
 
+from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
 
-from pad_bench.api import Sample
+from pad_bench.api import Crop, Options, Sample
 from pad_bench.console import abbreviate, note
-from pad_bench.execution.job_spec import JobSpec
+from pad_bench.execution.job_spec import JobSpec, SettingSpec
 from pad_bench.planning.job import Job
 from pad_bench.planning.plan import RunPlan
+from pad_bench.planning.tuning import check_dev_can_choose
 from pad_bench.preprocessing.crop_cache import CropCache
 from pad_bench.preprocessing.equalising import Equalising
 from pad_bench.preprocessing.face_sizes import common_face_size, measuring_crop, native_crop_size
@@ -26,24 +28,35 @@ MAX_MEASURED_PER_CLASS = 200
 def prepare_jobs(plan: RunPlan, jobs: list[Job], *, title_names_run: bool) -> list[JobSpec]:
     """Fill the crop cache for some of a plan's jobs, and return their specs."""
     benchmark = plan.benchmark
-    first_pass = Preprocessing(measuring_crop(plan.options.crop()), benchmark.protocol.frames)
-    crops = CropCache(first_pass, benchmark.digests)
-    unreadable, with_face = _find_faces(plan, jobs, crops)
+    crops = list(dict.fromkeys(setting.options.crop() for setting in plan.settings))
+    unreadable, with_face = _find_faces(plan, jobs, _first_pass(plan, crops[0]))
     jobs = [benchmark.without_unreadable(job, unreadable) for job in jobs]
-
-    preprocessings = {}
     for fold in _folds(jobs):
         check_classes(fold, benchmark.protocol, plan.detector.spec.learning, with_face)
-        preprocessings[fold.name] = _choose_preprocessings(plan, fold, crops)
-    for fold in _folds(jobs):
-        for preprocessing in preprocessings[fold.name]:
-            if preprocessing != first_pass:
-                CropCache(preprocessing, benchmark.digests).prepare(_samples_used(plan, fold))
+        if jobs[0].recipe.tuned:
+            check_dev_can_choose(fold, with_face)
+
+    preprocessings: dict[str, dict[Crop, list[Preprocessing]]] = defaultdict(dict)
+    for crop in crops:
+        first_pass = _first_pass(plan, crop)
+        if crop != crops[0]:
+            first_pass.prepare(samples_to_crop(plan, jobs))
+        for fold in _folds(jobs):
+            preprocessings[fold.name][crop] = _choose_preprocessings(plan, fold, crop, first_pass)
+            for preprocessing in preprocessings[fold.name][crop]:
+                if preprocessing != first_pass.preprocessing:
+                    CropCache(preprocessing, benchmark.digests).prepare(_samples_used(plan, fold))
     return [_spec(plan, job, preprocessings[job.fold.name], title_names_run) for job in jobs]
 
 
 def samples_to_crop(plan: RunPlan, jobs: list[Job]) -> list[Sample]:
     return unique_samples(*(_samples_used(plan, fold) for fold in _folds(jobs)))
+
+
+def _first_pass(plan: RunPlan, crop: Crop) -> CropCache:
+    """Return the cache of the pass that finds and measures the faces for a crop."""
+    preprocessing = Preprocessing(measuring_crop(crop), plan.benchmark.protocol.frames)
+    return CropCache(preprocessing, plan.benchmark.digests)
 
 
 def _find_faces(plan: RunPlan, jobs: list[Job], crops: CropCache) -> tuple[set[str], set[str]]:
@@ -70,9 +83,11 @@ def _folds(jobs: list[Job]) -> list[Fold]:
     return list({job.fold.name: job.fold for job in jobs}.values())
 
 
-def _choose_preprocessings(plan: RunPlan, fold: Fold, crops: CropCache) -> list[Preprocessing]:
+def _choose_preprocessings(
+    plan: RunPlan, fold: Fold, crop: Crop, crops: CropCache
+) -> list[Preprocessing]:
     """Return the preprocessing as distributed, then the equalised one if the protocol has it."""
-    protocol, crop = plan.benchmark.protocol, plan.options.crop()
+    protocol = plan.benchmark.protocol
     native = crop  # the crop, limited to the size that the fold's small faces fill
     if crop.enlarge != "always":
         train = visible_to_fit(fold.train, plan.detector.spec.learning)
@@ -95,26 +110,33 @@ def _choose_preprocessings(plan: RunPlan, fold: Fold, crops: CropCache) -> list[
 
 
 def _spec(
-    plan: RunPlan, job: Job, preprocessings: list[Preprocessing], title_names_run: bool
+    plan: RunPlan, job: Job, preprocessings: dict[Crop, list[Preprocessing]], title_names_run: bool
 ) -> JobSpec:
     title = f"{job.recipe.fold}, seed {job.recipe.seed}"
+    settings = [
+        SettingSpec(
+            provenance=_provenance(plan, setting.options),
+            options_digest=setting.options_digest,
+            tuned_options={name: setting.recorded_options[name] for name in job.recipe.tuned},
+            preprocessings=preprocessings[setting.options.crop()],
+            features_folder=cache_folder().absolute() / "features" / setting.features_key[:16],
+        )
+        for setting in plan.settings
+    ]
     return JobSpec(
         job=replace(job, folder=job.folder.absolute()),
         title=f"{job.recipe.label}, {title}" if title_names_run else title,
         code=plan.detector.code,
         code_digest=plan.code_digest,
-        options_digest=plan.options_digest,
-        provenance=_provenance(plan),
+        settings=settings,
         digests=plan.benchmark.digests,
-        preprocessings=preprocessings,
-        features_folder=cache_folder().absolute() / "features" / plan.features_key[:16],
         models_folder=models_folder().absolute(),
     )
 
 
-def _provenance(plan: RunPlan) -> ModelProvenance:
-    options = plan.options.model_dump(mode="json")
-    for name, value in plan.options:
+def _provenance(plan: RunPlan, setting: Options) -> ModelProvenance:
+    options = setting.model_dump(mode="json")
+    for name, value in setting:
         if isinstance(value, Path):
             options[name] = str(value.absolute())
     arguments = [source.as_argument() for source in plan.benchmark.sources]

@@ -11,6 +11,10 @@ from pad_bench.api import Context, Detector, Frames, Pixels, Scores
 CPU_BATCH, GPU_BATCH = 64, 256
 
 
+class NonFiniteScores(ValueError):
+    """A detector's scores are infinite, or all NaN, as they are after a training has diverged."""
+
+
 def score_frames(
     detector: Detector, frames: Frames, context: Context, progress_title: str | None = None
 ) -> Scores:
@@ -39,7 +43,7 @@ def score_in_order(
         if batch.shape != (len(images),):
             raise ValueError(f"`score` returned the shape {batch.shape} for {len(images)} images")
         if np.isinf(batch).any():
-            raise ValueError("`score` returned an infinite value; use NaN for no response")
+            raise NonFiniteScores("`score` returned an infinite value; use NaN for no response")
         scores.append(batch)
     return np.concatenate(scores)
 

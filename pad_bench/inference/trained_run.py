@@ -123,7 +123,7 @@ class TrainedRun:
                 note=lambda _: None,
                 warn=note,
             )
-            options = self._options(Path(scratch))
+            options = self._options(job, Path(scratch))
             protocol, crop = job.recipe.protocol, options.crop()
             crop = replace(crop, size=test_set.crop_size or crop.size)
             equalising = None
@@ -181,14 +181,14 @@ class TrainedRun:
             for source, declared in zip(sources, self._provenance.declared, strict=True)
         ]
 
-    def _options(self, scratch: Path) -> Options:
-        """Rebuild the options of the training.
+    def _options(self, job: StoredJob, scratch: Path) -> Options:
+        """Rebuild the options of a job's training. In a tuned run, they differ between jobs.
 
         A file that only the training needed, such as pretrained weights, may be gone. An empty
         file in `scratch` then stands in for it, so that the options are still valid.
         """
         options_class = self._detector_class.options_class
-        values = dict(self._provenance.options or self.recipe.options)
+        values = dict(read_provenance(find_model(job.record.model)).options or job.record.options)
         try:
             options_class.model_validate(values)
         except ValidationError as error:
@@ -197,4 +197,18 @@ class TrainedRun:
                     name = str(problem["loc"][0])
                     values[name] = scratch / Path(values[name]).name
                     values[name].touch()
-        return make_options(options_class, "paper", values | self._moved_files)
+        return make_options(options_class, "paper", values | self._moved_files_of(job))
+
+    def _moved_files_of(self, job: StoredJob) -> dict[str, object]:
+        """Return the moved files that a job's model uses. A tuned file goes by its name."""
+        moved = {}
+        for name, path in self._moved_files.items():
+            candidates, file_name = self.recipe.tuned.get(name), Path(str(path)).name
+            if candidates and candidates.count(file_name) != 1:
+                raise UserError(
+                    f"This run chose {name} among {', '.join(map(str, candidates))}, and the name "
+                    f"{file_name} does not pick out one of those. Put the file back where it was."
+                )
+            if not candidates or job.record.options[name] == file_name:
+                moved[name] = path
+        return moved

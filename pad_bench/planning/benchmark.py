@@ -14,6 +14,7 @@ from pad_bench.keys.data import data_digest
 from pad_bench.media.digests import content_digests
 from pad_bench.planning.job import Job
 from pad_bench.planning.protocols import is_toml_file
+from pad_bench.planning.tuning import RELABELLING_CAVEATS, check_dev_can_choose
 from pad_bench.preprocessing import crop_cache
 from pad_bench.preprocessing.unreadable import note_unreadable, unreadable_samples
 from pad_bench.registry import Registry
@@ -45,8 +46,10 @@ class Scorer:
     settings_digest: str
     """A digest of all else that can change the scores, such as the options and the device type."""
     learning: Learning = "frozen"
+    """The kind of learning that the detector declares."""
     options: dict[str, Any] = field(default_factory=dict)
     changed_options: list[str] = field(default_factory=list)
+    tuned: dict[str, list[Any]] = field(default_factory=dict)
     plugin_file: Path | None = None
     name: str | None = None
     threshold: float | None = None
@@ -119,10 +122,13 @@ class Benchmark:
             )
         run_key, selected = self._run_key(scorer), self._select_folds(folds)
         files = {"plugin": scorer.plugin_file, "protocol": self._protocol_file}
+        relabelling = RELABELLING_CAVEATS.get(scorer.learning) if scorer.tuned else None
         jobs = []
         for fold in selected:
             known_leaks = check_leaks(fold, self.protocol, self.dataset, self.digests)
             check_classes(fold, self.protocol, scorer.learning)
+            if scorer.tuned:
+                check_dev_can_choose(fold)
             for seed in dict.fromkeys(seeds):
                 recipe = Recipe(
                     key=job_key(run_key, fold.name, seed),
@@ -130,11 +136,13 @@ class Benchmark:
                     name=scorer.name,
                     detector=scorer.detector,
                     role=scorer.role,
-                    learning=scorer.learning,
+                    learning="supervised" if relabelling else scorer.learning,
+                    fit_learning=scorer.learning if relabelling else None,
                     source_digest=scorer.source_digest,
                     preset=scorer.preset,
                     changed_options=scorer.changed_options,
                     options=scorer.options,
+                    tuned=scorer.tuned,
                     threshold=scorer.threshold,
                     files={kind: file.name for kind, file in files.items() if file},
                     protocol=self.protocol,
@@ -146,7 +154,7 @@ class Benchmark:
                     simulated=self.dataset.simulated,
                     incomplete=self.dataset.incomplete,
                     known_leaks=known_leaks,
-                    caveats=self.caveats,
+                    caveats=[*self.caveats, relabelling] if relabelling else self.caveats,
                     fold=fold.name,
                     all_folds=[fold.name for fold in self.folds],
                     untested=list(fold.untested),

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from pad_bench.api import DetectorSpec, Options, UserError
 from pad_bench.console import note
@@ -14,6 +15,7 @@ from pad_bench.planning.job import Job
 from pad_bench.planning.naming import check_name, check_names_are_free
 from pad_bench.planning.protocols import find_protocol
 from pad_bench.planning.request import RunRequest
+from pad_bench.planning.tuning import TuningGrid, grid_settings, read_grid
 from pad_bench.privacy import files_by_name
 from pad_bench.registry import Registry
 from pad_bench.registry.catalogue import Registered
@@ -24,18 +26,33 @@ from pad_bench.storage import digest
 
 
 @dataclass(frozen=True)
+class Setting:
+    """One set of a detector's options. A tuned run has several, and any other run has one."""
+
+    options: Options
+    options_digest: str
+    file_digests: list[tuple[str, str]]
+    """The digests of the files that the options name."""
+    features_key: str
+    """Names the folder of the feature cache that this setting uses."""
+    recorded_options: dict[str, Any]
+    """The options as a record has them: as JSON data, and without any folder."""
+
+
+@dataclass(frozen=True)
 class RunPlan:
     """The jobs of one run, and what they share."""
 
     detector: Registered[DetectorSpec]
     code_digest: str
-    options: Options
-    options_digest: str
-    features_key: str
-    """Names the folder of the feature cache that the jobs use."""
+    settings: list[Setting]
     plugin_files: list[Path]
     benchmark: Benchmark
     jobs: list[Job]
+
+    @property
+    def options(self) -> Options:
+        return self.settings[0].options
 
 
 def make_plans(
@@ -53,7 +70,13 @@ def make_plans(
         )
         if own_threshold:
             _require_frozen(registry.detectors[request.detector].spec)
-        make_options(options_class, request.preset or "quick", request.options)
+        grid = read_grid(request.tune, request.options)
+        if grid and protocol.threshold == "own":
+            raise UserError(
+                "--tune chooses on a dev set, and a run at a model's own threshold has none. Drop "
+                "--threshold and use a protocol with a dev set, or fix each option with --set."
+            )
+        grid_settings(options_class, request.preset or "quick", request.options, grid)
         check_name(request, registry)
 
         benchmark_key = request.protocol, request.equalise, own_threshold, *request.data
@@ -61,7 +84,7 @@ def make_plans(
             benchmarks[benchmark_key] = Benchmark(
                 registry, protocol, request.data, request.protocol
             )
-        plan = _plan(registry, request, benchmarks[benchmark_key], on_cpu, out)
+        plan = _plan(registry, request, grid, benchmarks[benchmark_key], on_cpu, out)
 
         merged = plans.setdefault(plan.jobs[0].recipe.run_key, plan)
         if merged.jobs[0].recipe.name != request.name:
@@ -84,30 +107,37 @@ def _require_frozen(detector: DetectorSpec) -> None:
 
 
 def _plan(
-    registry: Registry, request: RunRequest, benchmark: Benchmark, on_cpu: bool, out: Path
+    registry: Registry,
+    request: RunRequest,
+    grid: TuningGrid,
+    benchmark: Benchmark,
+    on_cpu: bool,
+    out: Path,
 ) -> RunPlan:
     detector = registry.detectors[request.detector]
     options_class = load_detector(detector).options_class
     preset = request.preset or _default_preset(benchmark, on_cpu)
-    chosen = make_options(options_class, preset, request.options)
     unchanged = preset_values(options_class, preset)
-    as_json = chosen.model_dump(mode="json", warnings=False)
-    # A worker gets the options as JSON, so the key must be that of the options after that trip.
-    options = make_options(options_class, preset, as_json)
-    values_digest, file_digests = options_digest(options), option_file_digests(options)
     code_digests = _digests_of_cache_sharers(registry, detector)
+    requested = grid_settings(options_class, preset, request.options, grid)
+    settings = [_setting(options, preset, code_digests) for options in requested]
+    digests = [digest([each.options_digest, each.file_digests, on_cpu]) for each in settings]
+    recorded = settings[0].recorded_options
 
     scorer = Scorer(
         detector=detector.name,
         role="detector",
         preset=preset,
         source_digest=code_digests[detector.name],
-        settings_digest=digest([values_digest, file_digests, on_cpu]),
+        settings_digest=digest(digests) if grid else digests[0],
         learning=detector.spec.learning,
-        options={name: files_by_name(value) for name, value in as_json.items()},
+        options={name: value for name, value in recorded.items() if name not in grid},
         changed_options=[
-            name for name, value in chosen if name not in unchanged or value != unchanged[name]
+            name
+            for name, value in requested[0]
+            if name not in grid and (name not in unchanged or value != unchanged[name])
         ],
+        tuned=_recorded_grid(grid, settings),
         plugin_file=detector.plugin.file,
         name=request.name,
         threshold=request.threshold,
@@ -115,13 +145,35 @@ def _plan(
     return RunPlan(
         detector=detector,
         code_digest=scorer.source_digest,
-        options=options,
-        options_digest=values_digest,
-        features_key=digest([code_digests, file_digests]),
+        settings=settings,
         plugin_files=registry.files,
         benchmark=benchmark,
         jobs=_jobs_for_current_code(benchmark, scorer, detector.code, request, out),
     )
+
+
+def _setting(requested: Options, preset: str, code_digests: dict[str, str]) -> Setting:
+    as_json = requested.model_dump(mode="json", warnings=False)
+    # A worker gets the options as JSON, so the key must be that of the options after that trip.
+    options = make_options(type(requested), preset, as_json)
+    file_digests = option_file_digests(options)
+    return Setting(
+        options=options,
+        options_digest=options_digest(options),
+        file_digests=file_digests,
+        features_key=digest([code_digests, file_digests]),
+        recorded_options={name: files_by_name(value) for name, value in as_json.items()},
+    )
+
+
+def _recorded_grid(grid: TuningGrid, settings: Sequence[Setting]) -> dict[str, list[Any]]:
+    """Return the grid with its values as the settings have them, and not as they were typed."""
+    recorded = {}
+    step = len(settings)
+    for name, values in grid.items():
+        step //= len(values)  # the settings go through the last option's values fastest
+        recorded[name] = [settings[i * step].recorded_options[name] for i in range(len(values))]
+    return recorded
 
 
 def _jobs_for_current_code(

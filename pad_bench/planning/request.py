@@ -1,10 +1,12 @@
 """A run request, from which planning starts."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Self
 
 from pad_bench.datasets.sources import DataSource
+from pad_bench.registry.detectors import option_name
 
 
 @dataclass(frozen=True)
@@ -16,8 +18,22 @@ class RunRequest:
     data: Sequence[DataSource] = ()
     preset: str | None = None
     options: Mapping[str, object] = field(default_factory=dict)
+    tune: Mapping[str, object] = field(default_factory=dict)
     seeds: Sequence[int] = (0,)
     folds: Sequence[str] = ()
     equalise: bool = False
     name: str | None = None
     threshold: float | None = None
+
+    def with_options(self, options: Mapping[str, object], tune: Mapping[str, object]) -> Self:
+        """Return the request with these options set or tuned, whatever a suite says of them."""
+        overridden = {option_name(name) for name in [*options, *tune]}
+
+        def remaining(values: Mapping[str, object]) -> dict[str, object]:
+            return {name: values[name] for name in values if option_name(name) not in overridden}
+
+        return replace(
+            self,
+            options={**remaining(self.options), **options},
+            tune={**remaining(self.tune), **tune},
+        )

@@ -18,8 +18,9 @@ from pad_bench.datasets.sources import (
 )
 from pad_bench.planning.protocols import find_protocol, is_toml_file
 from pad_bench.planning.request import RunRequest
+from pad_bench.planning.tuning import TuningGrid, grid_settings, read_grid
 from pad_bench.registry import Registry
-from pad_bench.registry.detectors import load_detector, make_options, path_options
+from pad_bench.registry.detectors import load_detector, path_options
 from pad_bench.toml_files import read_toml
 
 MAX_RUNS = 10_000
@@ -39,6 +40,7 @@ class Grid(BaseModel, frozen=True, extra="forbid"):
     columns: dict[str, str | int] = {}
     preset: str | None = None
     options: OneOrMany[dict[str, Any]] = Field(default=[{}], min_length=1)
+    tune: dict[str, Any] = {}
     seeds: OneOrMany[int] = [0]
     equalise: bool = False
     name: str | None = None
@@ -98,6 +100,7 @@ class Suite:
                     data=with_declarations(sources, Declarations.of(grid.labels, grid.columns)),
                     preset=grid.preset,
                     options=self._resolve_option_paths(registry, detector, options),
+                    tune=self._tuning_grid(registry, detector, grid.tune),
                     seeds=grid.seeds,
                     equalise=grid.equalise,
                     name=grid.name,
@@ -111,7 +114,8 @@ class Suite:
             for detector, options in product(grid.detectors, grid.options):
                 options_class = load_detector(registry.detectors[detector]).options_class
                 resolved = self._resolve_option_paths(registry, detector, options)
-                make_options(options_class, grid.preset or "quick", resolved)
+                tune = read_grid(self._tuning_grid(registry, detector, grid.tune), resolved)
+                grid_settings(options_class, grid.preset or "quick", resolved, tune)
 
     def _check_grids(self) -> None:
         for grid in self.grids:
@@ -146,6 +150,15 @@ class Suite:
             name: self._resolve(str(value)) if name in paths else value
             for name, value in options.items()
         }
+
+    def _tuning_grid(
+        self, registry: Registry, detector: str, tune: Mapping[str, object]
+    ) -> TuningGrid:
+        paths = path_options(load_detector(registry.detectors[detector]).options_class)
+        grid = read_grid(tune, fixed={})
+        for name in paths & grid.keys():
+            grid[name] = [self._resolve(str(value)) for value in grid[name]]
+        return grid
 
     def _resolve_protocol(self, protocol: str) -> str | Path:
         return self._resolve(protocol) if is_toml_file(protocol) else protocol

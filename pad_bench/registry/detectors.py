@@ -48,6 +48,11 @@ def make_options(
     return options
 
 
+def option_name(text: str) -> str:
+    """Return the name of the option that a user has typed, perhaps with dashes."""
+    return text.replace("-", "_")
+
+
 def preset_values(options_class: type[Options], preset: str) -> dict[str, Any]:
     """Return the value of each option under a preset. Required options are left out."""
     return dict(options_class.model_construct(**options_class.presets[preset]))
@@ -66,7 +71,7 @@ def path_options(options_class: type[Options]) -> set[str]:
 def _validate(options_class: type[Options], preset: str, changes: Mapping[str, object]) -> Options:
     if preset not in options_class.presets:
         raise unknown_name_error("preset", preset, options_class.presets)
-    changes = {name.replace("-", "_"): value for name, value in changes.items()}
+    changes = {option_name(name): value for name, value in changes.items()}
     for name in changes:
         if name not in options_class.model_fields:
             raise unknown_name_error("option", name, options_class.model_fields)

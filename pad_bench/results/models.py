@@ -1,5 +1,6 @@
 """Locates trained models, and records where the files that they were trained with are stored."""
 
+import shutil
 from pathlib import Path
 from typing import Any
 
@@ -37,6 +38,11 @@ def find_model(name: str) -> Path:
 
 def provenance_file(model_folder: Path) -> Path:
     return model_folder.with_suffix(".json")
+
+
+def delete_model(model_folder: Path) -> None:
+    shutil.rmtree(model_folder, ignore_errors=True)
+    provenance_file(model_folder).unlink(missing_ok=True)
 
 
 def read_provenance(model_folder: Path) -> ModelProvenance:

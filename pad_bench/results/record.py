@@ -1,7 +1,8 @@
 """The contents of a job's `record.json`. docs/results.md describes the format."""
 
 import json
-from collections.abc import Sequence
+import math
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from pathlib import PureWindowsPath
 from typing import Any, Literal, Self
@@ -9,6 +10,7 @@ from typing import Any, Literal, Self
 from pydantic import BaseModel, Field
 
 from pad_bench.api.specs import Learning
+from pad_bench.results.tuning import Tuning
 from pad_bench.splits.protocol import Protocol
 
 FORMAT = 2
@@ -27,12 +29,14 @@ class Recipe(BaseModel, frozen=True):
     """The same digest without the fold and the seed, so all jobs of a run share it."""
     detector: str
     learning: Learning
+    """The kind of learning behind the scores. It is `supervised` if dev attacks had a say."""
     source_digest: str
     """A digest of the code that the detector uses."""
     preset: str
     changed_options: list[str]
     """The names of the options that differ from the preset."""
     options: dict[str, Any]
+    """The value of each option that is not tuned."""
     protocol: Protocol
     protocol_digest: str
     """A digest of `protocol` as it was written, which shows whether it has been edited since."""
@@ -62,6 +66,10 @@ class Recipe(BaseModel, frozen=True):
     """The model's own threshold, if the protocol's `threshold` is `own`."""
     crop_version: int = 2
     """The version of the decoding, face finding and cropping that made the detector's input."""
+    tuned: dict[str, list[Any]] = {}
+    """The values that each job tries, by the name of their option. Empty if the run is untuned."""
+    fit_learning: Learning | None = None
+    """The kind of learning that the detector declares, if tuning has made `learning` another."""
     name: str | None = Field(default=None, exclude=True)
     """The run's `--name`. It is stored outside the record, as it can be changed later."""
 
@@ -70,11 +78,23 @@ class Recipe(BaseModel, frozen=True):
         return self.datasets or self.dataset.split("+")
 
     @property
+    def learning_of_fit(self) -> Learning:
+        """The kind of learning that decides which samples the detector's `fit` gets."""
+        return self.fit_learning or self.learning
+
+    @property
+    def settings_tried(self) -> int:
+        """The number of settings that each job chooses from. It is 1 if the run is untuned."""
+        return math.prod(len(values) for values in self.tuned.values())
+
+    @property
     def changes(self) -> str:
-        """The changed options as a suffix for a title, such as `, steps=80, size=112`."""
+        """The changed and tuned options as a title's suffix, as in `, steps=80, size=64 or 96`."""
         text = "".join(
             f", {name}={option_as_text(self.options.get(name))}" for name in self.changed_options
         )
+        for name, values in self.tuned.items():
+            text += f", {name}={' or '.join(map(option_as_text, values))}"
         return text if self.threshold is None else f"{text}, threshold={self.threshold:.10g}"
 
     @property
@@ -156,6 +176,8 @@ class Record(BaseModel, frozen=True):
     """The lines that the detector passed to `context.note` and to `context.warn`."""
     kept_step: KeptStep | None = None
     """The ranked model's step. None if the detector has no steps, or did not report one."""
+    tuning: Tuning | None = None
+    """The settings that the job tried, and its choice. None if the run is untuned."""
     untracked_code: dict[str, str] = {}
     """The digest of each module that the detector loaded although `source_digest` lacks it."""
     test_sets: dict[str, ScoredSet]
@@ -163,6 +185,11 @@ class Record(BaseModel, frozen=True):
     """The SHA-256 of each score file, and of the training curves if there are any."""
     seal: str | None = None
     """A digest of all the other keys as they were written, which shows an edit to any of them."""
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """The options of the job's models, including the values that tuning has chosen."""
+        return self.recipe.options | (self.tuning.chosen_options if self.tuning else {})
 
     def with_recipe(
         self,
@@ -197,6 +224,11 @@ class Record(BaseModel, frozen=True):
         sets = self.test_sets.items()
         ranked = {name: scored for name, scored in sets if scored.model == self.model}
         return ranked or {name: scored for name, scored in sets if not scored.face}
+
+
+def options_as_text(options: Mapping[str, object]) -> str:
+    """Write some options on one line, as in `size=96, steps=80`."""
+    return ", ".join(f"{name}={option_as_text(value)}" for name, value in options.items())
 
 
 def option_as_text(value: object) -> str:

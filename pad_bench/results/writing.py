@@ -14,6 +14,7 @@ from pad_bench.preprocessing.face_frames import FrameScores
 from pad_bench.results.curves import CURVES_FILE, Curves, write_curves
 from pad_bench.results.record import KeptStep, Recipe, Record, ScoredSet
 from pad_bench.results.store import RECORD, seal_of
+from pad_bench.results.tuning import Tuning
 from pad_bench.scores.stored import write_scores
 from pad_bench.splits.fold import Fold
 from pad_bench.splits.protocol import AS_DISTRIBUTED_SUFFIX
@@ -66,6 +67,7 @@ class TrainingSummary:
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     kept_step: KeptStep | None = None
+    tuning: Tuning | None = None
     untracked_code: dict[str, str] = field(default_factory=dict)
     curves: Curves = field(default_factory=dict)
 
@@ -98,6 +100,7 @@ def write_result(
             notes=training.notes,
             warnings=training.warnings,
             kept_step=training.kept_step,
+            tuning=training.tuning,
             untracked_code=training.untracked_code,
             test_sets=dict(sorted(test_sets.items())),
             checksums={file.name: file_digest(file) for file in sorted(folder.iterdir())},

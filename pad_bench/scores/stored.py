@@ -43,6 +43,12 @@ def write_scores(
                 writer.writerow([frame_id, *sample_cells, score_cell, *attribute_cells])
 
 
+def sample_score(score_by_frame: Mapping[int, float]) -> float:
+    """Return the mean of a sample's scored frames, or NaN if it has none."""
+    scores = [score for score in score_by_frame.values() if not math.isnan(score)]
+    return math.fsum(scores) / len(scores) if scores else math.nan
+
+
 def _sample_cells(sample: Sample, *, simulated: bool) -> list[str]:
     """Return the cells from `video` to `simulated`, which all frames of a sample share."""
     cells = [
