@@ -116,7 +116,7 @@ def test_each_stage_takes_its_own_steps_and_resumes_where_it_stopped(stage):
     assert results[0] == results[1]
     assert list(whole.curves) == ["loss", "training 2/loss"]
     assert stopped.curves == whole.curves
-    assert whole.kept == (5, "training 2: the last step")
+    assert whole.kept == (5, "the last step of training 2")
 
 
 SCHEDULES = {

@@ -2,6 +2,7 @@
 
 import copy
 import math
+import re
 from itertools import islice
 from pathlib import Path
 
@@ -318,3 +319,56 @@ def test_the_dev_eer_is_that_of_the_samples_and_rejects_non_responses():
     assert dev_eer(dev, lambda images: np.concatenate(by_sample)) == 0.25
     with pytest.raises(UserError, match="attacks in the dev set"):
         dev_eer(faces(attacks=False), np.mean)
+
+
+def from_the_manual(name):
+    manual = (Path(__file__).parents[1] / "docs/training.md").read_text(encoding="utf-8")
+    namespace = {"torch": torch, "F": F, "TorchDetector": TorchDetector}
+    exec(re.search(rf"(class {name}.*?)```", manual, re.DOTALL)[1], namespace)
+    return namespace[name]
+
+
+def test_the_manuals_sharpness_aware_step_takes_the_gradient_further_up():
+    class Parabola(from_the_manual("SharpnessAware")):
+        def build(self, pretrained):
+            module = nn.Module()
+            module.theta = nn.Parameter(torch.ones(()))
+            module.forward = lambda images: module.theta**2 / 2
+            return module
+
+        def loss(self, outputs, is_attack):
+            return outputs
+
+    chosen = options(steps=1, optimiser="sgd", learning_rate=0.1, weight_decay=0)
+    assert Job().fit(Parabola(chosen)).network.theta.item() == pytest.approx(1 - 0.1 * 1.05)
+
+
+def test_the_manuals_critic_learns_what_the_encoder_unlearns():
+    class Network(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.encoder, self.critic = nn.Linear(3, 1), nn.Linear(1, 3)
+
+        def forward(self, images):
+            logits = self.encoder(images.mean((2, 3)))
+            return logits, self.critic(logits)
+
+    class Detector(from_the_manual("WithCritic")):
+        def build(self, pretrained):
+            return Network()
+
+        def training_step(self, batch, optimisers):
+            self.first, self.batch = copy.deepcopy(self.network), batch
+            return super().training_step(batch, optimisers)
+
+    detector = Job().fit(Detector(options(steps=1)))
+    first, batch = detector.first, detector.batch
+    logits, guessed = first(batch.images)
+    domain = F.cross_entropy(guessed, batch.groups("domain"))
+    fooling = F.binary_cross_entropy_with_logits(logits[:, 0], batch.is_attack) - domain
+    (by_encoder,) = torch.autograd.grad(fooling, first.encoder.weight, retain_graph=True)
+    (by_critic,) = torch.autograd.grad(domain, first.critic.weight)
+    torch.testing.assert_close(
+        [detector.network.encoder.weight, detector.network.critic.weight],
+        [first.encoder.weight - 1e-2 * by_encoder, first.critic.weight - 1e-3 * by_critic.sign()],
+    )

@@ -118,6 +118,8 @@ class _Loop:
         self._take_step, self._optimisers, self._steps = take_step, optimisers, steps
         self._context, self._checkpoint, self._validation = context, checkpoint, validation
         self._name = checkpoint.name if checkpoint else DEFAULT_NAME
+        self._log_prefix = "" if self._name == DEFAULT_NAME else f"{self._name}/"
+        """Keeps the curves of a training's stages apart."""
         self._step = checkpoint.step if checkpoint else 0
         """The number of steps taken."""
         self._unlogged: dict[int, Mapping[str, Tensor | float]] = {}
@@ -153,13 +155,14 @@ class _Loop:
 
     def keep_a_step(self) -> None:
         """Leave the network with the weights to keep, and record their step."""
-        stage = "" if self._name == DEFAULT_NAME else f" of {self._name}"
         if self._validation:
-            kept_step, rule = self._validation.finish(self._step, self._steps)
-            self._context.note(f"Kept step {kept_step}{stage}: {rule}.")
+            kept_step, rule = self._validation.finish(self._step, self._steps, self._log_prefix)
+            self._context.note(f"Kept step {kept_step}: {rule}.")
         else:
             kept_step, rule = self._step, "the last step"
-        self._context.record_kept_step(kept_step, f"{self._name}: {rule}" if stage else rule)
+            if self._name != DEFAULT_NAME:
+                rule += f" of {self._name}"
+        self._context.record_kept_step(kept_step, rule)
 
     @property
     def _is_finished(self) -> bool:
@@ -172,7 +175,7 @@ class _Loop:
         self._optimisers.end_training_step()
         self._step += 1
         values = {name: torch.as_tensor(term).detach().clone() for name, term in terms.items()}
-        self._unlogged[self._step] = {**learning_rates, **values}
+        self._unlogged[self._step] = {**values, **learning_rates}
 
     def _log_and_check_loss(self) -> None:
         for step, values in self._unlogged.items():
@@ -192,9 +195,8 @@ class _Loop:
             schedule.step(next(iter(errors.values())))
 
     def _log(self, step: int, values: Mapping[str, Tensor | float]) -> None:
-        """Log values, under the name of the stage if the training has several."""
-        prefix = "" if self._name == DEFAULT_NAME else f"{self._name}/"
-        self._context.log(step, **{prefix + name: value for name, value in values.items()})
+        named = {self._log_prefix + name: value for name, value in values.items()}
+        self._context.log(step, **named)
 
     def _show_progress(self) -> None:
         total = self._step if self._is_finished else self._steps

@@ -66,9 +66,13 @@ class Validation:
                 self._best_weights = {key: _copy_on_cpu(value) for key, value in weights.items()}
         return errors
 
-    def finish(self, last_step: int, steps: int) -> tuple[int, str]:
-        """Give the network the weights to keep. Return their step, and the rule that chose it."""
+    def finish(self, last_step: int, steps: int, prefix: str) -> tuple[int, str]:
+        """Give the network the weights to keep. Return their step, and the rule that chose it.
+
+        The rule names the deciding error as the logs do, with the `prefix` of its stage.
+        """
         name, error = next(iter(self._best_errors.items()))
+        name = prefix + name
         if self._keep_best:
             self._network.load_state_dict(self._best_weights)
             kept_step = self._best_step
