@@ -78,14 +78,14 @@ class Validation:
             kept_step = self._best_step
             rule = (
                 f"the latest step with the lowest {name} ({error:.3g}), "
-                f"measured every {self.every} steps"
+                f"measured at intervals of {_steps(self.every)}"
             )
         else:
             kept_step, rule = last_step, "the last step"
         if last_step < steps:
             rule += (
                 f"; stopped at step {last_step} of {steps}, when {name} had not fallen for "
-                f"{self._validations_without_gain * self.every} steps"
+                f"{_steps(self._validations_without_gain * self.every)}"
             )
         return kept_step, rule
 
@@ -124,6 +124,10 @@ def dev_eer(dev: Frames, score: Callable[[Pixels], Scores]) -> float:
     means = np.where(counts > 0, sums / np.maximum(counts, 1), rejected)
     is_attack = dev.is_attack[first_frames]
     return eer(means[~is_attack], means[is_attack])
+
+
+def _steps(count: int) -> str:
+    return "1 step" if count == 1 else f"{count} steps"
 
 
 def _ranking(errors: Mapping[str, float]) -> list[float]:
