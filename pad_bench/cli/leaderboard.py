@@ -13,6 +13,25 @@ from pad_bench.cli.printing import print_report
 
 @click.command()
 @click.argument("results", nargs=-1)
+@click.option(
+    "--metrics",
+    multiple=True,
+    metavar="NAME,...",
+    help="The columns, as in acer,eer,auc,bpcer@apcer=5. Ranks stay those of the headline.",
+)
+@click.option(
+    "--by",
+    multiple=True,
+    metavar="attack|fold",
+    help="A column for each attack, or each fold or domain. Both give a table for each fold.",
+)
+@click.option(
+    "--only",
+    multiple=True,
+    metavar="RUN",
+    help="Show only this row: a detector, --name, label or folder. Repeatable.",
+)
+@single_option("--det", metavar="FILE", help="Draw the rows' DET curves, as .pdf, .svg or .png.")
 @single_option("--html", metavar="DIR", help="Also write a static site.")
 @single_option(
     "--check",

@@ -20,6 +20,7 @@ from pad_bench.evaluation.metric_plugins import load_metrics
 from pad_bench.evaluation.treated import control_table_of
 from pad_bench.inference.trained_run import TrainedRun
 from pad_bench.report.formats import Report
+from pad_bench.report.page import Lines
 from pad_bench.report.text.cells import CellFormatter
 from pad_bench.report.text.notes import system_heading
 from pad_bench.report.text.treated_tables import control_section
@@ -56,9 +57,11 @@ def control(
     assert table is not None, "the control has just been stored"
 
     formatter = CellFormatter(1, morphs=scores.first_test_file.morphs)
-    page = [system_heading(scores), *control_section(table, formatter)]
+    heading = system_heading(scores)
+    heading.label += " control"
+    page = [heading, *control_section(table, formatter)]
     histories = [
         f"As {', '.join(species)}: {history}."
         for history, species in species_by_imitation(trained.jobs).items()
     ]
-    return Report(table.to_frame(), [*page, "\n".join([*histories, *formatter.legend()])])
+    return Report(table.to_frame(), [*page, Lines.of([*histories, *formatter.legend()])])

@@ -6,6 +6,7 @@ from rich.filesize import decimal
 from pad_bench.cache.folders import PARTS, clear_part, part_bytes
 from pad_bench.commands.decorator import command
 from pad_bench.report.formats import Page, Report, Table
+from pad_bench.report.page import hint
 from pad_bench.storage import cache_folder
 
 
@@ -15,12 +16,12 @@ def data_cache(*, clear: bool = False) -> Report:
     sizes = {part: part_bytes(part) for part in PARTS}
     lines = [[part, PARTS[part], decimal(size)] for part, size in sizes.items()]
     total = [["all", "", decimal(sum(sizes.values()))]]
-    table = Table(["part", "content", "size"], [lines, total], text_columns=2)
+    table = Table(["part", "content", "size"], [lines, total], text_columns=2, caption="The cache")
     if clear:
         for part in PARTS:
             clear_part(part)
-        page: Page = [f"Deleted from {cache_folder()}", table]
+        page: Page = [hint(f"Deleted from {cache_folder()}"), table]
     else:
-        hint = "All of it can be made again. `padbench data cache --clear` deletes it."
-        page = [f"In {cache_folder()}", table, hint]
+        advice = "All of it can be made again. `padbench data cache --clear` deletes it."
+        page = [hint(f"In {cache_folder()}"), table, hint(advice)]
     return Report(pd.DataFrame({"part": list(sizes), "bytes": list(sizes.values())}), page)

@@ -18,13 +18,14 @@ from pad_bench.commands.arguments import (
 from pad_bench.commands.decorator import command
 from pad_bench.commands.score_arguments import file_options, key_options
 from pad_bench.console import note
-from pad_bench.evaluation.estimation import Bootstrap, estimate_table
+from pad_bench.evaluation.estimation import Bootstrap, measure, tabulate
 from pad_bench.evaluation.loading import EvaluationOptions, load_scores
+from pad_bench.evaluation.means import average_over_seeds
 from pad_bench.evaluation.metric_plugins import load_metrics
 from pad_bench.registry import Registry
 from pad_bench.report.formats import Report
 from pad_bench.report.text.notes import stderr_warnings
-from pad_bench.report.text.run_page import run_page
+from pad_bench.report.text.run_details import run_details_page
 from pad_bench.report.text.scores_page import scores_page
 from pad_bench.tabular.csv_reader import column_name
 
@@ -78,12 +79,16 @@ def evaluate(
     )
 
     system = load_scores(as_file(scores), options)
-    table = estimate_table(system, metrics, by_columns, bootstrap)
+    (by_seed,) = measure([system], metrics, by_columns, bootstrap)
+    table = tabulate(system, average_over_seeds(by_seed))
     for kind, file in plots.items():
         from pad_bench.report.plots.scores import write_plot  # imports matplotlib, which is slow
 
         write_plot(kind, system, file)
     for warning in stderr_warnings(system, table):
         note(warning)
-    page = run_page(system, table) if system.recipes else scores_page(system, table, metrics)
+    if system.recipes:
+        page = run_details_page(system, table, by_seed, metrics)
+    else:
+        page = scores_page(system, table, metrics)
     return Report(table.to_frame(), page)

@@ -17,9 +17,11 @@ from pad_bench.commands.arguments import (
 )
 from pad_bench.commands.decorator import command
 from pad_bench.datasets.declarations import Declarations
+from pad_bench.evaluation.metric_plugins import load_metrics
 from pad_bench.inference.trained_run import TrainedRun
+from pad_bench.registry import Registry
 from pad_bench.report.formats import Report
-from pad_bench.report.plots.leaderboard import write_robustness
+from pad_bench.report.plots.robustness import write_robustness
 from pad_bench.report.text.cells import CellFormatter
 from pad_bench.report.text.robustness_page import robustness_report
 from pad_bench.results.lookup import find_run
@@ -63,7 +65,7 @@ def robustness(
     measured = list(measure_robustness(runs, load_run))
     if not measured:
         raise UserError(f"None of the runs in {results} can be scored again, for the causes above.")
-    report = robustness_report(measured)
+    report = robustness_report(measured, load_metrics(Registry(plugin_files)))
     if plot_file:
         by_label = {str(label): rows for label, rows in report.rows.groupby("label", sort=False)}
         metric = CellFormatter(1, morphs=False).metric_title(report.rows["metric"].iloc[0])

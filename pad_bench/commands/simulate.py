@@ -8,6 +8,7 @@ from pad_bench.commands.arguments import (
 )
 from pad_bench.commands.decorator import command
 from pad_bench.report.formats import Report, Table
+from pad_bench.report.page import Caption
 from pad_bench.simulation.dataset import write_dataset
 from pad_bench.simulation.landmarks import photo_source_portraits
 from pad_bench.simulation.morph_dataset import write_morphs
@@ -43,4 +44,6 @@ def simulate(
         people, attacks = rows["subject"].nunique(), (rows["label"] != "bonafide").sum()
         lines.append([split, str(people), str(len(rows) - attacks), str(attacks)])
     table = Table(["split", "subjects", "bona fide", kind], [lines])
-    return Report(manifest, [f"Wrote SIMULATED DATA to {out}", table])
+    return Report(
+        manifest, [Caption(f"Wrote SIMULATED DATA to {out}", "SIMULATED DATA by split"), table]
+    )

@@ -10,6 +10,8 @@ from pad_bench.evaluation.threshold_rules import percent_to_fraction
 from pad_bench.evaluation.units import count_shared_subjects, has_subject
 from pad_bench.splits.checks import no_subject_caveat
 
+RUN_AGAIN = " Run it again."
+"""The end of a caveat that a new run would remove."""
 OWN_THRESHOLD_CAVEAT = (
     "OWN THRESHOLD: the threshold came with the model. padbench cannot check that it was chosen "
     "without this test data."
@@ -101,10 +103,10 @@ def _format_1_caveats(system: SystemScores) -> Iterator[str]:
     if not all(has_subject(scored.test.rows).all() for scored in system.test_sets):
         yield no_subject_caveat("some")
     if any(scored.dev.rows["score"].isna().any() for scored in system.test_sets if scored.dev):
-        yield "OLD RULES: its threshold leaves out the dev set's non-responses. Run it again."
+        yield f"OLD RULES: its threshold leaves out the dev set's non-responses.{RUN_AGAIN}"
     recipe = system.recipes[0]
     if recipe.protocol.equalise and recipe.learning != "frozen":
-        yield "OLD RULES: its training images were not equalised. Run it again."
+        yield f"OLD RULES: its training images were not equalised.{RUN_AGAIN}"
 
 
 def _missed_budget_caveats(system: SystemScores) -> Iterator[str]:

@@ -35,6 +35,8 @@ class Comparison:
     """The samples that one system accepts and the other rejects."""
     margin: float
     """The difference that is tolerated, as a fraction."""
+    higher_is_better: set[str]
+    """The metrics of which a higher value is the better one."""
 
 
 class _Difference(NamedTuple):
@@ -97,7 +99,9 @@ def compare_systems(
             "verdict": _verdict(difference, margin, higher_is_better=spec.higher_is_better),
         }
         table.add(key, leading_columns, value_columns)
-    return Comparison(a, b, table, find_flips(a, b, by_seed_a, by_seed_b), margin)
+    flips = find_flips(a, b, by_seed_a, by_seed_b)
+    higher_is_better = {name for name, metric in metrics.items() if metric.spec.higher_is_better}
+    return Comparison(a, b, table, flips, margin, higher_is_better)
 
 
 def _joint_system_columns(a: SystemScores, b: SystemScores) -> dict[str, Any]:

@@ -11,7 +11,7 @@ import pandas as pd
 from pad_bench.api import UserError
 from pad_bench.console import abbreviate, progress
 from pad_bench.evaluation.estimation import Bootstrap
-from pad_bench.evaluation.leaderboard_entry import LeaderboardEntry, summarise
+from pad_bench.evaluation.leaderboard_entry import LeaderboardEntry, RunSummary, summarise
 from pad_bench.evaluation.metric_plugins import Metric
 from pad_bench.evaluation.setting_apart import entries_to_show
 from pad_bench.metrics.differences import MIN_UNITS_TO_COMPARE
@@ -27,9 +27,11 @@ class Leaderboard:
     """The runs of one protocol on one version of a dataset."""
 
     entries: list[LeaderboardEntry]
-    """All rows: the best first, and those that are set apart last."""
+    """All rows, even those that `--only` hides: the best first, and those set apart last."""
     is_newest: bool = True
     """False if more recent runs have other data under this dataset's name."""
+    hidden_published: int = 0
+    """The number of published results that `--only` leaves out."""
 
     @property
     def recipe(self) -> Recipe:
@@ -50,6 +52,33 @@ class Leaderboard:
     def floor(self) -> LeaderboardEntry | None:
         """The entry of the audit's best shortcut, unless there is none or it is set apart."""
         return next((entry for entry in self.listed if entry.is_floor), None)
+
+    @property
+    def shown(self) -> list[LeaderboardEntry]:
+        """The entries to print: all of them, or those that `--only` names and the floor."""
+        return [entry for entry in self.entries if not entry.hidden]
+
+    @property
+    def hidden(self) -> list[LeaderboardEntry]:
+        return [entry for entry in self.entries if entry.hidden]
+
+    @property
+    def shown_listed(self) -> list[LeaderboardEntry]:
+        return [entry for entry in self.listed if not entry.hidden]
+
+    @property
+    def shown_compared(self) -> list[LeaderboardEntry]:
+        return [entry for entry in self.compared if not entry.hidden]
+
+    @property
+    def reference_summary(self) -> RunSummary | None:
+        """The first results that there are, for what all runs share, such as their attacks."""
+        return next((entry.summary for entry in self.entries if entry.summary), None)
+
+    @property
+    def higher_is_better(self) -> bool:
+        """True if a higher headline is the better one."""
+        return self.reference_summary is not None and self.reference_summary.higher_is_better
 
     @property
     def has_ranks(self) -> bool:
@@ -77,24 +106,27 @@ class Leaderboard:
 
     @property
     def robustness(self) -> dict[str, pd.DataFrame]:
-        """The rows of the robustness test by label, for each compared detector that has any."""
+        """The rows of the robustness test by label, for each shown detector that has any."""
         return {
             entry.label: entry.summary.robustness
-            for entry in self.compared
+            for entry in self.shown_compared
             if entry.summary and len(entry.summary.robustness)
         }
 
 
-def make_leaderboards(runs: Sequence[StoredRun], metrics: dict[str, Metric]) -> list[Leaderboard]:
+def make_leaderboards(
+    runs: Sequence[StoredRun], metrics: dict[str, Metric], chosen: Sequence[str] = ()
+) -> list[Leaderboard]:
     """Return a leaderboard for each protocol, dataset and version of that dataset.
 
     They are sorted by protocol and dataset, and the most recently used version comes first.
+    `chosen` names the metrics to measure besides the headline.
     """
     by_protocol_and_dataset: dict[tuple[str, str], list[LeaderboardEntry]] = defaultdict(list)
     with progress(transient=True) as show:
         for done, run in enumerate(runs):
             show("Measuring runs", done, len(runs))
-            entry = _make_entry(run, metrics)
+            entry = _make_entry(run, metrics, chosen)
             by_protocol_and_dataset[run.recipe.protocol.name, run.recipe.dataset].append(entry)
 
     leaderboards = []
@@ -117,7 +149,9 @@ def _last_used(entries: Sequence[LeaderboardEntry]) -> datetime:
     return max(last_used(job) for entry in entries for job in entry.run.jobs)
 
 
-def _make_entry(run: StoredRun, metrics: dict[str, Metric]) -> LeaderboardEntry:
+def _make_entry(
+    run: StoredRun, metrics: dict[str, Metric], chosen: Sequence[str]
+) -> LeaderboardEntry:
     """Evaluate a run and return its entry, which is set apart if the run itself has a problem."""
     entry = LeaderboardEntry(run, run.recipe.label, set_apart=run.problem)
     if entry.is_floor:  # the notes of its jobs name the shortcut that each fold uses
@@ -125,7 +159,7 @@ def _make_entry(run: StoredRun, metrics: dict[str, Metric]) -> LeaderboardEntry:
         entry.label = f"{abbreviate(shortcuts)} alone"
     if not run.problem:
         try:
-            entry.summary = summarise(run, metrics, Bootstrap())
+            entry.summary = summarise(run, metrics, Bootstrap(), chosen)
         except DamagedResult as error:
             entry.set_apart = f"edited: {error}"
         except UserError as error:
@@ -155,17 +189,18 @@ def _sort_key(entry: LeaderboardEntry, leaderboard: Leaderboard) -> tuple[float,
     """
     if entry.set_apart:
         return np.inf, 0, entry.label
-    headline = _signed_headline(entry)
+    headline = signed_headline(entry)
     rank = entry.rank or 1
     if entry.is_floor:
         worse_ranks = [
-            other.rank or 1 for other in leaderboard.compared if _signed_headline(other) > headline
+            other.rank or 1 for other in leaderboard.compared if signed_headline(other) > headline
         ]
         rank = min(worse_ranks, default=len(leaderboard.entries) + 1)
     return rank, headline, entry.label
 
 
-def _signed_headline(entry: LeaderboardEntry) -> float:
+def signed_headline(entry: LeaderboardEntry) -> float:
+    """Return an entry's headline such that lower is better, or infinity if it has none."""
     return entry.summary.signed_headline if entry.summary else np.inf
 
 

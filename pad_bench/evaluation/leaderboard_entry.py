@@ -1,5 +1,6 @@
 """Computes what a leaderboard shows about one run: its estimates, its DET curve and its costs."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -7,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr
 
-from pad_bench.api import UserError
+from pad_bench.api import MetricSpec, UserError
 from pad_bench.evaluation.caveats import caveats_of
 from pad_bench.evaluation.estimate_table import EstimateTable
 from pad_bench.evaluation.estimation import Bootstrap, measure, tabulate
@@ -45,6 +46,8 @@ class LeaderboardEntry:
     """True if the run is significantly better than the floor. None if that was not tested."""
     summary: "RunSummary | None" = None
     """The run's results. None if they could not be computed, in which case it is set apart."""
+    hidden: bool = False
+    """True if `--only` leaves the row out. It still counts in the ranks of the others."""
 
     @property
     def is_floor(self) -> bool:
@@ -57,7 +60,11 @@ class RunSummary:
     """The results of one run that a leaderboard shows and ranks by."""
 
     table: EstimateTable
-    """The estimates of the headline's metric and its oracle, with non-responses as rejections."""
+    """The estimates of the metrics in `specs`, with non-responses as rejections."""
+    specs: dict[str, MetricSpec]
+    """The headline's metric, its oracle, and the metrics that the user has chosen, by name."""
+    worst_species_metrics: set[str]
+    """Those of the metrics whose value on several species is that of the worst one."""
     papers_key: EstimateKey | None
     """The key of the estimate that papers report instead of the headline, if there is one.
 
@@ -117,8 +124,10 @@ def costs(entry: LeaderboardEntry) -> Costs:
     return Costs(records[0].parameters, training_seconds, frames_per_second, devices)
 
 
-def summarise(run: StoredRun, metrics: dict[str, Metric], bootstrap: Bootstrap) -> RunSummary:
-    """Evaluate a stored run for a leaderboard, and return its results."""
+def summarise(
+    run: StoredRun, metrics: dict[str, Metric], bootstrap: Bootstrap, chosen: Sequence[str] = ()
+) -> RunSummary:
+    """Evaluate a stored run for a leaderboard. `chosen` names further metrics to measure."""
     system = load_run_scores(run.jobs, EvaluationOptions())
     metric = system.headline.metric
     if metric not in metrics:
@@ -128,6 +137,7 @@ def summarise(run: StoredRun, metrics: dict[str, Metric], bootstrap: Bootstrap) 
     oracle = ORACLE_BY_METRIC.get(metric)
     if oracle is not None and oracle in metrics:
         needed_metrics[oracle] = metrics[oracle]
+    needed_metrics |= {name: metrics[name] for name in chosen}
 
     rejecting_system = replace(system, rejects_non_responses=True)
     (by_seed,) = measure([rejecting_system], needed_metrics, (), bootstrap)
@@ -136,6 +146,10 @@ def summarise(run: StoredRun, metrics: dict[str, Metric], bootstrap: Bootstrap) 
     lacks_score = np.concatenate([rows["score"].isna() for rows in test_rows])
     return RunSummary(
         table=tabulate(system, estimates),
+        specs={name: needed.spec for name, needed in needed_metrics.items()},
+        worst_species_metrics={
+            key.metric for key, estimate in estimates.items() if estimate.is_of_worst_species
+        },
         papers_key=_papers_key(system),
         resampled=estimates[system.headline_key].for_paired_test(-1 if higher_is_better else 1),
         caveats=caveats_of(system),

@@ -9,46 +9,21 @@ import math
 import re
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import pandas as pd
 from tabulate import SEPARATING_LINE, tabulate
 
 from pad_bench.console import printable, wrap
+from pad_bench.report.latex.floats import latex_page
+from pad_bench.report.page import Page, Table, Verbatim
 from pad_bench.tabular.formulas import escape_formula
 
+__all__ = ["FORMATS", "Page", "Report", "Table", "Verbatim", "fits_terminal", "to_csv"]
+
 FORMATS = ("table", "markdown", "latex", "csv", "json")
-LATEX_ESCAPES = str.maketrans(
-    {character: f"\\{character}" for character in "&%$#_{}"}
-    # At the start of a table row, these would be read as arguments of the previous row's \\.
-    | {character: f"{{{character}}}" for character in "[]*"}
-    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
-    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"}
-)
-
-
-@dataclass(frozen=True)
-class Table:
-    """A table whose cells are already formatted as text."""
-
-    header: list[str]
-    sections: list[list[list[str]]]
-    """The groups of rows, each row a list of cells. A horizontal line separates the groups."""
-    text_columns: int = 1
-    """The number of leading columns that are aligned left. The others are aligned right."""
-
-    @property
-    def alignment(self) -> list[str]:
-        return ["left" if i < self.text_columns else "right" for i in range(len(self.header))]
-
-
-class Verbatim(str):
-    """A paragraph whose lines must not be wrapped in a terminal, such as commands to copy."""
-
-
-Page = list[str | Table]
-"""Output for people to read: paragraphs and tables, in the order in which they are printed."""
+TERMINAL_WIDTH = 80
 
 
 @dataclass(frozen=True)
@@ -57,6 +32,8 @@ class Report:
 
     rows: pd.DataFrame
     page: Page
+    paper: Page | None = None
+    """The page for LaTeX, if a paper needs other tables than a terminal."""
 
     def render(self, format: str) -> str:
         """Return the report as text: the rows for `csv` and `json`, otherwise the page."""
@@ -64,6 +41,8 @@ class Report:
             return to_csv(self.rows).rstrip("\n")
         if format == "json":
             return _to_json(self.rows)
+        if format == "latex":
+            return latex_page(self.page if self.paper is None else self.paper)
         renderer = _PAGE_RENDERERS[format]
         blocks = []
         for part in self.page:
@@ -106,8 +85,9 @@ def _printable_paragraph(text: str) -> str:
 def _printable_table(table: Table) -> Table:
     """Spell out the control characters in every cell of a table."""
     header = [printable(cell) for cell in table.header]
+    groups = [printable(title) for title in table.groups]
     sections = [[list(map(printable, row)) for row in section] for section in table.sections]
-    return Table(header, sections, table.text_columns)
+    return replace(table, header=header, sections=sections, groups=groups)
 
 
 def _terminal_paragraph(text: str) -> str:
@@ -116,13 +96,34 @@ def _terminal_paragraph(text: str) -> str:
     return "\n".join(wrap(line) for line in text.splitlines())
 
 
-def terminal_table(table: Table) -> str:
+def fits_terminal(table: Table) -> bool:
+    return all(len(line) <= TERMINAL_WIDTH for line in _aligned_text(table).splitlines())
+
+
+def _terminal_table(table: Table) -> str:
+    parts = table.split_columns(fits_terminal) if table.splits_to_fit else [table]
+    return "\n\n".join(map(_aligned_text, parts))
+
+
+def _aligned_text(table: Table) -> str:
     rows: list[Any] = []
     for index, section in enumerate(table.sections):
         if index > 0:
             rows.append(SEPARATING_LINE)
         rows += section
-    return tabulate(rows, table.header, colalign=table.alignment, disable_numparse=True)
+    header = _grouped_header(table) if table.groups else table.header
+    return tabulate(rows, header, colalign=table.alignment, disable_numparse=True)
+
+
+def _grouped_header(table: Table) -> list[str]:
+    """Return the titles of the columns, with each group's title above its first column."""
+    height = max(title.count("\n") for title in table.header)
+    titles = []
+    for column, (group, title) in enumerate(zip(table.groups, table.header, strict=True)):
+        opens_group = column == 0 or table.groups[column - 1] != group
+        top_line = _on_one_line(group) if opens_group else ""
+        titles.append(top_line + "\n" * (1 + height - title.count("\n")) + title)
+    return titles
 
 
 def _on_one_line(text: str) -> str:
@@ -141,27 +142,9 @@ def _markdown_paragraph(text: str) -> str:
 
 
 def _markdown_table(table: Table) -> str:
-    rows = [list(map(_escape_markdown, row)) for section in table.sections for row in section]
-    header = [_escape_markdown(cell) for cell in table.header]
+    rows = [list(map(_escape_markdown, row)) for row in table.rows]
+    header = [_escape_markdown(cell) for cell in table.full_header]
     return tabulate(rows, header, "pipe", colalign=table.alignment, disable_numparse=True)
-
-
-def _latex_paragraph(text: str) -> str:
-    return "\n\n".join(text.translate(LATEX_ESCAPES).splitlines())
-
-
-def _latex_row(cells: list[str]) -> str:
-    return " & ".join(_on_one_line(cell).translate(LATEX_ESCAPES) for cell in cells) + r" \\"
-
-
-def _latex_table(table: Table) -> str:
-    column_types = "".join("l" if side == "left" else "r" for side in table.alignment)
-    lines = [r"\begin{tabular}{" + column_types + "}", r"\toprule", _latex_row(table.header)]
-    for section in table.sections:
-        lines.append(r"\midrule")
-        lines += [_latex_row(row) for row in section]
-    lines += [r"\bottomrule", r"\end{tabular}"]
-    return "\n".join(lines)
 
 
 class _PageRenderer(NamedTuple):
@@ -172,7 +155,6 @@ class _PageRenderer(NamedTuple):
 
 
 _PAGE_RENDERERS = {
-    "table": _PageRenderer(_terminal_paragraph, terminal_table),
+    "table": _PageRenderer(_terminal_paragraph, _terminal_table),
     "markdown": _PageRenderer(_markdown_paragraph, _markdown_table),
-    "latex": _PageRenderer(_latex_paragraph, _latex_table),
 }

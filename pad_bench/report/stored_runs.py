@@ -7,8 +7,10 @@ import pandas as pd
 
 from pad_bench.api import UserError
 from pad_bench.console import note
+from pad_bench.evaluation.chosen_rows import choose_rows
 from pad_bench.evaluation.estimation import Bootstrap, estimate_table
 from pad_bench.evaluation.leaderboard import make_leaderboards
+from pad_bench.evaluation.leaderboard_layout import Layout
 from pad_bench.evaluation.loading import EvaluationOptions, load_run_scores
 from pad_bench.evaluation.metric_plugins import Metric
 from pad_bench.evaluation.published import published_results
@@ -16,6 +18,7 @@ from pad_bench.planning.job import Job
 from pad_bench.registry import Registry
 from pad_bench.report.formats import Page, Report
 from pad_bench.report.text.leaderboard_page import leaderboard_page
+from pad_bench.report.text.leaderboard_paper import leaderboard_paper
 from pad_bench.report.text.leaderboard_rows import leaderboard_rows
 from pad_bench.report.text.notes import stderr_warnings
 from pad_bench.report.text.run_page import run_page
@@ -38,9 +41,17 @@ def leaderboards_report(
     folders: Sequence[Path],
     registry: Registry,
     metrics: dict[str, Metric],
+    *,
+    layout: Layout | None = None,
+    only: Sequence[str | Path] = (),
     site: Path | None = None,
+    det: Path | None = None,
 ) -> Report:
-    """Rank the runs in these folders. With `site`, also write the static site to that folder."""
+    """Rank the runs in these folders, and show the columns of `layout` and the rows of `only`.
+
+    With `site`, also write the static site to that folder, and with `det` a plot to that file.
+    """
+    layout = layout or Layout()
     if site:
         from pad_bench.report.site.pages import check_site_folder, write_site  # slow to import
 
@@ -50,21 +61,34 @@ def leaderboards_report(
         raise UserError(f"No record can be read. {unreadable[0]}.")
     leaderboards = [
         (leaderboard, published_results(leaderboard, registry))
-        for leaderboard in make_leaderboards(runs, metrics)
+        for leaderboard in make_leaderboards(runs, metrics, layout.metric_names)
     ]
+    if only:
+        leaderboards = choose_rows(leaderboards, only)
     notes = [f"Left out {line}." for line in unreadable]
     for line in notes:
         note(line)
+    if det:
+        from pad_bench.report.plots.det_comparison import check_det_plot, write_det  # slow too
+
+        check_det_plot([leaderboard for leaderboard, _ in leaderboards])
+        write_det([leaderboard for leaderboard, _ in leaderboards], det)
+        note(f"Wrote {det}")
     if site:
-        write_site(leaderboards, notes, site)
+        write_site(leaderboards, layout, notes, site)
         note(f"Wrote {site / 'index.html'}")
 
     page: Page = []
-    rows = []
+    paper: Page = []
+    tables = []
     for leaderboard, published in leaderboards:
-        page += leaderboard_page(leaderboard, published)
-        rows.append(leaderboard_rows(leaderboard, published))
-    return Report(pd.concat(rows, ignore_index=True), [*page, *notes])
+        page += leaderboard_page(leaderboard, published, layout)
+        paper += leaderboard_paper(leaderboard, published, layout)
+        rows = leaderboard_rows(leaderboard, published, layout)
+        if only:
+            rows["hidden_rows"] = len(leaderboard.hidden) + leaderboard.hidden_published
+        tables.append(rows)
+    return Report(pd.concat(tables, ignore_index=True), [*page, *notes], paper)
 
 
 def announce_folder(folder: Path, report: Report) -> Report:

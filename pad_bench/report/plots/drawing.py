@@ -5,9 +5,8 @@ The same results always give a plot file with the same bytes.
 
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
-from itertools import cycle, product
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import matplotlib
 import numpy as np
@@ -27,7 +26,7 @@ RC_PARAMS: Any = {
     "text.parse_math": False,  # a species may have a $ in its name
     "svg.fonttype": "none",  # text stays text, and is not turned into outlines
     "svg.hashsalt": "padbench",  # otherwise the ids in an SVG file are random
-    "font.size": 9,
+    "pdf.fonttype": 42,  # TrueType, since publishers refuse the default Type 3
     "lines.linewidth": 1.2,
     "axes.spines.top": False,
     "axes.spines.right": False,
@@ -40,45 +39,76 @@ METADATA_BY_SUFFIX = {
 """The metadata to leave out of each kind of file, because it would make equal plots differ."""
 DET_TICK_PERCENTS = np.array([0.01, 0.1, 1, 2, 5, 10, 20, 40, 60, 80, 95])
 MAX_DET_PERCENT = 98
+MAX_CURVES = 12
+"""The most detectors in one plot. Each of them has a marker and a dash pattern of its own."""
+MARKERS = "os^DvP<X>ph*"
+DASH_PATTERNS = [
+    (),
+    (4, 1.5),
+    (1, 1),
+    (5, 1.2, 1, 1.2),
+    (8, 2),
+    (2, 2),
+    (4, 1, 1, 1, 1, 1),
+    (1, 2.5),
+    (7, 1.2, 2.5, 1.2),
+    (4, 4),
+    (1, 1, 1, 3.5),
+    (3, 1, 3, 3.5),
+]
+"""The lengths of the dashes and of the gaps between them, in line widths."""
+COLOUR_COUNT = 10
+MARKER_SPACING = 0.2
+"""The distance between the markers on a line, as a share of the diagonal of the axes."""
 
 
-def plot_style() -> AbstractContextManager[None]:
+def plot_style(font_points: int = 9) -> AbstractContextManager[None]:
     """Return a context with padbench's matplotlib settings. Draw and save a figure inside it."""
-    return matplotlib.rc_context(RC_PARAMS)
+    return matplotlib.rc_context(RC_PARAMS | {"font.size": font_points})
 
 
-def save_figure(figure: Figure, file: Path) -> None:
+def save_figure(figure: Figure, file: Path, dpi: int = 150) -> None:
     """Write a figure in the format of the file's suffix, with control characters spelled out."""
     for text in figure.findobj(Text):
         text.set_text(printable(text.get_text()))
     with atomically(file) as partial:
-        figure.savefig(partial, dpi=150, metadata=METADATA_BY_SUFFIX[file.suffix.lower()])
+        figure.savefig(partial, dpi=dpi, metadata=METADATA_BY_SUFFIX[file.suffix.lower()])
 
 
-def line_styles(names: Sequence[str], colour_count: int = 10) -> dict[str, LineStyle]:
-    """Give each name, in sorted order, a colour. When those run out, the dash pattern changes."""
+def line_styles(names: Sequence[str], colour_count: int = COLOUR_COUNT) -> dict[str, LineStyle]:
+    """Give each name, in sorted order, a colour, a dash pattern and a marker.
+
+    The lines can then be told apart in grey print, and by readers who confuse colours.
+    """
     # tab20 alternates between dark and light shades. The ten dark ones are used first.
     tab20 = matplotlib.colormaps["tab20"]
     palette = [tab20(index) for index in [*range(0, 20, 2), *range(1, 20, 2)]]
-    combinations = cycle(product(["-", "--", ":", "-."], palette[:colour_count]))
-    return {
-        name: {"ls": dashes, "color": colour}
-        for name, (dashes, colour) in zip(sorted(names), combinations, strict=False)
-    }
+    styles = {}
+    for index, name in enumerate(sorted(names)):
+        laps, position = divmod(index, MAX_CURVES)
+        # Lines often run together, so each starts its markers at another distance.
+        first_marker = MARKER_SPACING * (5 * position % MAX_CURVES + 0.5) / MAX_CURVES
+        styles[name] = {
+            "color": palette[index % colour_count],
+            "ls": (0, DASH_PATTERNS[position]),
+            "marker": MARKERS[(position + laps) % MAX_CURVES],
+            "markevery": (first_marker, MARKER_SPACING),
+            "markersize": 4,
+            "markerfacecolor": "white",
+            "markeredgewidth": 0.8,
+        }
+    return styles
 
 
-def add_legend(
-    figure: Figure,
-    artists: Mapping[str, Any],
-    loc: Literal["outside right center", "outside lower center"] = "outside right center",
-    ncols: int = 1,
-) -> None:
+def add_legend(figure: Figure, artists: Mapping[str, Any]) -> None:
     """Add a legend that labels each artist with its key.
 
     The labels are passed explicitly, because matplotlib would skip an artist whose own label
     starts with an underscore.
     """
-    figure.legend(artists.values(), artists.keys(), frameon=False, loc=loc, ncols=ncols)
+    figure.legend(
+        artists.values(), artists.keys(), frameon=False, loc="outside right center", handlelength=4
+    )
 
 
 def set_up_det_axes(axes: Axes, largest_class: int, apcer_name: str) -> Scores:

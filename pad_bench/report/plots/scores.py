@@ -18,6 +18,7 @@ from pad_bench.evaluation.system import ScoredTestSet, SystemScores
 from pad_bench.evaluation.threshold_rules import convert_polarity
 from pad_bench.metrics.curves import DetCurve
 from pad_bench.report.plots.drawing import (
+    COLOUR_COUNT,
     LineStyle,
     add_legend,
     line_styles,
@@ -30,7 +31,7 @@ from pad_bench.report.text.notes import plot_title_suffix
 MAX_PLOTTED_SCORE = 1e300
 """A histogram clips scores to this magnitude, because a longer axis overflows in matplotlib."""
 MIN_BINS, MAX_BINS = 15, 60
-OPACITY_BY_DASHES = {"-": 0.7, "--": 0.35, ":": 0.15, "-.": 0.15}
+OPACITIES = (0.7, 0.35, 0.15)
 """A filled area has no dashes, so its opacity tells apart the species that share a colour."""
 
 
@@ -191,7 +192,7 @@ def _draw_histogram(axes: Axes, panel: Panel) -> None:
     for species, scores in panel.attacks_by_species.items():
         top = bottom + percent_per_bin(scores, len(panel.all_attacks))
         colour = panel.styles[species]["color"]
-        opacity = OPACITY_BY_DASHES[panel.styles[species]["ls"]]
+        opacity = OPACITIES[list(panel.styles).index(species) // COLOUR_COUNT % len(OPACITIES)]
         axes.stairs(
             top, edges, baseline=bottom, fill=True, color=colour, alpha=opacity, lw=0, gid=species
         )

@@ -7,6 +7,7 @@ import pandas as pd
 
 from pad_bench.evaluation.leaderboard import Leaderboard
 from pad_bench.evaluation.leaderboard_entry import headline_by_attack
+from pad_bench.evaluation.leaderboard_layout import Layout
 from pad_bench.evaluation.published import PublishedResult
 from pad_bench.report.formats import Page
 from pad_bench.report.site.run_view import run_page_name
@@ -20,12 +21,13 @@ from pad_bench.report.text.leaderboard_cells import (
     leaderboard_formatter,
     rank_cell,
 )
+from pad_bench.report.text.leaderboard_columns import LeaderboardColumns
 from pad_bench.report.text.leaderboard_notes import (
     leaderboard_footnotes,
     leaderboard_notices,
     leaderboard_title,
 )
-from pad_bench.report.text.leaderboard_page import published_section
+from pad_bench.report.text.leaderboard_page import chosen_tables, published_section
 from pad_bench.report.text.treated_tables import robustness_tables
 from pad_bench.storage import digest, slug
 
@@ -74,6 +76,8 @@ class LeaderboardView:
     header: list[str]
     """The column titles for the `cells` of each row."""
     rows: list[RankedRow]
+    breakdown: Page
+    """The tables that `--by` asks for."""
     set_apart: list[SetApartRow]
     published: Page
     heat_map: HeatMap | None
@@ -85,19 +89,37 @@ class LeaderboardView:
     footnotes: list[str]
 
 
-def leaderboard_view(leaderboard: Leaderboard, published: list[PublishedResult]) -> LeaderboardView:
+def leaderboard_view(
+    leaderboard: Leaderboard, published: list[PublishedResult], layout: Layout
+) -> LeaderboardView:
     formatter = leaderboard_formatter(leaderboard)
     title = leaderboard_title(leaderboard)
     title_digest = digest(title)[:12]
+    entries = leaderboard.shown_listed
+    caption = headline_caption(entries[0], formatter) if entries else ""
+    header = headline_header(leaderboard.entries[0], formatter)
+    breakdown: Page = []
+    column_notes = []
+    if entries and not layout.is_default:
+        columns = LeaderboardColumns(leaderboard, layout, formatter)
+        overall = columns.overall()
+        caption = f"{overall.caption}:"
+        header = [column.title for column in overall.columns]
+        cells = columns.cells(overall.columns)
+        column_notes = columns.notes()
+        if layout.has_breakdown:
+            breakdown = chosen_tables(leaderboard, columns, columns.tables())
+    else:
+        cells = {entry.label: headline_cells(entry, formatter) for entry in entries}
     rows = [
         RankedRow(
             rank=rank_cell(leaderboard, entry),
             label=entry.label,
             link=run_page_name(entry),
             is_floor=entry is leaderboard.floor,
-            cells=headline_cells(entry, formatter) + detail_cells(entry, formatter),
+            cells=cells[entry.label] + detail_cells(entry, formatter),
         )
-        for entry in leaderboard.listed
+        for entry in entries
     ]
     set_apart = [
         SetApartRow(
@@ -106,32 +128,35 @@ def leaderboard_view(leaderboard: Leaderboard, published: list[PublishedResult])
             reason=entry.set_apart,
             headline=headline_cells(entry, formatter)[0],
         )
-        for entry in leaderboard.entries
+        for entry in leaderboard.shown
         if entry.set_apart
     ]
     robustness: Page = []
     if runs := leaderboard.robustness:  # a web page can scroll, so one table holds all runs
-        robustness = robustness_tables(runs, formatter, runs_per_table=len(runs))
+        robustness = robustness_tables(
+            runs, formatter, len(runs), higher_is_better=leaderboard.higher_is_better
+        )
 
     return LeaderboardView(
         anchor=f"{slug(title)}-{title_digest[:6]}",
         title=title,
         notices=leaderboard_notices(leaderboard),
-        caption=headline_caption(leaderboard.listed[0], formatter) if rows else "",
-        header=[*headline_header(leaderboard.entries[0], formatter), *DETAIL_HEADER],
+        caption=caption,
+        header=[*header, *DETAIL_HEADER],
         rows=rows,
+        breakdown=breakdown,
         set_apart=set_apart,
         published=published_section(published),
         heat_map=_heat_map(leaderboard, formatter),
-        det_plot=f"det-{title_digest}.svg" if leaderboard.compared else None,
+        det_plot=f"det-{title_digest}.svg" if leaderboard.shown_compared else None,
         robustness=robustness,
         robustness_plot=f"robustness-{title_digest}.svg" if robustness else None,
-        footnotes=[*formatter.legend(), *leaderboard_footnotes(leaderboard)],
+        footnotes=[*formatter.legend(), *column_notes, *leaderboard_footnotes(leaderboard, layout)],
     )
 
 
 def _heat_map(leaderboard: Leaderboard, formatter: CellFormatter) -> HeatMap | None:
-    summaries = {entry.label: entry.summary for entry in leaderboard.listed if entry.summary}
+    summaries = {entry.label: entry.summary for entry in leaderboard.shown_listed if entry.summary}
     if not summaries:
         return None
     higher_is_better = any(summary.higher_is_better for summary in summaries.values())

@@ -9,8 +9,10 @@ import jinja2
 from pad_bench.api import UserError
 from pad_bench.console import printable
 from pad_bench.evaluation.leaderboard import Leaderboard
+from pad_bench.evaluation.leaderboard_layout import Layout
 from pad_bench.evaluation.published import PublishedResult
-from pad_bench.report.plots.leaderboard import write_det, write_robustness
+from pad_bench.report.plots.det_comparison import write_det
+from pad_bench.report.plots.robustness import write_robustness
 from pad_bench.report.site.leaderboard_view import LeaderboardView, leaderboard_view
 from pad_bench.report.site.run_view import run_page_name, run_view
 from pad_bench.report.text.leaderboard_cells import leaderboard_formatter
@@ -34,6 +36,7 @@ def check_site_folder(folder: Path) -> None:
 
 def write_site(
     leaderboards: Sequence[tuple[Leaderboard, list[PublishedResult]]],
+    layout: Layout,
     notes: list[str],
     folder: Path,
 ) -> None:
@@ -49,10 +52,10 @@ def write_site(
     written_files: set[str] = set()
     views = []
     for leaderboard, published in leaderboards:
-        view = leaderboard_view(leaderboard, published)
+        view = leaderboard_view(leaderboard, published, layout)
         views.append(view)
         written_files.update(_write_plots(leaderboard, view, folder))
-        for entry in leaderboard.entries:
+        for entry in leaderboard.shown:
             run = run_view(leaderboard, entry)
             html = templates.get_template("run.html").render(run=run, leaderboard=view)
             write_text(folder / run_page_name(entry), html)
@@ -70,7 +73,7 @@ def _write_plots(leaderboard: Leaderboard, view: LeaderboardView, folder: Path) 
     """Write the plots that the view links to, and return the names of their files."""
     names = []
     if view.det_plot:
-        write_det(leaderboard, folder / view.det_plot)
+        write_det([leaderboard], folder / view.det_plot)
         names.append(view.det_plot)
     if view.robustness_plot:
         runs = leaderboard.robustness

@@ -16,6 +16,7 @@ from pad_bench.report.text.leaderboard_cells import (
     leaderboard_formatter,
 )
 from pad_bench.report.text.notes import SIMULATED_NOTICE
+from pad_bench.report.text.row_notes import row_notes
 from pad_bench.report.text.treated_tables import control_section
 from pad_bench.results.record import Recipe, option_as_text
 from pad_bench.splits.protocol import EQUALISED_SUFFIX, OWN_THRESHOLD_SUFFIX
@@ -32,8 +33,8 @@ class RunView:
     """The reason why the run is not ranked, or an empty string."""
     rank: int | None
     results: Page
-    fit_notes: list[str]
-    """The warnings and notes that the detector gave about its training."""
+    notes: list[str]
+    """The facts about the run's row, and the notes that the detector gave about its training."""
     command: str
     """The shell command that repeats the run."""
     recipe: dict[str, str]
@@ -49,16 +50,16 @@ def run_view(leaderboard: Leaderboard, entry: LeaderboardEntry) -> RunView:
     recipe = entry.run.recipe
     notices = [SIMULATED_NOTICE] if recipe.simulated else []
     notices += leaderboard.caveats_of(entry)
-    fit_notes: list[str] = []
+    notes = list(row_notes(leaderboard, entry))
     for job in entry.run.jobs:
-        fit_notes += [*job.record.warnings, *job.record.notes]
+        notes += job.record.notes
     return RunView(
         label=entry.label,
         notices=notices,
         set_apart=entry.set_apart,
         rank=entry.rank,
         results=_results_section(entry, leaderboard_formatter(leaderboard)),
-        fit_notes=list(dict.fromkeys(fit_notes)),
+        notes=list(dict.fromkeys(notes)),
         command=_command_to_repeat(entry),
         recipe=_describe_recipe(entry),
         options={name: option_as_text(value) for name, value in recipe.options.items()},

@@ -13,7 +13,8 @@ from pad_bench.audit.findings import MAX_PER_CLASS
 from pad_bench.console import abbreviate
 from pad_bench.evaluation.estimate_table import Row
 from pad_bench.report.formats import Page, Report, Table
-from pad_bench.report.text.notes import with_simulated_mark
+from pad_bench.report.page import Caption, Lines, Prose
+from pad_bench.report.text.notes import heading
 
 
 class CueText(NamedTuple):
@@ -65,7 +66,7 @@ def audit_report(audits: Sequence[PartAudit]) -> Report:
     for part, samples, findings in audits:
         rows = pd.DataFrame(findings).assign(dataset=part.name, simulated=part.simulated)
         title = f"Audit of {part.name}: {samples:,} samples, at most {MAX_PER_CLASS:,} of a class"
-        page.append(with_simulated_mark(title, part.simulated))
+        page.append(heading(title, part.simulated, label=f"audit {part.name}"))
         page += _auc_section(rows)
         page.append(_verdict_paragraph(rows))
         tables.append(rows)
@@ -83,9 +84,11 @@ def _auc_section(findings: pd.DataFrame) -> Page:
     cells = {(row["attack"], row["cue"]): _auc_cell(row) for row in aucs.to_dict("records")}
     lines = [[attack, *(cells[attack, cue] for cue in cues)] for attack in aucs["attack"].unique()]
     return [
-        "AUC in % from cues that are not the attack, on people whom the model has not seen. "
-        "! marks a shortcut and ~ a part of the attack: the lower bound, corrected for the "
-        "number of tests, is above 60.",
+        Caption(
+            "AUC in % from cues that are not the attack, on people whom the model has not seen. "
+            "! marks a shortcut and ~ a part of the attack: the lower bound, corrected for the "
+            "number of tests, is above 60."
+        ),
         Table(["\nattack", *(CUE_TEXTS[cue].column_title for cue in cues)], [lines]),
     ]
 
@@ -101,7 +104,7 @@ def _verdict_paragraph(findings: pd.DataFrame) -> str:
     lines: list[str] = []
     for cue in findings["cue"].unique():
         lines += _cue_verdicts(cue, findings[findings["cue"] == cue])
-    return "\n".join(lines)
+    return Lines.of(lines)
 
 
 def _cue_verdicts(cue: str, findings: pd.DataFrame) -> Iterator[str]:
@@ -109,7 +112,8 @@ def _cue_verdicts(cue: str, findings: pd.DataFrame) -> Iterator[str]:
     shortcuts = _describe_findings(findings[findings["verdict"] == "shortcut"])
     attack_effects = _describe_findings(findings[findings["verdict"] == "part of the attack"])
     if shortcuts:
-        yield f"{cue}: SHORTCUT in {shortcuts}. {CUE_TEXTS[cue].advice}"
+        finding = f"{cue}: SHORTCUT in {shortcuts}."
+        yield Prose(f"{finding} {CUE_TEXTS[cue].advice}", in_paper=finding)
     if attack_effects:
         yield (
             f"{cue}: it reveals {attack_effects}, but these attacks really change this cue, so it "

@@ -2,15 +2,19 @@
 
 import math
 import re
+from collections.abc import Sequence
 from typing import Any
 
 import pandas as pd
 
 from pad_bench.evaluation.estimate_table import Row
+from pad_bench.report.page import Best, MarkMeaning
 
 WEAK_MARK = "*"
 UNDER_RESOLVED_MARK = "!"
+TUNED_ON_TEST_MARK = "†"
 MARK_MEANINGS = {
+    TUNED_ON_TEST_MARK: "Tuned on the test set, and so optimistic.",
     WEAK_MARK: "A weak interval: it rests on few subjects or errors, so it is a rough guide.",
     UNDER_RESOLVED_MARK: "Too few samples to resolve that budget: one error would exceed it.",
 }
@@ -28,6 +32,12 @@ class CellFormatter:
         self._digits = digits
         self._morphs = morphs
         self._used_marks: set[str] = set()
+
+    def with_digits(self, digits: int) -> "CellFormatter":
+        """Return a formatter with another precision, whose marks this one's legend explains too."""
+        other = CellFormatter(digits, morphs=self._morphs)
+        other._used_marks = self._used_marks
+        return other
 
     def adapt_to_morphs(self, text: str) -> str:
         """Replace APCER by MACER if the attacks are morphs, as ISO/IEC 20059 does."""
@@ -74,10 +84,15 @@ class CellFormatter:
         """Format a row's interval as `1.0-2.5`, for a narrow column."""
         return self.interval(row).replace(" to ", "-")
 
+    def tuned_on_test(self, title: str) -> str:
+        """Mark the title of a metric whose threshold is chosen on the test scores."""
+        self._used_marks.add(TUNED_ON_TEST_MARK)
+        return title + TUNED_ON_TEST_MARK
+
     def legend(self) -> list[str]:
         """Return a line of explanation for each mark that has been used so far."""
         return [
-            f"{mark} {meaning}"
+            MarkMeaning.of(mark, f"{mark} {meaning}")
             for mark, meaning in MARK_MEANINGS.items()
             if mark in self._used_marks
         ]
@@ -85,6 +100,20 @@ class CellFormatter:
     def _marked(self, mark: str, text: str) -> str:
         self._used_marks.add(mark)
         return mark + text
+
+
+def mark_best(cells: Sequence[str], *, higher_is_better: bool) -> list[str]:
+    """Return the cells of competing values, with the best as `Best`. A lone value is not marked.
+
+    Values are compared as they are printed, so all that look equal to the best one are marked.
+    """
+    values = {
+        cell: float(number[0]) for cell in cells if (number := re.search(r"-?\d[\d.]*", cell))
+    }
+    if sum(cell in values for cell in cells) < 2:
+        return list(cells)
+    best = max(values.values()) if higher_is_better else min(values.values())
+    return [Best(cell) if values.get(cell) == best else cell for cell in cells]
 
 
 def count_out_of(count: Any, total: Any) -> str:

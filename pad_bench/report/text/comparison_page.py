@@ -5,8 +5,9 @@ from dataclasses import replace
 from pad_bench.evaluation.comparison import Comparison
 from pad_bench.evaluation.estimate_table import Row
 from pad_bench.report.formats import Page, Table
+from pad_bench.report.page import Caption, Heading, Lines, hint
 from pad_bench.report.text import notes
-from pad_bench.report.text.cells import CellFormatter
+from pad_bench.report.text.cells import CellFormatter, mark_best
 
 OVERALL_METRICS = (
     *("apcer", "bpcer", "acer", "hter"),
@@ -20,14 +21,25 @@ VERDICT_TEXTS = {"worse": "B is worse", "better": "B is better", "unclear": "no 
 def comparison_page(comparison: Comparison) -> Page:
     formatter = CellFormatter(digits=2, morphs=comparison.a.first_test_file.morphs)
     page: Page = [
-        f"A: {notes.system_heading(comparison.a)}\nB: {notes.system_heading(comparison.b)}",
+        _heading(comparison),
         _headline_paragraph(comparison, formatter),
         _overall_table(comparison, formatter),
     ]
     page += _breakdown_tables(comparison, formatter)
     page += _flips_section(comparison)
-    page.append("\n".join(_footnotes(comparison, formatter)))
+    page.append(Lines.of(_footnotes(comparison, formatter)))
     return page
+
+
+def _heading(comparison: Comparison) -> Heading:
+    a, b = notes.system_heading(comparison.a), notes.system_heading(comparison.b)
+    heading = Heading(f"A: {a}\nB: {b}", in_paper=f"A: {a.in_paper}\nB: {b.in_paper}")
+    warnings = [warning for warning in a.warnings if warning in b.warnings]
+    for prefix, own, other in [("A: ", a, b), ("B: ", b, a)]:
+        warnings += [notes.prefixed(prefix, w) for w in own.warnings if w not in other.warnings]
+    heading.warnings = warnings
+    heading.label = f"{a.label} against {b.label}"
+    return heading
 
 
 def _headline_paragraph(comparison: Comparison, formatter: CellFormatter) -> str:
@@ -57,7 +69,11 @@ def _overall_table(comparison: Comparison, formatter: CellFormatter) -> Table:
         formatter.metric_title(metric): table.row(table.all_attacks_key(), metric)
         for metric in OVERALL_METRICS
     }
-    return _difference_table(title, rows, formatter)
+    caption = (
+        "Two systems compared, in %. The EER and the BPCER at a fixed APCER use thresholds that "
+        "are tuned on the test set."
+    )
+    return _difference_table(comparison, title, rows, formatter, formatter.adapt_to_morphs(caption))
 
 
 def _breakdown_tables(comparison: Comparison, formatter: CellFormatter) -> list[Table]:
@@ -81,25 +97,33 @@ def _breakdown_tables(comparison: Comparison, formatter: CellFormatter) -> list[
         if len(keys) > 1:
             title = f"{formatter.metric_title(metric)} by {dimension}"
             rows = {label: table.row(key, metric) for label, key in keys.items()}
-            tables.append(_difference_table(title, rows, formatter))
+            tables.append(_difference_table(comparison, title, rows, formatter, f"{title}, in %."))
     return tables
 
 
-def _difference_table(title: str, rows: dict[str, Row | None], formatter: CellFormatter) -> Table:
+def _difference_table(
+    comparison: Comparison,
+    title: str,
+    rows: dict[str, Row | None],
+    formatter: CellFormatter,
+    caption: str,
+) -> Table:
     """Lay out a line for each label in `rows`, skipping the labels that have no row."""
-    lines = [
-        [
-            label,
-            formatter.value(row, "value_a"),
-            formatter.value(row, "value_b"),
-            formatter.percent(row["value"], signed=True),
-            formatter.interval(row, signed=True),
-            row["verdict"] if row["verdict"] in ("better", "worse") else "",
-        ]
-        for label, row in rows.items()
-        if row
-    ]
-    return Table([title, *COLUMNS], [lines])
+    is_comparable = not comparison.table.headline.unranked_reason
+    lines = []
+    for label, row in rows.items():
+        if row is None:
+            continue
+        values = [formatter.value(row, "value_a"), formatter.value(row, "value_b")]
+        if is_comparable:
+            higher_is_better = row["metric"] in comparison.higher_is_better
+            values = mark_best(values, higher_is_better=higher_is_better)
+        difference = formatter.percent(row["value"], signed=True)
+        verdict = row["verdict"] if row["verdict"] in ("better", "worse") else ""
+        lines.append([label, *values, difference, formatter.interval(row, signed=True), verdict])
+    if is_comparable:
+        caption += " The better value is bold, whether or not the difference is significant."
+    return Table([title, *COLUMNS], [lines], caption=caption)
 
 
 def _flips_section(comparison: Comparison) -> Page:
@@ -107,7 +131,7 @@ def _flips_section(comparison: Comparison) -> Page:
     flips = comparison.flips
     at_threshold = "" if comparison.a.rule else " at each one's oracle EER threshold"
     if flips.empty:
-        return [f"No decision flipped{at_threshold}."]
+        return [hint(f"No decision flipped{at_threshold}.")]
 
     classes = flips["attack"].mask(flips["attack"] == "", "bona fide")
     counts = [
@@ -118,12 +142,15 @@ def _flips_section(comparison: Comparison) -> Page:
     examples = [[row["change"], row["attack"], row["id"]] for row in first_flips.to_dict("records")]
     over_jobs = " over the folds and seeds" if len(comparison.a.test_sets) > 1 else ""
     page: Page = [
-        f"{len(flips):,} decisions flipped{at_threshold}{over_jobs}:",
+        Caption(
+            f"{len(flips):,} decisions flipped{at_threshold}{over_jobs}:",
+            in_paper=f"Decisions that flipped{at_threshold}{over_jobs}",
+        ),
         Table(["samples", "fixed by B", "broken by B"], [counts]),
-        Table(["change", "attack", "sample"], [examples], text_columns=3),
+        Table(["change", "attack", "sample"], [examples], 3, "Examples of flipped decisions"),
     ]
     if remaining := len(flips) - len(first_flips):
-        page.append(f"{remaining:,} more are listed by --flips FILE.csv.")
+        page.append(hint(f"{remaining:,} more are listed by --flips FILE.csv."))
     return page
 
 
@@ -133,7 +160,7 @@ def _footnotes(comparison: Comparison, formatter: CellFormatter) -> list[str]:
     if threshold_a == threshold_b:
         lines = [threshold_a]
     else:
-        lines = [f"A: {threshold_a}", f"B: {threshold_b}"]
+        lines = [notes.prefixed("A: ", threshold_a), notes.prefixed("B: ", threshold_b)]
     lines.append(notes.interval_note([a, b]))
     lines.append("Verdicts below the headline are not corrected for multiple comparisons.")
     lines += formatter.legend()

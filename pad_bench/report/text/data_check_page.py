@@ -9,11 +9,12 @@ from pad_bench.api import Dataset
 from pad_bench.audit.data_check import DataFinding
 from pad_bench.console import abbreviate, wrap
 from pad_bench.report.formats import Page, Report, Table
-from pad_bench.report.text.notes import with_simulated_mark
+from pad_bench.report.page import Lines, hint
+from pad_bench.report.text.notes import heading
 
 LEGEND = {
     "known": "Known: a problem in the official release. It does not block its official protocol.",
-    "fault": "FAULT: fix it before you report a result. --format csv lists every file.",
+    "fault": hint("FAULT: fix it before you report a result. --format csv lists every file."),
 }
 
 
@@ -25,12 +26,12 @@ def data_check_report(checked: Sequence[tuple[Dataset, list[DataFinding]]]) -> R
             pd.DataFrame(findings).assign(dataset=dataset.name, simulated=dataset.simulated)
         )
         title = f"{dataset.name}: {len(dataset.samples):,} samples"
-        page.append(with_simulated_mark(title, dataset.simulated))
+        page.append(heading(title, dataset.simulated, label=f"check {dataset.name}"))
         page.append(_count_table([finding for finding in findings if finding.check == "count"]))
         page.append(_check_table([finding for finding in findings if finding.check != "count"]))
     rows = pd.concat(tables, ignore_index=True).astype({"found": "Int64", "expected": "Int64"})
     legend = [text for status, text in LEGEND.items() if status in set(rows["status"])]
-    return Report(rows, [*page, "\n".join(legend) or "No fault was found."])
+    return Report(rows, [*page, Lines.of(legend) or "No fault was found."])
 
 
 def _count_table(counts: list[DataFinding]) -> Table:
@@ -45,7 +46,7 @@ def _count_table(counts: list[DataFinding]) -> Table:
         cells[str(count.attack)][count.split or "no split"] = cell
     splits = list(dict.fromkeys(count.split or "no split" for count in counts))
     lines = [[name, *(row.get(split, "") for split in splits)] for name, row in cells.items()]
-    return Table(["samples", *splits], [lines])
+    return Table(["samples", *splits], [lines], caption="Samples by class and split")
 
 
 def _check_table(findings: list[DataFinding]) -> Table:
@@ -58,4 +59,6 @@ def _check_table(findings: list[DataFinding]) -> Table:
         if len(items) > 1:
             detail = f"{len(items):,}: {detail}"
         lines.append([check, "FAULT" if status == "fault" else status, wrap(detail, 52)])
-    return Table(["check", "result", "detail"], [lines], text_columns=3)
+    return Table(
+        ["check", "result", "detail"], [lines], text_columns=3, caption="Checks of the data"
+    )

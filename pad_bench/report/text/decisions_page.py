@@ -7,7 +7,8 @@ import pandas as pd
 from pad_bench.evaluation.caveats import caveats_of
 from pad_bench.inference.new_files import JobDecisions
 from pad_bench.report.formats import Page, Report, Table
-from pad_bench.report.text.notes import threshold_note
+from pad_bench.report.page import Caption, Heading, Lines
+from pad_bench.report.text.notes import caveat_note, threshold_note
 
 SIMULATED_NOTE = (
     "It was trained on SIMULATED DATA, so its decisions say nothing about real attacks."
@@ -16,15 +17,16 @@ SIMULATED_NOTE = (
 
 def decisions_report(outcomes: Sequence[JobDecisions]) -> Report:
     recipe = outcomes[0].job.recipe
-    page: Page = [f"Detector {recipe.label}, trained on {recipe.dataset}"]
+    page: Page = [Heading.of(f"Detector {recipe.label}, trained on {recipe.dataset}")]
     for outcome in outcomes:
-        page += [_caption(outcome), _table(outcome)]
+        page += [Caption(_caption(outcome)), _table(outcome)]
     notes = [threshold_note(outcomes[0].stored_scores)]
     if recipe.simulated:
         notes.append(SIMULATED_NOTE)
-    notes += dict.fromkeys(text for each in outcomes for text in caveats_of(each.stored_scores))
+    caveats = [text for each in outcomes for text in caveats_of(each.stored_scores)]
+    notes += map(caveat_note, dict.fromkeys(caveats))
     rows = [row for outcome in outcomes for row in _rows(outcome)]
-    return Report(pd.DataFrame(rows), [*page, "\n".join(notes)])
+    return Report(pd.DataFrame(rows), [*page, Lines.of(notes)])
 
 
 def _caption(outcome: JobDecisions) -> str:

@@ -11,6 +11,7 @@ from pad_bench.evaluation.estimate_table import EstimateTable
 from pad_bench.evaluation.keys import EstimateKey
 from pad_bench.evaluation.system import SystemScores
 from pad_bench.report.formats import Page, Table
+from pad_bench.report.page import Caption
 from pad_bench.report.text.cells import CellFormatter
 from pad_bench.splits.protocol import Protocol
 
@@ -42,9 +43,12 @@ def domain_section(system: SystemScores, table: EstimateTable, formatter: CellFo
 
     domain_title = f"held-out\n{protocol.domains.each}" if protocol.domains else "\ntest set"
     main_title, *other_titles = column_titles.values()
-    caption = "Values in %."
-    if protocol.headline.metric == "hter":
-        caption += f" {EER_NOTE}"
+    eer_note = f" {EER_NOTE}" if protocol.headline.metric == "hter" else ""
+    each = " ".join(domain_title.split())
+    caption = Caption(
+        f"Values in %.{eer_note}",
+        in_paper=f"Results for each {each}, in %. The EER uses the test set's own threshold.",
+    )
     return [caption, Table([domain_title, main_title, "\ninterval", *other_titles], sections)]
 
 

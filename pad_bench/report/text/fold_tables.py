@@ -8,10 +8,9 @@ from dataclasses import replace
 from pad_bench.evaluation.estimate_table import EstimateTable
 from pad_bench.evaluation.keys import Aggregate, EstimateKey
 from pad_bench.evaluation.system import SystemScores
-from pad_bench.report.formats import Table, terminal_table
+from pad_bench.report.formats import Table, fits_terminal
 from pad_bench.report.text.cells import CellFormatter
 
-TERMINAL_WIDTH = 80
 MEAN_LABELS = {Aggregate.MEAN: "mean", Aggregate.MEAN_UNSEEN: "mean of unseen kinds"}
 
 
@@ -23,16 +22,12 @@ def fold_tables(
 
     def split_to_fit(folds: list[str]) -> list[Table]:
         candidate = _fold_table(table, formatter, folds, categories)
-        if len(folds) == 1 or _width(candidate) <= TERMINAL_WIDTH:
+        if len(folds) == 1 or fits_terminal(candidate):
             return [candidate]
         middle = len(folds) // 2
         return split_to_fit(folds[:middle]) + split_to_fit(folds[middle:])
 
     return split_to_fit(system.folds)
-
-
-def _width(table: Table) -> int:
-    return max(len(line) for line in terminal_table(table).splitlines())
 
 
 def _species_by_category(system: SystemScores) -> dict[str, list[str]]:

@@ -14,10 +14,12 @@ from pad_bench.planning.plan import RunPlan
 from pad_bench.preprocessing.crop_cache import CropCache
 from pad_bench.preprocessing.settings import Preprocessing
 from pad_bench.report.formats import Page, Report, Table
+from pad_bench.report.page import hint
 from pad_bench.report.text.notes import run_heading
 from pad_bench.splits.fold import species_of
 
 SETS = ("train", "dev", "test")
+CAPTION = "Jobs, with their samples as bona fide / attack (species)"
 
 
 def jobs_report(plans: Sequence[RunPlan]) -> Report:
@@ -38,16 +40,16 @@ def jobs_report(plans: Sequence[RunPlan]) -> Report:
         leaks = dict.fromkeys(text for recipe in recipes for text in recipe.known_leaks)
         page.append(run_heading(recipes, [*benchmark.caveats, *leaks]))
         lines = [_cells(row) for row in plan_rows]
-        page.append(Table(["fold", "status", "seed", *SETS], [lines], text_columns=2))
+        page.append(Table(["fold", "status", "seed", *SETS], [lines], 2, CAPTION))
         rows += plan_rows
 
     to_do = sum(row["status"] == "to do" for row in rows)
-    page.append(
+    summary = (
         f"Samples are bona fide / attack (species). {to_do} of {len(rows)} jobs are to do. Their "
         f"crops need about {decimal(sum(bytes_needed.values()))} more of the cache, which has "
         f"{decimal(free_bytes())} free; features and models need further space."
     )
-    return Report(pd.DataFrame(rows), page)
+    return Report(pd.DataFrame(rows), [*page, hint(summary)])
 
 
 def _row(job: Job) -> dict[str, Any]:

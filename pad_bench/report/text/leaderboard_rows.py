@@ -3,17 +3,22 @@
 import pandas as pd
 
 from pad_bench.evaluation.estimate_table import Row
+from pad_bench.evaluation.keys import HEADLINE
 from pad_bench.evaluation.leaderboard import Leaderboard
 from pad_bench.evaluation.leaderboard_entry import LeaderboardEntry, costs
+from pad_bench.evaluation.leaderboard_layout import Layout
 from pad_bench.evaluation.published import PublishedResult
 from pad_bench.evaluation.system import headline_key_of
+from pad_bench.report.text.row_notes import row_notes
 
 GUARANTEED_COLUMNS = ["value", "low", "high", "treatment", "source", "draft"]
 """The columns that are added even if no row fills them, so that scripts can rely on them."""
 
 
-def leaderboard_rows(leaderboard: Leaderboard, published: list[PublishedResult]) -> pd.DataFrame:
-    """Return the rows of each entry, followed by one row for each published result."""
+def leaderboard_rows(
+    leaderboard: Leaderboard, published: list[PublishedResult], layout: Layout
+) -> pd.DataFrame:
+    """Return the rows of each shown entry, followed by one row for each published result."""
     recipe = leaderboard.recipe
     empty_headline = {
         "protocol": recipe.protocol.name,
@@ -21,9 +26,9 @@ def leaderboard_rows(leaderboard: Leaderboard, published: list[PublishedResult])
         **headline_key_of(recipe.protocol).columns(),
     }
     rows = []
-    for entry in leaderboard.entries:
+    for entry in leaderboard.shown:
         # An entry that could not be measured still gets a headline row, without a value.
-        estimates = _estimate_rows(entry) or [empty_headline]
+        estimates = _estimate_rows(entry, layout) or [empty_headline]
         entry_columns = _entry_columns(leaderboard, entry)
         rows += [row | entry_columns for row in estimates]
     rows += [empty_headline | _published_columns(result) for result in published]
@@ -36,12 +41,17 @@ def leaderboard_rows(leaderboard: Leaderboard, published: list[PublishedResult])
     return table.astype({"rank": "Int64", "parameters": "Int64"})
 
 
-def _estimate_rows(entry: LeaderboardEntry) -> list[Row]:
+def _estimate_rows(entry: LeaderboardEntry, layout: Layout) -> list[Row]:
     """Return the rows of an entry's own results, of its robustness test and of its control."""
     summary = entry.summary
     if summary is None:
         return []
     rows = summary.table.to_frame().to_dict("records")
+    if layout.metrics:
+        wanted = {HEADLINE, *layout.metric_names}
+        if any(metric.name == HEADLINE for metric in layout.metrics):
+            wanted.add(summary.table.headline.metric)
+        rows = [row for row in rows if row["metric"] in wanted]
     rows += summary.robustness.to_dict("records")[1:]  # the first row is the untreated result
     if summary.control:
         rows += summary.control.to_frame().assign(treatment="control").to_dict("records")
@@ -51,7 +61,7 @@ def _estimate_rows(entry: LeaderboardEntry) -> list[Row]:
 def _entry_columns(leaderboard: Leaderboard, entry: LeaderboardEntry) -> Row:
     """Return the columns that describe an entry, which all of its rows repeat."""
     recipe = entry.run.recipe
-    return {
+    columns = {
         "detector": recipe.detector,
         "preset": recipe.preset,
         "simulated": recipe.simulated,
@@ -65,6 +75,9 @@ def _entry_columns(leaderboard: Leaderboard, entry: LeaderboardEntry) -> Row:
         "non_responses": entry.summary.non_response_share if entry.summary else None,
         **costs(entry)._asdict(),
     }
+    if notes := " ".join(row_notes(leaderboard, entry)):
+        columns["note"] = notes
+    return columns
 
 
 def _published_columns(result: PublishedResult) -> Row:

@@ -9,17 +9,18 @@ from pad_bench.console import abbreviate
 from pad_bench.datasets.attributes import SUBJECT_GUESSED
 from pad_bench.datasets.class_folders import Capture
 from pad_bench.report.formats import Page, Table, Verbatim
+from pad_bench.report.page import Caption, hint
 
 SPLIT_ORDER = ("train", "dev", "test", None)
 MAX_SUBJECTS_SHOWN = 5
 
 
 def manifest_page(file: Path, captures: Sequence[Capture], assumptions: Sequence[str]) -> Page:
-    page: Page = [f"Wrote {len(captures):,} rows to {file}", _class_table(captures)]
+    page: Page = [hint(f"Wrote {len(captures):,} rows to {file}"), _class_table(captures)]
     if any(each.subjects for each in captures):
         page += _subject_section(captures)
     if notes := [*assumptions, *_left_to_do(captures)]:
-        page.append("\n".join(notes))
+        page.append(hint("\n".join(notes)))
     return [*page, Verbatim(f"Next: padbench data check {shlex.quote(str(file))}")]
 
 
@@ -35,7 +36,7 @@ def _class_table(captures: Sequence[Capture]) -> Table:
         names = [first.split or "-", first.label or "NO LABEL", first.attack or "-", first.path]
         lines.append([*names, f"{len(group):,}", f"{len(subjects):,}"])
     header = ["split", "label", "attack", "first sample", "samples", "subjects"]
-    return Table(header, [lines], text_columns=4)
+    return Table(header, [lines], text_columns=4, caption="Samples and subjects by class and split")
 
 
 def _subject_section(captures: Sequence[Capture]) -> Page:
@@ -49,7 +50,7 @@ def _subject_section(captures: Sequence[Capture]) -> Page:
         for subject, paths in sorted(paths_by_subject.items())[:MAX_SUBJECTS_SHOWN]
     ]
     caption = f"{len(lines)} of the {len(paths_by_subject):,} subjects:"
-    return [caption, Table(["subject", "first and last sample", "samples"], [lines], 2)]
+    return [Caption(caption), Table(["subject", "first and last sample", "samples"], [lines], 2)]
 
 
 def _left_to_do(captures: Sequence[Capture]) -> list[str]:

@@ -12,10 +12,15 @@ from pad_bench.evaluation.estimate_table import EstimateTable
 from pad_bench.evaluation.keys import EstimateKey, tidy_name
 from pad_bench.evaluation.system import SystemScores
 from pad_bench.report.formats import Page, Table
+from pad_bench.report.page import Caption
 from pad_bench.report.text.cells import CellFormatter
 
 CURVE_METRICS = ("eer", "bpcer@apcer=5", "bpcer@apcer=10")
 THRESHOLD_METRICS = ("acer", "apcer", "bpcer")
+VARIANTS_IN_PAPER = (
+    "Ranked: both classes at one face resolution and encoding. As is: trained and tested as "
+    "distributed, where resolution alone can reveal the class."
+)
 
 
 def morph_section(system: SystemScores, table: EstimateTable, formatter: CellFormatter) -> Page:
@@ -50,6 +55,8 @@ def morph_section(system: SystemScores, table: EstimateTable, formatter: CellFor
     apcer_title = formatter.adapt_to_morphs("\nAPCER")
     threshold_header = ["ranked\nACER", "\ninterval", apcer_title, "\nBPCER"]
     caption = formatter.adapt_to_morphs("EER, and BPCER at APCER 5% and 10%, in %.")
+    curve_in_paper = f"{caption} Each uses the test set's own threshold."
+    threshold_in_paper = "Error rates at the threshold, in %."
     if is_equalised:
         curve_header += ["as is\nEER", "\n5%", "\n10%"]
         threshold_header += ["as is\nACER", "face\npixels"]
@@ -57,11 +64,13 @@ def morph_section(system: SystemScores, table: EstimateTable, formatter: CellFor
             " Ranked: both classes at one face resolution and encoding. As is: trained and tested "
             "as distributed, which papers report. There, resolution alone can reveal the class."
         )
+        curve_in_paper += f" {VARIANTS_IN_PAPER}"
+        threshold_in_paper += f" {VARIANTS_IN_PAPER}"
     mean_label = "mean, incomplete" if recipe.incomplete else "mean"
     return [
-        caption,
+        Caption(caption, curve_in_paper),
         _table_by_method(table, curve_header, curve_cells, mean_label),
-        "At the threshold:",
+        Caption("At the threshold:", threshold_in_paper),
         _table_by_method(table, threshold_header, threshold_cells, mean_label),
     ]
 

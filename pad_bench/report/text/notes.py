@@ -3,11 +3,12 @@
 from collections.abc import Iterator, Sequence
 
 from pad_bench.console import abbreviate
-from pad_bench.evaluation.caveats import caveats_of
+from pad_bench.evaluation.caveats import RUN_AGAIN, caveats_of
 from pad_bench.evaluation.estimate_table import EstimateTable
 from pad_bench.evaluation.keys import Aggregate, EstimateKey
 from pad_bench.evaluation.system import ScoredTestSet, SystemScores
 from pad_bench.evaluation.units import unit_name
+from pad_bench.report.page import Heading, Prose, hint
 from pad_bench.results.record import Recipe
 from pad_bench.tabular.vocabulary import LINKED_TO
 
@@ -16,40 +17,51 @@ GROUPING_COLUMNS = {"subject", "subject2", LINKED_TO, "video"}
 """The columns of a score file that show which of its rows are not independent of each other."""
 
 
-def with_simulated_mark(title: str, simulated: bool) -> str:
-    """Add the line that marks simulated data below a title, if the data is simulated."""
-    return f"{title}\n{SIMULATED_NOTICE}" if simulated else title
+def heading(title: str, simulated: bool, caveats: Sequence[str] = (), label: str = "") -> Heading:
+    """Return a title with its warnings below it: that the data is simulated, and any caveats."""
+    warnings = [SIMULATED_NOTICE] if simulated else []
+    return Heading.of(title, [*warnings, *map(caveat_note, caveats)], label)
 
 
-def run_heading(recipes: Sequence[Recipe], caveats: Sequence[str]) -> str:
+def caveat_note(caveat: str) -> Prose:
+    """Return a caveat whose text in a paper lacks the advice to the user."""
+    return Prose(caveat, in_paper=caveat.removesuffix(RUN_AGAIN))
+
+
+def run_heading(recipes: Sequence[Recipe], caveats: Sequence[str]) -> Heading:
     """Return the lines that open a run's page: its detector, data, protocol, seeds and caveats."""
+    recipe = recipes[0]
+    if recipe.incomplete:
+        caveats = [f"INCOMPLETE: {recipe.incomplete}", *caveats]
+    label = f"{recipe.label} {recipe.protocol.name} {recipe.dataset}"
+    return heading(_run_title(recipes), recipe.simulated, caveats, label)
+
+
+def _run_title(recipes: Sequence[Recipe]) -> str:
     recipe = recipes[0]
     seeds = list(dict.fromkeys(str(job_recipe.seed) for job_recipe in recipes))
     seed_word = "seeds" if len(seeds) > 1 else "seed"
     opening = f"Run {recipe.name}, detector" if recipe.name else "Detector"
-    lines = [
-        f"{opening} {recipe.detector} ({recipe.preset} preset{recipe.changes}) on {recipe.dataset}",
+    detector = f"{recipe.detector} ({recipe.preset} preset{recipe.changes})"
+    return (
+        f"{opening} {detector} on {recipe.dataset}\n"
         f"Protocol {recipe.protocol.name}, version {recipe.protocol.version}; "
-        f"{seed_word} {', '.join(seeds)}",
-    ]
-    if recipe.simulated:
-        lines.append(SIMULATED_NOTICE)
-    if recipe.incomplete:
-        lines.append(f"INCOMPLETE: {recipe.incomplete}")
-    lines += caveats
-    return "\n".join(lines)
+        f"{seed_word} {', '.join(seeds)}"
+    )
 
 
-def system_heading(system: SystemScores) -> str:
+def system_heading(system: SystemScores) -> Heading:
     """Return the lines that say which run or score file was evaluated, with its caveats."""
     if system.recipes:
         return run_heading(system.recipes, caveats_of(system))
     scores = system.first_test_file
     polarity = f"higher means {scores.higher_means.replace('-', ' ')}"
-    lines = [f"{scores.source} ({scores.layout.name}; {polarity})"]
-    if system.simulated:
-        lines.append(SIMULATED_NOTICE)
-    return "\n".join(lines + caveats_of(system))
+    title = f"{scores.source} ({scores.layout.name}; {polarity})"
+    # A paper's reader has no use for the file's folder, or for how its columns were read.
+    in_paper = heading(f"Scores of {system.name}", system.simulated, caveats_of(system)).in_paper
+    on_screen = heading(title, system.simulated, caveats_of(system), label=system.name)
+    on_screen.in_paper = in_paper
+    return on_screen
 
 
 def plot_title_suffix(simulated: bool, caveats: Sequence[str]) -> str:
@@ -65,7 +77,8 @@ def plot_title_suffix(simulated: bool, caveats: Sequence[str]) -> str:
 def threshold_note(system: SystemScores, table: EstimateTable | None = None) -> str:
     """Say how the threshold was fixed. With `table`, also say if the dev set is too small."""
     if system.rule is None:
-        return "No threshold was fixed beforehand. For rates at one, pass --dev or --threshold."
+        fact = "No threshold was fixed beforehand."
+        return Prose(f"{fact} For rates at one, pass --dev or --threshold.", in_paper=fact)
     text = f"The threshold is {system.rule.describe()}."
     if system.dev_is_mostly_test and system.rule.kind != "given":
         text += " ORACLE: the dev set is mostly the test set, so rates at it are optimistic."
@@ -74,15 +87,22 @@ def threshold_note(system: SystemScores, table: EstimateTable | None = None) -> 
     return text
 
 
-def interval_note(systems: Sequence[SystemScores]) -> str:
+def prefixed(prefix: str, text: str) -> Prose:
+    """Put a prefix, such as the name of a system, before a note both on screen and in a paper."""
+    in_paper = text.in_paper if isinstance(text, Prose) else text
+    return Prose(prefix + text, in_paper=in_paper and prefix + in_paper)
+
+
+def interval_note(systems: Sequence[SystemScores]) -> Prose:
     """Say what the intervals treat as independent, and which uncertainty they leave out."""
     rows = systems[0].first_test_file.rows
     text = f"Intervals are 95%, by {unit_name(rows)}."
+    advice = ": add a subject column"
     if GROUPING_COLUMNS.isdisjoint(rows.columns):
-        text += " If rows share a person or a video, they are too narrow: add a subject column."
+        text += f" If rows share a person or a video, they are too narrow{advice}."
     if any(len({recipe.seed for recipe in system.recipes}) == 1 for system in systems):
         text += " With one seed, they leave out training noise."
-    return text
+    return Prose(text, in_paper=text.replace(advice, ""))
 
 
 def missing_sample_notes(system: SystemScores) -> Iterator[str]:
@@ -121,7 +141,9 @@ def fit_notes(system: SystemScores) -> Iterator[str]:
         prefix = ""
         if len(system.records) > 1:
             prefix = f"{record.recipe.fold}, seed {record.recipe.seed}: "
-        for text in record.notes + record.warnings:
+        for text in record.notes:
+            yield hint(prefix + text)
+        for text in record.warnings:
             yield prefix + text
 
 

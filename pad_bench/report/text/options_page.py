@@ -11,6 +11,7 @@ from pad_bench.console import wrap
 from pad_bench.registry.catalogue import Registered
 from pad_bench.registry.detectors import load_detector, preset_values
 from pad_bench.report.formats import Page, Report, Table
+from pad_bench.report.page import Heading, hint
 from pad_bench.results.record import option_as_text
 
 COLUMNS = ["detector", "option", "meaning", "choices", "required"]
@@ -37,10 +38,11 @@ def options_report(detector: Registered[DetectorSpec]) -> Report:
         sentences.append(_describe_defaults(defaults))
         lines.append([option, "\n".join(wrap(text, width) for text in sentences)])
 
-    page: Page = [f"{detector.name} ({detector.spec.learning}): {detector.spec.summary}"]
+    title = f"{detector.name} ({detector.spec.learning}): {detector.spec.summary}"
+    page: Page = [Heading.of(title, label=f"options {detector.name}")]
     if lines:
-        page.append(Table(["option", "meaning and default"], [lines], text_columns=2))
-        page.append("Change an option with `padbench run ... --set OPTION=VALUE`.")
+        page.append(Table(["option", "meaning and default"], [lines], 2, caption="Options"))
+        page.append(hint("Change an option with `padbench run ... --set OPTION=VALUE`."))
     else:
         page.append("It has no options.")
     columns = list(dict.fromkeys([*COLUMNS, *presets]))

@@ -12,6 +12,7 @@ from pad_bench.datasets.locations import read_locations
 from pad_bench.registry import Registry
 from pad_bench.registry.catalogue import Catalogue
 from pad_bench.report.formats import Page, Report, Table
+from pad_bench.report.page import hint
 
 
 class ListingRow(NamedTuple):
@@ -49,7 +50,7 @@ def plugins_report(registry: Registry, catalogues: Sequence[Catalogue[Any]]) -> 
         lines = [[broken.plugin, wrap(broken.cause, 50)] for broken in registry.broken]
         page.append(Table(["broken plugin", "cause"], [lines], text_columns=2))
     if registry.detectors in catalogues:
-        page.append("`padbench list detectors NAME` shows a detector's options.")
+        page.append(hint("`padbench list detectors NAME` shows a detector's options."))
     return Report(pd.DataFrame(rows, columns=list(ListingRow._fields)), page)
 
 

@@ -8,7 +8,8 @@ import pandas as pd
 from pad_bench.api import Dataset
 from pad_bench.preprocessing.ahead_of_time import FaceCounts
 from pad_bench.report.formats import Page, Report, Table
-from pad_bench.report.text.notes import with_simulated_mark
+from pad_bench.report.page import hint
+from pad_bench.report.text.notes import heading
 
 HEADER = ["\nclass", "\nsamples", "\nunreadable", "% of samples\nwith a face", "% of\nframes"]
 
@@ -28,8 +29,11 @@ def prepared_report(dataset: Dataset, classes: Mapping[str, FaceCounts], sheet: 
             ]
         )
     page: Page = [
-        with_simulated_mark(dataset.name, dataset.simulated),
-        Table(HEADER, [lines]),
-        f"Look at the crops in {sheet}\n`padbench data cache` shows the cache, and can clear it.",
+        heading(dataset.name, dataset.simulated, label=f"faces {dataset.name}"),
+        Table(HEADER, [lines], caption="Faces found in each class"),
+        hint(
+            f"Look at the crops in {sheet}\n"
+            "`padbench data cache` shows the cache, and can clear it."
+        ),
     ]
     return Report(pd.DataFrame(rows), page)

@@ -6,14 +6,16 @@ from collections.abc import Sequence
 import pandas as pd
 
 from pad_bench.audit.robustness_runs import RunRobustness
+from pad_bench.evaluation.metric_plugins import Metric
 from pad_bench.report.formats import Page, Report
+from pad_bench.report.page import Heading
 from pad_bench.report.text.cells import CellFormatter
-from pad_bench.report.text.notes import with_simulated_mark
+from pad_bench.report.text.notes import heading
 from pad_bench.report.text.treated_tables import robustness_tables
 
 
-def robustness_report(runs: Sequence[RunRobustness]) -> Report:
-    tables: dict[str, dict[str, pd.DataFrame]] = defaultdict(dict)
+def robustness_report(runs: Sequence[RunRobustness], metrics: dict[str, Metric]) -> Report:
+    tables: dict[Heading, dict[str, pd.DataFrame]] = defaultdict(dict)
     for run in runs:
         rows_by_label = tables[_title(run, runs)]
         label = run.recipe.label
@@ -24,12 +26,15 @@ def robustness_report(runs: Sequence[RunRobustness]) -> Report:
     formatter = CellFormatter(digits=1, morphs=False)
     page: Page = []
     for title, rows_by_label in tables.items():
-        page += [title, *robustness_tables(rows_by_label, formatter)]
+        metric = next(iter(rows_by_label.values()))["metric"].iloc[0]
+        higher_is_better = metrics[metric].spec.higher_is_better
+        page.append(title)
+        page += robustness_tables(rows_by_label, formatter, higher_is_better=higher_is_better)
     all_rows = [rows for rows_by_label in tables.values() for rows in rows_by_label.values()]
     return Report(pd.concat(all_rows, ignore_index=True), [*page, *formatter.legend()])
 
 
-def _title(run: RunRobustness, all_runs: Sequence[RunRobustness]) -> str:
+def _title(run: RunRobustness, all_runs: Sequence[RunRobustness]) -> Heading:
     recipe = run.recipe
     title = f"{recipe.protocol.name} (version {recipe.protocol.version}) on {recipe.dataset}"
     versions = {
@@ -37,4 +42,4 @@ def _title(run: RunRobustness, all_runs: Sequence[RunRobustness]) -> str:
     }
     if len(versions) > 1:
         title += f", data {recipe.data_digest[:6]}"
-    return "\n".join([with_simulated_mark(title, recipe.simulated), *run.caveats])
+    return heading(title, recipe.simulated, run.caveats, label=f"robustness {title}")

@@ -1,4 +1,4 @@
-"""Lays out the metrics of one stored run, for `padbench run`, `enter` and `evaluate`."""
+"""Lays out the metrics of one stored run, for `padbench run` and `enter`."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -7,37 +7,43 @@ from pad_bench.evaluation.estimate_table import EstimateTable, Row
 from pad_bench.evaluation.keys import Aggregate, EstimateKey
 from pad_bench.evaluation.system import SystemScores
 from pad_bench.report.formats import Page, Table
+from pad_bench.report.page import Caption, Lines, Prose, hint
 from pad_bench.report.text import notes
 from pad_bench.report.text.cells import CellFormatter
 from pad_bench.report.text.domain_table import domain_section
 from pad_bench.report.text.fold_tables import fold_tables
 from pad_bench.report.text.morph_tables import morph_section
-from pad_bench.report.text.scores_page import group_table
 
-ORACLE_NOTE = "Oracle ACER, which papers print, is optimistic: its threshold fits the test set."
+EER_IN_PAPER = "The EER uses the test set's own threshold."
+ORACLE_NOTE = Prose(
+    "Oracle ACER, which papers print, is optimistic: its threshold fits the test set.",
+    in_paper="Oracle ACER is optimistic: its threshold is tuned on the test set.",
+)
 
 
 def run_page(system: SystemScores, table: EstimateTable) -> Page:
-    formatter = CellFormatter(digits=1, morphs=system.first_test_file.morphs)
-    page: Page = [notes.system_heading(system)]
-    page += _main_section(system, table, formatter)
-    if table.groups():
-        for fold in system.folds:
-            page += [
-                f"Fold {fold}, by group:",
-                group_table(table, formatter, table.all_attacks_key(fold)),
-            ]
+    formatter = run_formatter(system)
+    return [
+        notes.system_heading(system),
+        *main_section(system, table, formatter),
+        *closing_notes(system, table, formatter),
+    ]
 
+
+def run_formatter(system: SystemScores) -> CellFormatter:
+    return CellFormatter(digits=1, morphs=system.first_test_file.morphs)
+
+
+def closing_notes(system: SystemScores, table: EstimateTable, formatter: CellFormatter) -> Page:
+    """State the headline and the method. This explains the marks, so it comes after all tables."""
     summary = list(_headline_lines(system, table, formatter))
     if system.recipes[0].protocol.equalise and not system.tests_each_attack:
         summary.append(_equalising_note(table, formatter))
     summary += formatter.legend()
-    page.append("\n".join(summary))
-    page.append("\n".join(_footnotes(system, table)))
-    return page
+    return [Lines.of(summary), Lines.of(_footnotes(system, table))]
 
 
-def _main_section(system: SystemScores, table: EstimateTable, formatter: CellFormatter) -> Page:
+def main_section(system: SystemScores, table: EstimateTable, formatter: CellFormatter) -> Page:
     """Lay out the results in the kind of table that suits the protocol's folds and test sets."""
     protocol = system.recipes[0].protocol
     if system.tests_each_attack:
@@ -46,7 +52,7 @@ def _main_section(system: SystemScores, table: EstimateTable, formatter: CellFor
     if protocol.domains and protocol.domains.train_category:
         category = protocol.domains.train_category
         caption = f"ACER % (oracle ACER %) after training on {category} attacks, by unseen domain:"
-        return [caption, *fold_tables(system, table, formatter)]
+        return [Caption(caption), *fold_tables(system, table, formatter)]
 
     if protocol.domains or protocol.lists:
         return domain_section(system, table, formatter)
@@ -56,10 +62,13 @@ def _main_section(system: SystemScores, table: EstimateTable, formatter: CellFor
     if fold_rule and (fold_rule.train_on == "this" or fold_rule.each != "attack"):
         role = "training" if fold_rule.train_on == "this" else "held-out"
         caption = f"ACER % (oracle ACER %) of each unseen attack, by {role} {fold_rule.each}:"
-        return [caption, *fold_tables(system, table, formatter)]
+        return [Caption(caption), *fold_tables(system, table, formatter)]
 
     species_table = _species_table(table, formatter, system.folds, unseen=fold_rule is not None)
-    return ["Values in %:", species_table]
+    return [
+        Caption("Values in %:", f"Results for each attack, in %. {EER_IN_PAPER}"),
+        species_table,
+    ]
 
 
 def _species_table(
@@ -151,6 +160,6 @@ def _footnotes(system: SystemScores, table: EstimateTable) -> list[str]:
     lines.append(notes.interval_note([system]))
     if system.level == "frame":
         lines.append("The rates count frames, not whole samples.")
-    lines += list(notes.missing_sample_notes(system)) or ["Every test sample got a score."]
+    lines += list(notes.missing_sample_notes(system)) or [hint("Every test sample got a score.")]
     lines += notes.fit_notes(system)
     return lines

@@ -8,6 +8,7 @@ from pad_bench.evaluation.metric_plugins import Metric
 from pad_bench.evaluation.system import SystemScores
 from pad_bench.evaluation.units import subjects
 from pad_bench.report.formats import Page, Table
+from pad_bench.report.page import Caption, Lines
 from pad_bench.report.text import notes
 from pad_bench.report.text.cells import CellFormatter, count_out_of
 
@@ -21,34 +22,47 @@ STANDARD_METRICS = {
 
 Any other metric, such as a plugin's, is added to the table that matches what the metric needs.
 """
+DEV_EER_CAPTION = "Error rates at the threshold of the dev set's EER, in %"
+CURVE_CAPTION = Caption(
+    "On the curve, each at its own oracle threshold:",
+    in_paper="Metrics on the curve, in %, each at a threshold that is tuned on the test set",
+)
 
 
 def scores_page(system: SystemScores, table: EstimateTable, metrics: dict[str, Metric]) -> Page:
     formatter = CellFormatter(digits=2, morphs=system.first_test_file.morphs)
-    extra_metrics: dict[str, list[str]] = {"threshold": [], "dev": [], "scores": []}
-    for name in table.metrics():
-        if name not in STANDARD_METRICS:
-            extra_metrics[metrics[name].spec.needs].append(name)
+    extra_metrics = extra_metrics_by_need(table, metrics)
+    key = table.all_attacks_key()
 
-    page: Page = [f"{notes.system_heading(system)}\n{_describe_size(system)}"]
+    page: Page = [Lines.of([notes.system_heading(system), _describe_size(system)])]
     page += _threshold_section(system, table, formatter, extra_metrics["threshold"])
-    page += _dev_eer_section(system, table, formatter, extra_metrics["dev"])
-    page.append("On the curve, each at its own oracle threshold:")
-    page.append(_curve_table(table, formatter, extra_metrics["scores"]))
+    page += dev_eer_section(system, table, formatter, key, extra_metrics["dev"])
+    page.append(CURVE_CAPTION)
+    page.append(curve_table(table, formatter, key, extra_metrics["scores"]))
     if len(table.keys_by_attack()) > 1:
-        caption = "Each species against all bona fide samples, with BPCER at three APCERs:"
-        page += [formatter.adapt_to_morphs(caption), _species_table(table, formatter)]
+        keys = table.keys_by_attack()
+        mean = replace(key, attack=Aggregate.MEAN)
+        page += curve_breakdown(table, formatter, "attack", keys, mean)
     if table.groups():
-        page += ["By group:", group_table(table, formatter, table.all_attacks_key())]
-    page.append(_non_response_table(table, formatter))
+        page += [Caption("By group:", "Results by group, in %"), group_table(table, formatter, key)]
+    page.append(non_response_table(table, formatter, key))
 
     footnotes = [
         notes.interval_note([system]),
         *formatter.legend(),
         *notes.missing_sample_notes(system),
     ]
-    page.append("\n".join(footnotes))
+    page.append(Lines.of(footnotes))
     return page
+
+
+def extra_metrics_by_need(table: EstimateTable, metrics: dict[str, Metric]) -> dict[str, list[str]]:
+    """Return the measured metrics that have no fixed line on the page, by what they need."""
+    extra_metrics: dict[str, list[str]] = {"threshold": [], "dev": [], "scores": []}
+    for name in table.metrics():
+        if name not in STANDARD_METRICS:
+            extra_metrics[metrics[name].spec.needs].append(name)
+    return extra_metrics
 
 
 def _describe_size(system: SystemScores) -> str:
@@ -65,7 +79,7 @@ def _describe_size(system: SystemScores) -> str:
     return text
 
 
-def _estimate_line(formatter: CellFormatter, label: str, row: Row | None) -> list[str]:
+def estimate_line(formatter: CellFormatter, label: str, row: Row | None) -> list[str]:
     """Return a table line with a label and the cells under `COLUMNS`.
 
     A rate that concerns only one class leaves the other class's error count empty.
@@ -82,16 +96,16 @@ def _estimate_line(formatter: CellFormatter, label: str, row: Row | None) -> lis
     ]
 
 
-def _metric_lines(
-    table: EstimateTable, formatter: CellFormatter, metrics: list[str]
+def metric_lines(
+    table: EstimateTable, formatter: CellFormatter, key: EstimateKey, metrics: list[str]
 ) -> list[list[str]]:
-    """Return a table line for each of these metrics, measured on the whole test set."""
+    """Return a table line for each of these metrics, on the part of the scores that `key` names."""
     lines = []
     for metric in metrics:
         label = (
             "least ACER (optimistic)" if metric == "acer-oracle" else formatter.metric_title(metric)
         )
-        lines.append(_estimate_line(formatter, label, table.row(table.all_attacks_key(), metric)))
+        lines.append(estimate_line(formatter, label, table.row(key, metric)))
     return lines
 
 
@@ -105,7 +119,7 @@ def _threshold_section(
         return [threshold_note]
     side = "at or above" if system.first_test_file.higher_means == "attack" else "below"
     page: Page = [
-        f"{threshold_note}\nA score {side} {bpcer['threshold']!r} is called an attack.",
+        Lines.of([threshold_note, f"A score {side} {bpcer['threshold']!r} is called an attack."]),
         _threshold_table(system, table, formatter, extra_metrics),
     ]
     if reason := table.headline.unranked_reason:
@@ -118,21 +132,22 @@ def _threshold_table(
 ) -> Table:
     def overall_line(label: str, metric: str) -> list[str]:
         row = table.row(table.all_attacks_key(), metric)
-        return _estimate_line(formatter, formatter.adapt_to_morphs(label), row)
+        return estimate_line(formatter, formatter.adapt_to_morphs(label), row)
 
+    key = table.all_attacks_key()
     sections = []
     species = table.keys_by_attack()
     if len(species) > 1:
         apcer_label = formatter.metric_title("apcer")
         species_lines = [
-            _estimate_line(formatter, f"{apcer_label} {name}", table.row(key, "apcer"))
+            estimate_line(formatter, f"{apcer_label} {name}", table.row(key, "apcer"))
             for name, key in species.items()
         ]
         sections.append(species_lines)
         worst = table.row(table.all_attacks_key(), "apcer")
         assert worst is not None
         overall = [
-            _estimate_line(formatter, f"{apcer_label} worst\n({worst['worst_attack']})", worst),
+            estimate_line(formatter, f"{apcer_label} worst\n({worst['worst_attack']})", worst),
             overall_line("APCER pooled", "apcer-pooled"),
         ]
     else:
@@ -141,38 +156,47 @@ def _threshold_table(
     overall += [overall_line(metric.upper(), metric) for metric in ("bpcer", "acer", "hter")]
     if system.first_test_file.rows["score"].isna().any():
         overall.append(overall_line("ACER, non-responses\nrejected", HEADLINE))
-    overall += _metric_lines(table, formatter, extra_metrics)
+    overall += metric_lines(table, formatter, key, extra_metrics)
     sections.append(overall)
-    return Table(["at that threshold", *COLUMNS], sections)
+    return Table(
+        ["at that threshold", *COLUMNS], sections, caption="Error rates at the threshold, in %"
+    )
 
 
-def _dev_eer_section(
-    system: SystemScores, table: EstimateTable, formatter: CellFormatter, metrics: list[str]
+def dev_eer_section(
+    system: SystemScores,
+    table: EstimateTable,
+    formatter: CellFormatter,
+    key: EstimateKey,
+    metrics: list[str],
 ) -> Page:
     """Lay out the metrics that take their own threshold from the dev set, if there are any."""
     if system.rule and system.rule.kind == "eer":  # these two would repeat ACER and HTER
         metrics = [name for name in metrics if name not in ("acer-dev-eer", "hter-dev-eer")]
     if not metrics:
         return []
-    lines = _metric_lines(table, formatter, metrics)
-    return [Table(["at dev's EER threshold", *COLUMNS], [lines])]
+    lines = metric_lines(table, formatter, key, metrics)
+    return [Table(["at dev's EER threshold", *COLUMNS], [lines], caption=DEV_EER_CAPTION)]
 
 
-def _curve_table(table: EstimateTable, formatter: CellFormatter, extra_metrics: list[str]) -> Table:
+def curve_table(
+    table: EstimateTable, formatter: CellFormatter, key: EstimateKey, extra_metrics: list[str]
+) -> Table:
     """Lay out the metrics that need no fixed threshold.
 
     Metrics that differ only in their budget, such as `bpcer@apcer=1` and `bpcer@apcer=5`, form a
     family and share a section.
     """
-    if len(table.keys_by_attack()) == 1:  # with one species, pooling changes nothing
+    if len(table.keys_by_attack(key.fold)) == 1 or key.attack is Aggregate.MEAN:
+        # With one species at a time, pooling changes nothing.
         extra_metrics = [metric for metric in extra_metrics if "-pooled" not in metric]
     families: dict[str, list[str]] = {}
     for metric in extra_metrics:
         families.setdefault(metric.partition("=")[0], []).append(metric)
 
-    sections = [_metric_lines(table, formatter, ["eer", "auc", "acer-oracle"])]
+    sections = [metric_lines(table, formatter, key, ["eer", "auc", "acer-oracle"])]
     for family in families.values():
-        sections.append(_metric_lines(table, formatter, sorted(family, key=_budget)))
+        sections.append(metric_lines(table, formatter, key, sorted(family, key=_budget)))
     return Table(["metric", *COLUMNS], sections)
 
 
@@ -181,17 +205,36 @@ def _budget(metric: str) -> float:
     return float(metric.partition("=")[2] or 0)
 
 
-def _species_table(table: EstimateTable, formatter: CellFormatter) -> Table:
+def curve_breakdown(
+    table: EstimateTable,
+    formatter: CellFormatter,
+    each: str,
+    keys: dict[str, EstimateKey],
+    mean: EstimateKey,
+) -> Page:
+    """Lay out the EER, the AUC and the BPCER at each APCER, with a line for each key.
+
+    `each` is what the keys differ in, such as `attack` or `fold`.
+    """
+    budget_metrics = [name for name in table.metrics() if name.startswith("bpcer@apcer=")]
+    budget_metrics.sort(key=_budget)
+
     def line(label: str, key: EstimateKey) -> list[str]:
         eer = table.row(key, "eer")
-        cells = [label, formatter.value(eer), formatter.interval(eer)]
-        for metric in ("auc", "bpcer@apcer=1", "bpcer@apcer=5", "bpcer@apcer=10"):
-            cells.append(formatter.value(table.row(key, metric)))
-        return cells
+        others = [formatter.value(table.row(key, metric)) for metric in ("auc", *budget_metrics)]
+        return [label, formatter.value(eer), formatter.interval(eer), *others]
 
-    lines = [line(name, key) for name, key in table.keys_by_attack().items()]
-    mean = line("mean", replace(table.all_attacks_key(), attack=Aggregate.MEAN))
-    return Table(["attack", "EER", "95% interval", "AUC", "1%", "5%", "10%"], [lines, [mean]])
+    sections = [[line(name, key) for name, key in keys.items()]]
+    if table.row(mean, "eer"):
+        sections.append([line("mean", mean)])
+    budgets = [f"{metric.partition('=')[2]}%" for metric in budget_metrics]
+    subject = "species against all bona fide samples" if each == "attack" else each
+    text = formatter.adapt_to_morphs(f"Each {subject}, with BPCER at {len(budgets)} APCERs")
+    header = [each, "EER", "95% interval", "AUC", *budgets]
+    return [
+        Caption(f"{text}:", f"{text}, in %. Each threshold is tuned on the test set."),
+        Table(header, sections, splits_to_fit=True),
+    ]
 
 
 def group_table(table: EstimateTable, formatter: CellFormatter, key: EstimateKey) -> Table:
@@ -205,13 +248,13 @@ def group_table(table: EstimateTable, formatter: CellFormatter, key: EstimateKey
         for group in table.groups():
             if row := table.row(replace(key, group=group), metric):
                 section_label = "" if lines else formatter.metric_title(metric)
-                lines.append([section_label, *_estimate_line(formatter, group, row)])
+                lines.append([section_label, *estimate_line(formatter, group, row)])
         if lines:
             sections.append(lines)
     return Table(["", "group", *COLUMNS], sections, text_columns=2)
 
 
-def _non_response_table(table: EstimateTable, formatter: CellFormatter) -> Table:
+def non_response_table(table: EstimateTable, formatter: CellFormatter, key: EstimateKey) -> Table:
     """Lay out the non-response rate of each class, and of each species that has non-responses."""
 
     def line(label: str, row: Row | None) -> list[str]:
@@ -220,16 +263,18 @@ def _non_response_table(table: EstimateTable, formatter: CellFormatter) -> Table
             unscored, scored = row["bona_fide_non_responses"], row["bona_fide"]
         else:
             unscored, scored = row["attack_non_responses"], row["attacks"]
-        counts = count_out_of(unscored, unscored + scored)
+        counts = "" if unscored is None else count_out_of(unscored, unscored + scored)
         return [label, formatter.value(row), formatter.interval(row), counts]
 
     lines = []
-    species = table.keys_by_attack()
+    species = table.keys_by_attack(key.fold)
     if len(species) > 1:
-        for name, key in species.items():
-            apnrr = table.row(key, "apnrr")
+        for name, species_key in species.items():
+            apnrr = table.row(species_key, "apnrr")
             if apnrr and apnrr["value"] != 0:
                 lines.append(line(f"APNRR {name}", apnrr))
-    lines.append(line("APNRR", table.row(table.all_attacks_key(), "apnrr")))
-    lines.append(line("BPNRR", table.row(table.all_attacks_key(), "bpnrr")))
-    return Table(["no response", *VALUE_COLUMNS, "samples"], [lines])
+    lines.append(line("APNRR", table.row(key, "apnrr")))
+    lines.append(line("BPNRR", table.row(key, "bpnrr")))
+    return Table(
+        ["no response", *VALUE_COLUMNS, "samples"], [lines], caption="Non-response rates, in %"
+    )

@@ -9,6 +9,7 @@ import pandas as pd
 from pad_bench.console import wrap
 from pad_bench.execution.job_status import JobStatus, State
 from pad_bench.report.formats import Page, Report, Table
+from pad_bench.report.page import hint
 
 COLUMNS = ["detector", "protocol", "dataset", "fold", "seed", "status", "cause", "log", "result"]
 
@@ -22,8 +23,10 @@ def status_report(statuses: Sequence[JobStatus]) -> Report:
     for run, count in sorted(counts.items()):
         jobs = ", ".join(f"{count[state]} {state}" for state in get_args(State) if count[state])
         lines.append([wrap(run, 52), jobs])
-    page: Page = [Table(["run", "jobs"], [lines], text_columns=2)]
-    page += [_details(status) for status in statuses if status.state not in ("finished", "waiting")]
+    page: Page = [Table(["run", "jobs"], [lines], text_columns=2, caption="Jobs of each run")]
+    page += [
+        hint(_details(status)) for status in statuses if status.state not in ("finished", "waiting")
+    ]
     return Report(pd.DataFrame(map(_row, statuses), columns=COLUMNS), page)
 
 

@@ -9,7 +9,8 @@ from pad_bench.console import wrap
 from pad_bench.evaluation.estimate_table import EstimateTable, Row
 from pad_bench.evaluation.keys import Aggregate, EstimateKey, tidy_name
 from pad_bench.report.formats import Page, Table
-from pad_bench.report.text.cells import CellFormatter
+from pad_bench.report.page import Caption
+from pad_bench.report.text.cells import CellFormatter, mark_best
 
 MAX_RUNS_PER_TABLE = 5
 """The number of runs whose columns fit side by side in a terminal."""
@@ -32,22 +33,38 @@ def robustness_tables(
     runs: Mapping[str, pd.DataFrame],
     formatter: CellFormatter,
     runs_per_table: int = MAX_RUNS_PER_TABLE,
+    *,
+    higher_is_better: bool,
 ) -> Page:
     """Lay out a line for each treatment, such as a grade of blur, and a column for each run.
 
     `runs` holds each run's tidy rows by its label. A single run also gets its intervals.
     """
     metric = next(iter(runs.values()))["metric"].iloc[0]
-    page: Page = [
+    caption = (
         f"Robustness: {formatter.metric_title(metric)} in %, with both classes changed and the "
         "threshold kept."
-    ]
+    )
     columns = _robustness_columns(runs)
     titles = list(columns)
     treatments = list(dict.fromkeys(name for column in columns.values() for name in column))
     first_column = columns[titles[0]]
     show_intervals = len(columns) == 1 and pd.notna(first_column[treatments[0]]["low"])
 
+    cells_by_treatment = {}
+    for treatment in treatments:
+        cells = [formatter.value(column.get(treatment)) for column in columns.values()]
+        cells_by_treatment[treatment] = cells
+    # A column of one fold does not compete with the others.
+    bold_note = ""
+    if len(runs) > 1 and all(
+        (rows["fold"] == Aggregate.MEAN.value).all() for rows in runs.values()
+    ):
+        bold_note = " The best value of each row is bold."
+        for treatment, cells in cells_by_treatment.items():
+            cells_by_treatment[treatment] = mark_best(cells, higher_is_better=higher_is_better)
+
+    page: Page = [Caption(caption, in_paper=caption + bold_note)]
     for start in range(0, len(titles), runs_per_table):
         table_titles = titles[start : start + runs_per_table]
         header = ["change", *table_titles]
@@ -55,7 +72,7 @@ def robustness_tables(
             header.append("interval")
         lines = []
         for treatment in treatments:
-            cells = [formatter.value(columns[title].get(treatment)) for title in table_titles]
+            cells = cells_by_treatment[treatment][start : start + runs_per_table]
             if show_intervals:
                 cells.append(formatter.interval(first_column[treatment]))
             lines.append([treatment, *cells])
@@ -105,8 +122,10 @@ def control_section(table: EstimateTable, formatter: CellFormatter) -> Page:
     else:
         verdict = "The control explains none of these results."
     return [
-        "No-attack control, in %: bona fide samples, resampled and encoded as each attack set was. "
-        "Reproduced is the control's share of the AUC above 50%.",
+        Caption(
+            "No-attack control, in %: bona fide samples, resampled and encoded as each attack set "
+            "was. Reproduced is the control's share of the AUC above 50%."
+        ),
         Table(CONTROL_HEADER, list(lines_by_equalised.values())),
         verdict,
     ]

@@ -1,0 +1,1 @@
+"""Pages as LaTeX tables that an author can `\\input` into a paper."""
