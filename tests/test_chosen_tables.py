@@ -187,6 +187,15 @@ def test_a_published_result_is_only_beside_its_like_and_never_bold(three, monkey
     assert "Rival" in words("--only", "best", "--only", "Rival")
 
 
+def test_published_morph_results_fill_only_the_columns_as_distributed(data, monkeypatch):
+    pad_bench.run("toy-frozen", "cross-morph", data=data)
+    sets = {"mask": 1.0, "print": 2.0, "replay": 6.0}
+    result = PublishedResult(method="Rival", source="A paper", metric="eer", value=3.0, sets=sets)
+    monkeypatch.setattr("pad_bench.report.stored_runs.published_results", lambda *_: [result])
+    text = words("--by", "attack", "--metrics", "eer,eer/as-distributed", "--format", "latex")
+    assert "& -- & 1.0 & -- & 2.0 & -- & 6.0 & -- & -- & 3.0 " in text
+
+
 def test_a_saved_table_is_checked_with_its_own_choices(three):
     choices = ["--metrics", "acer,auc", "--by", "attack", "--only", "middle"]
     save(padbench("leaderboard", *choices, "--format", "latex").stdout, "table.tex")

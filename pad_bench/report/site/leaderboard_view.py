@@ -97,7 +97,7 @@ def leaderboard_view(
     title_digest = digest(title)[:12]
     entries = leaderboard.shown_listed
     caption = headline_caption(entries[0], formatter) if entries else ""
-    header = headline_header(leaderboard.entries[0], formatter)
+    header = [*headline_header(leaderboard.entries[0], formatter), *DETAIL_HEADER]
     breakdown: Page = []
     column_notes = []
     if entries and not layout.is_default:
@@ -110,14 +110,17 @@ def leaderboard_view(
         if layout.has_breakdown:
             breakdown = chosen_tables(leaderboard, columns, columns.tables())
     else:
-        cells = {entry.label: headline_cells(entry, formatter) for entry in entries}
+        cells = {
+            entry.label: headline_cells(entry, formatter) + detail_cells(entry, formatter)
+            for entry in entries
+        }
     rows = [
         RankedRow(
             rank=rank_cell(leaderboard, entry),
             label=entry.label,
             link=run_page_name(entry),
             is_floor=entry is leaderboard.floor,
-            cells=cells[entry.label] + detail_cells(entry, formatter),
+            cells=cells[entry.label],
         )
         for entry in entries
     ]
@@ -142,7 +145,7 @@ def leaderboard_view(
         title=title,
         notices=leaderboard_notices(leaderboard),
         caption=caption,
-        header=[*header, *DETAIL_HEADER],
+        header=header,
         rows=rows,
         breakdown=breakdown,
         set_apart=set_apart,

@@ -106,7 +106,7 @@ def leaderboard_footnotes(leaderboard: Leaderboard, layout: Layout) -> Iterator[
             yield from timing_notes(leaderboard.shown_compared)
         yield from _non_response_notes(leaderboard)
         yield _floor_note(leaderboard)
-    for entry in leaderboard.shown:
+    for entry in leaderboard.shown_compared:
         for note in row_notes(leaderboard, entry):
             yield f"{entry.label}: {note}"
 

@@ -181,6 +181,8 @@ def _published_cell(leaderboard: Leaderboard, result: PublishedResult, column: C
 
 def _costs_section(leaderboard: Leaderboard, formatter: CellFormatter) -> Page:
     entries = leaderboard.shown_compared
+    if all(entry.run.recipe.role == "entered" for entry in entries):  # these have no known costs
+        return []
     numbered = _NumberedNotes()
     lines = [
         [_entry_label(leaderboard, entry, numbered), *detail_cells(entry, formatter)]

@@ -2,7 +2,8 @@
 
 To say something new about a row, yield it from `row_notes`. It then appears below the table in a
 terminal, in Markdown and on the site, on the run's own page, as a numbered note in LaTeX, and in
-the `note` column of the tidy rows.
+the `note` column of the tidy rows. For a run that is set apart, the notes below the table on a
+screen leave it out.
 """
 
 from collections.abc import Iterator
