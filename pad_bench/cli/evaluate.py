@@ -33,6 +33,7 @@ from pad_bench.cli.score_options import dev_key_option, key_options, no_response
 @single_option("--det", metavar="FILE", help="Draw DET curves, as .svg, .png or .pdf.")
 @single_option("--roc", metavar="FILE", help="Draw ROC curves.")
 @single_option("--histogram", metavar="FILE", help="Draw the scores and the threshold.")
+@single_option("--curves", metavar="FILE", help="Draw a run's training curves.")
 @estimate_options
 def evaluate(format: str, **arguments: Any) -> None:
     """Give a score file's ISO/IEC 30107-3 error rates, with intervals.

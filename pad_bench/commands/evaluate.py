@@ -27,7 +27,9 @@ from pad_bench.report.formats import Report
 from pad_bench.report.text.notes import stderr_warnings
 from pad_bench.report.text.run_details import run_details_page
 from pad_bench.report.text.scores_page import scores_page
-from pad_bench.tabular.csv_reader import column_name
+from pad_bench.results.lookup import find_run
+from pad_bench.results.runs import read_run
+from pad_bench.tabular.csv_reader import CsvFile, CsvText, column_name
 
 
 @command
@@ -52,6 +54,7 @@ def evaluate(
     det: str | Path | None = None,
     roc: str | Path | None = None,
     histogram: str | Path | None = None,
+    curves: str | Path | None = None,
     plugins: Paths = (),
 ) -> Report:
     """Compute the metrics of a score file, a DataFrame of scores or a stored run, with intervals.
@@ -61,9 +64,10 @@ def evaluate(
     """
     bootstrap = Bootstrap(resamples, seed)
     metrics = load_metrics(Registry(as_list(plugins)), as_list(at))
+    wanted_plots = {"det": det, "roc": roc, "histogram": histogram, "curves": curves}
     plots = {
         kind: output_file(file, PLOT_SUFFIXES)
-        for kind, file in {"det": det, "roc": roc, "histogram": histogram}.items()
+        for kind, file in wanted_plots.items()
         if file is not None
     }
     if len(set(plots.values())) < len(plots):
@@ -78,7 +82,10 @@ def evaluate(
         keys=key_options(key, key_columns, missing, dev_key),
     )
 
-    system = load_scores(as_file(scores), options)
+    source = as_file(scores)
+    if "curves" in plots:
+        source = _plot_training_curves(source, plots.pop("curves"))
+    system = load_scores(source, options)
     (by_seed,) = measure([system], metrics, by_columns, bootstrap)
     table = tabulate(system, average_over_seeds(by_seed))
     for kind, file in plots.items():
@@ -92,3 +99,14 @@ def evaluate(
     else:
         page = scores_page(system, table, metrics)
     return Report(table.to_frame(), page)
+
+
+def _plot_training_curves(source: str | CsvFile, file: Path) -> Path:
+    """Plot the curves of the run that `source` names, and return that run's folder."""
+    from pad_bench.report.plots.training_curves import write_training_curves  # slow to import
+
+    if isinstance(source, CsvText) or Path(source).is_file():
+        raise UserError("A score file has no training curves. Give a run, or drop --curves.")
+    folder = find_run(source)
+    write_training_curves(read_run(folder), file)
+    return folder

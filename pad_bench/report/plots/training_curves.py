@@ -37,7 +37,10 @@ def write_training_curves(jobs: Sequence[StoredJob], file: Path) -> None:
     names = list(dict.fromkeys(name for _, curves in logged for name in curves))
     has_folds = len({job.recipe.fold for job in jobs}) > 1
     labels = [job.recipe.fold if has_folds else f"seed {job.recipe.seed}" for job, _ in logged]
-    styles = line_styles(list(dict.fromkeys(labels)))
+    styles = {
+        label: {"color": style["color"], "ls": style["ls"]}
+        for label, style in line_styles(list(dict.fromkeys(labels))).items()
+    }
     columns = math.ceil(math.sqrt(len(names)))
     rows = math.ceil(len(names) / columns)
 
