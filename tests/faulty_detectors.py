@@ -134,6 +134,7 @@ class Resumes(Sound):
     def fit(self, train, dev, context):
         super().fit(train, dev, context)
         assert self.options.num_epochs <= 30
+        assert self.options.rounds > 2  # as a schedule may need
         file, rng, start = context.checkpoints / "state.npz", self.generator(context), 0
         if file.exists():
             with np.load(file) as state:

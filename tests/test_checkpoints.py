@@ -32,6 +32,7 @@ TENSORS = st.builds(
 )
 LEAVES = st.none() | st.booleans() | st.floats() | KEYS | ARRAYS | TENSORS
 LEAVES |= st.sampled_from([np.float64(0.1), np.int8(3), torch.float16, "tensor", Counter([1, 1])])
+LEAVES |= st.just(deque([1], 3))
 VALUES = st.recursive(
     LEAVES, lambda inner: st.lists(inner) | st.tuples(inner, inner) | st.dictionaries(KEYS, inner)
 )
@@ -150,3 +151,34 @@ def test_the_learning_rate_resumes(schedule):
     rates(job.context(), resumed)
     assert resumed == whole
     assert len(set(whole)) > 2
+
+
+def test_a_scheduler_that_is_replayed_after_the_restore_does_not_decay_twice():
+    def rates(context, seen):
+        layer = nn.Linear(1, 1)
+        optimiser = torch.optim.SGD(layer.parameters(), 1)
+        schedule = lr_scheduler.ExponentialLR(optimiser, 0.5)
+        checkpoint = Checkpoint(context, layer, optimiser)
+        optimiser.step()  # without gradients, so that torch does not warn of the order
+        for _ in range(checkpoint.step):
+            schedule.step()
+
+        def next_loss():
+            schedule.step()
+            seen.append(optimiser.param_groups[0]["lr"])
+            return layer.weight.sum()
+
+        loop.train(next_loss, optimiser, 4, context, checkpoint)
+
+    seen, job = [], Job()
+    job.stop_at("training", 2, 4, lambda context: rates(context, seen))
+    rates(job.context(), seen)
+    assert seen == [1 / 2, 1 / 4, 1 / 8, 1 / 16]
+
+
+def test_a_loop_for_each_epoch_gives_one_curve():
+    layer, job = nn.Linear(1, 1), Job()
+    context, optimiser = job.context(), torch.optim.SGD(layer.parameters())
+    for _ in range(3):
+        loop.train(layer.weight.sum, optimiser, 2, context)
+    assert (list(job.curves["loss"]), job.kept) == ([1, 2, 3, 4, 5, 6], (6, "the last step"))

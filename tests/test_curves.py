@@ -104,9 +104,10 @@ def test_a_restart_replaces_the_steps_that_it_takes_again():
         first.add(step, {"loss": step, "warm-up/loss": -step})
     file.write_bytes(file.read_bytes()[:-9])  # killed within a line
     second = TrainingLog(file)
+    second.add(0, {"loss": 9})
     second.add(np.int64(3), {"loss": torch.tensor([30.0], requires_grad=True)})
     assert second.curves() == {
-        "loss": {1: 1, 2: 2, 3: 30},
+        "loss": {0: 9, 1: 1, 2: 2, 3: 30, 4: 4},
         "warm-up/loss": {1: -1, 2: -2, 3: -3, 4: -4},
     }
 

@@ -241,12 +241,18 @@ def scripted(errors):
     """A detector whose validations give these errors. It notes its weights at each."""
 
     class Scripted(Plain):
+        weights = {}  # noqa: RUF012
+
         def checkpoint_state(self):
-            self.weights = []
-            return {"weights": self.weights}
+            self.counted = {"steps": 0}
+            return {"counted": self.counted}
+
+        def batch_loss(self, batch):
+            self.counted["steps"] += 1
+            return super().batch_loss(batch)
 
         def dev_errors(self, train, dev, context):
-            self.weights.append(self.network[-1].weight.clone())
+            self.weights[self.counted["steps"]] = self.network[-1].weight.clone()
             return {"error": errors[len(self.weights) - 1]}
 
     return Scripted
@@ -271,8 +277,8 @@ def test_the_rule_keeps_a_step_and_stops_with_or_without_a_restart(errors, chang
     job.stop_at("training", 5, 9, lambda job: detector_class(chosen).fit(faces(), faces(), job))
     for _ in range(2):  # the second time, the job was killed after its last step
         detector = job.fit(detector_class(chosen))
-        assert job.kept[0] == kept
-        assert torch.equal(detector.network[-1].weight, detector.weights[(kept - 1) // 2])
+        assert job.kept[0] == detector.counted["steps"] == kept
+        assert torch.equal(detector.network[-1].weight, detector.weights[kept])
         assert (max(job.curves["loss"]), job.reports[-1]) == (taken, ("training", taken, taken))
         assert (f"stopped at step {taken} of 9" in job.kept[1]) == (taken < 9)
         assert job.said[-1] == f"Kept step {kept}: {job.kept[1]}."
@@ -280,18 +286,61 @@ def test_the_rule_keeps_a_step_and_stops_with_or_without_a_restart(errors, chang
 
 @pytest.mark.parametrize("attacks", [True, False])
 def test_validating_does_not_change_the_training(attacks):
-    class FrozenNorm(TorchDetector):
+    class Restless(TorchDetector):
+        """Its loss switches the network's mode, draws from three generators, and logs."""
+
         def build(self, pretrained):
             return encoder(1)
 
-        def make_optimisers(self):
-            self.network[1].eval()
-            return super().make_optimisers()
+        def checkpoint_state(self):
+            self.rng = np.random.default_rng(0)
+            self.network[2].eval()
+            return {"rng": self.rng}
+
+        def batch_loss(self, batch):
+            batch.context.log(batch.step, first=batch.indices[0] + batch.images.mean())
+            self.network[1].train()
+            return super().batch_loss(batch) * (self.rng.random() + np.random.rand())
+
+    job, plain = Job(), Job()
+    validated = job.fit(Restless(options(validate_every=3, keep_step="last")), attacks)
+    assert scores_of(validated) == scores_of(plain.fit(Restless(options()), attacks))
+    assert list(job.curves.pop("dev_eer" if attacks else "dev_loss")) == [3, 6, 8]
+    assert job.curves == plain.curves
+
+
+def test_a_one_class_step_of_ones_own_is_not_validated_on_the_default_loss():
+    with pytest.raises(UserError, match="define `batch_loss` or `dev_errors`"):
+        Job().fit(Elaborate(options(validate_every=2)), attacks=False)
+
+
+def test_what_a_step_freezes_stays_frozen_after_a_restart():
+    class Freezes(Plain):
+        def batch_loss(self, batch):
+            if batch.step == 2:
+                self.network[1].eval().requires_grad_(False)
+            return super().batch_loss(batch)
 
     job = Job()
-    validated = job.fit(FrozenNorm(options(validate_every=3, keep_step="last")), attacks)
-    assert scores_of(validated) == scores_of(Job().fit(FrozenNorm(options()), attacks))
-    assert list(job.curves["dev_eer" if attacks else "dev_loss"]) == [3, 6, 8]
+    job.stop_at("training", 4, 8, lambda job: Freezes(options()).fit(faces(), faces(1), job))
+    assert scores_of(job.fit(Freezes(options()))) == scores_of(Job().fit(Freezes(options())))
+
+
+def test_a_training_resumes_on_a_device_that_needs_float16(monkeypatch):
+    job = Job()
+    job.stop_at("training", 4, 8, lambda job: Plain(options()).fit(faces(), faces(1), job))
+    use_precision(monkeypatch, torch.float16)
+    job.fit(Plain(options()))
+    assert [report.done for report in job.reports] == [4, 5, 6, 7, 8]
+
+
+def test_optimisers_that_share_a_parameter_do_not_step_together():
+    class Twice(Plain):
+        def make_optimisers(self):
+            return [torch.optim.SGD(part.parameters()) for part in (self.network, self.network[0])]
+
+    with pytest.raises(ValueError, match="share a parameter"):
+        Job().fit(Twice(options()))
 
 
 def test_patience_alone_validates():
@@ -347,7 +396,7 @@ def test_the_manuals_critic_learns_what_the_encoder_unlearns():
     class Network(nn.Module):
         def __init__(self):
             super().__init__()
-            self.encoder, self.critic = nn.Linear(3, 1), nn.Linear(1, 3)
+            self.encoder, self.critic = nn.Linear(3, 1), nn.Linear(1, 4)
 
         def forward(self, images):
             logits = self.encoder(images.mean((2, 3)))
@@ -364,11 +413,11 @@ def test_the_manuals_critic_learns_what_the_encoder_unlearns():
     detector = Job().fit(Detector(options(steps=1)))
     first, batch = detector.first, detector.batch
     logits, guessed = first(batch.images)
-    domain = F.cross_entropy(guessed, batch.groups("domain"))
+    domain = F.cross_entropy(guessed, 1 + batch.groups("domain"))
     fooling = F.binary_cross_entropy_with_logits(logits[:, 0], batch.is_attack) - domain
     (by_encoder,) = torch.autograd.grad(fooling, first.encoder.weight, retain_graph=True)
     (by_critic,) = torch.autograd.grad(domain, first.critic.weight)
     torch.testing.assert_close(
         [detector.network.encoder.weight, detector.network.critic.weight],
-        [first.encoder.weight - 1e-2 * by_encoder, first.critic.weight - 1e-3 * by_critic.sign()],
+        [first.encoder.weight - 0.05 * by_encoder, first.critic.weight - 0.005 * by_critic.sign()],
     )

@@ -55,7 +55,7 @@ class Job:
             self.kept = step_and_rule
 
         changes = {"progress": report, "log": log, "record_kept_step": keep}
-        return replace(self._context, **changes, checkpoint_names=[])
+        return replace(self._context, **changes, stages={})
 
     def fit(self, detector, attacks=True, progress=None):
         detector.fit(faces(0, attacks), faces(1, attacks), self.context(progress))

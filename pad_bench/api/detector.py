@@ -169,8 +169,8 @@ class Context:
     log: Log = _discard
     record_kept_step: Callable[[int, str], None] = _discard
     """Stores the step whose weights the training has kept, and the rule that chose it."""
-    checkpoint_names: list[str] = field(default_factory=list, compare=False)
-    """The names that `Checkpoint`s have taken in this call of `fit`. Only `Checkpoint` uses it."""
+    stages: dict[str, int] = field(default_factory=dict, compare=False)
+    """The steps that each stage of this `fit` has finished. Only `pad_bench.training` uses it."""
 
 
 class Detector(Protocol):

@@ -10,7 +10,6 @@ from pad_bench.storage import writing_to_cache
 
 MAX_CURVES = 100
 MAX_NAME_LENGTH = 60
-RESTART_LINE = "restart"
 
 
 class TrainingLog:
@@ -23,7 +22,7 @@ class TrainingLog:
         self._file = file
         self._names: set[str] = set()
         if file.exists():
-            self._append(f"\n{RESTART_LINE}")  # the line break ends a line that a kill has cut
+            self._append("")  # this ends a line that a kill may have cut
 
     def add(self, step: SupportsIndex, values: dict[str, SupportsFloat]) -> dict[str, float]:
         """Store one step's values, and return them as plain numbers."""
@@ -37,21 +36,15 @@ class TrainingLog:
     def curves(self) -> Curves:
         """Return the logged values. A restarted job replaces the steps that it takes again."""
         curves: Curves = {}
-        logged_before_restart: set[str] = set()
         if not self._file.exists():
             return curves
         with self._file.open(encoding="utf-8", errors="replace") as lines:
             for line in lines:
-                if line.strip() == RESTART_LINE:
-                    logged_before_restart = set(curves)
                 try:
                     step, values = json.loads(line)
                 except (ValueError, TypeError):
                     continue
                 for name, value in values.items():
-                    if name in logged_before_restart:
-                        logged_before_restart.remove(name)
-                        curves[name] = {s: v for s, v in curves[name].items() if s < step}
                     curves.setdefault(name, {})[step] = value
         return curves
 

@@ -15,6 +15,7 @@ from pad_bench.api import Context, Detector, DetectorSpec, Options, Progress, Sc
 from pad_bench.cache.features import FeatureFolder
 from pad_bench.inference.scoring import score_in_order
 from pad_bench.metrics.curves import auc
+from pad_bench.registry.plugin_errors import PLUGIN_ERRORS
 from pad_bench.splits.fold import species_of
 from pad_bench.testing.faces import CheckFaces, bona_fide_only
 from pad_bench.testing.findings import CheckFailed, CheckUnclear, Finding, run_in_order
@@ -49,6 +50,8 @@ class DetectorChecks:
         self.train, self.tested = faces
         self.device, self.folder = device, folder
         self.shuffled = np.random.default_rng(0).permutation(len(self.tested))
+        self._needs_max_steps = False
+        """True once a shorter training has failed, as a schedule with too few steps may."""
 
     def findings(self) -> Iterator[Finding]:
         prerequisites = {"fit": self.check_fit, "shape": self.check_shape}
@@ -68,9 +71,7 @@ class DetectorChecks:
         self.detector.save(self.saved)
         if self.spec.learning == "frozen":
             return "It is frozen."
-        lengths = length_options(shortened(self.options, MAX_STEPS))
-        settings = ", ".join(f"{name}={length}" for name, length in lengths.items())
-        return f"It trains and saves, with {settings}." if settings else "It trains and saves."
+        return f"It trains and saves{self._with_lengths(MAX_STEPS)}."
 
     def check_shape(self) -> str:
         self.scores = self._score(self.detector, self.shuffled)
@@ -159,7 +160,9 @@ class DetectorChecks:
             return "A frozen detector has no fit to resume."
         if not can_stop_a_fit():
             raise CheckUnclear("Only the main thread can stop a fit. Run the checks there.")
-        steps = MAX_RESUME_CHECK_STEPS if self.device == "cpu" else MAX_STEPS
+        steps = MAX_RESUME_CHECK_STEPS
+        if self.device != "cpu" or self._needs_max_steps:
+            steps = MAX_STEPS
 
         def scores_after_fit(context: Context) -> Scores:
             return self._score(self._fit(context, steps), self.shuffled)
@@ -177,7 +180,7 @@ class DetectorChecks:
         job = self._context(0)
 
         def restart(progress: Progress) -> Scores:
-            return scores_after_fit(replace(job, progress=progress, checkpoint_names=[]))
+            return scores_after_fit(replace(job, progress=progress, stages={}))
 
         for place in places:
             fit_until(place, restart)
@@ -186,7 +189,7 @@ class DetectorChecks:
         resumed = restart(_ignore)
         if not np.array_equal(whole, resumed, equal_nan=True):
             self._judge_resumed(resumed, whole, again=scores_after_fit(self._context(0)))
-        return "Stopped and resumed, it gives the same scores."
+        return f"Stopped and resumed, it gives the same scores{self._with_lengths(steps)}."
 
     def _judge_resumed(self, resumed: Scores, whole: Scores, again: Scores) -> None:
         """Raise unless two trainings that were not stopped, `whole` and `again`, differ as much."""
@@ -213,8 +216,21 @@ class DetectorChecks:
         return detector
 
     def _scores_after_short_fit(self, seed: int) -> Scores:
-        detector = self._fit(self._context(seed), MAX_SEED_CHECK_STEPS)
+        steps = MAX_STEPS if self._needs_max_steps else MAX_SEED_CHECK_STEPS
+        try:
+            detector = self._fit(self._context(seed), steps)
+        except PLUGIN_ERRORS:
+            if self._needs_max_steps:
+                raise
+            self._needs_max_steps = True
+            return self._scores_after_short_fit(seed)
         return self._score(detector, self.shuffled[:8])
+
+    def _with_lengths(self, limit: int) -> str:
+        """Return the end of a sentence that says how long a training was: `, with steps=30`."""
+        lengths = length_options(shortened(self.options, limit))
+        settings = ", ".join(f"{name}={length}" for name, length in lengths.items())
+        return f", with {settings}" if settings else ""
 
     def _score(self, detector: Detector, indices: NDArray[np.intp]) -> Scores:
         return score_in_order(detector, self.tested, indices, self._context(0))

@@ -18,7 +18,7 @@ from pad_bench.storage import (
     slug,
     writing_to_cache,
 )
-from pad_bench.training.live_state import GlobalGenerators, restored, state_of
+from pad_bench.training.live_state import GlobalGenerators, LayerModes, restored, state_of
 from pad_bench.training.state_file import DamagedState, PackedState
 
 DEFAULT_NAME = "training"
@@ -45,7 +45,7 @@ class Checkpoint:
         name: str | None = None,
         **state: object,
     ) -> None:
-        self._names_in_use = context.checkpoint_names
+        self._stages = context.stages
         self.name = self._take_name(name)
         self._file = context.checkpoints / f"{slug(self.name)}-{digest(self.name)[:8]}.safetensors"
         self._holders: dict[str, object] = {}
@@ -61,9 +61,13 @@ class Checkpoint:
         for key, holder in usual.items():
             if holder is not None:
                 self.include(key, holder)
+        if network is not None:
+            self.include("layer modes", LayerModes(network))
         for key, holder in state.items():
             self.include(key, holder)
         self.include("global generators", GlobalGenerators(context.device))
+        groups = getattr(optimiser, "param_groups", []) if self.step else []
+        self._restored_rates = [(group, group["lr"]) for group in groups if "lr" in group]
 
     def include(self, name: str, holder: object) -> None:
         """Save an object's state from now on, and restore it now if it was saved before."""
@@ -88,16 +92,21 @@ class Checkpoint:
         except SafetensorError as error:
             raise cache_error(str(error)) from error
 
+    def reapply_learning_rates(self) -> None:
+        """Undo any change to the restored rates, such as by a scheduler that was created later."""
+        for group, rate in self._restored_rates:
+            group["lr"] = rate
+        self._restored_rates = []
+
     def release_name(self) -> None:
         """Let another attempt at this training, in the same `fit`, resume from this checkpoint."""
-        with suppress(ValueError):
-            self._names_in_use.remove(self.name)
+        self._stages.pop(self.name, None)
 
     def _take_name(self, name: str | None) -> str:
         if name is None:
             numbered = (DEFAULT_NAME if n == 1 else f"{DEFAULT_NAME} {n}" for n in count(1))
-            name = next(free for free in numbered if free not in self._names_in_use)
-        if name in self._names_in_use:
+            name = next(free for free in numbered if free not in self._stages)
+        if name in self._stages:
             raise ValueError(f"Two checkpoints are called {name!r}. Give each stage its own name")
-        self._names_in_use.append(name)
+        self._stages[name] = 0
         return name

@@ -2,11 +2,14 @@
 
 import random
 from collections import deque
+from copy import deepcopy
 from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
+
+from pad_bench.training.state_file import PackedState
 
 
 def state_of(holder: Any) -> Any:
@@ -23,11 +26,18 @@ def state_of(holder: Any) -> Any:
         return holder.getstate()
     if isinstance(holder, dict):
         return {key: state_of(item) for key, item in holder.items()}
-    if isinstance(holder, list | deque):
+    if isinstance(holder, list):
         return [state_of(item) for item in holder]
+    if isinstance(holder, deque):
+        return deque(map(state_of, holder), holder.maxlen)
     if isinstance(holder, tuple):
         return tuple(state_of(item) for item in holder)
     return holder
+
+
+def snapshot(holder: Any, device: str) -> Any:
+    """Return a copy of the holder's state, which later steps do not change."""
+    return deepcopy(PackedState.of(state_of(holder), "the state").unpack(device))
 
 
 def restored(holder: Any, state: Any) -> Any:
@@ -52,8 +62,8 @@ def restored(holder: Any, state: Any) -> Any:
         holder.clear()
         for key, item in by_key.items():
             holder[key] = item
-    elif isinstance(holder, list | deque) and isinstance(state, list):
-        items = _restored_items(list(holder), state)
+    elif isinstance(holder, list | deque) and isinstance(state, list | deque):
+        items = _restored_items(list(holder), list(state))
         holder.clear()
         holder.extend(items)
     elif isinstance(holder, tuple) and isinstance(state, tuple):
@@ -75,6 +85,33 @@ def _is_alike(holder: Any, state: Any) -> bool:
     """Return whether an array or a tensor has the stored one's type and shape."""
     has_same_type = holder.dtype == getattr(state, "dtype", None)
     return bool(has_same_type and holder.shape == state.shape)
+
+
+class LayerModes:
+    """What a network's state dict lacks: which layers are in training mode, and what is frozen."""
+
+    def __init__(self, network: nn.Module) -> None:
+        self._network = network
+
+    def state_dict(self) -> dict[str, dict[str, bool]]:
+        network = self._network
+        return {
+            "training": {name: layer.training for name, layer in network.named_modules()},
+            "trainable": {name: each.requires_grad for name, each in network.named_parameters()},
+        }
+
+    def load_state_dict(self, state: dict[str, dict[str, bool]]) -> None:
+        self._network.train(state["training"][""])  # some modules free their caches in `train`
+        for name, layer in self._network.named_modules():
+            layer.training = state["training"].get(name, layer.training)
+        for name, parameter in self._network.named_parameters():
+            parameter.requires_grad = state["trainable"].get(name, parameter.requires_grad)
+
+
+def seed_global_generators(seed: int) -> None:
+    torch.manual_seed(seed)
+    np.random.seed(seed)
+    random.seed(seed)
 
 
 class GlobalGenerators:

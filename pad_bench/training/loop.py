@@ -91,8 +91,10 @@ def run_steps(
     """Like `train`, but `take_step(steps_taken)` updates the parameters, and returns the loss."""
     if optimisers.plateau_schedules and not validation:
         raise ValueError("ReduceLROnPlateau follows the dev error, so set `validate_every`")
-    if checkpoint and validation:
-        checkpoint.include("validation", validation)
+    if checkpoint:
+        checkpoint.reapply_learning_rates()
+        if validation:
+            checkpoint.include("validation", validation)
     loop = _Loop(take_step, optimisers, steps, context, checkpoint, validation)
     try:
         loop.run()
@@ -100,7 +102,7 @@ def run_steps(
         if checkpoint:
             checkpoint.release_name()
         raise
-    loop.keep_a_step()
+    loop.finish()
 
 
 class _Loop:
@@ -122,6 +124,8 @@ class _Loop:
         """Keeps the curves of a training's stages apart."""
         self._step = checkpoint.step if checkpoint else 0
         """The number of steps taken."""
+        self._earlier_steps = context.stages.setdefault(self._name, 0)
+        """The steps of earlier calls under this name, such as one for each epoch. Logs add them."""
         self._unlogged: dict[int, Mapping[str, Tensor | float]] = {}
         """The values of the latest steps. They stay on the device until the next check."""
 
@@ -129,6 +133,9 @@ class _Loop:
         context, validation = self._context, self._validation
         last_saved = time.monotonic()
         check_every = 1 if context.device == "cpu" else GPU_STEPS_BETWEEN_CHECKS
+        if not validation:  # this comes first, so that a detector's own record can replace it
+            stage = "" if self._name == DEFAULT_NAME else f" of {self._name}"
+            context.record_kept_step(self._earlier_steps + self._steps, "the last step" + stage)
         self._show_progress()
         with tensor_cores(), deferred_signals() as received_signals:
             while not self._is_finished:
@@ -153,16 +160,13 @@ class _Loop:
                 if is_interrupted:
                     break
 
-    def keep_a_step(self) -> None:
-        """Leave the network with the weights to keep, and record their step."""
-        if self._validation:
-            kept_step, rule = self._validation.finish(self._step, self._steps, self._log_prefix)
-            self._context.note(f"Kept step {kept_step}: {rule}.")
-        else:
-            kept_step, rule = self._step, "the last step"
-            if self._name != DEFAULT_NAME:
-                rule += f" of {self._name}"
-        self._context.record_kept_step(kept_step, rule)
+    def finish(self) -> None:
+        """Leave the network with the weights to keep, and record the step that validation chose."""
+        self._context.stages[self._name] = self._earlier_steps + self._step
+        if self._validation and self._step:
+            step, rule = self._validation.finish(self._step, self._steps, self._log_prefix)
+            self._context.record_kept_step(self._earlier_steps + step, rule)
+            self._context.note(f"Kept step {self._earlier_steps + step}: {rule}.")
 
     @property
     def _is_finished(self) -> bool:
@@ -196,7 +200,7 @@ class _Loop:
 
     def _log(self, step: int, values: Mapping[str, Tensor | float]) -> None:
         named = {self._log_prefix + name: value for name, value in values.items()}
-        self._context.log(step, **named)
+        self._context.log(self._earlier_steps + step, **named)
 
     def _show_progress(self) -> None:
         total = self._step if self._is_finished else self._steps

@@ -15,6 +15,12 @@ from pad_bench.training.live_state import restored, state_of
 OneOrMoreOptimisers: TypeAlias = Optimizer | Mapping[str, Optimizer] | Sequence[Optimizer]
 
 
+class _LossScaler(torch.amp.GradScaler):
+    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        if state_dict:  # it is empty if the training began on a device that needs no scaling
+            super().load_state_dict(state_dict)
+
+
 class Optimisers:
     """A training's optimisers, by name.
 
@@ -46,7 +52,7 @@ class Optimisers:
             if make_schedule and (schedule := make_schedule(optimiser)):
                 self._schedules[name] = schedule
         self._max_gradient_norm = max_gradient_norm
-        self.scaler = torch.amp.GradScaler(
+        self.scaler = _LossScaler(
             torch.device(device).type, enabled=precision(device) == torch.float16
         )
         self._stepped: set[str] = set()
@@ -58,6 +64,11 @@ class Optimisers:
         if name not in self._optimisers:
             raise KeyError(f"No optimiser is called {name!r}, only {list(self._optimisers)}")
         return self._optimisers[name]
+
+    @property
+    def param_groups(self) -> list[dict[str, Any]]:
+        """The parameter groups of all optimisers, under the name that torch gives them."""
+        return [group for each in self._optimisers.values() for group in each.param_groups]
 
     def parameters(self, *names: str) -> list[Tensor]:
         """Return the trainable parameters of these optimisers."""
@@ -79,6 +90,12 @@ class Optimisers:
 
     def step(self, *names: str) -> None:
         """Clip the gradients, change the parameters, and clear the gradients."""
+        stepping = self.parameters(*names)
+        if len(set(stepping)) < len(stepping):  # each would apply the sum of their gradients
+            raise ValueError(
+                "Two optimisers share a parameter, so they cannot step together. Give each "
+                "parameter to one optimiser, or `update` them one after the other"
+            )
         for name in names or self._optimisers:
             parameters = [each for each in self.parameters(name) if each.grad is not None]
             if not parameters:

@@ -5,7 +5,7 @@ The file is in the safetensors format. Its metadata holds the nesting as JSON, a
 
 import json
 import zlib
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -78,8 +78,10 @@ class PackedState:
                 for key, item in value.items()
             ]
             return ["counter" if isinstance(value, Counter) else "dict", pairs]
-        if isinstance(value, list | tuple):
+        if isinstance(value, list | tuple | deque):
             items = [self._pack(item, f"{path}[{index}]") for index, item in enumerate(value)]
+            if isinstance(value, deque):
+                return ["deque", items, value.maxlen]
             return ["list" if isinstance(value, list) else "tuple", items]
         raise TypeError(
             f"{path} is of the type {type(value).__name__}, which cannot be stored. Use numbers, "
@@ -107,6 +109,8 @@ class PackedState:
             case ["list" | "tuple" as kind, nodes]:
                 values = [self._unpack(item, device) for item in nodes]
                 return values if kind == "list" else tuple(values)
+            case ["deque", nodes, max_length]:
+                return deque((self._unpack(item, device) for item in nodes), max_length)
         return node
 
 

@@ -18,6 +18,7 @@ from pad_bench.api import Context, Frames, Options, Pixels, Scores, UserError
 from pad_bench.training import augment, recipes
 from pad_bench.training.batches import Batch
 from pad_bench.training.device import as_float32, as_images, in_mixed_precision, pinned
+from pad_bench.training.live_state import seed_global_generators
 from pad_bench.training.loop import Loss, loss_terms
 from pad_bench.training.optimisers import OneOrMoreOptimisers, Optimisers
 from pad_bench.training.options import TrainingOptions
@@ -126,6 +127,13 @@ class TorchDetector:
         """Return errors by name. The first one picks the best step, and any others break ties."""
         if train.is_attack.any():
             return {"dev_eer": dev_eer(dev, lambda images: self.score(images, context))}
+        kind = type(self)
+        has_own_step = kind.training_step is not TorchDetector.training_step
+        if has_own_step and kind.batch_loss is TorchDetector.batch_loss:
+            raise UserError(
+                f"{kind.__name__} has its own `training_step`, so padbench does not know its loss "
+                "on the dev set. To validate it, define `batch_loss` or `dev_errors`."
+            )
         return {"dev_loss": dev_loss(self, dev, context)}
 
     def scores(self, outputs: Any) -> Tensor:
@@ -135,7 +143,7 @@ class TorchDetector:
     # The members of `Detector`
 
     def fit(self, train: Frames, dev: Frames, context: Context) -> None:
-        torch.manual_seed(context.seed)
+        seed_global_generators(context.seed)
         prepared = self.prepare_training(train, context)
         if not isinstance(prepared, Mapping):
             raise TypeError(f"`prepare_training` must return a dict, not {prepared!r}")

@@ -4,6 +4,7 @@ import gc
 import math
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
+from dataclasses import replace
 from functools import partial
 from itertools import islice
 from typing import TYPE_CHECKING, Any
@@ -17,6 +18,7 @@ from pad_bench.training import loop
 from pad_bench.training.batches import Batch, read_ahead
 from pad_bench.training.checkpoint import Checkpoint
 from pad_bench.training.device import in_mixed_precision
+from pad_bench.training.live_state import restored, seed_global_generators, snapshot
 from pad_bench.training.optimisers import Optimisers
 from pad_bench.training.validation import Validation
 
@@ -58,7 +60,7 @@ def build_and_train(
 ) -> None:
     """Make one attempt at the training. `recompute` turns on gradient checkpointing."""
     options = detector.options
-    torch.manual_seed(context.seed)
+    seed_global_generators(context.seed)
     network = detector.network = detector.build(True).to(context.device).train()
     optimisers = Optimisers(
         detector.make_optimisers(),
@@ -71,9 +73,10 @@ def build_and_train(
             backbone.set_grad_checkpointing(True)
         optimisers.around_backward = partial(_buffers_unchanged, network)
     forward = torch.compile(network.forward) if options.compile else network.forward
-    validation = _validation(detector, train, dev, context)
     rng = torch.Generator().manual_seed(context.seed)
-    own_state = detector.checkpoint_state()
+    own_state = dict(detector.checkpoint_state())
+    initial_own_state = snapshot(own_state, context.device)
+    validation = _validation(detector, train, dev, context, own_state)
     checkpoint = Checkpoint(context, network, optimisers, [rng])
     for name, holder in own_state.items():
         checkpoint.include(f"the detector's {name}", holder)
@@ -90,8 +93,12 @@ def build_and_train(
         with _forward_in_mixed_precision(network, forward, context.device):
             return detector.training_step(batch, optimisers)
 
-    with closing(batches):
-        loop.run_steps(take_step, optimisers, options.steps, context, checkpoint, validation)
+    try:
+        with closing(batches):
+            loop.run_steps(take_step, optimisers, options.steps, context, checkpoint, validation)
+    except torch.OutOfMemoryError:
+        restored(own_state, initial_own_state)  # the next attempt may get the same objects
+        raise
 
 
 def dev_loss(detector: "TorchDetector", dev: Frames, context: Context) -> float:
@@ -102,8 +109,9 @@ def dev_loss(detector: "TorchDetector", dev: Frames, context: Context) -> float:
     samples = len(np.unique(dev.sample))
     batch_count = min(math.ceil(samples / options.frames_per_class), MAX_DEV_LOSS_BATCHES)
     draws = detector.draw_batches(dev, np.random.default_rng(context.seed))
-    torch.manual_seed(context.seed)
+    seed_global_generators(context.seed)
     rng = torch.Generator().manual_seed(context.seed)
+    context = replace(context, log=lambda step, **values: None)  # the curves are the training's
     losses = []
     with _forward_in_mixed_precision(detector.network, detector.network.forward, device):
         for indices, images in read_ahead(dev, islice(draws, batch_count), device):
@@ -114,7 +122,7 @@ def dev_loss(detector: "TorchDetector", dev: Frames, context: Context) -> float:
 
 
 def _validation(
-    detector: "TorchDetector", train: Frames, dev: Frames, context: Context
+    detector: "TorchDetector", train: Frames, dev: Frames, context: Context, own_state: object
 ) -> Validation | None:
     options = detector.options
     if options.validate_every is None and options.patience is None:
@@ -125,6 +133,7 @@ def _validation(
         options.validate_every or math.ceil(options.steps / DEFAULT_VALIDATIONS),
         keep_best=options.keep_step == "best",
         patience=options.patience,
+        state=own_state,
     )
 
 
@@ -135,7 +144,8 @@ def _check_balance(name: str | None, train: Frames, context: Context) -> None:
     if name not in STANDARD_GROUPS:
         raise UserError(
             f"No training sample has a {name!r} to balance by. Set balance_by to a column of the "
-            f"manifest, or to one of {', '.join(STANDARD_GROUPS)}."
+            f"manifest, or to one of {', '.join(STANDARD_GROUPS)}. `plugin check` has your "
+            "columns only if you give it --data."
         )
     context.note(f"No training sample has a known {name}, so batches were balanced by class alone.")
 

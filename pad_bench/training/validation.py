@@ -1,18 +1,17 @@
 """Measures a training on the dev set at intervals, to keep its best step or to stop it early."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
 from copy import deepcopy
 from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import nn
 
 from pad_bench.api import Frames, Pixels, Scores, UserError
 from pad_bench.metrics.curves import eer
-from pad_bench.training.live_state import GlobalGenerators
+from pad_bench.training.live_state import GlobalGenerators, LayerModes, restored, snapshot, state_of
 
 DEV_BATCH_SIZE = 128
 
@@ -28,17 +27,20 @@ class Validation:
         *,
         keep_best: bool = True,
         patience: int | None = None,
+        state: object = None,
     ) -> None:
         """`measure` returns errors on the dev set by name, of which lower is better.
 
         The first error decides, and any others break ties. `every` is in steps. `patience` is the
         number of validations in a row that may bring no lower error before the training stops.
+        `state` is what else the steps change, and is kept from the same step as the network.
         """
         self._measure, self._network = measure, network
+        self._model = {"network": network, "state": state}
         self.every, self._keep_best, self._patience = every, keep_best, patience
         self._best_errors: dict[str, float] = {}
         self._best_step = 0
-        self._best_weights: dict[str, Tensor] = {}
+        self._best_model: Any = None
         self._validations_without_gain = 0
 
     @property
@@ -46,9 +48,19 @@ class Validation:
         return self._patience is not None and self._validations_without_gain >= self._patience
 
     def run(self, step: int, device: str) -> dict[str, float]:
-        """Measure the network after `step` steps, and return its errors."""
-        with _leaving_the_training_unchanged(self._network, device):
+        """Measure the network after `step` steps, and return its errors.
+
+        Whatever the measuring changes is undone, so that the training learns nothing from dev.
+        """
+        model = snapshot(self._model, device)
+        surroundings = [LayerModes(self._network), GlobalGenerators(device)]
+        surroundings_before = state_of(surroundings)
+        self._network.eval()
+        with torch.no_grad():
             measured = self._measure()
+        restored(self._model, deepcopy(model))
+        restored(surroundings, surroundings_before)
+
         if not isinstance(measured, Mapping) or not measured:
             raise TypeError(f"A validation must return a dict of errors by name, not {measured!r}")
         errors = {name: float(error) for name, error in measured.items()}
@@ -62,8 +74,7 @@ class Validation:
         if is_first or current <= best:
             self._best_errors, self._best_step = errors, step
             if self._keep_best:
-                weights = self._network.state_dict()
-                self._best_weights = {key: _copy_on_cpu(value) for key, value in weights.items()}
+                self._best_model = model
         return errors
 
     def finish(self, last_step: int, steps: int, prefix: str) -> tuple[int, str]:
@@ -74,7 +85,7 @@ class Validation:
         name, error = next(iter(self._best_errors.items()))
         name = prefix + name
         if self._keep_best:
-            self._network.load_state_dict(self._best_weights)
+            restored(self._model, self._best_model)
             kept_step = self._best_step
             rule = (
                 f"the latest step with the lowest {name} ({error:.3g}), "
@@ -93,13 +104,13 @@ class Validation:
         return {
             "errors": self._best_errors,
             "step": self._best_step,
-            "weights": self._best_weights,
+            "model": self._best_model,
             "validations without gain": self._validations_without_gain,
         }
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self._best_errors, self._best_step = state["errors"], state["step"]
-        self._best_weights = state["weights"]
+        self._best_model = state["model"]
         self._validations_without_gain = state["validations without gain"]
 
 
@@ -133,23 +144,3 @@ def _steps(count: int) -> str:
 def _ranking(errors: Mapping[str, float]) -> list[float]:
     """Return the errors as a sort key, in which NaN is the worst."""
     return [math.inf if math.isnan(error) else error for error in errors.values()]
-
-
-def _copy_on_cpu(value: Any) -> Any:
-    """Copy an entry of a module's state dict, which is a tensor unless it is extra state."""
-    return value.to("cpu", copy=True) if isinstance(value, Tensor) else deepcopy(value)
-
-
-@contextmanager
-def _leaving_the_training_unchanged(network: nn.Module, device: str) -> Iterator[None]:
-    """Evaluate without gradients, and then restore each layer's mode and the global generators."""
-    modes = {module: module.training for module in network.modules()}
-    generators = GlobalGenerators(device)
-    generator_states = generators.state_dict()
-    network.eval()
-    with torch.no_grad():
-        yield
-    generators.load_state_dict(generator_states)
-    network.train(modes[network])  # some modules free their caches in `train`
-    for module, was_training in modes.items():
-        module.training = was_training
