@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from pad_bench.commands.enter import enter
     from pad_bench.commands.evaluate import evaluate
     from pad_bench.commands.explain import explain
+    from pad_bench.commands.fuse import fuse
     from pad_bench.commands.leaderboard import leaderboard
     from pad_bench.commands.list_plugins import list_plugins
     from pad_bench.commands.list_samples import list_samples
@@ -40,6 +41,7 @@ __all__ = [
     "enter",
     "evaluate",
     "explain",
+    "fuse",
     "leaderboard",
     "list_plugins",
     "list_samples",

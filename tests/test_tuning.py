@@ -13,7 +13,7 @@ from PIL import Image, ImageOps
 
 import pad_bench
 from helpers import padbench, refusal
-from pad_bench.planning.tuning import split_values
+from pad_bench.planning.tuning import join_values, split_values
 from pad_bench.results.curves import read_curves
 from pad_bench.results.store import job_folders, read_job
 
@@ -218,12 +218,12 @@ def test_the_key_does_not_depend_on_spelling(data):
     assert len({*others, folder(tune=spellings[0])}) == 4
 
 
-WORDS = st.text("ab ,[]{}=.", min_size=1).filter(str.strip)
+WORDS = st.text("ab ,[]{}=.", max_size=5)
 
 
 @given(st.lists(st.integers() | WORDS | st.lists(st.integers() | WORDS), min_size=1))
 def test_values_with_commas_survive_the_command_line(values):
-    texts = split_values(", ".join(map(json.dumps, values)))
+    texts = split_values(join_values(values))
     assert texts == [value if isinstance(value, str) else json.dumps(value) for value in values]
 
 

@@ -14,7 +14,7 @@ from pad_bench.evaluation.estimation import Bootstrap
 from pad_bench.evaluation.loading import EvaluationOptions, load_run_scores
 from pad_bench.evaluation.metric_plugins import load_metrics
 from pad_bench.evaluation.treated import robustness_rows
-from pad_bench.inference.trained_run import TrainedRun
+from pad_bench.inference.trained_run import TrainedRun, fused_run_error
 from pad_bench.results.record import Recipe
 from pad_bench.results.store import job_folders, read_job
 
@@ -31,9 +31,12 @@ class RunRobustness(NamedTuple):
 def detector_runs_in(folder: Path) -> dict[Path, Recipe]:
     """Return the folder and the recipe of each run that has a model. `folder` may be one job's."""
     runs = {}
-    for job in map(read_job, job_folders(folder)):
+    jobs = [read_job(job) for job in job_folders(folder)]
+    for job in jobs:
         if job.recipe.role == "detector":
             runs[folder if job.folder == folder else job.folder.parent] = job.recipe
+    if jobs and all(job.recipe.role == "fused" for job in jobs):
+        raise fused_run_error(jobs[0].recipe)
     if not runs:
         raise UserError(f"{folder} holds no detector's run. Give the --out of `padbench run`.")
     return runs

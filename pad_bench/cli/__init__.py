@@ -14,6 +14,7 @@ from pad_bench.cli.convert import convert
 from pad_bench.cli.data import data
 from pad_bench.cli.enter import enter
 from pad_bench.cli.evaluate import evaluate
+from pad_bench.cli.fuse import fuse
 from pad_bench.cli.leaderboard import leaderboard
 from pad_bench.cli.list import list_command
 from pad_bench.cli.plugin import plugin
@@ -75,6 +76,7 @@ COMMANDS = [
     enter,
     evaluate,
     explain,
+    fuse,
     leaderboard,
     list_command,
     plugin,

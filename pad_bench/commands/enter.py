@@ -51,4 +51,5 @@ def enter(
     score_file = read_scores(as_file(scores), options, TEXT_COLUMNS)
     benchmark = Benchmark(registry, rules, data_sources(registry, data), protocol)
     jobs = store_entry(name, score_file, benchmark, Path(out).expanduser())
-    return announce_folder(jobs[0].folder.parent, run_report(jobs, load_metrics(registry)))
+    report = run_report([job.folder for job in jobs], load_metrics(registry))
+    return announce_folder(jobs[0].folder.parent, report)

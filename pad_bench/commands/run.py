@@ -125,7 +125,8 @@ def run(
         return _suite_report(plans, registry, metrics, out)
     (plan,) = plans
     store_floor_if_audited(plan.benchmark, out)
-    return announce_folder(plan.jobs[0].folder.parent, run_report(plan.jobs, metrics))
+    report = run_report([job.folder for job in plan.jobs], metrics)
+    return announce_folder(plan.jobs[0].folder.parent, report)
 
 
 def _suite_report(

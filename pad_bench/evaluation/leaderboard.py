@@ -13,6 +13,7 @@ from pad_bench.console import abbreviate, progress
 from pad_bench.evaluation.estimation import Bootstrap
 from pad_bench.evaluation.leaderboard_entry import LeaderboardEntry, RunSummary, summarise
 from pad_bench.evaluation.metric_plugins import Metric
+from pad_bench.evaluation.related_runs import RelatedRuns
 from pad_bench.evaluation.setting_apart import entries_to_show
 from pad_bench.metrics.differences import MIN_UNITS_TO_COMPARE
 from pad_bench.metrics.ranking import better_than, ranks
@@ -176,6 +177,11 @@ def _make_entry(
 
 def _make_leaderboard(entries: list[LeaderboardEntry], *, is_newest: bool) -> Leaderboard:
     """Set apart the entries that cannot be compared, rank the others, and sort them all."""
+    related = RelatedRuns([entry.run for entry in entries])
+    for entry in entries:
+        entry.variants = related.count_variants(entry.run.recipe)
+        entry.variants_of_parts = related.count_variants_of_parts(entry.run.recipe)
+        entry.superseded_parts = related.superseded_parts(entry.run.recipe)
     unsorted = Leaderboard(entries_to_show(entries), is_newest)
     _assign_ranks(unsorted)
     ordered = sorted(unsorted.entries, key=lambda entry: _sort_key(entry, unsorted))

@@ -1,7 +1,7 @@
 """Computes what a leaderboard shows about one run: its estimates, its DET curve and its costs."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -48,6 +48,12 @@ class LeaderboardEntry:
     """The run's results. None if they could not be computed, in which case it is set apart."""
     hidden: bool = False
     """True if `--only` leaves the row out. It still counts in the ranks of the others."""
+    variants: int = 1
+    """How many variants of the run's detector have been scored on these test sets."""
+    variants_of_parts: dict[str, int] = field(default_factory=dict)
+    """For a fused run: the same count for each part, by its label."""
+    superseded_parts: Sequence[str] = ()
+    """For a fused run: the labels of the parts that have a newer run."""
 
     @property
     def is_floor(self) -> bool:

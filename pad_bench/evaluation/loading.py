@@ -96,6 +96,8 @@ def _looks_like_score_file(source: str) -> bool:
 def load_run_scores(jobs: Sequence[StoredJob], options: EvaluationOptions) -> SystemScores:
     """Load the dev and test scores of the jobs of one run."""
     level = options.level or "video"
+    if level == "frame" and jobs[0].recipe.role == "fused":
+        raise UserError("A fused run has one score for each sample, so drop --level frame.")
     test_sets = []
     for job in jobs:
         test_sets += _read_test_sets(job, options.kept_columns, level)

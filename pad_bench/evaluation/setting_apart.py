@@ -86,9 +86,7 @@ def _set_older_crops_apart(entries: list[LeaderboardEntry]) -> None:
 
     They may have lost other faces. Entered scores were made without padbench's crops.
     """
-    detectors = [
-        entry for entry in entries if entry.run.recipe.role == "detector" and not entry.set_apart
-    ]
+    detectors = [entry for entry in entries if entry.run.recipe.uses_crops and not entry.set_apart]
     newest = max((entry.run.recipe.crop_version for entry in detectors), default=0)
     for entry in detectors:
         if entry.run.recipe.crop_version < newest:
@@ -124,7 +122,7 @@ def _set_other_versions_apart(entries: list[LeaderboardEntry]) -> None:
     """
     by_label_and_configuration = defaultdict(list)
     for entry in entries:
-        if entry.run.recipe.role == "detector":
+        if entry.run.recipe.role in ("detector", "fused"):
             by_label_and_configuration[entry.label, entry.run.recipe.configuration].append(entry)
     for versions in by_label_and_configuration.values():
         versions.sort(key=_last_used)

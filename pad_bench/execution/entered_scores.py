@@ -60,7 +60,7 @@ def store_entry(name: str, scores: ScoreFile, benchmark: Benchmark, out: Path) -
         settings_digest=_digest_of_scores(by_fold),
     )
     jobs = benchmark.jobs(scorer, out)
-    check_names_are_free(jobs)
+    check_names_are_free({jobs[0].folder.parent: jobs[0].recipe})
     _make_newest_entry(jobs)
     for job in jobs:
         if job.done:

@@ -12,7 +12,7 @@ from pydantic import ValidationError
 
 from pad_bench.api import Context, Detector, Options, Sample, UserError, unknown_name_error
 from pad_bench.cache.features import FeatureFolder
-from pad_bench.console import note, progress
+from pad_bench.console import abbreviate, note, progress
 from pad_bench.datasets.declarations import NOTHING_DECLARED, Declarations
 from pad_bench.datasets.sources import DataSource, parse_source, with_declarations
 from pad_bench.keys.data import data_digest
@@ -26,7 +26,7 @@ from pad_bench.registry import Registry
 from pad_bench.registry.detectors import load_detector, make_options, path_options
 from pad_bench.results.lookup import find_run
 from pad_bench.results.models import find_model, read_provenance
-from pad_bench.results.record import ScoredSet
+from pad_bench.results.record import Recipe, ScoredSet
 from pad_bench.results.runs import read_run
 from pad_bench.results.store import StoredJob
 from pad_bench.scores.layouts import STORED_JOB_OPTIONS
@@ -45,6 +45,15 @@ class LoadedModel:
     preprocessing: Preprocessing
     """The preprocessing of its test sets, which any other image must get too."""
     context: Context
+
+
+def fused_run_error(recipe: Recipe) -> UserError:
+    """Build the error for a command that needs a model, and was given a fused run."""
+    parts = abbreviate([repr(part.label) for part in recipe.parts])
+    return UserError(
+        f"{recipe.label!r} is fused from stored scores, so it has no model of its own. Give this "
+        f"command one of its parts: {parts}."
+    )
 
 
 class TrainedRun:
@@ -66,6 +75,8 @@ class TrainedRun:
         """
         self.jobs = read_run(find_run(run))
         self.recipe = self.jobs[0].recipe
+        if self.recipe.role == "fused":
+            raise fused_run_error(self.recipe)
         if self.recipe.role != "detector":
             raise UserError(f"{run} holds scores that no detector here has made. Give a run.")
         self._provenance = read_provenance(find_model(self.jobs[0].record.model))

@@ -1,18 +1,17 @@
 """Checks the name that `run --name` gives a run, before anything is trained."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
+from pathlib import Path
 
 from pad_bench.api import UserError
-from pad_bench.planning.job import Job
-from pad_bench.planning.request import RunRequest
 from pad_bench.registry import Registry
 from pad_bench.results.names import MAX_NAME_LENGTH, NAME_FILE
+from pad_bench.results.record import Recipe
 from pad_bench.results.store import job_folders, readable_jobs
 
 
-def check_name(request: RunRequest, registry: Registry) -> None:
+def check_name(name: str | None, registry: Registry) -> None:
     """Refuse a name that could not be typed as a RUN argument, or would pass for another row."""
-    name = request.name
     if name is None:
         return
     is_one_line = name.isprintable() and name == " ".join(name.split())
@@ -25,15 +24,14 @@ def check_name(request: RunRequest, registry: Registry) -> None:
         raise UserError(f"The name {name!r} would pass for another row. Choose another --name.")
 
 
-def check_names_are_free(jobs: Sequence[Job]) -> None:
+def check_names_are_free(runs: Mapping[Path, Recipe]) -> None:
     """Refuse a name that another detector or other options already have on the same leaderboard.
 
-    The same command may use its name again after the code or the data has changed.
+    `runs` has a recipe of each new run, by the run's folder. The same command may use its name
+    again after the code or the data has changed.
     """
     named_runs = {
-        job.folder.parent: job.recipe
-        for job in jobs
-        if job.recipe.name or job.recipe.role == "entered"
+        folder: recipe for folder, recipe in runs.items() if recipe.name or recipe.role == "entered"
     }
     for folder, recipe in named_runs.items():
         stored = readable_jobs(job_folders(folder.parent))
@@ -47,5 +45,5 @@ def check_names_are_free(jobs: Sequence[Job]) -> None:
                 remedy += f", or delete {other_folder / NAME_FILE}"
             raise UserError(
                 f"On {recipe.protocol.name} and {recipe.dataset}, the name {recipe.label!r} "
-                f"already belongs to {other.detector}{other.changes} ({other.preset}). {remedy}."
+                f"already belongs to {other.description}. {remedy}."
             )

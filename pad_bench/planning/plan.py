@@ -50,10 +50,6 @@ class RunPlan:
     benchmark: Benchmark
     jobs: list[Job]
 
-    @property
-    def options(self) -> Options:
-        return self.settings[0].options
-
 
 def make_plans(
     registry: Registry, requests: Sequence[RunRequest], on_cpu: bool, out: Path
@@ -77,7 +73,7 @@ def make_plans(
                 "--threshold and use a protocol with a dev set, or fix each option with --set."
             )
         grid_settings(options_class, request.preset or "quick", request.options, grid)
-        check_name(request, registry)
+        check_name(request.name, registry)
 
         benchmark_key = request.protocol, request.equalise, own_threshold, *request.data
         if benchmark_key not in benchmarks:
@@ -94,7 +90,8 @@ def make_plans(
             )
         planned = {job.recipe.key for job in merged.jobs}
         merged.jobs.extend([job for job in plan.jobs if job.recipe.key not in planned])
-    check_names_are_free([job for plan in plans.values() for job in plan.jobs])
+    first_jobs = [plan.jobs[0] for plan in plans.values()]
+    check_names_are_free({job.folder.parent: job.recipe for job in first_jobs})
     return list(plans.values())
 
 

@@ -1,13 +1,15 @@
 """Reads the grid of `run --tune`, and checks that a run can be tuned honestly."""
 
 import math
-from collections.abc import Collection, Mapping
+import re
+from collections.abc import Collection, Mapping, Sequence
 from itertools import product
 
 from pad_bench.api import Options, UserError
 from pad_bench.api.specs import Learning
 from pad_bench.keys.options import options_digest
 from pad_bench.registry.detectors import make_options, option_name
+from pad_bench.results.record import option_as_text
 from pad_bench.splits.fold import Fold
 
 MAX_SETTINGS = 200
@@ -99,6 +101,16 @@ def split_values(text: str) -> list[str]:
     if "" in values:
         raise UserError(f"The values {text!r} of --tune have an empty one. Write KEY=V1,V2.")
     return [value[1:-1] if value[0] == value[-1] == '"' else value for value in values]
+
+
+def join_values(values: Sequence[object]) -> str:
+    """Write an option's values as `--tune` takes them. `split_values` reads them again."""
+    texts = []
+    for value in values:
+        text = option_as_text(value)
+        needs_quotes = isinstance(value, str) and not re.fullmatch(r"[\w.+/-]+", text)
+        texts.append(f'"{text}"' if needs_quotes else text)
+    return ",".join(texts)
 
 
 def _values_to_try(name: str, given: object) -> list[object]:

@@ -131,6 +131,13 @@ class Heading(Prose):
         heading.label = label or title
         return heading
 
+    def continued(self, text: str, label: str) -> Self:
+        """Return a heading for a further section on the same subject. A screen shows `text`."""
+        heading = type(self)(text, self.in_paper)
+        heading.warnings = self.warnings
+        heading.label = f"{self.label} {label}"
+        return heading
+
 
 class MarkMeaning(str):
     """A note that explains a mark. A paper has it below just those tables that use the mark."""

@@ -14,7 +14,6 @@ from pad_bench.evaluation.leaderboard_layout import Layout
 from pad_bench.evaluation.loading import EvaluationOptions, load_run_scores
 from pad_bench.evaluation.metric_plugins import Metric
 from pad_bench.evaluation.published import published_results
-from pad_bench.planning.job import Job
 from pad_bench.registry import Registry
 from pad_bench.report.formats import Page, Report
 from pad_bench.report.text.leaderboard_page import leaderboard_page
@@ -22,19 +21,20 @@ from pad_bench.report.text.leaderboard_paper import leaderboard_paper
 from pad_bench.report.text.leaderboard_rows import leaderboard_rows
 from pad_bench.report.text.notes import stderr_warnings
 from pad_bench.report.text.run_page import run_page
+from pad_bench.report.text.tuning_tables import with_tuning_rows
 from pad_bench.results.runs import complete_seeds, find_runs, with_audit_leaks
 from pad_bench.results.store import read_job
 
 
-def run_report(jobs: Sequence[Job], metrics: dict[str, Metric]) -> Report:
+def run_report(job_folders: Sequence[Path], metrics: dict[str, Metric]) -> Report:
     """Report the metrics of one run's finished jobs."""
-    folds = list(dict.fromkeys(job.fold.name for job in jobs))
-    stored = complete_seeds([read_job(job.folder) for job in jobs], folds)
+    jobs = [read_job(folder) for folder in job_folders]
+    stored = complete_seeds(jobs, list(dict.fromkeys(job.recipe.fold for job in jobs)))
     scores = load_run_scores(with_audit_leaks(stored), EvaluationOptions())
     table = estimate_table(scores, metrics, (), Bootstrap())
     for warning in stderr_warnings(scores, table):
         note(warning)
-    return Report(table.to_frame(), run_page(scores, table))
+    return Report(with_tuning_rows(table.to_frame(), scores), run_page(scores, table))
 
 
 def leaderboards_report(

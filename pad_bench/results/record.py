@@ -10,14 +10,15 @@ from typing import Any, Literal, Self
 from pydantic import BaseModel, Field
 
 from pad_bench.api.specs import Learning
+from pad_bench.results.fusion import Fusion, Part
 from pad_bench.results.tuning import Tuning
 from pad_bench.splits.protocol import Protocol
 
 FORMAT = 2
 """Records of format 1 open unchanged. docs/results.md says how their metrics were defined."""
 
-Role = Literal["detector", "entered", "floor"]
-"""Where a run's scores come from: a detector, another system's score file, or an audit's cue."""
+Role = Literal["detector", "entered", "floor", "fused"]
+"""Where a run's scores come from: a detector, a score file, an audit's cue, or other runs."""
 
 
 class Recipe(BaseModel, frozen=True):
@@ -70,12 +71,19 @@ class Recipe(BaseModel, frozen=True):
     """The values that each job tries, by the name of their option. Empty if the run is untuned."""
     fit_learning: Learning | None = None
     """The kind of learning that the detector declares, if tuning has made `learning` another."""
+    parts: list[Part] = []
+    """The runs whose scores a fused run combines. Empty for any other run."""
     name: str | None = Field(default=None, exclude=True)
     """The run's `--name`. It is stored outside the record, as it can be changed later."""
 
     @property
     def dataset_names(self) -> list[str]:
         return self.datasets or self.dataset.split("+")
+
+    @property
+    def uses_crops(self) -> bool:
+        """True if the scores depend on padbench's crops, so that `crop_version` matters."""
+        return self.role == "detector" or any(part.uses_crops for part in self.parts)
 
     @property
     def learning_of_fit(self) -> Learning:
@@ -95,6 +103,8 @@ class Recipe(BaseModel, frozen=True):
         )
         for name, values in self.tuned.items():
             text += f", {name}={' or '.join(map(option_as_text, values))}"
+        if self.parts:
+            text += f" of {' + '.join(part.description for part in self.parts)}"
         return text if self.threshold is None else f"{text}, threshold={self.threshold:.10g}"
 
     @property
@@ -117,13 +127,19 @@ class Recipe(BaseModel, frozen=True):
         return self.detector, self.preset, self.changes
 
     @property
+    def description(self) -> str:
+        """The configuration on one line, as in `tacl, steps=80 (quick)`."""
+        return f"{self.detector}{self.changes} ({self.preset})"
+
+    @property
     def version(self) -> str:
         """What differs between an older and a newer run of one label and configuration.
 
         A name stands for one run, so any change makes a new version. Runs without a name may differ
         on purpose, such as in the content of a model's file, so only their code counts.
         """
-        return self.run_key if self.name or self.role == "entered" else self.source_digest
+        is_one_run = self.name or self.role in ("entered", "fused")
+        return self.run_key if is_one_run else self.source_digest
 
     @property
     def rules_digest(self) -> str:
@@ -178,6 +194,8 @@ class Record(BaseModel, frozen=True):
     """The ranked model's step. None if the detector has no steps, or did not report one."""
     tuning: Tuning | None = None
     """The settings that the job tried, and its choice. None if the run is untuned."""
+    fusion: Fusion | None = None
+    """How the job combined its parts' scores. None unless the run is fused."""
     untracked_code: dict[str, str] = {}
     """The digest of each module that the detector loaded although `source_digest` lacks it."""
     test_sets: dict[str, ScoredSet]

@@ -44,6 +44,15 @@ def job_folder(results: Path, recipe: Recipe) -> Path:
     return results / slug(recipe.protocol.name) / slug(recipe.dataset) / run / job
 
 
+def results_folder_of(job: StoredJob) -> Path | None:
+    """Return the results folder that holds a job, or None if its run was moved out of one."""
+    below = job_folder(Path(), job.recipe).parts
+    for folder in (job.folder, job.folder.resolve()):  # the first may be relative, and shorter
+        if folder.parts[-len(below) :] == below:
+            return folder.parents[len(below) - 1]
+    return None
+
+
 def job_key(run_key: str, fold: str, seed: int) -> str:
     return digest([run_key, fold, seed])
 

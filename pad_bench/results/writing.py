@@ -12,6 +12,7 @@ from pathlib import Path
 from pad_bench.api import Sample
 from pad_bench.preprocessing.face_frames import FrameScores
 from pad_bench.results.curves import CURVES_FILE, Curves, write_curves
+from pad_bench.results.fusion import Fusion
 from pad_bench.results.record import KeptStep, Recipe, Record, ScoredSet
 from pad_bench.results.store import RECORD, seal_of
 from pad_bench.results.tuning import Tuning
@@ -68,6 +69,7 @@ class TrainingSummary:
     warnings: list[str] = field(default_factory=list)
     kept_step: KeptStep | None = None
     tuning: Tuning | None = None
+    fusion: Fusion | None = None
     untracked_code: dict[str, str] = field(default_factory=dict)
     curves: Curves = field(default_factory=dict)
 
@@ -101,6 +103,7 @@ def write_result(
             warnings=training.warnings,
             kept_step=training.kept_step,
             tuning=training.tuning,
+            fusion=training.fusion,
             untracked_code=training.untracked_code,
             test_sets=dict(sorted(test_sets.items())),
             checksums={file.name: file_digest(file) for file in sorted(folder.iterdir())},

@@ -1,4 +1,4 @@
-"""Writes the score files of a job. Workers import this module, so it must not import pandas."""
+"""Writes and reads a job's score files. Workers import this, so it must not import pandas."""
 
 import csv
 import math
@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from pad_bench.api import Sample
-from pad_bench.tabular.formulas import escape_formula
+from pad_bench.tabular.formulas import escape_formula, unescape_formula
 
 COLUMNS = ("id", "video", "label", "attack", "subject", "subject2", "simulated", "score")
 """The first columns of the file. The samples' attributes follow them."""
@@ -41,6 +41,34 @@ def write_scores(
                 frame_id = escape_formula(f"{sample.id}#{frame_number}")
                 score_cell = "" if math.isnan(score) else repr(score)
                 writer.writerow([frame_id, *sample_cells, score_cell, *attribute_cells])
+
+
+def read_sample_scores(file: Path) -> tuple[list[Sample], dict[str, float]]:
+    """Read a file of `write_scores`. Return its samples, and each one's `sample_score` by its id.
+
+    The samples have no path. Check the file's checksum first, as this checks nothing.
+    """
+    samples: dict[str, Sample] = {}
+    frame_scores: dict[str, dict[int, float]] = {}
+    with file.open(encoding="utf-8", newline="") as opened:
+        for cells in csv.DictReader(opened):
+            sample_id = unescape_formula(cells["video"])
+            if sample_id not in samples:
+                samples[sample_id], frame_scores[sample_id] = _sample_of(cells), {}
+            frame_number = int(cells["id"].rpartition("#")[2])
+            frame_scores[sample_id][frame_number] = float(cells["score"] or math.nan)
+    return list(samples.values()), {id_: sample_score(frame_scores[id_]) for id_ in samples}
+
+
+def _sample_of(cells: Mapping[str, str]) -> Sample:
+    row = {unescape_formula(name): unescape_formula(cell) for name, cell in cells.items()}
+    return Sample(
+        id=row["video"],
+        path=Path(),
+        species=row["attack"] if row["label"] == "attack" else None,
+        subjects=tuple(filter(None, (row["subject"], row["subject2"]))),
+        attributes={name: value for name, value in row.items() if name not in COLUMNS},
+    )
 
 
 def sample_score(score_by_frame: Mapping[int, float]) -> float:

@@ -7,6 +7,7 @@ from pad_bench.evaluation.estimate_table import EstimateTable
 from pad_bench.evaluation.keys import Aggregate
 from pad_bench.evaluation.leaderboard import Leaderboard
 from pad_bench.evaluation.leaderboard_entry import LeaderboardEntry, costs
+from pad_bench.planning.tuning import join_values
 from pad_bench.report.formats import Page, Table
 from pad_bench.report.text.cells import CellFormatter
 from pad_bench.report.text.leaderboard_cells import (
@@ -17,6 +18,7 @@ from pad_bench.report.text.leaderboard_cells import (
 )
 from pad_bench.report.text.notes import SIMULATED_NOTICE
 from pad_bench.report.text.row_notes import row_notes
+from pad_bench.report.text.run_page import dev_section
 from pad_bench.report.text.treated_tables import control_section
 from pad_bench.results.record import Recipe, option_as_text
 from pad_bench.splits.protocol import EQUALISED_SUFFIX, OWN_THRESHOLD_SUFFIX
@@ -62,7 +64,7 @@ def run_view(leaderboard: Leaderboard, entry: LeaderboardEntry) -> RunView:
         notes=list(dict.fromkeys(notes)),
         command=_command_to_repeat(entry),
         recipe=_describe_recipe(entry),
-        options={name: option_as_text(value) for name, value in recipe.options.items()},
+        options=_describe_options(recipe),
     )
 
 
@@ -71,7 +73,7 @@ def _describe_recipe(entry: LeaderboardEntry) -> dict[str, str]:
     versions = entry.run.jobs[0].record.versions
     return {
         "detector": recipe.detector,
-        "learning": recipe.learning,
+        "learning": _describe_learning(recipe),
         "preset": recipe.preset,
         "protocol": f"{recipe.protocol.name}, version {recipe.protocol.version}",
         "dataset": recipe.dataset,
@@ -82,6 +84,19 @@ def _describe_recipe(entry: LeaderboardEntry) -> dict[str, str]:
         "source digest": recipe.source_digest[:16],
         "data digest": recipe.data_digest[:16],
     }
+
+
+def _describe_learning(recipe: Recipe) -> str:
+    if recipe.fit_learning:
+        return f"{recipe.learning}, as dev attacks have tuned this {recipe.fit_learning} detector"
+    return recipe.learning
+
+
+def _describe_options(recipe: Recipe) -> dict[str, str]:
+    options = {name: option_as_text(value) for name, value in recipe.options.items()}
+    for name, values in recipe.tuned.items():
+        options[name] = f"{' or '.join(map(option_as_text, values))}, chosen on dev"
+    return options
 
 
 def _seeds(entry: LeaderboardEntry) -> list[str]:
@@ -102,6 +117,7 @@ def _results_section(entry: LeaderboardEntry, formatter: CellFormatter) -> Page:
     if summary.control:
         page += control_section(summary.control, formatter)
     page += formatter.legend()
+    page += dev_section([job.record for job in entry.run.jobs], formatter)
     return page
 
 
@@ -150,6 +166,9 @@ def _command_to_repeat(entry: LeaderboardEntry) -> str:
         arguments = ["data", "audit", *recipe.dataset_names, *protocol_options]
     elif recipe.role == "entered":
         arguments = ["enter", recipe.detector, "SCORES.csv", *protocol_options, *data_options]
+    elif recipe.role == "fused":
+        labels = [part.label for part in recipe.parts]
+        arguments = ["fuse", *labels, "--name", recipe.short_label]
     else:
         arguments = ["run", "--detector", recipe.detector, *protocol_options, *data_options]
         arguments += _training_options(entry)
@@ -165,6 +184,8 @@ def _training_options(entry: LeaderboardEntry) -> list[str]:
     options += ["--preset", recipe.preset, "--seeds", ",".join(_seeds(entry))]
     for name in recipe.changed_options:
         options += ["--set", f"{name}={option_as_text(recipe.options[name])}"]
+    for name, values in recipe.tuned.items():
+        options += ["--tune", f"{name}={join_values(values)}"]
     if recipe.threshold is not None:
         options += ["--threshold", str(recipe.threshold)]
     if recipe.name:

@@ -29,11 +29,14 @@ def jobs_report(plans: Sequence[RunPlan]) -> Report:
     bytes_needed: dict[object, int] = defaultdict(int)  # plans with equal crops share them
     for plan in plans:
         benchmark = plan.benchmark
-        preprocessing = Preprocessing(plan.options.crop(), benchmark.protocol.frames)
         samples = samples_to_crop(plan, [job for job in plan.jobs if not job.done])
-        crop_bytes = CropCache(preprocessing, benchmark.digests).bytes_to_prepare(samples)
-        crops_key = benchmark.data_digest, preprocessing
-        bytes_needed[crops_key] = max(bytes_needed[crops_key], crop_bytes)
+        crop_bytes = 0
+        for crop in {setting.options.crop() for setting in plan.settings}:
+            preprocessing = Preprocessing(crop, benchmark.protocol.frames)
+            needed = CropCache(preprocessing, benchmark.digests).bytes_to_prepare(samples)
+            crops_key = benchmark.data_digest, preprocessing
+            bytes_needed[crops_key] = max(bytes_needed[crops_key], needed)
+            crop_bytes += needed
 
         plan_rows = [_row(job) | {"crop_bytes": crop_bytes} for job in plan.jobs]
         recipes = [job.recipe for job in plan.jobs]
@@ -41,6 +44,8 @@ def jobs_report(plans: Sequence[RunPlan]) -> Report:
         page.append(run_heading(recipes, [*benchmark.caveats, *leaks]))
         lines = [_cells(row) for row in plan_rows]
         page.append(Table(["fold", "status", "seed", *SETS], [lines], 2, CAPTION))
+        if recipes[0].tuned:
+            page.append(f"Each job tries {recipes[0].settings_tried} settings, one after another.")
         rows += plan_rows
 
     to_do = sum(row["status"] == "to do" for row in rows)

@@ -38,7 +38,9 @@ def leaderboard_rows(
     )
     missing = [column for column in GUARANTEED_COLUMNS if column not in table]
     table = table.reindex(columns=[*table.columns, *missing])
-    return table.astype({"rank": "Int64", "parameters": "Int64"})
+    return table.astype(
+        dict.fromkeys(["rank", "parameters", "settings_tried", "variants"], "Int64")
+    )
 
 
 def _estimate_rows(entry: LeaderboardEntry, layout: Layout) -> list[Row]:
@@ -69,6 +71,8 @@ def _entry_columns(leaderboard: Leaderboard, entry: LeaderboardEntry) -> Row:
         "label": entry.label,
         "run": recipe.run_key[:12],
         "role": recipe.role,
+        "settings_tried": recipe.settings_tried,
+        "variants": entry.variants,
         "rank": entry.rank,
         "beats_floor": entry.beats_floor,
         "set_apart": entry.set_apart or None,

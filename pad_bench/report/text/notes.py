@@ -9,7 +9,7 @@ from pad_bench.evaluation.keys import Aggregate, EstimateKey
 from pad_bench.evaluation.system import ScoredTestSet, SystemScores
 from pad_bench.evaluation.units import unit_name
 from pad_bench.report.page import Heading, Prose, hint
-from pad_bench.results.record import Recipe
+from pad_bench.results.record import Recipe, Record
 from pad_bench.tabular.vocabulary import LINKED_TO
 
 SIMULATED_NOTICE = "SIMULATED DATA: these results say nothing about real attacks."
@@ -43,11 +43,25 @@ def _run_title(recipes: Sequence[Recipe]) -> str:
     seed_word = "seeds" if len(seeds) > 1 else "seed"
     opening = f"Run {recipe.name}, detector" if recipe.name else "Detector"
     detector = f"{recipe.detector} ({recipe.preset} preset{recipe.changes})"
+    if recipe.parts:
+        opening = f"Run {recipe.name}, a fusion of" if recipe.name else "A fusion of"
+        detector = part_labels(recipe) + ","
     return (
         f"{opening} {detector} on {recipe.dataset}\n"
         f"Protocol {recipe.protocol.name}, version {recipe.protocol.version}; "
         f"{seed_word} {', '.join(seeds)}"
     )
+
+
+def part_labels(fused: Recipe) -> str:
+    return " + ".join(part.label for part in fused.parts)
+
+
+def job_names(records: Sequence[Record]) -> list[str]:
+    """Name each job by its fold, and by its seed if the run has several."""
+    if len({record.recipe.seed for record in records}) == 1:
+        return [record.recipe.fold for record in records]
+    return [f"{record.recipe.fold}, seed {record.recipe.seed}" for record in records]
 
 
 def system_heading(system: SystemScores) -> Heading:

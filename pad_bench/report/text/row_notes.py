@@ -11,6 +11,8 @@ from collections.abc import Iterator
 from pad_bench.console import abbreviate
 from pad_bench.evaluation.leaderboard import Leaderboard
 from pad_bench.evaluation.leaderboard_entry import LeaderboardEntry
+from pad_bench.report.text.fusion_tables import single_seed_notes
+from pad_bench.report.text.notes import part_labels
 from pad_bench.report.text.treated_tables import attacks_explained_by_control
 
 
@@ -19,6 +21,24 @@ def row_notes(leaderboard: Leaderboard, entry: LeaderboardEntry) -> Iterator[str
 
     `leaderboard.entries` has every row, including those that `--only` hides.
     """
+    recipe = entry.run.recipe
+    if recipe.tuned:
+        yield (
+            f"tuned on dev. {recipe.settings_tried} settings of {' and '.join(recipe.tuned)} were "
+            "tried, and only each job's choice was scored on test."
+        )
+    if recipe.parts:
+        yield f"a fusion of {part_labels(recipe)}, calibrated on dev."
+        yield from single_seed_notes([job.record for job in entry.run.jobs])
+    for label, count in entry.variants_of_parts.items():
+        if count > 1:
+            yield f"its part {label} is one of {count} variants that have been scored on test."
+    for label in entry.superseded_parts:
+        yield f"its part {label} has a newer run, which it does not use."
+    if entry.variants > 1:
+        kind = "fusions" if recipe.parts else f"variants of {recipe.detector}"
+        yield f"one of {entry.variants} {kind} that have been scored on test."
+
     if entry.summary and entry.summary.control:
         attacks = abbreviate(attacks_explained_by_control(entry.summary.control), 5, "; ")
         if attacks:

@@ -1,6 +1,6 @@
 """Lays out the metrics of one stored run, for `padbench run` and `enter`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from pad_bench.evaluation.estimate_table import EstimateTable, Row
@@ -12,7 +12,10 @@ from pad_bench.report.text import notes
 from pad_bench.report.text.cells import CellFormatter
 from pad_bench.report.text.domain_table import domain_section
 from pad_bench.report.text.fold_tables import fold_tables
+from pad_bench.report.text.fusion_tables import fusion_section
 from pad_bench.report.text.morph_tables import morph_section
+from pad_bench.report.text.tuning_tables import tuning_section
+from pad_bench.results.record import Record
 
 EER_IN_PAPER = "The EER uses the test set's own threshold."
 ORACLE_NOTE = Prose(
@@ -44,6 +47,22 @@ def closing_notes(system: SystemScores, table: EstimateTable, formatter: CellFor
 
 
 def main_section(system: SystemScores, table: EstimateTable, formatter: CellFormatter) -> Page:
+    """Lay out what a tuned or fused run has decided on dev, and then the results on test."""
+    results = _results_section(system, table, formatter)
+    on_dev = dev_section(system.records, formatter)
+    if not on_dev:
+        return results
+    # A paper has each table's notes below it, and these two tables share none.
+    heading = notes.system_heading(system)
+    return [*on_dev, heading.continued("The results on the TEST set follow.", "test"), *results]
+
+
+def dev_section(records: Sequence[Record], formatter: CellFormatter) -> Page:
+    """Lay out a tuned run's settings or a fused run's weights. Other runs get an empty page."""
+    return [*tuning_section(records, formatter), *fusion_section(records, formatter)]
+
+
+def _results_section(system: SystemScores, table: EstimateTable, formatter: CellFormatter) -> Page:
     """Lay out the results in the kind of table that suits the protocol's folds and test sets."""
     protocol = system.recipes[0].protocol
     if system.tests_each_attack:
