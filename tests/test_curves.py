@@ -30,6 +30,7 @@ class Logs(ArrayDetector):
         print("read from", __file__)
         people = [{*frames.groups("subject").tolist()} for frames in (train, dev)]
         context.note(f"People: {sorted(people[0])} and {sorted(people[1])}")
+        train.groups("domian")
         for step in range(1, 5):
             context.log(step, loss=1 / step + context.seed)
             context.progress("training", step, 4)
@@ -67,6 +68,7 @@ def test_a_run_keeps_its_curves_in_the_results_and_its_log_outside(finished):
     assert record["kept_step"] == {"step": 4, "rule": "the lowest dev $error_ seen"}
     train_people, dev_people = map(json.loads, record["notes"][0][8:].split(" and "))
     assert train_people + dev_people == list(range(len(train_people + dev_people)))
+    assert "groups by 'domian', but no training sample has one" in record["notes"][1]
     assert "seed 1: training: 4/4, done in 0:00:00, loss 1.25" in finished.stderr
 
     logs = Path(os.environ["PADBENCH_CACHE"], "logs", *job.parts[1:])

@@ -139,9 +139,8 @@ def test_what_was_prepared_survives_save_and_load_and_damage_is_refused():
 def test_a_misspelt_group_is_refused_and_a_usual_one_may_be_absent():
     with pytest.raises(UserError, match="'domian' to balance by"):
         Job().fit(Plain(options(balance_by="domian")))
-    job = Job()
-    job.fit(Plain(options(balance_by="category")))
-    assert "balanced by class alone" in job.said[0]
+    by_category = Job().fit(Plain(options(balance_by="category")))
+    assert scores_of(by_category) == scores_of(Job().fit(Plain(options())))
 
 
 class Critic(nn.Module):

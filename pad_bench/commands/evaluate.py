@@ -27,6 +27,7 @@ from pad_bench.report.formats import Report
 from pad_bench.report.text.notes import stderr_warnings
 from pad_bench.report.text.run_details import run_details_page
 from pad_bench.report.text.scores_page import scores_page
+from pad_bench.report.text.tuning_tables import with_tuning_rows
 from pad_bench.results.lookup import find_run
 from pad_bench.results.runs import read_run
 from pad_bench.tabular.csv_reader import CsvFile, CsvText, column_name
@@ -98,7 +99,7 @@ def evaluate(
         page = run_details_page(system, table, by_seed, metrics)
     else:
         page = scores_page(system, table, metrics)
-    return Report(table.to_frame(), page)
+    return Report(with_tuning_rows(table.to_frame(), system), page)
 
 
 def _plot_training_curves(source: str | CsvFile, file: Path) -> Path:

@@ -105,6 +105,10 @@ class Fitting:
             )
             with closing(self._events):
                 detector.fit(train, dev, context)
+            for name in train.unknown_groups:
+                context.note(
+                    f"The detector uses groups by {name!r}, but no training sample has one."
+                )
         self.state.seconds += features.saved_seconds
         self._count_time()
         self.state.model = self._save(detector)

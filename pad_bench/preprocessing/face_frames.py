@@ -62,6 +62,11 @@ class FaceFrames:
     def group_names(self, name: str) -> list[str]:
         return list(self._numbered_groups(name).names)
 
+    @property
+    def unknown_groups(self) -> list[str]:
+        """The names that were asked for, although no frame has a value for them."""
+        return [name for name, groups in self._groups.items() if not groups.names]
+
     def _numbered_groups(self, name: str) -> Groups:
         if name not in self._groups:
             numbered_already = self.numbered_like.group_names(name) if self.numbered_like else []

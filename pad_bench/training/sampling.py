@@ -36,7 +36,7 @@ def balanced_indices(
         members = np.flatnonzero(frames.is_attack == is_attack)
         if not len(members):
             raise ValueError("balanced batches need frames of both classes")
-        if by is None:
+        if not by:
             streams.append(_draw_frames(frames, members, rng))
         else:
             groups = _split_by_group(members, frames.groups(by)[members])

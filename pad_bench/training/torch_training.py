@@ -37,7 +37,7 @@ def train_detector(detector: "TorchDetector", train: Frames, dev: Frames, contex
     If the GPU runs out of memory, train again with gradient checkpointing, which recomputes
     activations in the backward pass instead of storing them.
     """
-    _check_balance(detector.options.balance_by, train, context)
+    _check_balance(detector.options.balance_by, train)
     try:
         build_and_train(detector, train, dev, context, recompute=False)
         return
@@ -137,17 +137,14 @@ def _validation(
     )
 
 
-def _check_balance(name: str | None, train: Frames, context: Context) -> None:
+def _check_balance(name: str | None, train: Frames) -> None:
     """Refuse a misspelt `balance_by`. A usual name may be absent, as a domain in one dataset is."""
-    if name is None or train.group_names(name):
-        return
-    if name not in STANDARD_GROUPS:
+    if name and name not in STANDARD_GROUPS and not train.group_names(name):
         raise UserError(
             f"No training sample has a {name!r} to balance by. Set balance_by to a column of the "
             f"manifest, or to one of {', '.join(STANDARD_GROUPS)}. `plugin check` has your "
             "columns only if you give it --data."
         )
-    context.note(f"No training sample has a known {name}, so batches were balanced by class alone.")
 
 
 @contextmanager
