@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 
 import pad_bench
 from helpers import enter, padbench, refusal, save, write_listing
+from pad_bench.api import UserError
 from pad_bench.evaluation.published import PublishedResult
 from pad_bench.report.formats import Table
 from pad_bench.report.plots import det_comparison
@@ -254,3 +255,16 @@ def test_several_leaderboards_get_a_panel_each(data):
     assert "a panel for each" in padbench("leaderboard", "--det", "det.svg").stderr
     texts = list(ElementTree.parse("det.svg").getroot().itertext())
     assert (texts.count("SIMULATED DATA"), texts.count("a")) == (2, 1)
+
+
+def test_non_responses_and_lettered_notes_are_in_a_table_by_attack():
+    write_listing("data")
+    rows = pad_bench.list_samples("holdout", data="data").drop(columns="fold")
+    rows["score"] = np.where(rows["attack"] == "replay", np.nan, rows["label"] == "attack")
+    pad_bench.enter("v1.0", rows, protocol="holdout", data="data")
+    report = pad_bench.leaderboard.report(by="attack")
+    row = next(line for line in report.render("latex").splitlines() if line.startswith("v1.0"))
+    assert row.startswith(r"v1.0\textsuperscript{a} &")
+    assert row.endswith(r"& 33.3 \\")
+    with pytest.raises(UserError, match="latex"):
+        report.render("tex")

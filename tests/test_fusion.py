@@ -160,6 +160,26 @@ def test_without_dev_attacks_a_fusion_stays_one_class(data):
     assert [each.weight for each in job.record.fusion.ranked] == [0.5, 0.5]
     assert "ONE-CLASS" not in str(rows["caveat"][0])
 
+    # A frozen model may have been trained on attacks.
+    for name, noise in {"c": 0, "d": 5}.items():
+        run(name, "dial-frozen", "cross-morph", options={"noise": noise})
+    for parts, learning in {"cd": "frozen", "ac": "supervised"}.items():
+        pad_bench.fuse(list(parts), name=parts)
+        assert jobs_of(parts)[0].recipe.learning == learning
+
+
+def test_the_looks_at_a_part_stay_on_the_row_of_any_fusion_of_it(data):
+    run("tuned", tune={"noise": [0, 1, 2]})
+    run("plain", options={"noise": 3}, seeds=[0, 1])
+    enter("other", 2)
+    pad_bench.fuse(["tuned", "other"], name="inner")
+    pad_bench.fuse(["inner", "other"], name="outer", out="elsewhere")
+    note = pad_bench.leaderboard("elsewhere")["note"][0]
+    assert "its part tuned was tuned on dev, over 3 settings" in note
+    assert "its part tuned is one of 2 variants" in note
+    one_job = jobs_of("plain")[0].folder
+    assert "is a single job" in refusal("fuse", one_job, "other", "--name", "lucky")
+
 
 def test_a_fused_run_outlives_its_parts_and_follows_them_when_fused_again(listing):
     for seed, name in enumerate("abc"):

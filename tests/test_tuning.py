@@ -13,6 +13,7 @@ from PIL import Image, ImageOps
 
 import pad_bench
 from helpers import padbench, refusal
+from pad_bench.api import UserError
 from pad_bench.planning.tuning import join_values, split_values
 from pad_bench.results.curves import read_curves
 from pad_bench.results.store import job_folders, read_job
@@ -246,3 +247,17 @@ def test_a_suite_tunes_files_beside_it_and_the_command_line_overrides_it(data):
     arguments = ["score", "dial-supervised", data / "live-0-0.png", "--cropped", "--set"]
     assert "-15" in padbench(*arguments, "weights=moved/upright.txt").stdout
     assert "does not pick out one" in refusal(*arguments, "weights=moved/grid.toml")
+
+
+def test_tuned_files_of_one_name_are_told_apart_by_their_folders(data):
+    files = [Path("private", name, "w.txt").absolute() for name in ("worse", "better")]
+    for file, factor in zip(files, ["-1", "1"], strict=True):
+        file.parent.mkdir(parents=True)
+        file.write_text(factor)
+    with pytest.raises(UserError, match="as a list"):
+        run(tune={"weights": set(files)})
+    run(tune={"weights": files})
+    (job,) = jobs()
+    assert job.recipe.tuned == {"weights": ["worse/w.txt", "better/w.txt"]}
+    assert job.record.options["weights"] == "better/w.txt"
+    assert "private" not in (job.folder / "record.json").read_text()

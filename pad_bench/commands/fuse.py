@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from pad_bench.api import UserError
 from pad_bench.commands.arguments import Paths, as_list
 from pad_bench.commands.decorator import command
 from pad_bench.evaluation.metric_plugins import load_metrics
@@ -14,7 +15,7 @@ from pad_bench.report.formats import Report
 from pad_bench.report.stored_runs import announce_folder, run_report
 from pad_bench.results.lookup import find_run, try_find_run
 from pad_bench.results.runs import StoredRun, read_run
-from pad_bench.results.store import DEFAULT_RESULTS, results_folder_of
+from pad_bench.results.store import DEFAULT_RESULTS, RECORD, results_folder_of
 
 
 @command
@@ -45,7 +46,13 @@ def _find_part(run: str | Path, results: Path | None) -> Path:
     """Find a run as every command does, but look for a plain name in `--out` first."""
     is_plain_name = len(Path(run).parts) == 1
     in_results = try_find_run(results / run) if results and is_plain_name else None
-    return in_results or find_run(run)
+    folder = in_results or find_run(run)
+    is_one_of_several_jobs = (folder / RECORD).exists() and len(
+        [*folder.parent.glob("*-seed*/")]
+    ) > 1
+    if is_one_of_several_jobs:  # otherwise a seed could be picked by its test figures
+        raise UserError(f"{folder} is a single job. Give its whole run: {folder.parent}")
+    return folder
 
 
 def _folder_of_all(parts: Sequence[StoredRun]) -> Path:

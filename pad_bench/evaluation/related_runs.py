@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from datetime import datetime
 
+from pad_bench.results.fusion import nested_parts
 from pad_bench.results.last_use import last_used
 from pad_bench.results.record import Recipe
 from pad_bench.results.runs import StoredRun
@@ -35,12 +36,15 @@ class RelatedRuns:
         return 1 if recipe.role == "floor" else len(self._variants[recipe.role, recipe.detector])
 
     def count_variants_of_parts(self, fused: Recipe) -> dict[str, int]:
-        """Return that count for each of a fused run's parts that is still stored, by its label."""
-        return {
-            part.label: self.count_variants(self._recipes[part.run_key])
-            for part in fused.parts
-            if part.run_key in self._recipes
-        }
+        """Return that count for each of a fused run's parts, by its label.
+
+        A part that is stored elsewhere, or no longer, has the count from when it was fused.
+        """
+        counts = {}
+        for part in nested_parts(fused.parts):
+            stored = self._recipes.get(part.run_key)
+            counts[part.label] = max(part.variants, self.count_variants(stored) if stored else 1)
+        return counts
 
     def superseded_parts(self, fused: Recipe) -> list[str]:
         """Return the labels of a fused run's parts whose command has since given another run."""

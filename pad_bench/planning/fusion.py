@@ -8,6 +8,7 @@ from pad_bench.api import UserError
 from pad_bench.api.specs import Learning
 from pad_bench.console import abbreviate, note
 from pad_bench.evaluation import calibration
+from pad_bench.evaluation.related_runs import RelatedRuns
 from pad_bench.results.fusion import Part
 from pad_bench.results.record import FORMAT, Recipe
 from pad_bench.results.runs import StoredRun
@@ -59,9 +60,10 @@ def plan_fusion(runs: Sequence[StoredRun], name: str, out: Path) -> list[FusedJo
         "all_seeds": seeds if len(folds) == len(runs[0].recipe.all_folds) else [],
     }
     seed_caveats = _seed_caveats(runs, seeds)
+    variants = [RelatedRuns([run]).count_variants(run.recipe) for run in runs]
     jobs = []
     for (fold, seed), parts in parts_by_job.items():
-        recipe = _recipe([part.recipe for part in parts], seed_caveats)
+        recipe = _recipe([part.recipe for part in parts], variants, seed_caveats)
         recipe = recipe.model_copy(
             update={**shared, "seed": seed, "key": job_key(run_key, fold, seed)}
         )
@@ -153,7 +155,9 @@ def _seed_caveats(runs: Sequence[StoredRun], seeds: Sequence[int]) -> list[str]:
     return [f"SEEDS LEFT OUT: only some parts have {abbreviate([*map(str, sorted(unused))])}."]
 
 
-def _recipe(parts: Sequence[Recipe], extra_caveats: Sequence[str]) -> Recipe:
+def _recipe(
+    parts: Sequence[Recipe], variants: Sequence[int], extra_caveats: Sequence[str]
+) -> Recipe:
     """Return what a fused job takes over from its parts' jobs. Its keys and seed are yet to set."""
     caveats = []
     for part in parts:
@@ -162,9 +166,9 @@ def _recipe(parts: Sequence[Recipe], extra_caveats: Sequence[str]) -> Recipe:
             caveats.append(caveat if is_shared else f"{caveat} This is so for {part.label}.")
     gaps = dict.fromkeys(part.incomplete for part in parts if part.incomplete)
     cropped = [part for part in parts if part.uses_crops] or parts
-    learning: Learning = "one-class"  # the calibration learns from the dev set's bona fide samples
-    if any(part.learning == "supervised" for part in parts):
-        learning = "supervised"
+    # A frozen model may have been trained on attacks, so no mixture of kinds is one-class.
+    kinds = {part.learning for part in parts}
+    learning: Learning = parts[0].learning if len(kinds) == 1 else "supervised"
     changes: dict[str, object] = {
         "detector": FUSION,
         "role": "fused",
@@ -183,8 +187,11 @@ def _recipe(parts: Sequence[Recipe], extra_caveats: Sequence[str]) -> Recipe:
                 run_key=part.run_key,
                 uses_crops=part.uses_crops,
                 seed=part.seed,
+                settings_tried=part.settings_tried,
+                variants=count,
+                parts=part.parts,
             )
-            for part in parts
+            for part, count in zip(parts, variants, strict=True)
         ],
         "crop_version": cropped[0].crop_version,
         "simulated": any(part.simulated for part in parts),

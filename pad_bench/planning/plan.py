@@ -1,5 +1,6 @@
 """Turns run requests into plans: checked options, and one job for each fold and seed."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -16,7 +17,7 @@ from pad_bench.planning.naming import check_name, check_names_are_free
 from pad_bench.planning.protocols import find_protocol
 from pad_bench.planning.request import RunRequest
 from pad_bench.planning.tuning import TuningGrid, grid_settings, read_grid
-from pad_bench.privacy import files_by_name
+from pad_bench.privacy import below_common_folder, files_by_name
 from pad_bench.registry import Registry
 from pad_bench.registry.catalogue import Registered
 from pad_bench.registry.code import CodeRef
@@ -118,6 +119,8 @@ def _plan(
     code_digests = _digests_of_cache_sharers(registry, detector)
     requested = grid_settings(options_class, preset, request.options, grid)
     settings = [_setting(options, preset, code_digests) for options in requested]
+    for name in grid:
+        _tell_namesake_files_apart(name, settings)
     digests = [digest([each.options_digest, each.file_digests, on_cpu]) for each in settings]
     recorded = settings[0].recorded_options
 
@@ -161,6 +164,18 @@ def _setting(requested: Options, preset: str, code_digests: dict[str, str]) -> S
         features_key=digest([code_digests, file_digests]),
         recorded_options={name: files_by_name(value) for name, value in as_json.items()},
     )
+
+
+def _tell_namesake_files_apart(name: str, settings: Sequence[Setting]) -> None:
+    """If a tuned option has files of one name, record as much of their folders as differs."""
+    values = [getattr(setting.options, name) for setting in settings]
+    if not all(isinstance(value, str | Path) and os.path.exists(value) for value in values):  # noqa: PTH110
+        return
+    paths = [str(Path(value).absolute()) for value in values]
+    if len({Path(path).name for path in paths}) < len(set(paths)):
+        short_paths = below_common_folder(paths)
+        for setting, path in zip(settings, paths, strict=True):
+            setting.recorded_options[name] = short_paths[path]
 
 
 def _recorded_grid(grid: TuningGrid, settings: Sequence[Setting]) -> dict[str, list[Any]]:

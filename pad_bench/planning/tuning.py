@@ -121,6 +121,8 @@ def _values_to_try(name: str, given: object) -> list[object]:
         values = list(given)
     elif hasattr(given, "tolist") and isinstance(given.tolist(), list):  # a NumPy array or a Series
         values = given.tolist()
+    elif isinstance(given, set | frozenset):  # it has no order, by which ties are broken
+        raise UserError(f"Give the values of {name} to tune as a list, not as a set.")
     if len(values) < 2:
         raise UserError(
             f"--tune {name} needs two or more values to choose from, and got {given!r}. Write "

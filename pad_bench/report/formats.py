@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 from tabulate import SEPARATING_LINE, tabulate
 
+from pad_bench.api import unknown_name_error
 from pad_bench.console import printable, wrap
 from pad_bench.report.latex.floats import latex_page
 from pad_bench.report.page import Page, Table, Verbatim
@@ -37,6 +38,8 @@ class Report:
 
     def render(self, format: str) -> str:
         """Return the report as text: the rows for `csv` and `json`, otherwise the page."""
+        if format not in FORMATS:
+            raise unknown_name_error("format", format, FORMATS)
         if format == "csv":
             return to_csv(self.rows).rstrip("\n")
         if format == "json":

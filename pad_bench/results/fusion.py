@@ -1,5 +1,7 @@
 """What the record of a fused job says about its parts, and about how it combined them."""
 
+from collections.abc import Iterator, Sequence
+
 from pydantic import BaseModel
 
 
@@ -14,6 +16,18 @@ class Part(BaseModel, frozen=True):
     uses_crops: bool
     seed: int
     """The seed of the part's job that this job uses."""
+    settings_tried: int = 1
+    variants: int = 1
+    """The variants of the part's detector that had been scored on test when it was fused."""
+    parts: list["Part"] = []
+    """The part's own parts, if it is a fusion too."""
+
+
+def nested_parts(parts: Sequence[Part]) -> Iterator[Part]:
+    """Yield each part, followed by any parts of its own."""
+    for part in parts:
+        yield part
+        yield from nested_parts(part.parts)
 
 
 class Calibration(BaseModel, frozen=True):

@@ -1,16 +1,19 @@
 """Turns plain text into LaTeX that prints the same text."""
 
 import re
+import unicodedata
 
 from pad_bench.console import printable
 
-SUPERSCRIPT_DIGITS = "⁰¹²³⁴⁵⁶⁷⁸⁹"
-_PLAIN_DIGITS = str.maketrans(SUPERSCRIPT_DIGITS, "0123456789")
+SUPERSCRIPT_LETTERS = "ᵃᵇᶜᵈᵉᶠᵍʰⁱʲᵏˡᵐⁿᵒᵖʳˢᵗᵘᵛʷˣʸᶻ"
+"""The marks of a table's notes. Unicode has no such q."""
+_SUPERSCRIPTS = f"[{SUPERSCRIPT_LETTERS}⁰¹²³⁴⁵⁶⁷⁸⁹]+"
 _MATH_COMMANDS = (
     "α alpha, β beta, γ gamma, δ delta, ε varepsilon, ζ zeta, η eta, θ theta, ι iota, κ kappa, "  # noqa: RUF001
     "λ lambda, μ mu, ν nu, ξ xi, π pi, ρ rho, σ sigma, τ tau, υ upsilon, φ varphi, χ chi, "  # noqa: RUF001
     "ψ psi, ω omega, Γ Gamma, Δ Delta, Θ Theta, Λ Lambda, Ξ Xi, Π Pi, Σ Sigma, Φ Phi, Ψ Psi, "
-    "Ω Omega, ± pm, × times, ≤ leq, ≥ geq, ≈ approx, → rightarrow"  # noqa: RUF001
+    "Ω Omega, ± pm, × times, ≤ leq, ≥ geq, ≈ approx, → rightarrow, "  # noqa: RUF001
+    "∞ infty, ≠ neq, ⊕ oplus, ⊗ otimes, ℓ ell"  # noqa: RUF001
 )
 """Symbols that are common in the names of methods, and that pdfLaTeX has only in formulas."""
 _ESCAPES = str.maketrans(
@@ -28,11 +31,12 @@ def escape(text: str) -> str:
     """Return LaTeX for a text, on one line and with its control characters spelled out."""
     latex = " ".join(printable(text).split()).translate(_ESCAPES)
     latex = re.sub(r"-(?=-)", "-{}", latex)  # two hyphens would become a dash
-    return re.sub(
-        f"[{SUPERSCRIPT_DIGITS}]+( [{SUPERSCRIPT_DIGITS}]+)*",
-        lambda marks: rf"\textsuperscript{{{marks[0].translate(_PLAIN_DIGITS).replace(' ', ',')}}}",
-        latex,
-    )
+    return re.sub(f"{_SUPERSCRIPTS}( {_SUPERSCRIPTS})*", _superscript, latex)
+
+
+def _superscript(marks: re.Match[str]) -> str:
+    plain = unicodedata.normalize("NFKC", marks[0]).replace(" ", ",")
+    return rf"\textsuperscript{{{plain}}}"
 
 
 def escape_number(cell: str) -> str:

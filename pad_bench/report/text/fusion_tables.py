@@ -10,7 +10,7 @@ from pad_bench.results.record import Record
 
 PART_WIDTH = 20
 METHOD_NOTE = (
-    "A fused score is the sum of weight * (score - centre) / scale over the parts. Those numbers "
+    "A fused score is the weighted sum of (score - centre) / scale over the parts. Those numbers "
     "come from each job's dev set alone."
 )
 

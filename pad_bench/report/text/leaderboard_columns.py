@@ -73,9 +73,6 @@ class LeaderboardColumns:
         """Return a column for each metric, over the same attacks and folds as the headline."""
         key = self._table.headline.key
         columns = self._columns({"": key}, interval_of="")
-        summaries = [entry.summary for entry in self._leaderboard.shown if entry.summary]
-        if any(summary.non_response_share for summary in summaries):
-            columns.append(Column("no\nscore", key, "no score"))
         return ColumnSet(f"{self._subject()}{self._overall_scope()}", columns)
 
     def cells(self, columns: Sequence[Column]) -> dict[str, list[str]]:
@@ -191,7 +188,8 @@ class LeaderboardColumns:
         """Return a column for each part of the scores in `keys` and each metric.
 
         The part `interval_of` also gets the interval of the headline, or else of the first metric
-        that has one, and its SD over seeds.
+        that has one, and its SD over seeds. The last column has the share of all test samples
+        without a score, if any row has such samples.
         """
         with_interval = [m for m in self.metrics if not self._summary.specs[m.name].optimistic]
         main_metric = self._headline if self._headline in self.metrics else None
@@ -210,6 +208,9 @@ class LeaderboardColumns:
                     columns.append(Column("interval", key, "interval", group))
                     if self._has_several_seeds():
                         columns.append(Column("seed\nSD", key, "seed SD", group))
+        summaries = [entry.summary for entry in self._leaderboard.shown if entry.summary]
+        if any(summary.non_response_share for summary in summaries):
+            columns.append(Column("no\nscore", self._table.headline.key, "no score"))
         return columns
 
     def _cell(self, entry: LeaderboardEntry, column: Column) -> str:

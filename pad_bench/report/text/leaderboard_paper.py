@@ -1,4 +1,4 @@
-"""Lays out a leaderboard for a paper: one table of all its rows, with numbered notes."""
+"""Lays out a leaderboard for a paper: one table of all its rows, with lettered notes."""
 
 from dataclasses import replace
 
@@ -7,7 +7,7 @@ from pad_bench.evaluation.leaderboard import Leaderboard
 from pad_bench.evaluation.leaderboard_entry import LeaderboardEntry
 from pad_bench.evaluation.leaderboard_layout import Layout
 from pad_bench.evaluation.published import PublishedResult
-from pad_bench.report.latex.escaping import SUPERSCRIPT_DIGITS
+from pad_bench.report.latex.escaping import SUPERSCRIPT_LETTERS
 from pad_bench.report.page import Best, Caption, Heading, Page, Table
 from pad_bench.report.text.cells import CellFormatter
 from pad_bench.report.text.leaderboard_cells import (
@@ -32,19 +32,21 @@ from pad_bench.report.text.treated_tables import robustness_tables
 from pad_bench.storage import digest
 
 LABEL_WIDTH = 24
-_TO_SUPERSCRIPT = str.maketrans("0123456789", SUPERSCRIPT_DIGITS)
 
 
-class _NumberedNotes:
-    """Numbers the notes on single rows. Rows with the same note share its number."""
+class _RowNotes:
+    """Gives the notes on single rows a letter each, as a number would read as an exponent."""
 
     def __init__(self) -> None:
         self._marks: dict[str, str] = {}
 
     def marked(self, label: str, notes: list[str]) -> str:
+        """Return the label with its notes' letters. Rows with the same note share its letter."""
         for note in notes:
-            self._marks.setdefault(note, str(len(self._marks) + 1).translate(_TO_SUPERSCRIPT))
-        return wrap(label, LABEL_WIDTH) + " ".join(self._marks[note] for note in notes)
+            laps, position = divmod(len(self._marks), len(SUPERSCRIPT_LETTERS))
+            self._marks.setdefault(note, SUPERSCRIPT_LETTERS[position] * (laps + 1))
+        marks = [mark for note, mark in self._marks.items() if note in notes]
+        return wrap(label, LABEL_WIDTH) + " ".join(marks)
 
     def lines(self) -> list[str]:
         return [f"{mark}{note[:1].upper()}{note[1:]}" for note, mark in self._marks.items()]
@@ -64,17 +66,17 @@ def leaderboard_paper(
     unplaced = list(published)
     tables = columns.tables()
     for number, column_set in enumerate(tables, start=1):
-        numbered = _NumberedNotes()
+        lettered = _RowNotes()
         placed = [r for r in published if _has_a_column(leaderboard, r, column_set.columns)]
         unplaced = [result for result in unplaced if result not in placed]
         page += [
             _heading(leaderboard, layout, str(number) if len(tables) > 1 else ""),
-            _table(leaderboard, columns, column_set, placed, numbered),
+            _table(leaderboard, columns, column_set, placed, lettered),
             *no_ranks_notices(leaderboard),
             *hidden_rows_notes(leaderboard, formatter),
             *columns.notes(),
             *method_notes(leaderboard, columns.metrics),
-            *numbered.lines(),
+            *lettered.lines(),
         ]
     if unplaced:
         page += [_heading(leaderboard, layout, "published"), *published_section(unplaced)]
@@ -108,7 +110,7 @@ def _table(
     columns: LeaderboardColumns,
     column_set: ColumnSet,
     published: list[PublishedResult],
-    numbered: _NumberedNotes,
+    lettered: _RowNotes,
 ) -> Table:
     """Lay out the compared detectors, the floor, the runs set apart and the published results."""
     cells = columns.cells(column_set.columns)
@@ -118,10 +120,10 @@ def _table(
         return [str(rank or ""), label, *values] if shows_ranks else [label, *values]
 
     def entry_line(entry: LeaderboardEntry) -> list[str]:
-        return line(_entry_label(leaderboard, entry, numbered), entry.rank, cells[entry.label])
+        return line(_entry_label(leaderboard, entry, lettered), entry.rank, cells[entry.label])
 
     def published_line(result: PublishedResult) -> list[str]:
-        label = numbered.marked(f"{result.method} (published)", [_published_note(result)])
+        label = lettered.marked(f"{result.method} (published)", [_published_note(result)])
         values = [_published_cell(leaderboard, result, column) for column in column_set.columns]
         return line(label, None, values)
 
@@ -139,15 +141,13 @@ def _table(
     return replace(column_set.table(label_titles, list(filter(None, sections))), caption=caption)
 
 
-def _entry_label(
-    leaderboard: Leaderboard, entry: LeaderboardEntry, numbered: _NumberedNotes
-) -> str:
+def _entry_label(leaderboard: Leaderboard, entry: LeaderboardEntry, lettered: _RowNotes) -> str:
     notes = [caveat_note(caveat).in_paper for caveat in own_caveats(leaderboard, entry)]
     notes += row_notes(leaderboard, entry)
     if entry.set_apart:
         reason = f"Not comparable with the other rows: {entry.set_apart}"
-        return numbered.marked(f"{entry.label} (set apart)", [reason, *notes])
-    return numbered.marked(f"{entry.label} (floor)" if entry.is_floor else entry.label, notes)
+        return lettered.marked(f"{entry.label} (set apart)", [reason, *notes])
+    return lettered.marked(f"{entry.label} (floor)" if entry.is_floor else entry.label, notes)
 
 
 def _published_note(result: PublishedResult) -> str:
@@ -183,9 +183,9 @@ def _costs_section(leaderboard: Leaderboard, formatter: CellFormatter) -> Page:
     entries = leaderboard.shown_compared
     if all(entry.run.recipe.role == "entered" for entry in entries):  # these have no known costs
         return []
-    numbered = _NumberedNotes()
+    lettered = _RowNotes()
     lines = [
-        [_entry_label(leaderboard, entry, numbered), *detail_cells(entry, formatter)]
+        [_entry_label(leaderboard, entry, lettered), *detail_cells(entry, formatter)]
         for entry in entries
     ]
     metric = formatter.metric_title(leaderboard.recipe.protocol.headline.metric)
@@ -195,7 +195,7 @@ def _costs_section(leaderboard: Leaderboard, formatter: CellFormatter) -> Page:
         Table(["detector", *DETAIL_HEADER], [lines], text_columns=3),
         *hidden_rows_notes(leaderboard, formatter),
         *timing_notes(entries),
-        *numbered.lines(),
+        *lettered.lines(),
     ]
 
 

@@ -1,7 +1,7 @@
 """The facts about one row of a leaderboard, for every format.
 
 To say something new about a row, yield it from `row_notes`. It then appears below the table in a
-terminal, in Markdown and on the site, on the run's own page, as a numbered note in LaTeX, and in
+terminal, in Markdown and on the site, on the run's own page, as a lettered note in LaTeX, and in
 the `note` column of the tidy rows. For a run that is set apart, the notes below the table on a
 screen leave it out.
 """
@@ -14,6 +14,7 @@ from pad_bench.evaluation.leaderboard_entry import LeaderboardEntry
 from pad_bench.report.text.fusion_tables import single_seed_notes
 from pad_bench.report.text.notes import part_labels
 from pad_bench.report.text.treated_tables import attacks_explained_by_control
+from pad_bench.results.fusion import nested_parts
 
 
 def row_notes(leaderboard: Leaderboard, entry: LeaderboardEntry) -> Iterator[str]:
@@ -30,6 +31,10 @@ def row_notes(leaderboard: Leaderboard, entry: LeaderboardEntry) -> Iterator[str
     if recipe.parts:
         yield f"a fusion of {part_labels(recipe)}, calibrated on dev."
         yield from single_seed_notes([job.record for job in entry.run.jobs])
+    settings_of_parts = {part.label: part.settings_tried for part in nested_parts(recipe.parts)}
+    for label, count in settings_of_parts.items():
+        if count > 1:
+            yield f"its part {label} was tuned on dev, over {count} settings."
     for label, count in entry.variants_of_parts.items():
         if count > 1:
             yield f"its part {label} is one of {count} variants that have been scored on test."
