@@ -71,7 +71,7 @@ def test_a_run_keeps_its_curves_in_the_results_and_its_log_outside(finished):
     assert "groups by 'domian', but no training sample has one" in record["notes"][1]
     assert "seed 1: training: 4/4, done in 0:00:00, loss 1.25" in finished.stderr
 
-    logs = Path(os.environ["PADBENCH_CACHE"], "logs", *job.parts[1:])
+    logs = Path(os.environ["PADBENCH_CACHE"], "logs", *job.parts[1:-1], f"{job.name}-logs")
     assert str(logs.parent) in finished.stderr
     assert f"read from {Path('logs.py').absolute()}" in (logs / "log.txt").read_text()
     assert not any("read from" in file.read_text() for file in job.iterdir())

@@ -21,7 +21,8 @@ def logs_folder() -> Path:
 def log_folder(job_folder: Path) -> Path:
     """Return the folder for a job's logs. It has the names of the job's folder and its parents."""
     protocol, dataset, run, job = job_folder.absolute().parts[-4:]
-    return logs_folder() / protocol / dataset / run / job
+    # Without the suffix, a search for results would take the folder for a job that lost its record.
+    return logs_folder() / protocol / dataset / run / f"{job}-logs"
 
 
 def keep_log(log: Path, job_folder: Path) -> None:
