@@ -47,6 +47,15 @@ def test_an_array_runs_each_job_and_names_the_one_that_fails(data):
 
 
 @on_slurm
+def test_a_tuned_job_chooses_as_it_does_locally(data):
+    run = ["run", "--plugin", Path(__file__).with_name("tunable.py"), "--data", data]
+    run += ["--detector", "dial-supervised", "--protocol", "holdout", "--tune", "noise=50,0"]
+    printed = padbench(*run, *SLURM).stdout
+    assert "chosen" in printed
+    assert printed == padbench(*run, "--out", "local").stdout
+
+
+@on_slurm
 def test_gpu_options_reach_slurm(data):
     run = ["run", "--detector", "toy-frozen", "--protocol", "holdout", "--data", data, "--slurm"]
     assert "Slurm refused" in refusal(*run, "--gpus", "a100:1", "--sbatch", "mem=1G")

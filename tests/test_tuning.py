@@ -261,3 +261,9 @@ def test_tuned_files_of_one_name_are_told_apart_by_their_folders(data):
     assert job.recipe.tuned == {"weights": ["worse/w.txt", "better/w.txt"]}
     assert job.record.options["weights"] == "better/w.txt"
     assert "private" not in (job.folder / "record.json").read_text()
+
+
+def test_a_choice_that_loads_as_another_model_gives_no_result(data):
+    said = refusal(*command("--set", "fault=forget", "--tune", "noise=0,1"))
+    assert "once it was saved and loaded" in said
+    assert not jobs()

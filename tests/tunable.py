@@ -28,7 +28,9 @@ class DialOptions(Options):
     title: str = ""
     weights: FilePath | None = None
     """A file with a number, which multiplies the scores."""
-    fault: Literal["none", "diverge", "nan", "infinite", "decline", "bug", "kill"] = "none"
+    fault: Literal["none", "diverge", "nan", "infinite", "decline", "bug", "kill", "forget"] = (
+        "none"
+    )
 
     def crop(self):
         return Crop(self.size)
@@ -43,10 +45,11 @@ class Dial:
     options_class = DialOptions
 
     def __init__(self, options):
-        self.options = options
+        self.options, self.is_fitted = options, False
 
     def fit(self, train, dev, context):
         options = self.options
+        self.is_fitted = True
         attacks = train.is_attack.sum() + dev.is_attack.sum()
         log(f"fit noise={options.noise:g} fault={options.fault} attacks={attacks}")
         context.log(1, loss=options.noise)
@@ -71,6 +74,8 @@ class Dial:
             "infinite": scores - np.inf,
             "decline": np.where(levels > 130, np.nan, scores),
         }
+        if options.fault == "forget" and not self.is_fitted:
+            return -scores
         return faulty.get(options.fault, scores)
 
     def save(self, folder):

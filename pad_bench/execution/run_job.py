@@ -8,7 +8,7 @@ from pad_bench.api import UserError
 from pad_bench.console import ShowProgress
 from pad_bench.execution.job_spec import JobSpec
 from pad_bench.execution.model_run import ModelOutcome, ModelRun, RunningJob
-from pad_bench.execution.tuning import choose_setting
+from pad_bench.execution.tuning import check_loaded_choice, choose_setting
 from pad_bench.execution.workspace import Workspace
 from pad_bench.keys.detector_code import detector_digest
 from pad_bench.keys.untracked_code import loaded_untracked_code
@@ -42,6 +42,8 @@ def run_job(spec: JobSpec, workspace: Workspace, device: str, progress: ShowProg
     models = [ModelRun(running, chosen, preprocessing) for preprocessing in setting.preprocessings]
     samples = unique_samples(job.fold.dev, job.fold.test_samples)
     outcomes = [model.fit_and_score(samples) for model in models]
+    if tuning:
+        check_loaded_choice(running, tuning, outcomes[-1])
 
     summary = replace(_summarise(spec, outcomes, models[-1].pipeline, device), tuning=tuning)
     running.check_option_files(setting)

@@ -7,24 +7,26 @@ from contextlib import suppress
 import numpy as np
 from pydantic import ValidationError
 
+from pad_bench.api import Sample, UserError
 from pad_bench.evaluation.choosing import Chooser
 from pad_bench.evaluation.metric_plugins import load_metric
-from pad_bench.execution.model_run import ModelRun, RunningJob
+from pad_bench.execution.model_run import ModelOutcome, ModelRun, RunningJob
 from pad_bench.inference.scoring import NonFiniteScores
 from pad_bench.privacy import without_private_folders
 from pad_bench.registry import Registry
 from pad_bench.registry.plugin_errors import describe_error
-from pad_bench.results.tuning import Trial, Tuning
+from pad_bench.results.tuning import DevFigures, Trial, Tuning
 from pad_bench.scores.stored import sample_score
 from pad_bench.splits.fold import species_of
 from pad_bench.storage import write_text, writing_to_cache
 
+MAX_AUC_CHANGE = 0.05
+"""Rounding in half precision may reorder a few dev scores, but not this many."""
+
 
 def choose_setting(job: RunningJob) -> Tuning:
     """Try the job's settings in turn. Only the best one's model is left in the models folder."""
-    settings, recipe, fold = job.spec.settings, job.spec.job.recipe, job.spec.job.fold
-    metric = Registry(settings[0].provenance.plugins).metrics[recipe.protocol.headline.metric]
-    chooser = Chooser(recipe, load_metric(metric)[metric.name])
+    settings, fold, chooser = job.spec.settings, job.spec.job.fold, _chooser(job)
 
     trials: list[Trial] = []
     leader = 0
@@ -52,6 +54,34 @@ def choose_setting(job: RunningJob) -> Tuning:
     )
 
 
+def check_loaded_choice(job: RunningJob, tuning: Tuning, loaded: ModelOutcome) -> None:
+    """Fail the job if the chosen model, which was saved and loaded since, is not the same one."""
+    before = tuning.trials[tuning.chosen].dev
+    after = _measure(_chooser(job), _dev_with_faces(job, tuning.chosen), loaded)
+    if before and abs(after.auc - before.auc) > MAX_AUC_CHANGE:
+        raise UserError(
+            f"The chosen setting had a dev AUC of {before.auc:.0%}, but {after.auc:.0%} once it "
+            "was saved and loaded. Save all that `fit` sets. `padbench plugin check` tests that."
+        )
+
+
+def _chooser(job: RunningJob) -> Chooser:
+    recipe, plugins = job.spec.job.recipe, job.spec.settings[0].provenance.plugins
+    metric = Registry(plugins).metrics[recipe.protocol.headline.metric]
+    return Chooser(recipe, load_metric(metric)[metric.name])
+
+
+def _dev_with_faces(job: RunningJob, position: int) -> list[Sample]:
+    """Return the dev samples that can tell settings apart. Those without a face get no score."""
+    crops = _ranked_model(job, position).pipeline.cache
+    return [sample for sample in job.spec.job.fold.dev if crops.has_face(sample)]
+
+
+def _measure(chooser: Chooser, dev: list[Sample], outcome: ModelOutcome) -> DevFigures:
+    scores = [sample_score(outcome.scores.scores[sample.id]) for sample in dev]
+    return chooser.measure(dev, np.array(scores))
+
+
 def _ranked_model(job: RunningJob, position: int) -> ModelRun:
     """Return a setting's model that is ranked. An equalised job trains its other one later."""
     return ModelRun(job, position, job.spec.settings[position].preprocessings[-1])
@@ -73,12 +103,10 @@ def _stored_or_new_trial(job: RunningJob, position: int, chooser: Chooser) -> Tr
 
 def _new_trial(job: RunningJob, position: int, chooser: Chooser) -> Trial:
     model, options = _ranked_model(job, position), job.spec.settings[position].tuned_options
-    # A sample without a face gets no score from any setting, so it cannot tell them apart.
-    dev = [sample for sample in job.spec.job.fold.dev if model.pipeline.cache.has_face(sample)]
+    dev = _dev_with_faces(job, position)
     try:
         outcome = model.fit_and_score(dev)
     except (FloatingPointError, NonFiniteScores) as error:
         traceback.print_exc()  # for the job's log
         return Trial(options=options, diverged=without_private_folders(describe_error(error)))
-    scores = np.array([sample_score(outcome.scores.scores[sample.id]) for sample in dev])
-    return Trial(options=options, dev=chooser.measure(dev, scores), seconds=outcome.fit.seconds)
+    return Trial(options=options, dev=_measure(chooser, dev, outcome), seconds=outcome.fit.seconds)
