@@ -67,7 +67,7 @@ def test_the_example_is_checked_tuned_fused_compiled_and_resumed():
         rows = pad_bench.evaluate(label).query("metric == 'hter' and attack == 'all'")
         assert len(rows) == 5  # four domains and their mean
         assert re.search(
-            label + r"\d?\s+" + r"\s+".join(f"{100 * v:.1f}" for v in rows["value"]), printed
+            label + r"[a-z,]*\s+" + r"\s+".join(f"{100 * v:.1f}" for v in rows["value"]), printed
         )
 
     (job,) = Path("results").glob("*/*/adversarial-*/dim-*")

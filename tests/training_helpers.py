@@ -1,14 +1,17 @@
-"""Small frames with groups, and ways to train on them with and without a stop."""
+"""Small frames with groups, a small detector, and ways to train with and without a stop."""
 
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from torch import nn
 
 from helpers import context
 from pad_bench.api import Sample
 from pad_bench.preprocessing.face_frames import FaceCrop, FaceFrames
 from pad_bench.testing.stopping import ProgressReport, fit_until
+from pad_bench.training.options import TrainingOptions
+from pad_bench.training.torch_detector import TorchDetector
 
 
 def frames_of(samples, frame_counts=None, seed=0):
@@ -70,3 +73,21 @@ class Job:
 
 def scores_of(detector):
     return detector.score(faces(2).read(np.arange(48)), context()).tolist()
+
+
+def options(**changes):
+    values = {"size": 32, "steps": 8, "frames_per_class": 3, "learning_rate": 0.05}
+    return TrainingOptions(**values | changes)
+
+
+def encoder(outputs):
+    layers = [nn.Conv2d(3, 4, 3), nn.BatchNorm2d(4), nn.Dropout(0.1), nn.AdaptiveAvgPool2d(1)]
+    return nn.Sequential(*layers, nn.Flatten(), nn.Linear(4, outputs))
+
+
+class Plain(TorchDetector):
+    def build(self, pretrained):
+        return encoder(1)
+
+    def views(self, images, is_attack, rng):
+        return images, is_attack
