@@ -14,7 +14,7 @@ import pad_bench
 from helpers import enter, padbench, refusal, save, write_listing
 from pad_bench.api import UserError
 from pad_bench.evaluation.published import PublishedResult
-from pad_bench.report.formats import Table
+from pad_bench.report.page import Table
 from pad_bench.report.plots import det_comparison
 
 FORMATS = ("table", "markdown", "latex")

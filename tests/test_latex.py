@@ -12,9 +12,9 @@ from hypothesis import strategies as st
 
 import pad_bench
 from helpers import enter, padbench, random_scores, save, write_listing
-from pad_bench.report.formats import Report, Table
+from pad_bench.report.formats import Report
 from pad_bench.report.latex.escaping import escape
-from pad_bench.report.page import Best
+from pad_bench.report.page import Best, Table
 from pad_bench.report.text.cells import mark_best
 
 needs_latex = pytest.mark.skipif(

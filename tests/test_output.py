@@ -7,7 +7,8 @@ import sys
 import pandas as pd
 
 from pad_bench import console
-from pad_bench.report.formats import Report, Table
+from pad_bench.report.formats import Report
+from pad_bench.report.page import Table
 
 NAME = r"=a|b_<i>&50%\x"
 ROWS = pd.DataFrame({"attack": [NAME], "value": [1 / 3], "low": [float("nan")]})

@@ -17,8 +17,9 @@ from pad_bench.commands.arguments import (
 from pad_bench.commands.decorator import command
 from pad_bench.console import wrap
 from pad_bench.datasets.declarations import Declarations
-from pad_bench.report.formats import Page, Report, Table
+from pad_bench.report.formats import Report
 from pad_bench.report.gates import fail_if_any
+from pad_bench.report.page import Page, Table
 from pad_bench.testing.checking import run_checks
 
 

@@ -5,8 +5,8 @@ from rich.filesize import decimal
 
 from pad_bench.cache.folders import PARTS, clear_part, part_bytes
 from pad_bench.commands.decorator import command
-from pad_bench.report.formats import Page, Report, Table
-from pad_bench.report.page import hint
+from pad_bench.report.formats import Report
+from pad_bench.report.page import Page, Table, hint
 from pad_bench.storage import cache_folder
 
 

@@ -17,7 +17,8 @@ from pad_bench.commands.arguments import (
 from pad_bench.commands.decorator import command
 from pad_bench.datasets.declarations import Declarations
 from pad_bench.inference.trained_run import TrainedRun
-from pad_bench.report.formats import Report, Table
+from pad_bench.report.formats import Report
+from pad_bench.report.page import Table
 from pad_bench.report.plots.explanation_files import write_pictures
 
 

@@ -47,10 +47,8 @@ def _find_part(run: str | Path, results: Path | None) -> Path:
     is_plain_name = len(Path(run).parts) == 1
     in_results = try_find_run(results / run) if results and is_plain_name else None
     folder = in_results or find_run(run)
-    is_one_of_several_jobs = (folder / RECORD).exists() and len(
-        [*folder.parent.glob("*-seed*/")]
-    ) > 1
-    if is_one_of_several_jobs:  # otherwise a seed could be picked by its test figures
+    # A single job would let a seed be picked by its test figures.
+    if (folder / RECORD).exists() and len(list(folder.parent.glob("*-seed*/"))) > 1:
         raise UserError(f"{folder} is a single job. Give its whole run: {folder.parent}")
     return folder
 

@@ -16,7 +16,8 @@ from pad_bench.commands.decorator import command
 from pad_bench.planning.benchmark import Benchmark
 from pad_bench.planning.protocols import find_protocol
 from pad_bench.registry import Registry
-from pad_bench.report.formats import Report, Table
+from pad_bench.report.formats import Report
+from pad_bench.report.page import Table
 
 COLUMNS = ["fold", "set", "id", "path", "label", "attack"]
 

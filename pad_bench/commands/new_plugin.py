@@ -10,7 +10,8 @@ from pad_bench.commands.arguments import (
 )
 from pad_bench.commands.decorator import command
 from pad_bench.registry.scaffold import EXAMPLE_COMMANDS, check_new_name, write_package
-from pad_bench.report.formats import Page, Report, Verbatim
+from pad_bench.report.formats import Report
+from pad_bench.report.page import Page, Verbatim
 
 
 @command

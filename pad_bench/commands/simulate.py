@@ -7,8 +7,8 @@ from pad_bench.commands.arguments import (
     new_folder,
 )
 from pad_bench.commands.decorator import command
-from pad_bench.report.formats import Report, Table
-from pad_bench.report.page import Caption
+from pad_bench.report.formats import Report
+from pad_bench.report.page import Caption, Table
 from pad_bench.simulation.dataset import write_dataset
 from pad_bench.simulation.landmarks import photo_source_portraits
 from pad_bench.simulation.morph_dataset import write_morphs

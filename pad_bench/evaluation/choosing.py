@@ -13,7 +13,7 @@ from pad_bench.api import Sample, Scores
 from pad_bench.evaluation.metric_plugins import Metric
 from pad_bench.evaluation.threshold_rules import ThresholdRule, rule_of_run
 from pad_bench.metrics import Evaluation, Point, ScoreSet
-from pad_bench.metrics.resampling import DEV, SortedSet, draw_resamples
+from pad_bench.metrics.curves import score_set_without_resamples
 from pad_bench.results.record import Recipe
 from pad_bench.results.tuning import DecidingFigure, DevFigures, Trial
 from pad_bench.splits.fold import species_of
@@ -103,9 +103,7 @@ def _score_set(samples: Sequence[Sample], scores: Scores) -> ScoreSet:
     names = species_of(samples)
     codes = {name: code for code, name in enumerate(names)}
     species = np.array([-1 if each.species is None else codes[each.species] for each in samples])
-    units = np.arange(len(samples), dtype=np.int32)[None]
-    each_sample_once = draw_resamples(DEV, len(samples), range(1), seed=0)
-    return SortedSet.of(scores, species, names, units).weighted(each_sample_once)
+    return score_set_without_resamples(scores, species, names)
 
 
 def _separation(bona_fide: Scores, attacks: Scores) -> float:

@@ -87,10 +87,7 @@ def _entry_called(name: str, entries: list[LeaderboardEntry]) -> list[Leaderboar
     """Return a list with the one entry of a leaderboard that a name means, or an empty list."""
     matches = [entry for entry in entries if entry.label == name]
     if not matches:
-        for entry in entries:
-            recipe = entry.run.recipe
-            if name in (recipe.detector, recipe.label, recipe.label_with_preset):
-                matches.append(entry)
+        matches = [entry for entry in entries if entry.run.recipe.is_called(name)]
     matches = [entry for entry in matches if not entry.set_apart] or matches
     if len(matches) > 1:
         recipe = matches[0].run.recipe

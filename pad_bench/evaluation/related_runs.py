@@ -38,7 +38,7 @@ class RelatedRuns:
     def count_variants_of_parts(self, fused: Recipe) -> dict[str, int]:
         """Return that count for each of a fused run's parts, by its label.
 
-        A part that is stored elsewhere, or no longer, has the count from when it was fused.
+        A part that was deleted, or is in another folder, has the count from when it was fused.
         """
         counts = {}
         for part in nested_parts(fused.parts):

@@ -126,7 +126,7 @@ def _as_supervised(recipe: Recipe, parts: Sequence[Recipe]) -> Recipe:
     caveats = list(recipe.caveats)
     # Nobody knows what entered scores were trained on, so nothing is claimed of them.
     if recipe.learning != "supervised" and all(part.uses_crops for part in parts):
-        caveats.append(NOT_FROZEN if {p.learning for p in parts} == {"frozen"} else NOT_ONE_CLASS)
+        caveats.append(NOT_FROZEN if recipe.learning == "frozen" else NOT_ONE_CLASS)
     return recipe.model_copy(update={"learning": "supervised", "caveats": caveats})
 
 

@@ -14,15 +14,11 @@ LOG_FILE = "log.txt"
 SECONDS_BETWEEN_FLUSHES = 2
 
 
-def logs_folder() -> Path:
-    return cache_folder().absolute() / "logs"
-
-
 def log_folder(job_folder: Path) -> Path:
     """Return the folder for a job's logs. It has the names of the job's folder and its parents."""
     protocol, dataset, run, job = job_folder.absolute().parts[-4:]
     # Without the suffix, a search for results would take the folder for a job that lost its record.
-    return logs_folder() / protocol / dataset / run / f"{job}-logs"
+    return cache_folder().absolute() / "logs" / protocol / dataset / run / f"{job}-logs"
 
 
 def keep_log(log: Path, job_folder: Path) -> None:

@@ -26,7 +26,7 @@ class TrainingLog:
 
     def add(self, step: SupportsIndex, values: dict[str, SupportsFloat]) -> dict[str, float]:
         """Store one step's values, and return them as plain numbers."""
-        numbers = as_numbers(values)
+        numbers = _as_numbers(values)
         self._names.update(numbers)
         if len(self._names) > MAX_CURVES:
             raise ValueError(f"`context.log` got over {MAX_CURVES} names, which is the limit")
@@ -55,7 +55,7 @@ class TrainingLog:
                 file.write(line + "\n")
 
 
-def as_numbers(values: dict[str, SupportsFloat]) -> dict[str, float]:
+def _as_numbers(values: dict[str, SupportsFloat]) -> dict[str, float]:
     """Check the arguments of `context.log`, and turn tensors and arrays into floats."""
     numbers = {}
     for name, value in values.items():

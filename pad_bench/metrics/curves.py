@@ -1,6 +1,7 @@
 """The AUC, the EER and the DET curve of plain arrays of scores, without intervals."""
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import ndtr
 
 from pad_bench.api import Scores
@@ -24,12 +25,19 @@ def eer(bona_fide: Scores, attacks: Scores) -> float:
     return float(scores.hter(at_eer(scores))[0])
 
 
-def _score_set(bona_fide: Scores, attacks: Scores) -> ScoreSet:
-    scores = np.concatenate([bona_fide, attacks])
-    species = np.repeat([-1, 0], [len(bona_fide), len(attacks)])
+def score_set_without_resamples(
+    scores: Scores, species_codes: NDArray[np.intp], species_names: list[str]
+) -> ScoreSet:
+    """Return the `ScoreSet` in which each sample counts once. Bona fide has the code -1."""
     units = np.arange(len(scores), dtype=np.int32)[None]
     each_sample_once = draw_resamples(TEST, len(scores), range(1), seed=0)
-    return SortedSet.of(scores, species, ["attack"], units).weighted(each_sample_once)
+    return SortedSet.of(scores, species_codes, species_names, units).weighted(each_sample_once)
+
+
+def _score_set(bona_fide: Scores, attacks: Scores) -> ScoreSet:
+    species_codes = np.repeat([-1, 0], [len(bona_fide), len(attacks)])
+    scores = np.concatenate([bona_fide, attacks])
+    return score_set_without_resamples(scores, species_codes, ["attack"])
 
 
 class DetCurve:

@@ -137,7 +137,7 @@ class Benchmark:
                     detector=scorer.detector,
                     role=scorer.role,
                     learning="supervised" if relabelling else scorer.learning,
-                    fit_learning=scorer.learning if relabelling else None,
+                    declared_learning=scorer.learning if relabelling else None,
                     source_digest=scorer.source_digest,
                     preset=scorer.preset,
                     changed_options=scorer.changed_options,

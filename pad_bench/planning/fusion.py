@@ -174,7 +174,7 @@ def _recipe(
         "role": "fused",
         "preset": "fused",
         "learning": learning,
-        "fit_learning": None,
+        "declared_learning": None,
         "source_digest": "",
         "changed_options": [],
         "options": {},

@@ -120,7 +120,7 @@ def _plan(
     requested = grid_settings(options_class, preset, request.options, grid)
     settings = [_setting(options, preset, code_digests) for options in requested]
     for name in grid:
-        _tell_namesake_files_apart(name, settings)
+        _record_folders_if_file_names_repeat(name, settings)
     digests = [digest([each.options_digest, each.file_digests, on_cpu]) for each in settings]
     recorded = settings[0].recorded_options
 
@@ -166,7 +166,7 @@ def _setting(requested: Options, preset: str, code_digests: dict[str, str]) -> S
     )
 
 
-def _tell_namesake_files_apart(name: str, settings: Sequence[Setting]) -> None:
+def _record_folders_if_file_names_repeat(name: str, settings: Sequence[Setting]) -> None:
     """If a tuned option has files of one name, record as much of their folders as differs."""
     values = [getattr(setting.options, name) for setting in settings]
     if not all(isinstance(value, str | Path) and os.path.exists(value) for value in values):  # noqa: PTH110

@@ -21,8 +21,6 @@ from pad_bench.report.latex.floats import latex_page
 from pad_bench.report.page import Page, Table, Verbatim
 from pad_bench.tabular.formulas import escape_formula
 
-__all__ = ["FORMATS", "Page", "Report", "Table", "Verbatim", "fits_terminal", "to_csv"]
-
 FORMATS = ("table", "markdown", "latex", "csv", "json")
 TERMINAL_WIDTH = 80
 

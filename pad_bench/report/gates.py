@@ -6,7 +6,8 @@ from pathlib import Path
 from pad_bench.api import GateFailed, UserError, unknown_name_error
 from pad_bench.console import note
 from pad_bench.evaluation.comparison import Comparison
-from pad_bench.report.formats import FORMATS, Report, Verbatim
+from pad_bench.report.formats import FORMATS, Report
+from pad_bench.report.page import Verbatim
 
 FORMAT_OF_SUFFIX = {".md": "markdown", ".tex": "latex", ".csv": "csv", ".json": "json"}
 

@@ -97,6 +97,11 @@ class Prose(str):
         return prose
 
 
+def text_in_paper(text: str) -> str:
+    """Return what a paper prints for a paragraph of any type."""
+    return text.in_paper if isinstance(text, Prose) else text
+
+
 def hint(text: str) -> Prose:
     """Return advice for the person at the terminal, which a paper leaves out."""
     return Prose(text, in_paper="")

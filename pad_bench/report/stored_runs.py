@@ -15,7 +15,8 @@ from pad_bench.evaluation.loading import EvaluationOptions, load_run_scores
 from pad_bench.evaluation.metric_plugins import Metric
 from pad_bench.evaluation.published import published_results
 from pad_bench.registry import Registry
-from pad_bench.report.formats import Page, Report
+from pad_bench.report.formats import Report
+from pad_bench.report.page import Page
 from pad_bench.report.text.leaderboard_page import leaderboard_page
 from pad_bench.report.text.leaderboard_paper import leaderboard_paper
 from pad_bench.report.text.leaderboard_rows import leaderboard_rows

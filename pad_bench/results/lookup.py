@@ -80,11 +80,7 @@ def _runs_called(name: str, runs: list[StoredJob]) -> list[StoredJob]:
     options from the detector's other runs.
     """
     named = [job for job in runs if job.recipe.name == name]
-    return named or [
-        job
-        for job in runs
-        if name in (job.recipe.detector, job.recipe.label, job.recipe.label_with_preset)
-    ]
+    return named or [job for job in runs if job.recipe.is_called(name)]
 
 
 def _newest_versions(runs: list[StoredJob]) -> list[StoredJob]:

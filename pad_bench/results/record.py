@@ -69,7 +69,7 @@ class Recipe(BaseModel, frozen=True):
     """The version of the decoding, face finding and cropping that made the detector's input."""
     tuned: dict[str, list[Any]] = {}
     """The values that each job tries, by the name of their option. Empty if the run is untuned."""
-    fit_learning: Learning | None = None
+    declared_learning: Learning | None = None
     """The kind of learning that the detector declares, if tuning has made `learning` another."""
     parts: list[Part] = []
     """The runs whose scores a fused run combines. Empty for any other run."""
@@ -88,7 +88,7 @@ class Recipe(BaseModel, frozen=True):
     @property
     def learning_of_fit(self) -> Learning:
         """The kind of learning that decides which samples the detector's `fit` gets."""
-        return self.fit_learning or self.learning
+        return self.declared_learning or self.learning
 
     @property
     def settings_tried(self) -> int:
@@ -115,6 +115,10 @@ class Recipe(BaseModel, frozen=True):
     @property
     def label_with_preset(self) -> str:
         return f"{self.label} ({self.preset})"
+
+    def is_called(self, name: str) -> bool:
+        """Return whether a RUN argument names the run's detector or its label."""
+        return name in (self.detector, self.label, self.label_with_preset)
 
     @property
     def short_label(self) -> str:

@@ -18,7 +18,7 @@ from pad_bench.storage import (
     slug,
     writing_to_cache,
 )
-from pad_bench.training.live_state import GlobalGenerators, LayerModes, restored, state_of
+from pad_bench.training.live_state import GlobalGenerators, LayerModes, restore, state_of
 from pad_bench.training.state_file import DamagedState, PackedState
 
 DEFAULT_NAME = "training"
@@ -78,7 +78,7 @@ class Checkpoint:
         PackedState.of(state_of(holder), name)  # what cannot be stored fails now, not after hours
         self._holders[name] = holder
         if name in self._stored:
-            is_in_place = restored(holder, self._stored.pop(name)) is holder
+            is_in_place = restore(holder, self._stored.pop(name)) is holder
             if not is_in_place and not isinstance(holder, tuple):
                 raise ValueError(f"The saved {name} has another shape or type. Keep it in a dict")
 

@@ -40,7 +40,7 @@ def snapshot(holder: Any, device: str) -> Any:
     return deepcopy(PackedState.of(state_of(holder), "the state").unpack(device))
 
 
-def restored(holder: Any, state: Any) -> Any:
+def restore(holder: Any, state: Any) -> Any:
     """Put a state back into its holder, and return the holder.
 
     A holder that cannot take the state, such as a number in a dict, is replaced by the state.
@@ -58,7 +58,7 @@ def restored(holder: Any, state: Any) -> Any:
     elif isinstance(holder, np.ndarray) and _is_alike(holder, state):
         holder[...] = state
     elif isinstance(holder, dict) and isinstance(state, dict):
-        by_key = {key: restored(holder.get(key), item) for key, item in state.items()}
+        by_key = {key: restore(holder.get(key), item) for key, item in state.items()}
         holder.clear()
         for key, item in by_key.items():
             holder[key] = item
@@ -76,7 +76,7 @@ def restored(holder: Any, state: Any) -> Any:
 def _restored_items(holders: list[Any], states: list[Any]) -> list[Any]:
     """Restore the items of a list by their position. The list may have grown or shrunk since."""
     return [
-        restored(holders[index], state) if index < len(holders) else state
+        restore(holders[index], state) if index < len(holders) else state
         for index, state in enumerate(states)
     ]
 
@@ -133,6 +133,6 @@ class GlobalGenerators:
         }
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        restored(self._torch_generators, state["torch"])
+        restore(self._torch_generators, state["torch"])
         np.random.set_state(state["numpy"])
         random.setstate(state["python"])

@@ -10,7 +10,7 @@ from torch.optim import Optimizer
 from torch.optim.lr_scheduler import LRScheduler, ReduceLROnPlateau
 
 from pad_bench.training.device import precision
-from pad_bench.training.live_state import restored, state_of
+from pad_bench.training.live_state import restore, state_of
 
 OneOrMoreOptimisers: TypeAlias = Optimizer | Mapping[str, Optimizer] | Sequence[Optimizer]
 
@@ -135,7 +135,7 @@ class Optimisers:
         return dict(state_of(self._holders()))
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        restored(self._holders(), state)
+        restore(self._holders(), state)
 
     def _holders(self) -> dict[str, object]:
         return {"optimisers": self._optimisers, "schedules": self._schedules, "scaler": self.scaler}

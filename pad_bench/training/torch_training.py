@@ -18,7 +18,7 @@ from pad_bench.training import loop
 from pad_bench.training.batches import Batch, read_ahead
 from pad_bench.training.checkpoint import Checkpoint
 from pad_bench.training.device import in_mixed_precision
-from pad_bench.training.live_state import restored, seed_global_generators, snapshot
+from pad_bench.training.live_state import restore, seed_global_generators, snapshot
 from pad_bench.training.optimisers import Optimisers
 from pad_bench.training.validation import Validation
 
@@ -97,7 +97,7 @@ def build_and_train(
         with closing(batches):
             loop.run_steps(take_step, optimisers, options.steps, context, checkpoint, validation)
     except torch.OutOfMemoryError:
-        restored(own_state, initial_own_state)  # the next attempt may get the same objects
+        restore(own_state, initial_own_state)  # the next attempt may get the same objects
         raise
 
 

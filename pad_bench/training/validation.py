@@ -11,7 +11,7 @@ from torch import nn
 
 from pad_bench.api import Frames, Pixels, Scores, UserError
 from pad_bench.metrics.curves import eer
-from pad_bench.training.live_state import GlobalGenerators, LayerModes, restored, snapshot, state_of
+from pad_bench.training.live_state import GlobalGenerators, LayerModes, restore, snapshot, state_of
 
 DEV_BATCH_SIZE = 128
 
@@ -58,8 +58,8 @@ class Validation:
         self._network.eval()
         with torch.no_grad():
             measured = self._measure()
-        restored(self._model, deepcopy(model))
-        restored(surroundings, surroundings_before)
+        restore(self._model, deepcopy(model))
+        restore(surroundings, surroundings_before)
 
         if not isinstance(measured, Mapping) or not measured:
             raise TypeError(f"A validation must return a dict of errors by name, not {measured!r}")
@@ -85,7 +85,7 @@ class Validation:
         name, error = next(iter(self._best_errors.items()))
         name = prefix + name
         if self._keep_best:
-            restored(self._model, self._best_model)
+            restore(self._model, self._best_model)
             kept_step = self._best_step
             rule = (
                 f"the latest step with the lowest {name} ({error:.3g}), "

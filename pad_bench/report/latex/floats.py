@@ -9,7 +9,16 @@ from dataclasses import dataclass, field, replace
 
 from pad_bench.report.latex.escaping import escape
 from pad_bench.report.latex.tabular import height_in_lines, tabular, width_in_characters
-from pad_bench.report.page import Caption, Heading, Lines, MarkMeaning, Page, Prose, Table, Verbatim
+from pad_bench.report.page import (
+    Caption,
+    Heading,
+    Lines,
+    MarkMeaning,
+    Page,
+    Table,
+    Verbatim,
+    text_in_paper,
+)
 from pad_bench.storage import slug
 
 MAX_COLUMN_WIDTH = 70
@@ -88,17 +97,13 @@ def _sections(parts: list[str | Table]) -> list[_Section]:
                 replace(part, caption=part.caption or caption or last_resort)
             )
         elif not isinstance(part, MarkMeaning | Verbatim):
-            sections[-1].notes.append(_in_paper(part))
+            sections[-1].notes.append(text_in_paper(part))
     return sections
-
-
-def _in_paper(text: str) -> str:
-    return text.in_paper if isinstance(text, Prose) else text
 
 
 def _notes(section: _Section, table: Table, meanings: list[MarkMeaning]) -> list[str]:
     """Return the section's warnings and notes, and the meaning of each mark that is in use."""
-    notes = [*map(_in_paper, section.heading.warnings), *section.notes]
+    notes = [*map(text_in_paper, section.heading.warnings), *section.notes]
     cells = [cell for row in table.rows for cell in row]
     text = " ".join([*table.header, *table.groups, *cells, table.caption, *notes])
     return notes + [meaning for meaning in meanings if meaning.mark in text]

@@ -9,7 +9,7 @@ from pad_bench.evaluation.leaderboard import Leaderboard
 from pad_bench.evaluation.leaderboard_entry import headline_by_attack
 from pad_bench.evaluation.leaderboard_layout import Layout
 from pad_bench.evaluation.published import PublishedResult
-from pad_bench.report.formats import Page
+from pad_bench.report.page import Page
 from pad_bench.report.site.run_view import run_page_name
 from pad_bench.report.text.cells import CellFormatter
 from pad_bench.report.text.leaderboard_cells import (

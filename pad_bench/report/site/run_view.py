@@ -8,7 +8,7 @@ from pad_bench.evaluation.keys import Aggregate
 from pad_bench.evaluation.leaderboard import Leaderboard
 from pad_bench.evaluation.leaderboard_entry import LeaderboardEntry, costs
 from pad_bench.planning.tuning import join_values
-from pad_bench.report.formats import Page, Table
+from pad_bench.report.page import Page, Table
 from pad_bench.report.text.cells import CellFormatter
 from pad_bench.report.text.leaderboard_cells import (
     headline_caption,
@@ -87,8 +87,10 @@ def _describe_recipe(entry: LeaderboardEntry) -> dict[str, str]:
 
 
 def _describe_learning(recipe: Recipe) -> str:
-    if recipe.fit_learning:
-        return f"{recipe.learning}, as dev attacks have tuned this {recipe.fit_learning} detector"
+    if recipe.declared_learning:
+        return (
+            f"{recipe.learning}, as dev attacks have tuned this {recipe.declared_learning} detector"
+        )
     return recipe.learning
 
 

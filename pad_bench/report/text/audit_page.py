@@ -12,8 +12,8 @@ from pad_bench.audit.data_audit import PartAudit
 from pad_bench.audit.findings import MAX_PER_CLASS
 from pad_bench.console import abbreviate
 from pad_bench.evaluation.estimate_table import Row
-from pad_bench.report.formats import Page, Report, Table
-from pad_bench.report.page import Caption, Lines, Prose
+from pad_bench.report.formats import Report
+from pad_bench.report.page import Caption, Lines, Page, Prose, Table
 from pad_bench.report.text.notes import heading
 
 

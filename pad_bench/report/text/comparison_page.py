@@ -4,8 +4,7 @@ from dataclasses import replace
 
 from pad_bench.evaluation.comparison import Comparison
 from pad_bench.evaluation.estimate_table import Row
-from pad_bench.report.formats import Page, Table
-from pad_bench.report.page import Caption, Heading, Lines, hint
+from pad_bench.report.page import Caption, Heading, Lines, Page, Table, hint
 from pad_bench.report.text import notes
 from pad_bench.report.text.cells import CellFormatter, mark_best
 

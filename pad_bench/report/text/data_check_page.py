@@ -8,8 +8,8 @@ import pandas as pd
 from pad_bench.api import Dataset
 from pad_bench.audit.data_check import DataFinding
 from pad_bench.console import abbreviate, wrap
-from pad_bench.report.formats import Page, Report, Table
-from pad_bench.report.page import Lines, hint
+from pad_bench.report.formats import Report
+from pad_bench.report.page import Lines, Page, Table, hint
 from pad_bench.report.text.notes import heading
 
 LEGEND = {

@@ -6,8 +6,8 @@ import pandas as pd
 
 from pad_bench.evaluation.caveats import caveats_of
 from pad_bench.inference.new_files import JobDecisions
-from pad_bench.report.formats import Page, Report, Table
-from pad_bench.report.page import Caption, Heading, Lines
+from pad_bench.report.formats import Report
+from pad_bench.report.page import Caption, Heading, Lines, Page, Table
 from pad_bench.report.text.notes import caveat_note, threshold_note
 
 SIMULATED_NOTE = (

@@ -10,8 +10,7 @@ import numpy as np
 from pad_bench.evaluation.estimate_table import EstimateTable
 from pad_bench.evaluation.keys import EstimateKey
 from pad_bench.evaluation.system import SystemScores
-from pad_bench.report.formats import Page, Table
-from pad_bench.report.page import Caption
+from pad_bench.report.page import Caption, Page, Table
 from pad_bench.report.text.cells import CellFormatter
 from pad_bench.splits.protocol import Protocol
 

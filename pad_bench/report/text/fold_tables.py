@@ -8,7 +8,8 @@ from dataclasses import replace
 from pad_bench.evaluation.estimate_table import EstimateTable
 from pad_bench.evaluation.keys import Aggregate, EstimateKey
 from pad_bench.evaluation.system import SystemScores
-from pad_bench.report.formats import Table, fits_terminal
+from pad_bench.report.formats import fits_terminal
+from pad_bench.report.page import Table
 from pad_bench.report.text.cells import CellFormatter
 
 MEAN_LABELS = {Aggregate.MEAN: "mean", Aggregate.MEAN_UNSEEN: "mean of unseen kinds"}

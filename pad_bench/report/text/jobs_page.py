@@ -13,8 +13,8 @@ from pad_bench.planning.job import Job
 from pad_bench.planning.plan import RunPlan
 from pad_bench.preprocessing.crop_cache import CropCache
 from pad_bench.preprocessing.settings import Preprocessing
-from pad_bench.report.formats import Page, Report, Table
-from pad_bench.report.page import hint
+from pad_bench.report.formats import Report
+from pad_bench.report.page import Page, Table, hint
 from pad_bench.report.text.notes import run_heading
 from pad_bench.splits.fold import species_of
 

@@ -5,8 +5,7 @@ from pad_bench.evaluation.leaderboard import Leaderboard
 from pad_bench.evaluation.leaderboard_entry import LeaderboardEntry
 from pad_bench.evaluation.leaderboard_layout import Layout
 from pad_bench.evaluation.published import PublishedResult
-from pad_bench.report.formats import Page, Table
-from pad_bench.report.page import Caption
+from pad_bench.report.page import Caption, Page, Table
 from pad_bench.report.text.cells import CellFormatter
 from pad_bench.report.text.leaderboard_cells import (
     DETAIL_HEADER,

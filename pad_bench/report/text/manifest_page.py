@@ -8,8 +8,7 @@ from pathlib import Path
 from pad_bench.console import abbreviate
 from pad_bench.datasets.attributes import SUBJECT_GUESSED
 from pad_bench.datasets.class_folders import Capture
-from pad_bench.report.formats import Page, Table, Verbatim
-from pad_bench.report.page import Caption, hint
+from pad_bench.report.page import Caption, Page, Table, Verbatim, hint
 
 SPLIT_ORDER = ("train", "dev", "test", None)
 MAX_SUBJECTS_SHOWN = 5

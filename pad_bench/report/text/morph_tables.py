@@ -11,13 +11,12 @@ from itertools import groupby
 from pad_bench.evaluation.estimate_table import EstimateTable
 from pad_bench.evaluation.keys import EstimateKey, tidy_name
 from pad_bench.evaluation.system import SystemScores
-from pad_bench.report.formats import Page, Table
-from pad_bench.report.page import Caption
+from pad_bench.report.page import Caption, Page, Table
 from pad_bench.report.text.cells import CellFormatter
 
 CURVE_METRICS = ("eer", "bpcer@apcer=5", "bpcer@apcer=10")
 THRESHOLD_METRICS = ("acer", "apcer", "bpcer")
-VARIANTS_IN_PAPER = (
+EQUALISING_IN_PAPER = (
     "Ranked: both classes at one face resolution and encoding. As is: trained and tested as "
     "distributed, where resolution alone can reveal the class."
 )
@@ -64,8 +63,8 @@ def morph_section(system: SystemScores, table: EstimateTable, formatter: CellFor
             " Ranked: both classes at one face resolution and encoding. As is: trained and tested "
             "as distributed, which papers report. There, resolution alone can reveal the class."
         )
-        curve_in_paper += f" {VARIANTS_IN_PAPER}"
-        threshold_in_paper += f" {VARIANTS_IN_PAPER}"
+        curve_in_paper += f" {EQUALISING_IN_PAPER}"
+        threshold_in_paper += f" {EQUALISING_IN_PAPER}"
     mean_label = "mean, incomplete" if recipe.incomplete else "mean"
     return [
         Caption(caption, curve_in_paper),

@@ -8,7 +8,7 @@ from pad_bench.evaluation.estimate_table import EstimateTable
 from pad_bench.evaluation.keys import Aggregate, EstimateKey
 from pad_bench.evaluation.system import ScoredTestSet, SystemScores
 from pad_bench.evaluation.units import unit_name
-from pad_bench.report.page import Heading, Prose, hint
+from pad_bench.report.page import Heading, Prose, hint, text_in_paper
 from pad_bench.results.record import Recipe, Record
 from pad_bench.tabular.vocabulary import LINKED_TO
 
@@ -103,7 +103,7 @@ def threshold_note(system: SystemScores, table: EstimateTable | None = None) -> 
 
 def prefixed(prefix: str, text: str) -> Prose:
     """Put a prefix, such as the name of a system, before a note both on screen and in a paper."""
-    in_paper = text.in_paper if isinstance(text, Prose) else text
+    in_paper = text_in_paper(text)
     return Prose(prefix + text, in_paper=in_paper and prefix + in_paper)
 
 

@@ -10,8 +10,8 @@ from pad_bench.api import DetectorSpec, Options
 from pad_bench.console import wrap
 from pad_bench.registry.catalogue import Registered
 from pad_bench.registry.detectors import load_detector, preset_values
-from pad_bench.report.formats import Page, Report, Table
-from pad_bench.report.page import Heading, hint
+from pad_bench.report.formats import Report
+from pad_bench.report.page import Heading, Page, Table, hint
 from pad_bench.results.record import option_as_text
 
 COLUMNS = ["detector", "option", "meaning", "choices", "required"]

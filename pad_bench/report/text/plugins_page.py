@@ -11,8 +11,8 @@ from pad_bench.console import wrap
 from pad_bench.datasets.locations import read_locations
 from pad_bench.registry import Registry
 from pad_bench.registry.catalogue import Catalogue
-from pad_bench.report.formats import Page, Report, Table
-from pad_bench.report.page import hint
+from pad_bench.report.formats import Report
+from pad_bench.report.page import Page, Table, hint
 
 
 class ListingRow(NamedTuple):

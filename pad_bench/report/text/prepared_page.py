@@ -7,8 +7,8 @@ import pandas as pd
 
 from pad_bench.api import Dataset
 from pad_bench.preprocessing.ahead_of_time import FaceCounts
-from pad_bench.report.formats import Page, Report, Table
-from pad_bench.report.page import hint
+from pad_bench.report.formats import Report
+from pad_bench.report.page import Page, Table, hint
 from pad_bench.report.text.notes import heading
 
 HEADER = ["\nclass", "\nsamples", "\nunreadable", "% of samples\nwith a face", "% of\nframes"]

@@ -7,8 +7,8 @@ import pandas as pd
 
 from pad_bench.audit.robustness_runs import RunRobustness
 from pad_bench.evaluation.metric_plugins import Metric
-from pad_bench.report.formats import Page, Report
-from pad_bench.report.page import Heading
+from pad_bench.report.formats import Report
+from pad_bench.report.page import Heading, Page
 from pad_bench.report.text.cells import CellFormatter
 from pad_bench.report.text.notes import heading
 from pad_bench.report.text.treated_tables import robustness_tables

@@ -6,8 +6,7 @@ from dataclasses import replace
 from pad_bench.evaluation.estimate_table import EstimateTable, Row
 from pad_bench.evaluation.keys import Aggregate, EstimateKey
 from pad_bench.evaluation.system import SystemScores
-from pad_bench.report.formats import Page, Table
-from pad_bench.report.page import Caption, Lines, Prose, hint
+from pad_bench.report.page import Caption, Lines, Page, Prose, Table, hint
 from pad_bench.report.text import notes
 from pad_bench.report.text.cells import CellFormatter
 from pad_bench.report.text.domain_table import domain_section

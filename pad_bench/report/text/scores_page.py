@@ -7,8 +7,7 @@ from pad_bench.evaluation.keys import HEADLINE, Aggregate, EstimateKey
 from pad_bench.evaluation.metric_plugins import Metric
 from pad_bench.evaluation.system import SystemScores
 from pad_bench.evaluation.units import subjects
-from pad_bench.report.formats import Page, Table
-from pad_bench.report.page import Caption, Lines
+from pad_bench.report.page import Caption, Lines, Page, Table
 from pad_bench.report.text import notes
 from pad_bench.report.text.cells import CellFormatter, count_out_of
 

@@ -8,8 +8,8 @@ import pandas as pd
 
 from pad_bench.console import wrap
 from pad_bench.execution.job_status import JobStatus, State
-from pad_bench.report.formats import Page, Report, Table
-from pad_bench.report.page import hint
+from pad_bench.report.formats import Report
+from pad_bench.report.page import Page, Table, hint
 
 COLUMNS = ["detector", "protocol", "dataset", "fold", "seed", "status", "cause", "log", "result"]
 

@@ -8,8 +8,7 @@ import pandas as pd
 from pad_bench.console import wrap
 from pad_bench.evaluation.estimate_table import EstimateTable, Row
 from pad_bench.evaluation.keys import Aggregate, EstimateKey, tidy_name
-from pad_bench.report.formats import Page, Table
-from pad_bench.report.page import Caption
+from pad_bench.report.page import Caption, Page, Table
 from pad_bench.report.text.cells import CellFormatter, mark_best
 
 MAX_RUNS_PER_TABLE = 5
