@@ -268,3 +268,12 @@ def test_non_responses_and_lettered_notes_are_in_a_table_by_attack():
     assert row.endswith(r"& 33.3 \\")
     with pytest.raises(UserError, match="latex"):
         report.render("tex")
+
+
+def test_a_leaderboard_of_one_jobs_folder_says_that_other_seeds_are_left_out(data):
+    for seed in (0, 1):
+        pad_bench.run("toy-supervised", "holdout", data=data, seeds=seed)
+    (job,) = Path("results").rglob("*-seed1-*")
+    for format in FORMATS:
+        assert "SEEDS LEFT OUT: the run also has 0." in words(job, "--format", format)
+    assert "SEEDS LEFT OUT" not in words()

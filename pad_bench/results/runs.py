@@ -16,6 +16,7 @@ from pad_bench.results.store import (
     read_job,
     read_record,
     readable_jobs,
+    results_folder_of,
 )
 
 
@@ -84,11 +85,23 @@ def _assemble_run(found: list[StoredJob], unreadable: Mapping[str, Mapping[str, 
 
     folds = jobs[0].recipe.all_folds
     if complete := complete_seeds(jobs, folds):
-        return StoredRun(complete)
+        return StoredRun(_with_caveat_on_other_seeds(complete, found))
     present = {job.recipe.fold for job in jobs}
     if missing := [fold for fold in folds if fold not in present]:
         return StoredRun(jobs, f"incomplete: it lacks the folds {abbreviate(missing)}")
     return StoredRun(jobs, "incomplete: no seed has run on all folds")
+
+
+def _with_caveat_on_other_seeds(jobs: list[StoredJob], found: list[StoredJob]) -> list[StoredJob]:
+    """Say if the run's folder has further seeds, as it does when only a job's folder was given."""
+    found_folders = {job.folder for job in found}
+    run_folders = {job.folder.parent for job in found if results_folder_of(job)}
+    beside = {job for folder in run_folders for job in folder.glob("*-seed*/")} - found_folders
+    seeds = {job.recipe.seed for job in readable_jobs(beside)} - {job.recipe.seed for job in found}
+    if not seeds:
+        return jobs
+    caveat = f"SEEDS LEFT OUT: the run also has {abbreviate([str(s) for s in sorted(seeds)])}."
+    return [replace(job, record=job.record.with_recipe(extra_caveats=[caveat])) for job in jobs]
 
 
 def read_run(folder: Path) -> list[StoredJob]:
