@@ -23,6 +23,8 @@ FOLDERS = {
 }
 IMAGE_STEM = re.compile(r"(?P<subject>\d{4})_\d+_\d+_(?P<session>0[1-3])_\d+")
 TEST_SESSION = "03"
+LAST_EARLY_SUBJECT = 9
+"""The subjects with a higher number took part in the last session only."""
 EXPECTED = [
     Count("train", None, 1743),
     Count("train", "print", 1748),
@@ -47,12 +49,19 @@ class Nuaa:
                     continue
                 subject, session = match.groups()
                 split: Split = "test" if session == TEST_SESSION else "train"
-                attributes = {"session": session}
+                attributes = {"session": session, "cohort": _cohort(int(subject), session)}
                 if species:
                     attributes["category"] = "2d"
                 sample_id = f"{official_name}/{subject}/{file.name}"
                 copy.add(Sample(sample_id, file, species, (f"nuaa-{subject}",), split, attributes))
         return copy.dataset(EXPECTED)
+
+
+def _cohort(subject: int, session: str) -> str:
+    """Name a group of captures. `early` and `late` share neither a person nor a session."""
+    if subject > LAST_EARLY_SUBJECT:
+        return "late"
+    return "returning" if session == TEST_SESSION else "early"
 
 
 def _is_class_folder(folder: Path) -> bool:
