@@ -21,7 +21,7 @@ from pad_bench.privacy import below_common_folder, files_by_name
 from pad_bench.registry import Registry
 from pad_bench.registry.catalogue import Registered
 from pad_bench.registry.code import CodeRef
-from pad_bench.registry.detectors import load_detector, make_options, preset_values
+from pad_bench.registry.detectors import load_detector, make_options, option_name, preset_values
 from pad_bench.results.store import job_folders, readable_jobs
 from pad_bench.storage import digest
 
@@ -123,6 +123,8 @@ def _plan(
         _record_folders_if_file_names_repeat(name, settings)
     digests = [digest([each.options_digest, each.file_digests, on_cpu]) for each in settings]
     recorded = settings[0].recorded_options
+    # An option that only follows from another, as `backbone` does from `foundation`, is no change.
+    set_by_user = set(map(option_name, request.options)) - set(grid)
 
     scorer = Scorer(
         detector=detector.name,
@@ -135,7 +137,7 @@ def _plan(
         changed_options=[
             name
             for name, value in requested[0]
-            if name not in grid and (name not in unchanged or value != unchanged[name])
+            if name in set_by_user and (name not in unchanged or value != unchanged[name])
         ],
         tuned=_recorded_grid(grid, settings),
         plugin_file=detector.plugin.file,

@@ -1,16 +1,24 @@
 """Creates timm networks, with pretrained weights from a download or from a local file."""
 
+from collections.abc import Callable
 from difflib import get_close_matches
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import torch
-from safetensors.torch import load_file
+from safetensors import safe_open
 from torch import Tensor, nn
 
 from pad_bench.api import UserError
 from pad_bench.console import abbreviate
-from pad_bench.training.options import BackboneOptions
+from pad_bench.training.lora import add_lora
+from pad_bench.training.options import BackboneOptions, FineTuningOptions
+
+OPENAI_CLIP_FILE = "open_clip_model.safetensors"
+"""The file with CLIP's weights. timm asks for it only if it is named."""
+MAP_STRIDES = (16, 14)
+"""The strides that `map_backbone` looks for. 14 is the patch size of some vision transformers."""
 
 
 class Backbone(nn.Module):
@@ -18,7 +26,7 @@ class Backbone(nn.Module):
 
     Pretrained weights are loaded only if both `pretrained` and `options.pretrained` are true.
     `settings` are passed to `timm.create_model`. Unless they set `num_classes`, the network has no
-    classifier and returns features.
+    classifier and returns features. With LoRA, only its updates and the classifier train.
     """
 
     mean: Tensor
@@ -32,9 +40,40 @@ class Backbone(nn.Module):
         )
         for name in ("mean", "std"):
             self.register_buffer(name, torch.tensor(self.net.pretrained_cfg[name]).view(3, 1, 1))
+        if isinstance(options, FineTuningOptions):
+            add_lora(self.net, options)
+            if settings.get("num_classes"):
+                self.net.get_classifier().requires_grad_(True)
+
+    @property
+    def width(self) -> int:
+        """The number of features that the network returns if it has no classifier."""
+        return int(self.net.head_hidden_size)
+
+    def normalise(self, images: Tensor) -> Tensor:
+        return (images - self.mean) / self.std
 
     def forward(self, images: Tensor) -> Any:
-        return self.net((images - self.mean) / self.std)
+        return self.net(self.normalise(images))
+
+
+def map_backbone(options: BackboneOptions, pretrained: bool) -> Backbone:
+    """Return a backbone that is cut at stride 16. It returns a list with that one feature map."""
+    with torch.device("meta"):  # a first backbone, without weights, shows each stage's stride
+        stages = Backbone(options, False, features_only=True).net.feature_info
+    for stride in MAP_STRIDES:
+        if stride in stages.reduction():
+            stage = stages.out_indices[stages.reduction().index(stride)]
+            return Backbone(options, pretrained, features_only=True, out_indices=[stage])
+    raise UserError(f"{options.backbone} has no map at stride 16. Use another backbone.")
+
+
+def projection_width(name: str) -> int:
+    """Return the number of outputs of CLIP's projection, or 0 if the backbone is not CLIP.
+
+    timm treats the projection as the classifier, so pass this as `num_classes` to keep it.
+    """
+    return int(_published(name).num_classes) if _is_openai_clip(name) else 0
 
 
 def create_vit(name: str, size: int, *, pretrained: bool, weights: Path | None = None) -> Any:
@@ -73,43 +112,69 @@ def _create_model(
     """
     import timm
 
+    defaults: dict[str, Any] = {"num_classes": 0}
+    if _published(name).fixed_input_size:
+        defaults["img_size"] = size
+    arguments = defaults | settings
+    if not pretrained:
+        return timm.create_model(name, **arguments)
+
+    file_name = OPENAI_CLIP_FILE if _is_openai_clip(name) else "model.safetensors"
+    source: dict[str, Any] = {}
+    if weights:
+        source = {"file": str(weights), "custom_load": False}
+    elif _is_openai_clip(name):
+        source = {"hf_hub_filename": file_name}
+    load = partial(timm.create_model, name, pretrained=True, pretrained_cfg_overlay=source)
+    try:
+        if weights:
+            _check_weights_are_complete(name, defaults, weights, load)
+        return load(**arguments)
+    except Exception as error:
+        cause = " ".join(str(error).split())[:200]
+        if weights:
+            raise UserError(f"{weights} does not hold weights for {name}: {cause}") from error
+        repository = _published(name).hf_hub_id or f"timm/{name}"
+        raise UserError(
+            f"Cannot download the pretrained weights of {name} ({cause}). Check the connection to "
+            f"huggingface.co, or fetch {file_name} from https://huggingface.co/{repository} "
+            "elsewhere and pass it with --set weights=FILE."
+        ) from error
+
+
+def _published(name: str) -> Any:
+    """Return timm's description of a model's published weights. An unknown name is an error."""
+    import timm
+
     # timm's names have the form ARCHITECTURE.WEIGHTS, but an architecture alone is valid too.
     pretrained_names = timm.list_models(pretrained=True)
     is_architecture = "." not in name and timm.is_model(name)
     if name not in pretrained_names and not is_architecture:
         hint = _suggestion(name, pretrained_names, example="resnet18.a1_in1k")
         raise UserError(f"The backbone {name!r} is not one of timm's models. {hint}")
-
-    defaults: dict[str, Any] = {"num_classes": 0}
-    if getattr(timm.get_pretrained_cfg(name), "fixed_input_size", False):
-        defaults["img_size"] = size
-    arguments = defaults | settings
-    if not pretrained:
-        return timm.create_model(name, **arguments)
-
-    try:
-        local_source = None
-        if weights:
-            _check_weights_are_complete(timm.create_model(name, **defaults), weights)
-            local_source = {"file": str(weights), "custom_load": False}
-        return timm.create_model(
-            name, pretrained=True, pretrained_cfg_overlay=local_source, **arguments
-        )
-    except Exception as error:
-        cause = " ".join(str(error).split())[:200]
-        if weights:
-            raise UserError(f"{weights} does not hold weights for {name}: {cause}") from error
-        raise UserError(
-            f"Cannot download the pretrained weights of {name} ({cause}). Check the connection to "
-            f"huggingface.co, or fetch model.safetensors from https://huggingface.co/timm/{name} "
-            "elsewhere and pass it with --set weights=FILE."
-        ) from error
+    return timm.get_pretrained_cfg(name) or timm.models.PretrainedCfg()
 
 
-def _check_weights_are_complete(model: nn.Module, weights: Path) -> None:
+def _is_openai_clip(name: str) -> bool:
+    return name.startswith("vit_") and "_clip_" in name and name.endswith(".openai")
+
+
+def _check_weights_are_complete(
+    name: str, defaults: dict[str, Any], weights: Path, load: Callable[..., nn.Module]
+) -> None:
     """Refuse a file that lacks any of the model's tensors, as timm would leave those random."""
-    if missing := model.state_dict().keys() - load_file(weights).keys():
-        raise ValueError(f"it lacks {abbreviate(sorted(missing))}")
+    import timm
+
+    with safe_open(weights, "pt") as file:
+        missing = timm.create_model(name, **defaults).state_dict().keys() - set(file.keys())
+    if not missing:
+        return
+    # timm renames the tensors of some files, such as CLIP's. It checks the result only if the
+    # model keeps its published classifier.
+    try:
+        load(**{key: value for key, value in defaults.items() if key != "num_classes"})
+    except (RuntimeError, KeyError) as error:
+        raise ValueError(f"it lacks {abbreviate(sorted(missing))}") from error
 
 
 def _suggestion(name: str, valid_names: list[str], example: str) -> str:

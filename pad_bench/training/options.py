@@ -3,9 +3,20 @@
 from collections.abc import Mapping
 from typing import Any, ClassVar, Literal
 
-from pydantic import Field, FilePath, field_validator
+from pydantic import Field, FilePath, field_validator, model_validator
 
 from pad_bench.api import Crop, Options
+
+Foundation = Literal["clip-base", "clip-large", "dinov2-small", "dinov2-base", "dinov2-large"]
+FOUNDATION_BACKBONES: Mapping[Foundation, str] = {
+    # Without `quickgelu` in the name, timm would run CLIP's weights with the wrong activation.
+    "clip-base": "vit_base_patch16_clip_quickgelu_224.openai",
+    "clip-large": "vit_large_patch14_clip_quickgelu_224.openai",
+    "dinov2-small": "vit_small_patch14_dinov2.lvd142m",
+    "dinov2-base": "vit_base_patch14_dinov2.lvd142m",
+    "dinov2-large": "vit_large_patch14_dinov2.lvd142m",
+}
+FOUNDATION_LORA_RANK = 8
 
 
 class CropOptions(Options):
@@ -26,11 +37,22 @@ class BackboneOptions(CropOptions):
 
     backbone: str = "resnet18.a1_in1k"
     """The name of the network in the timm library."""
+    foundation: Foundation | None = None
+    """A foundation model that replaces `backbone`. A detector that trains its backbone adapts this
+    one with LoRA, unless `lora_rank` is 0."""
     pretrained: bool = True
     """Whether the backbone gets its published weights. If false, it gets random weights."""
     weights: FilePath | None = None
-    """The path of a local copy of the backbone's `model.safetensors`, for machines that cannot
-    download it."""
+    """The path of a local copy of the backbone's `model.safetensors`, or of CLIP's
+    `open_clip_model.safetensors`, for machines that cannot download it."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _name_the_foundation_backbone(cls, values: dict[str, Any]) -> dict[str, Any]:
+        for foundation, backbone in FOUNDATION_BACKBONES.items():
+            if values.get("foundation") == foundation:
+                return values | {"backbone": backbone}
+        return values
 
     @field_validator("weights")
     @classmethod
@@ -66,6 +88,11 @@ class TrainingOptions(CropOptions):
     balance_by: str | None = None
     """An attribute, such as `domain`, `attack` or `subject`, whose groups get equal shares of each
     class in a batch."""
+    pseudo_attacks: Literal["physical", "digital", "both"] | None = None
+    """Attacks to make from the bona fide frames of each batch. `physical` ones have other colours
+    or a moiré pattern, and `digital` ones are blended with an altered copy of themselves."""
+    pseudo_attack_share: float = Field(0.5, gt=0, le=1)
+    """The share of each batch's attacks that `pseudo_attacks` replaces."""
     validate_every: int | None = Field(None, ge=1)
     """The number of steps between two validations on the dev set. By default there are none, or
     20 in all if `patience` is set."""
@@ -82,3 +109,20 @@ class TrainingOptions(CropOptions):
         "paper": {},
         "quick": {"size": 112, "steps": 100, "frames_per_class": 8, "learning_rate": 1e-3},
     }
+
+
+class FineTuningOptions(TrainingOptions, BackboneOptions):
+    """The options of a detector that trains a backbone, as a whole or through LoRA."""
+
+    lora_rank: int | None = Field(None, ge=0, le=256)
+    """The rank of LoRA, which freezes a vision transformer and trains small updates to its queries
+    and values. 0 means no LoRA. The default is 8 with `foundation`, and otherwise 0."""
+    lora_alpha: float = Field(8, gt=0)
+    """LoRA's updates are multiplied by this, divided by the square root of the rank."""
+    lora_dropout: float = Field(0, ge=0, lt=1)
+    """The dropout on the input of LoRA's updates."""
+
+    def effective_lora_rank(self) -> int:
+        if self.lora_rank is None:
+            return FOUNDATION_LORA_RANK if self.foundation else 0
+        return self.lora_rank

@@ -3,12 +3,8 @@
 from torch import nn
 
 from pad_bench.training.backbones import Backbone
-from pad_bench.training.options import BackboneOptions, TrainingOptions
+from pad_bench.training.options import FineTuningOptions
 from pad_bench.training.torch_detector import TorchDetector
-
-
-class FineTuningOptions(TrainingOptions, BackboneOptions):
-    """The options of the baselines that fine-tune a backbone."""
 
 
 class Classifier(TorchDetector):

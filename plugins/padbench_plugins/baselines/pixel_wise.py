@@ -1,6 +1,6 @@
 """The `pixel-wise` baseline: a CNN that learns the image's label at each location of a map.
 
-This is the idea behind DeepPixBiS and PW-MAD.
+This is PW-MAD, which applies DeepPixBiS to morphs. docs/baselines.md says where it differs.
 """
 
 from collections.abc import Mapping
@@ -10,18 +10,14 @@ from pydantic import Field
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from pad_bench.api import UserError
-from pad_bench.training.backbones import Backbone
+from pad_bench.training.backbones import map_backbone
+from pad_bench.training.options import FineTuningOptions
 from pad_bench.training.torch_detector import TorchDetector
-from padbench_plugins.baselines.classifier import FineTuningOptions
-
-STRIDE = 16
-"""The distance between two locations of the map, in pixels of the crop."""
 
 
 class PixelWiseOptions(FineTuningOptions):
     backbone: str = "densenet121.tv_in1k"
-    """The name of a CNN in the timm library. It must have a feature map at stride 16."""
+    """The name of a network in the timm library. It must have a feature map at stride 16 or 14."""
     map_weight: float = Field(0.5, gt=0, le=1)
     """The weight of the loss on the map's locations. The loss on the whole image gets the rest, so
     that the two weights sum to 1."""
@@ -37,15 +33,10 @@ class Network(nn.Module):
 
     def __init__(self, options: PixelWiseOptions, pretrained: bool) -> None:
         super().__init__()
-        # A first backbone, without pretrained weights, shows which stage has the wanted stride.
-        stages = Backbone(options, False, features_only=True).net.feature_info
-        if STRIDE not in stages.reduction():
-            raise UserError(f"{options.backbone} has no map at stride {STRIDE}. Use another CNN.")
-        stage = stages.out_indices[stages.reduction().index(STRIDE)]
-        self.backbone = Backbone(options, pretrained, features_only=True, out_indices=[stage])
+        self.backbone = map_backbone(options, pretrained)
         channels = self.backbone.net.feature_info.channels()[0]
         self.per_location = nn.Conv2d(channels, 1, kernel_size=1)
-        side = options.size // STRIDE
+        side = options.size // self.backbone.net.feature_info.reduction()[0]
         self.whole = nn.Sequential(nn.AdaptiveAvgPool2d(side), nn.Flatten(), nn.Linear(side**2, 1))
 
     def forward(self, images: Tensor) -> tuple[Tensor, Tensor]:

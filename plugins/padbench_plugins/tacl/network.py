@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from pad_bench.training.backbones import create_vit
+from pad_bench.training.lora import add_lora
 from padbench_plugins.tacl.losses import arcface_loss, contrastive_loss
 from padbench_plugins.tacl.options import TaclOptions
 
@@ -27,6 +28,7 @@ class Network(nn.Module):
         self.vit = create_vit(
             options.backbone, options.size, pretrained=pretrained, weights=options.weights
         )
+        add_lora(self.vit, options)
         for name in ("mean", "std"):
             self.register_buffer(name, torch.tensor(self.vit.pretrained_cfg[name]).view(3, 1, 1))
         has_bias = options.head == "cross-entropy"

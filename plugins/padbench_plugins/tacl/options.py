@@ -5,10 +5,10 @@ from typing import Any, ClassVar, Literal
 
 from pydantic import Field
 
-from pad_bench.training.options import BackboneOptions, TrainingOptions
+from pad_bench.training.options import FineTuningOptions
 
 
-class TaclOptions(TrainingOptions, BackboneOptions):
+class TaclOptions(FineTuningOptions):
     backbone: str = "vit_base_patch16_224.augreg2_in21k_ft_in1k"
     """The name of a vision transformer in the timm library."""
     frames_per_class: int = Field(64, ge=1, le=4096)
