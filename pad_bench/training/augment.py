@@ -29,7 +29,7 @@ def resized_crop(images: Tensor, rng: Generator, least_area: float = 0.2) -> Ten
     zero = torch.zeros_like(area)
     x_row = [width * _flip_sign(flip_draw), zero, (2 * x_draw - 1) * (1 - width)]
     y_row = [zero, height, (2 * y_draw - 1) * (1 - height)]
-    return _affine_warp(images, x_row, y_row)
+    return affine_warp(images, x_row, y_row)
 
 
 def rotation(images: Tensor, rng: Generator) -> Tensor:
@@ -39,7 +39,26 @@ def rotation(images: Tensor, rng: Generator) -> Tensor:
     cos, sin = angle.cos(), angle.sin()
     sign = _flip_sign(flip_draw)
     zero = torch.zeros_like(angle)
-    return _affine_warp(images, [cos * sign, -sin, zero], [sin * sign, cos, zero])
+    return affine_warp(images, [cos * sign, -sin, zero], [sin * sign, cos, zero])
+
+
+def flip(images: Tensor, rng: Generator) -> Tensor:
+    """Return each image mirrored from left to right, with a probability of one half."""
+    return at_random(images.flip(3), images, rng)
+
+
+def shift_and_scale(images: Tensor, rng: Generator, shift: float, scale: float) -> Tensor:
+    """Return each image moved by up to ± `shift` of its side, and scaled within 1 ± `scale`."""
+    x_draw, y_draw, scale_draw = 2 * torch.rand(3, len(images), generator=rng) - 1
+    side = 1 / (1 + scale * scale_draw)
+    zero = torch.zeros_like(side)
+    return affine_warp(images, [side, zero, 2 * shift * x_draw], [zero, side, 2 * shift * y_draw])
+
+
+def at_random(changed: Tensor, images: Tensor, rng: Generator, probability: float = 0.5) -> Tensor:
+    """Return for each image its changed version with this probability, and otherwise itself."""
+    is_changed = torch.rand(len(images), 1, 1, 1, generator=rng) < probability
+    return torch.where(is_changed.to(images.device, non_blocking=True), changed, images)
 
 
 def colour_jitter(
@@ -98,10 +117,13 @@ def _flip_sign(uniform: Tensor) -> Tensor:
     return torch.where(uniform < 0.5, -1.0, 1.0)
 
 
-def _affine_warp(images: Tensor, x_row: list[Tensor], y_row: list[Tensor]) -> Tensor:
+def affine_warp(
+    images: Tensor, x_row: list[Tensor], y_row: list[Tensor], padding: str = "reflection"
+) -> Tensor:
     """Resample each image by its own 2 x 3 matrix, whose two rows hold three (n,) tensors each.
 
     A matrix maps a position in the output to a position in the input. Both run from -1 to 1.
+    With `padding="zeros"`, whatever lies outside the input is black.
     """
     matrices = torch.stack(x_row + y_row, dim=1).view(-1, 2, 3).to(images.device, non_blocking=True)
     size = images.shape[-1]
@@ -110,4 +132,4 @@ def _affine_warp(images: Tensor, x_row: list[Tensor], y_row: list[Tensor]) -> Te
     # the pixels.
     per_x, per_y, offset = matrices[:, None, None].unbind(-1)
     grid = per_x * centres.view(1, 1, size, 1) + (per_y * centres.view(1, size, 1, 1) + offset)
-    return F.grid_sample(images, grid, padding_mode="reflection", align_corners=False)
+    return F.grid_sample(images, grid, padding_mode=padding, align_corners=False)

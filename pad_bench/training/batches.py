@@ -33,11 +33,16 @@ class Batch:
     rng: torch.Generator
     """The generator for augmentations and other draws. It is on the CPU."""
     context: Context
+    pseudo_attacks: Sequence[int] = ()
+    """The positions of the images that were made into attacks. Their `indices` and groups are those
+    of the bona fide frames that they were made from, so they have no species."""
 
     @property
     def is_attack(self) -> Tensor:
         """The label of each image, as 0.0 or 1.0."""
-        return self._on_device(self.frames.is_attack[self.indices].astype(np.float32))
+        labels = self.frames.is_attack[self.indices].astype(np.float32)
+        labels[list(self.pseudo_attacks)] = 1
+        return self._on_device(labels)
 
     @property
     def progress(self) -> float:

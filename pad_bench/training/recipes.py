@@ -1,7 +1,7 @@
 """Builds the optimiser and the learning rate schedule that `TrainingOptions` describe."""
 
 import math
-from functools import partial
+from collections.abc import Callable
 
 import torch
 from torch import nn
@@ -29,11 +29,22 @@ def optimiser_for(module: nn.Module, options: TrainingOptions) -> Optimizer:
     raise unknown_name_error("optimiser", options.optimiser, ["adamw", "adam", "sgd"])
 
 
-def schedule_for(optimiser: Optimizer, options: TrainingOptions) -> LRScheduler | None:
-    """Return the schedule that the options name, or None if the learning rate is constant."""
-    if options.learning_rate_schedule == "constant" and not options.learning_rate_warmup:
+def schedule_for(
+    optimiser: Optimizer, options: TrainingOptions, own_factor: Callable[[int], float] | None = None
+) -> LRScheduler | None:
+    """Return the schedule that the options name, or None if the learning rate is constant.
+
+    `own_factor` is a method's own schedule: from the steps taken, it gives a further factor.
+    """
+    is_constant = options.learning_rate_schedule == "constant" and not options.learning_rate_warmup
+    if is_constant and own_factor is None:
         return None
-    return LambdaLR(optimiser, partial(_learning_rate_factor, options))
+
+    def factor(steps_taken: int) -> float:
+        from_options = _learning_rate_factor(options, steps_taken)
+        return from_options * own_factor(steps_taken) if own_factor else from_options
+
+    return LambdaLR(optimiser, factor)
 
 
 def _learning_rate_factor(options: TrainingOptions, steps_taken: int) -> float:

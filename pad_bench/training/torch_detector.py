@@ -46,6 +46,11 @@ class TorchDetector:
 
     Set this only if the module returns features. Logits in half precision would give tied scores.
     """
+    makes_own_attacks: ClassVar[bool] = False
+    """Whether a one-class detector has an attack class, which it fills with images of its own.
+
+    Its batches may then hold the attacks of the option `pseudo_attacks`.
+    """
     prepared: Mapping[str, Any] = MappingProxyType({})
     """What `prepare_training` returned. It is saved and loaded with the model."""
 

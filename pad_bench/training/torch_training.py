@@ -20,6 +20,7 @@ from pad_bench.training.checkpoint import Checkpoint
 from pad_bench.training.device import in_mixed_precision
 from pad_bench.training.live_state import restore, seed_global_generators, snapshot
 from pad_bench.training.optimisers import Optimisers
+from pad_bench.training.pseudo_attacks import uses_pseudo_attacks, with_pseudo_attacks
 from pad_bench.training.validation import Validation
 
 if TYPE_CHECKING:
@@ -38,6 +39,7 @@ def train_detector(detector: "TorchDetector", train: Frames, dev: Frames, contex
     activations in the backward pass instead of storing them.
     """
     _check_balance(detector.options.balance_by, train)
+    _check_pseudo_attacks(detector, train)
     try:
         build_and_train(detector, train, dev, context, recompute=False)
         return
@@ -90,6 +92,8 @@ def build_and_train(
             raise ValueError(f"`draw_batches` ended after {steps_taken} of {options.steps} steps")
         indices, images = drawn
         batch = Batch(images, indices, train, steps_taken, options.steps, rng, context)
+        if uses_pseudo_attacks(options):
+            batch = with_pseudo_attacks(batch, options)
         with _forward_in_mixed_precision(network, forward, context.device):
             return detector.training_step(batch, optimisers)
 
@@ -144,6 +148,16 @@ def _check_balance(name: str | None, train: Frames) -> None:
             f"No training sample has a {name!r} to balance by. Set balance_by to a column of the "
             f"manifest, or to one of {', '.join(STANDARD_GROUPS)}. `plugin check` has your "
             "columns only if you give it --data."
+        )
+
+
+def _check_pseudo_attacks(detector: "TorchDetector", train: Frames) -> None:
+    if detector.makes_own_attacks or train.is_attack.any():
+        return
+    if uses_pseudo_attacks(detector.options):
+        raise UserError(
+            f"{type(detector).__name__} learns from bona fide faces alone, so it would take "
+            "pseudo-attacks for bona fide. Leave pseudo_attacks unset."
         )
 
 

@@ -25,6 +25,8 @@ MASK_EDGE_WIDTH = 0.2
 
 
 class SelfBlend(Classifier):
+    makes_own_attacks = True
+
     def views(self, images: Tensor, is_attack: Tensor, rng: Generator) -> tuple[Tensor, Tensor]:
         """Turn n bona fide images into n bona fide views, followed by n pseudo-morphs.
 
@@ -34,7 +36,7 @@ class SelfBlend(Classifier):
         second = _altered_copy(images, rng)
         masks = blend_masks(len(images), images.shape[-1], rng).to(images.device)
         blends = first.lerp(second, masks)
-        labels = torch.cat([is_attack, is_attack + 1])  # `is_attack` is all zeros
+        labels = torch.cat([is_attack, torch.ones_like(is_attack)])
         return super().views(torch.cat([first, blends]), labels, rng)
 
 
