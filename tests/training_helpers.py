@@ -14,14 +14,14 @@ from pad_bench.training.options import TrainingOptions
 from pad_bench.training.torch_detector import TorchDetector
 
 
-def frames_of(samples, frame_counts=None, seed=0):
+def frames_of(samples, frame_counts=None, seed=0, size=32):
     """Noise that is brighter for an attack. A sample with a count of 0 shows no face."""
     rng, crops = np.random.default_rng(seed), []
     for sample, count in zip(samples, frame_counts or [1] * len(samples), strict=True):
         level = rng.normal(100 + 20 * sample.is_attack, 15)
-        pixels = rng.normal(level, 30, (count, 32, 32, 3)).clip(0, 255).astype(np.uint8)
+        pixels = rng.normal(level, 30, (count, size, size, 3)).clip(0, 255).astype(np.uint8)
         crops.append([FaceCrop.in_memory(*frame) for frame in enumerate(pixels)])
-    return FaceFrames(samples, crops, 32)
+    return FaceFrames(samples, crops, size)
 
 
 def sample(species=None, *subjects, **attributes):
