@@ -180,6 +180,27 @@ def test_nuaas_shared_people_are_declared_and_do_not_block_its_split(copies):
 
 
 @pytest.mark.parametrize(
+    ("protocol", "test_sizes", "shared_sessions"),
+    [
+        ("nuaa-cross-session", {"early": (1743, 1748), "late": (1987, 2216)}, set()),
+        ("nuaa-same-session", {"late": (1987, 2216), "returning": (1375, 3545)}, {"03"}),
+    ],
+)
+def test_nuaas_protocols_test_other_people(protocol, test_sizes, shared_sessions, copies):
+    def in_names(samples, field):
+        return {sample.path.stem.split("_")[field] for sample in samples}
+
+    folds = folds_of(protocol, top(copies, "nuaa"))
+    assert {fold.name: classes(fold.test_samples) for fold in folds} == test_sizes
+    for fold in folds:
+        people = [in_names(samples, 0) for samples in (fold.train, fold.dev, fold.test_samples)]
+        assert sum(map(len, people)) == len(set.union(*people)) == 16
+        assert (
+            in_names(fold.train + fold.dev, 3) & in_names(fold.test_samples, 3) == shared_sessions
+        )
+
+
+@pytest.mark.parametrize(
     ("name", "old", "new"),
     [
         ("oulu-npu", "Train_files/", "Train_files/Train_files/"),

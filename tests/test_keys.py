@@ -9,6 +9,7 @@ import pytest
 
 import pad_bench
 from helpers import install, save
+from method_helpers import TINY_METHODS
 from pad_bench.api import Crop, Sample
 from pad_bench.keys.detector_code import detector_digest
 from pad_bench.keys.syntax import source_digest
@@ -154,9 +155,10 @@ def test_a_bundled_detector_depends_on_its_own_code_and_on_the_training_code_it_
     assert retrained_by("padbench_plugins/datasets/nuaa.py") == set()
     assert retrained_by("padbench_plugins/tacl/losses.py") == {"tacl"}
     assert retrained_by("padbench_plugins/baselines/probe.py") == {"probe"}
-    classifiers = {"classifier", "self-blend", "pixel-wise"}
-    assert retrained_by("padbench_plugins/baselines/classifier.py") == classifiers
-    assert retrained_by("pad_bench/training/augment.py") == {*classifiers, "tacl"}
+    assert retrained_by("padbench_plugins/baselines/classifier.py") == {"classifier", "self-blend"}
+    assert retrained_by("padbench_plugins/spoofing/divt.py") == {"divt", "dgua-fas"}
+    torch_detectors = {"classifier", "self-blend", "pixel-wise", "tacl", *TINY_METHODS}
+    assert retrained_by("pad_bench/training/augment.py") == torch_detectors
 
 
 def test_the_digest_of_code_is_the_same_on_every_python_version():

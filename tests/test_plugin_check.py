@@ -6,6 +6,7 @@ import pytest
 
 import pad_bench
 from helpers import TINY_TACL, add_plugin, onnx_model, padbench, refusal
+from method_helpers import TINY_CNN, TINY_METHODS
 from pad_bench.testing import assert_conforms, checking
 
 FAULTY = Path(__file__).with_name("faulty_detectors.py")
@@ -29,19 +30,19 @@ FAULTS = {
     "Resumes": [],
     "RepeatsItsDraws": ["resume"],
 }
-RANDOM = {"pretrained": False, "size": 32}
-TINY_CNN = RANDOM | {"backbone": "test_resnet", "frames_per_class": 4}
+TINY_VIT = {"pretrained": False, "size": 32, "backbone": "test_vit"}
 BUNDLED = {
     "lbp-svm": {},
     "classifier": TINY_CNN,
     "pixel-wise": TINY_CNN,
     "self-blend": TINY_CNN,
-    "probe": RANDOM | {"backbone": "test_vit"},
-    "feature-gmm": RANDOM | {"backbone": "test_vit"},
+    "probe": TINY_VIT,
+    "feature-gmm": TINY_VIT,
     "sharpness": {"size": 64},
     "onnx": {"model": "model.onnx", "size": 16, "attack_output": 1, "values": "logits"},
     "tacl": TINY_TACL | {"steps": 30},
     "srl-mad": {"size": 64},
+    **TINY_METHODS,
 }
 
 
@@ -113,6 +114,7 @@ def test_all_bundled_detectors_are_checked_here():
     assert set(rows["name"][rows["plugin"].str.startswith("padbench_plugins")]) == set(BUNDLED)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", BUNDLED)
 def test_bundled_detectors_conform(name):
     onnx_model([[1, -1], [0, 0], [-1, 1]])

@@ -11,7 +11,6 @@ from safetensors import safe_open
 from torch import Tensor, nn
 
 from pad_bench.api import UserError
-from pad_bench.console import abbreviate
 from pad_bench.training.lora import add_lora
 from pad_bench.training.options import BackboneOptions, FineTuningOptions
 
@@ -166,15 +165,11 @@ def _check_weights_are_complete(
     import timm
 
     with safe_open(weights, "pt") as file:
-        missing = timm.create_model(name, **defaults).state_dict().keys() - set(file.keys())
-    if not missing:
-        return
-    # timm renames the tensors of some files, such as CLIP's. It checks the result only if the
-    # model keeps its published classifier.
-    try:
+        names_in_file = set(file.keys())
+    if not timm.create_model(name, **defaults).state_dict().keys() <= names_in_file:
+        # timm renames the tensors of some files, such as CLIP's. It then refuses an incomplete
+        # file only if the model keeps its published classifier.
         load(**{key: value for key, value in defaults.items() if key != "num_classes"})
-    except (RuntimeError, KeyError) as error:
-        raise ValueError(f"it lacks {abbreviate(sorted(missing))}") from error
 
 
 def _suggestion(name: str, valid_names: list[str], example: str) -> str:

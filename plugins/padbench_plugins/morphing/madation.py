@@ -1,0 +1,105 @@
+"""MADation: CLIP's image tower with LoRA (Caldeira and others, WACV Workshops 2025)."""
+
+from collections import OrderedDict
+from collections.abc import Iterator, Mapping
+from typing import Any, ClassVar
+
+import numpy as np
+import torch
+from pydantic import Field
+from torch import Generator, Tensor, nn
+from torch.nn import functional as F
+from torch.optim import Optimizer
+
+from pad_bench.api import Frames
+from pad_bench.training import augment
+from pad_bench.training.backbones import Backbone, projection_width
+from pad_bench.training.options import FineTuningOptions
+from pad_bench.training.recipes import optimiser_for
+from pad_bench.training.sampling import Indices, random_indices
+from pad_bench.training.torch_detector import TorchDetector
+from padbench_plugins.morphing.box_crop import BoxCropOptions
+
+
+class MadationOptions(BoxCropOptions, FineTuningOptions):
+    backbone: str = "vit_base_patch16_clip_quickgelu_224.openai"
+    steps: int = Field(6240, ge=1)
+    frames_per_class: int = Field(128, ge=1, le=4096)
+    """Half the number of frames in a batch. They are drawn without regard to their class, unless
+    `balance_by` is set."""
+    learning_rate: float = Field(1e-5, gt=0)
+    """The learning rate of LoRA."""
+    head_learning_rate: float = Field(1e-4, gt=0)
+    """The learning rate of the linear head."""
+    max_gradient_norm: float | None = Field(5, gt=0)
+    lora_rank: int | None = Field(2, ge=0, le=256)
+    """The rank of LoRA. With 0, the backbone stays frozen, and only the head trains."""
+    lora_alpha: float = Field(4, gt=0)
+    lora_dropout: float = Field(0.4, ge=0, lt=1)
+
+    presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {
+        "paper": {},
+        "quick": {
+            "size": 96,
+            "crop_shape": "square",
+            "steps": 60,
+            "frames_per_class": 4,
+            "learning_rate": 1e-3,
+            "head_learning_rate": 1e-2,
+        },
+    }
+
+
+class FrozenTower(nn.Module):
+    """A backbone in which only LoRA trains. CLIP keeps its projection."""
+
+    def __init__(self, options: FineTuningOptions, pretrained: bool) -> None:
+        super().__init__()
+        projection = projection_width(options.backbone)
+        self.backbone = Backbone(options, pretrained, num_classes=projection)
+        self.width = projection or self.backbone.width
+        self.backbone.net.get_classifier().requires_grad_(False)
+        if not options.effective_lora_rank():
+            self.backbone.requires_grad_(False)
+
+    def forward(self, images: Tensor) -> Tensor:
+        """Return the images' embeddings at unit length."""
+        return F.normalize(self.backbone(images))
+
+
+class Madation(TorchDetector):
+    options_class = MadationOptions
+    options: MadationOptions
+
+    def build(self, pretrained: bool) -> nn.Module:
+        tower = FrozenTower(self.options, pretrained)
+        return nn.Sequential(OrderedDict(tower=tower, head=nn.Linear(tower.width, 2)))
+
+    def make_optimisers(self) -> dict[str, Optimizer]:
+        """Give each part an optimiser, as each has its own rate and is clipped on its own."""
+        return {
+            "lora": self._optimiser(self.network.tower, self.options.learning_rate),
+            "head": self._optimiser(self.network.head, self.options.head_learning_rate),
+        }
+
+    def _optimiser(self, part: nn.Module, rate: float) -> Optimizer:
+        if self.options.optimiser != "adamw":
+            return optimiser_for(part, self.options.model_copy(update={"learning_rate": rate}))
+        # The release has torch's betas, and decays the biases too.
+        return torch.optim.AdamW(part.parameters(), rate, weight_decay=self.options.weight_decay)
+
+    def draw_batches(self, frames: Frames, rng: np.random.Generator) -> Iterator[Indices]:
+        if self.options.balance_by:
+            return super().draw_batches(frames, rng)
+        return random_indices(frames, 2 * self.options.frames_per_class, rng)
+
+    def views(self, images: Tensor, is_attack: Tensor, rng: Generator) -> tuple[Tensor, Tensor]:
+        return augment.flip(images, rng), is_attack
+
+    def loss(self, outputs: Tensor, is_attack: Tensor) -> Tensor:
+        """Return the mean of two binary cross-entropies, one on each class's logit."""
+        one_hot = torch.stack([1 - is_attack, is_attack], dim=1)
+        return F.binary_cross_entropy_with_logits(outputs, one_hot)
+
+    def scores(self, outputs: Tensor) -> Tensor:
+        return outputs[:, 1] - outputs[:, 0]
