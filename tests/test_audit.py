@@ -108,6 +108,7 @@ def test_the_auc_and_its_interval_against_simulation():
     assert auc_interval(1, (5, 5), tests=20)[0] < 0.6 < auc_interval(1, (40, 40), tests=20)[0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("audit_first", [False, True])
 def test_the_floor_shows_who_beats_the_shortcut(audit_first):
     data = write_scenes("background", subjects=120)
@@ -146,6 +147,7 @@ def control_auc(**request):
     )
 
 
+@pytest.mark.slow
 def test_the_control_exposes_the_256_pixel_case_and_equalising_mends_it():
     data = write_textures(lambda image: image.resize((256, 256), Image.Resampling.LANCZOS))
     pad_bench.run("sharpness", "holdout", data=data, equalise=True)
@@ -165,6 +167,7 @@ def test_the_control_spares_a_real_cue_unless_told_that_it_came_from_enlarging()
     assert control_auc(through=256)["reproduced"].item() == 1
 
 
+@pytest.mark.slow
 def test_robustness_changes_both_classes_and_keeps_the_threshold(data):
     rows = pad_bench.run("toy-supervised", "holdout", data=data)
     threshold, models = (

@@ -41,6 +41,7 @@ def test_a_board_that_separates_no_pair_says_so_and_has_no_ranks(subjects, gaps)
     assert not any("Rank 1" in file.read_text() for file in Path("site").glob("run-*"))
 
 
+@pytest.mark.slow
 def test_each_version_of_the_data_has_its_own_board_the_newest_first():
     data = write_listing("data", 100)
     for name in ("old a", "old b", "old c"):
@@ -85,6 +86,7 @@ def test_a_run_whose_seed_is_gone_is_not_ranked(data):
     assert pad_bench.evaluate("results")["incomplete"].all()
 
 
+@pytest.mark.slow
 def test_a_seed_that_was_only_tried_on_one_fold_is_named(data):
     pad_bench.run("toy-frozen", "single-category", data=data, seeds=[0, 1], folds="2d")
     pad_bench.run("toy-frozen", "single-category", data=data)
@@ -102,6 +104,7 @@ def test_scores_can_be_entered_again_with_the_other_polarity():
     assert "later scores" in headlines()["set_apart"]["vendor (replaced)"]
 
 
+@pytest.mark.slow
 def test_a_leak_that_the_audit_finds_marks_the_board():
     data = write_scenes("near-duplicates")
     pad_bench.run("toy-frozen", "holdout", data=data)
@@ -114,6 +117,7 @@ def test_a_leak_that_the_audit_finds_marks_the_board():
     assert all("LEAK found" in file.read_text() for file in Path("site").glob("*.html"))
 
 
+@pytest.mark.slow
 def test_one_fold_runs_after_an_audit_although_another_is_refused():
     """The prints show only training subjects, so their fold has no attack to test."""
     data = write_scenes()
@@ -144,6 +148,7 @@ def test_a_run_on_older_crops_is_set_apart_and_still_scores(data, monkeypatch):
     assert old["score"].item() == new["score"].item()
 
 
+@pytest.mark.slow
 def test_robustness_does_not_count_newer_crops_as_an_effect_of_its_changes(data, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr("pad_bench.preprocessing.crop_cache.VERSION", 2)

@@ -92,6 +92,7 @@ def test_a_block_is_read_as_it_was_written_or_not_at_all(blocks, draw):
             assert file.read_bytes() != whole
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("damage", DAMAGES)
 def test_damaged_entries_are_made_again(plugin, damage):
     before = run("before")
@@ -113,6 +114,7 @@ def test_a_wrong_digest_in_the_database_is_not_believed(data, monkeypatch):
     assert digests.content_digests(samples) == right
 
 
+@pytest.mark.slow
 def test_clearing_the_cache_while_faces_are_cropped_loses_no_sample(data, monkeypatch):
     pad_bench.run("toy-supervised", "holdout", data=data, out="undisturbed")
     pad_bench.data_cache(clear=True)
@@ -129,6 +131,7 @@ def test_clearing_the_cache_while_faces_are_cropped_loses_no_sample(data, monkey
     assert stored_scores() == stored_scores("undisturbed")
 
 
+@pytest.mark.slow
 def test_clearing_the_cache_during_a_fit_changes_no_score(plugin):
     assert run("cleared-once", clears=True) == run("undisturbed")
     assert Path("cleared").exists()
@@ -177,6 +180,7 @@ def test_a_disk_that_fills_while_cropping_gets_a_clear_error(data, monkeypatch):
     assert "No space left on device. Set PADBENCH_CACHE" in message
 
 
+@pytest.mark.slow
 def test_scoring_new_files_keeps_nothing(data):
     pad_bench.run("lbp-svm", "holdout", data=data)
     Image.effect_noise((50, 50), 30).save("new.png")
@@ -185,6 +189,7 @@ def test_scoring_new_files_keeps_nothing(data):
     assert {file: file.stat().st_mtime_ns for file in Path().rglob("*")} == before
 
 
+@pytest.mark.slow
 def test_a_saved_model_has_the_usual_permissions(data):
     pad_bench.run("tacl", "holdout", data=data, options=TINY_TACL)
     (weights,) = Path("models").rglob("*.safetensors")

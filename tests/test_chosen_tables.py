@@ -148,6 +148,7 @@ def test_choosing_rows_keeps_the_ranks_and_names_a_better_hidden_one(three):
     ]
 
 
+@pytest.mark.slow
 def test_the_floor_stays_and_a_run_set_apart_stays_so(data):
     enter("vendor", 1)
     enter("vendor", 2)
@@ -162,6 +163,7 @@ def test_the_floor_stays_and_a_run_set_apart_stays_so(data):
     assert "no curve" in refusal("leaderboard", "--only", "vendor (replaced)", "--det", "det.pdf")
 
 
+@pytest.mark.slow
 def test_a_row_is_chosen_as_any_run_is(data):
     def chosen(*only):
         rows = pad_bench.leaderboard(only=only)
@@ -205,6 +207,7 @@ def test_a_saved_table_is_checked_with_its_own_choices(three):
     padbench("leaderboard", *choices, "--check", "table.tex", code=1)
 
 
+@pytest.mark.slow
 def test_a_fact_about_a_row_reaches_every_format(data, monkeypatch):
     pad_bench.run("toy-frozen", "holdout", data=data)
     monkeypatch.setattr(

@@ -106,6 +106,7 @@ def test_what_cannot_be_compared(b, options, message):
     assert message in refusal("compare", *files(b=b), *options)
 
 
+@pytest.mark.slow
 def test_runs_are_evaluated_and_compared_from_their_folders():
     data = write_dataset(Path("data"), subjects=40)
     run = ["run", "--detector", "toy-frozen", "--protocol", "single-category", "--data", data]

@@ -54,6 +54,7 @@ def no_morph_control(photos, small, columns=""):
     ]
 
 
+@pytest.mark.slow
 def test_resolution_alone_wins_as_distributed_and_not_in_the_ranked_figure():
     rng = np.random.default_rng(0)
     noise = (gaussian_filter(rng.normal(size=(400, 400)), rng.uniform(0.5, 1.2)) for _ in range(45))
@@ -63,6 +64,7 @@ def test_resolution_alone_wins_as_distributed_and_not_in_the_ranked_figure():
     assert ranked == pytest.approx(0.5, abs=0.1)
 
 
+@pytest.mark.slow
 @needs_shared
 def test_the_same_on_real_portraits_through_mtcnn():
     files = sorted((SHARED / "frll" / "neutral_front").glob("*.jpg"))[:35]
@@ -130,6 +132,7 @@ def test_each_figure_has_a_model_whose_images_all_took_one_path(enlarge, sides):
     assert again["score"].tolist() == pytest.approx(test["score"].tolist())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("enlarge", "rings"), [(False, [14, 14]), (True, [249, 14])])
 def test_srl_mad_reads_no_frequency_that_its_images_cannot_hold(data, enlarge, rings):
     """Files of 32 pixels hold under 16 cycles."""
@@ -139,6 +142,7 @@ def test_srl_mad_reads_no_frequency_that_its_images_cannot_hold(data, enlarge, r
     assert [int(re.search(r"(\d+) rings", note)[1]) for note in notes] == rings
 
 
+@pytest.mark.slow
 def test_each_method_is_a_test_set_and_a_missing_dataset_marks_the_mean(data):
     manifest = pd.read_csv(data / "manifest.csv", dtype=str)
     manifest = manifest.assign(label=manifest["label"].replace("attack", "morph"), category="")
@@ -173,6 +177,7 @@ def test_each_method_is_a_test_set_and_a_missing_dataset_marks_the_mean(data):
     assert "two/print" in padbench("compare", "results", "results", "--gate").stdout
 
 
+@pytest.mark.slow
 def test_the_bare_command_uses_the_morph_demo(monkeypatch):
     monkeypatch.setattr(demo.DemoMorphs, "subjects", 10)
     page = padbench(*run(detector="srl-mad"), "--set", "steps=5", "--set", "size=64").stdout

@@ -54,6 +54,7 @@ def test_a_rule_decides_as_if_non_responses_had_the_highest_score(live, attacks,
     assert ((deciding >= ours) == (deciding >= highest)).all()
 
 
+@pytest.mark.slow
 def test_declining_past_the_budget_gets_no_rank():
     """Declining all that it would reject, a system would choose its own threshold."""
     request = {"protocol": "leave-one-attack-out", "data": write_listing("data", 200)}

@@ -29,6 +29,7 @@ def test_a_run_of_one_fold_has_the_lines_of_its_score_file():
     assert ["BPCER", "at", "APCER", "15%"] in [line[:4] for line in of_run]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("protocol", ["single-category", "leave-one-attack-out"])
 def test_each_fold_and_seed_has_its_threshold_and_counts(data, protocol):
     run = ["run", "--detector", "toy-frozen", "--protocol", protocol, "--data", data]

@@ -109,6 +109,7 @@ def test_parts_may_differ_in_frames_order_and_non_responses(listing):
     assert "one score for each sample" in refusal("evaluate", "both", "--level", "frame")
 
 
+@pytest.mark.slow
 def test_a_single_seed_serves_all_and_only_common_seeds_and_folds_are_fused(data):
     protocol = "single-category"
     run("three", protocol=protocol, seeds=[0, 1, 2], folds="2d")
@@ -129,6 +130,7 @@ def test_a_single_seed_serves_all_and_only_common_seeds_and_folds_are_fused(data
     )
 
 
+@pytest.mark.slow
 def test_an_equalised_fusion_of_one_class_parts_has_both_variants_and_is_relabelled(data):
     run("a", "dial-one-class", equalise=True, options={"noise": 20})
     run("b", "dial-one-class", equalise=True, options={"ideal_level": 200, "size": 8})
@@ -146,6 +148,7 @@ def test_an_equalised_fusion_of_one_class_parts_has_both_variants_and_is_relabel
         assert "has no model of its own" in refusal(command, "both")
 
 
+@pytest.mark.slow
 def test_without_dev_attacks_a_fusion_stays_one_class(data):
     manifest = pd.read_csv(data / "manifest.csv", dtype=str)
     manifest["split"] = np.where(manifest["subject"] < "007", "train", "test")
@@ -168,6 +171,7 @@ def test_without_dev_attacks_a_fusion_stays_one_class(data):
         assert jobs_of(parts)[0].recipe.learning == learning
 
 
+@pytest.mark.slow
 def test_the_looks_at_a_part_stay_on_the_row_of_any_fusion_of_it(data):
     run("tuned", tune={"noise": [0, 1, 2]})
     run("plain", options={"noise": 3}, seeds=[0, 1])
@@ -181,6 +185,7 @@ def test_the_looks_at_a_part_stay_on_the_row_of_any_fusion_of_it(data):
     assert "is a single job" in refusal("fuse", one_job, "other", "--name", "lucky")
 
 
+@pytest.mark.slow
 def test_a_fused_run_outlives_its_parts_and_follows_them_when_fused_again(listing):
     for seed, name in enumerate("abc"):
         enter(name, 2, seed=seed, out="elsewhere")

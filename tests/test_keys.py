@@ -191,6 +191,7 @@ def test_code_that_no_import_leads_to_trains_again_and_leaves_no_stale_features(
     assert (status(), mask_auc()) == ({"done"}, 1)
 
 
+@pytest.mark.slow
 def test_the_leaderboard_and_the_name_follow_the_protocol_that_was_run_last(lab, data):
     def run_with_split(seed):
         protocol = save(f"name = 'own'\nversion = 1\nsplit = {{ seed = {seed} }}", "own.toml")
@@ -252,6 +253,7 @@ def test_no_default_of_a_protocol_has_changed():
     assert {key: protocol[key] for key in released} == released
 
 
+@pytest.mark.slow
 def test_the_leaderboard_ranks_the_code_that_was_run_last(lab, data):
     def run_and_rank(**arguments):
         folder = pad_bench.run("mine", "holdout", data="data", device="cpu", **arguments)

@@ -91,6 +91,7 @@ def test_fourteen_attacks_and_twelve_methods_fit_the_page():
         assert all(name in text for name in [*SPECIES, "method 10", "=0.1 & 50% a--b"])
 
 
+@pytest.mark.slow
 @needs_latex
 def test_every_command_gives_captioned_tables_without_advice_for_the_terminal(data):
     run = ["run", "--detector", "toy-frozen", "--protocol", "holdout", "--data", data]

@@ -105,6 +105,7 @@ def test_it_needs_neither_torch_nor_the_data_and_repeats_its_bytes(listing):
     assert one == two
 
 
+@pytest.mark.slow
 def test_what_cannot_be_compared_is_set_apart_with_the_reason(listing):
     def job(name):
         return next(Path("results").glob(f"*/*/{name}-*/print-*"))
@@ -177,6 +178,7 @@ def test_entered_scores_may_differ_by_fold_and_mean_bona_fide(listing):
     assert auc.to_dict() == {"print": 1, "replay": 0, "mean": 0.5}
 
 
+@pytest.mark.slow
 @needs_shared
 def test_published_figures_stand_unranked_beside_the_real_dataset_only(monkeypatch):
     monkeypatch.setattr(unreadable, "why_unreadable", lambda path: None)

@@ -176,6 +176,7 @@ def test_every_command_that_reads_a_manifest_takes_its_labels_and_columns(listin
     assert "that --data names" in refusal("samples", "--protocol", "holdout", *FLAGS)
 
 
+@pytest.mark.slow
 def test_a_stored_run_reads_its_data_as_it_did_even_after_a_move(listing):
     padbench("run", "--detector", "toy-frozen", "--protocol", "holdout", "--data", listing, *FLAGS)
     assert len(pad_bench.explain("results")) == 1

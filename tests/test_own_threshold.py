@@ -39,6 +39,7 @@ def test_the_rates_are_those_at_the_given_threshold(data, split):
     assert sorted(pd.read_csv(scores)["video"]) == sorted(tested["path"])
 
 
+@pytest.mark.slow
 def test_such_runs_have_their_own_leaderboard_and_work_in_the_other_commands(data):
     pad_bench.audit_data(data)
     pad_bench.run("toy-frozen", "holdout", data=data)

@@ -90,6 +90,7 @@ def test_a_faulty_file_is_refused_with_its_cause(source, cause):
     assert cause in refusal("list", "--plugin", "mine.py")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["detector", "dataset", "protocol", "metric"])
 def test_a_new_package_passes_its_own_test(kind, tmp_path):
     pad_bench.new_plugin("My-thing", kind=kind)
@@ -185,6 +186,7 @@ def test_a_plugin_that_exits_does_not_pass_for_success(data, place):
         assert "`crop()` failed" in refusal(*run, "--plugin", "mine.py")
 
 
+@pytest.mark.slow
 def test_what_a_plugin_writes_to_descriptor_1_stays_out_of_the_results(data):
     noisy = """
 import atexit, os

@@ -71,6 +71,7 @@ def test_a_job_runs_again_only_when_its_scores_could_change(data):
     assert status() == "to do"
 
 
+@pytest.mark.slow
 def test_python_gives_the_commands_rows_and_averages_seeds(data):
     request = {"data": data, "options": {"noise": 40}}
     both = pad_bench.run("toy-supervised", "holdout", seeds=[0, 1], **request)

@@ -18,6 +18,7 @@ def headline(run):
     return pad_bench.evaluate(run, resamples=0).query("metric == 'headline'")["value"].iloc[0]
 
 
+@pytest.mark.slow
 def test_each_command_that_takes_a_run_takes_its_name_or_its_detector(data):
     folder = pad_bench.run("toy-frozen", "holdout", data=data, name="plain").attrs["folder"]
     Path("toy-frozen").mkdir()  # as `plugin new` leaves one
@@ -77,6 +78,7 @@ def test_a_name_is_not_taken_from_a_run_with_other_options(data):
         enter("best", 2)
 
 
+@pytest.mark.slow
 def test_a_name_follows_the_model_file_that_was_run_last(data):
     def run_with(weights):
         onnx_model(weights)

@@ -51,6 +51,7 @@ def test_a_set_is_deterministic_split_by_subject_and_encoded_alike():
         assert len(headers) == 1  # the size and the JPEG tables
 
 
+@pytest.mark.slow
 def test_a_run_without_data_uses_the_demo_and_says_so(monkeypatch):
     monkeypatch.setattr(demo.Demo, "subjects", 4)
     run = ["run", "--detector", "toy-frozen", "--protocol", "holdout"]

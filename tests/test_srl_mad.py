@@ -130,6 +130,7 @@ def test_identical_training_images_are_refused():
         SrlMad(SrlMadOptions(**SMALL | {"steps": 1})).fit(train, train, context())
 
 
+@pytest.mark.slow
 def test_the_literal_form_collapses_and_every_format_says_so(data):
     run = ["run", "--detector", "srl-mad", "--protocol", "holdout", "--data", data]
     for name, value in (SMALL | {"projection": "free", "steps": 400}).items():
@@ -142,6 +143,7 @@ def test_the_literal_form_collapses_and_every_format_says_so(data):
     assert record["trained_on"]["attack"] == 0
 
 
+@pytest.mark.slow
 def test_neither_training_attacks_nor_test_labels_change_a_score(data):
     manifest = pd.read_csv(data / "manifest.csv", dtype=str).drop(columns=["attack", "category"])
     manifest["split"] = np.select(

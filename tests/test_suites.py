@@ -28,6 +28,7 @@ def write_suite(text=SUITE):
     return ["run", "--suite", "suites/mine.toml"]
 
 
+@pytest.mark.slow
 def test_shards_share_a_suites_jobs_and_their_results_merge(data):
     run = write_suite()
     jobs = [Path(row["result"]).name for row in json_rows(*run, "--dry-run")]

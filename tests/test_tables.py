@@ -46,6 +46,7 @@ def test_a_table_refuses_two_figures_with_one_tidy_place():
     assert table.headline_row["value"] == 0.1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("protocol", ["holdout", "leave-one-attack-out"])
 def test_an_identical_seed_changes_no_interval_in_any_command(protocol):
     request = {"data": write_dataset(Path("data"), subjects=20)}
@@ -143,6 +144,7 @@ class Listed:
 """
 
 
+@pytest.mark.slow
 def test_the_gate_decides_by_the_headline_where_there_are_several_test_sets():
     """B is much better on one test set and worse on the other, so it is better in the mean."""
     write_listing("data", subjects=300)
@@ -169,6 +171,7 @@ def test_a_headline_says_that_it_is_the_worst_attacks():
     assert "for the worst attack" in words("evaluate", "results")
 
 
+@pytest.mark.slow
 def test_people_who_may_be_shared_are_named_in_every_table_row_and_page(data):
     manifest = data / "manifest.csv"
     save(pd.read_csv(manifest).drop(columns="subject"), manifest)

@@ -37,6 +37,7 @@ def test_score_decides_at_the_dev_threshold_for_stills_and_videos(data):
     assert "PADBENCH_MODELS" in refusal("score", "results", files[0])
 
 
+@pytest.mark.slow
 def test_a_stored_tacl_repeats_its_scores_and_is_explained_apart_from_results(data):
     torch.manual_seed(0)
     save_model(create_vit("test_vit", 160, pretrained=False), "start.safetensors")
@@ -62,6 +63,7 @@ def test_a_stored_tacl_repeats_its_scores_and_is_explained_apart_from_results(da
     assert "has changed since" in refusal("explain", "results")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("detector", "options", "own"),
     [

@@ -134,6 +134,7 @@ def test_a_tie_goes_to_the_separation_and_a_scale_alone_changes_nothing(data):
     assert (by_order.chosen, by_order.decided_by) == (0, "order")
 
 
+@pytest.mark.slow
 def test_a_killed_job_trains_no_finished_setting_again(data):
     tuned = command("--tune", "fault=none,diverge,kill", "--tune", "noise=9,0")
     Path("armed").touch()

@@ -5,6 +5,8 @@ import re
 import shlex
 from pathlib import Path
 
+import pytest
+
 import pad_bench
 from helpers import enter, padbench
 from test_tuning import PLUGIN, command, drop_rows, jobs, run
@@ -55,6 +57,7 @@ def test_a_board_has_one_row_for_a_tuned_run_and_its_command_repeats_it(data):
     assert "0 of 2 jobs are to do" in words(padbench(*arguments, "--device", "cpu", "--dry-run"))
 
 
+@pytest.mark.slow
 def test_every_stored_variant_counts_whichever_rows_are_shown(data):
     Path("suite.toml").write_text(
         f"data = 'data'\nprotocols = 'holdout'\ndetectors = 'dial-supervised'\n"
