@@ -1,5 +1,6 @@
 """Every method that the papers compare against trains: in each preset, precision and variant."""
 
+from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,8 +9,19 @@ import pytest
 import torch
 
 from helpers import TINY_TACL, context
-from method_helpers import TINY_CNN, TINY_METHODS, detector_of, is_one_class, training_set
+from method_helpers import (
+    TINY_CNN,
+    TINY_METHODS,
+    built,
+    detector_of,
+    first_batch,
+    is_one_class,
+    training_set,
+)
 from pad_bench.training import options
+from pad_bench.training.optimisers import Optimisers
+from pad_bench.training.pseudo_attacks import with_pseudo_attacks
+from pad_bench.training.pseudo_morphs import blending
 from training_helpers import Job
 
 TORCH_DETECTORS = {
@@ -85,3 +97,23 @@ def test_each_detector_with_a_backbone_trains_and_loads_on_a_foundation(name, mo
     detector.save(Path())
     loaded = type(detector).load(Path(), detector.options)
     assert loaded.score(images, context()).tolist() == scores.tolist()
+
+
+@pytest.mark.parametrize("name", TORCH_DETECTORS)
+def test_a_step_keeps_to_its_device_and_reads_no_value_back(name, monkeypatch):
+    """The meta device has no values, and does not mix with the CPU, so it stands in for a GPU."""
+    for module in ("batches", "device"):
+        monkeypatch.setattr(f"pad_bench.training.{module}.pinned", lambda values, _: values)
+    monkeypatch.setattr("pad_bench.training.device.autocast", lambda _: nullcontext())
+    # Only the generator's JPEG step goes through the CPU.
+    monkeypatch.setattr(blending, "_through_jpeg", lambda image, _: image)
+    detector = small(name, pseudo_attacks="both", optimiser="sgd")
+    train = training_set(detector, attacks=not is_one_class(name))
+    built(detector, train)
+    detector.network.to("meta")
+    batch = first_batch(detector, train, step=1)
+    batch = replace(batch, images=batch.images.to("meta"), context=context("meta"))
+    batch = with_pseudo_attacks(batch, detector.options)
+    terms = detector.training_step(batch, Optimisers(detector.make_optimisers(), "cpu"))
+    assert terms["loss"].is_meta
+    assert detector.scores(detector.network.eval()(batch.images)).shape == (len(batch.images),)

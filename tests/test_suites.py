@@ -73,7 +73,23 @@ def test_a_bundled_suite_names_what_exists_and_a_papers_needs_real_data(name):
     suite.check_names(registry)
     for grid in suite.grids:
         for protocol in (find_protocol(registry, protocol) for protocol in grid.protocols):
-            assert grid.data == (protocol.benchmark if "table" in name else [protocol.demo])
+            is_simulated = name in ("demo", "smoke")
+            assert grid.data == ([protocol.demo] if is_simulated else protocol.benchmark)
+
+
+@pytest.mark.parametrize(
+    ("name", "rows"),
+    [
+        ("tacl-table-3", "tacl srenet sa-fas divt dgua-fas"),
+        ("tacl-table-4", "tacl sa-fas divt dgua-fas"),
+        ("tacl-table-5", "tacl ssdg sa-fas divt dgua-fas"),
+        ("srl-mad-table-1", "srl-mad selfmad-pp spl-mad mad-ddpm"),
+        ("srl-mad-table-2", "srl-mad mixfacenet pixel-wise madation"),
+    ],
+)
+def test_a_papers_suite_has_the_rows_of_its_table(name, rows):
+    grids = Suite(Registry(), name).grids
+    assert set(rows.split()) <= {detector for grid in grids for detector in grid.detectors}
 
 
 def test_a_plugin_registers_the_suite_of_its_paper(data, tmp_path, monkeypatch):
