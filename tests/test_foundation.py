@@ -27,7 +27,7 @@ TINY_VIT = {"backbone": "test_vit", "pretrained": False, "size": 32}
 
 def test_each_foundation_names_weights_that_timm_has_and_is_adapted_by_default():
     assert set(FOUNDATION_BACKBONES.values()) <= set(timm.list_models(pretrained=True))
-    options = FineTuningOptions(foundation="dinov2-small", backbone="resnet18")
+    options = FineTuningOptions(foundation="dinov2-small", backbone="resnet18.a1_in1k")
     assert (options.backbone, options.effective_lora_rank()) == (
         "vit_small_patch14_dinov2.lvd142m",
         8,
@@ -142,9 +142,28 @@ def test_lora_on_a_cnn_is_refused():
         tiny_vit(backbone="test_resnet", lora_rank=2)
 
 
-def test_a_misspelt_foundation_is_refused_with_the_choices(data):
-    with pytest.raises(UserError, match="clip-base"):
-        pad_bench.run("tacl", "holdout", data=data, options={"foundation": "clip"}, dry_run=True)
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"foundation": "clip"}, "clip-base"),
+        ({"foundation": "clip-base", "backbone": "test_vit"}, "either foundation or backbone"),
+    ],
+)
+def test_a_wrong_choice_of_foundation_is_refused(options, message, data):
+    with pytest.raises(UserError, match=message):
+        pad_bench.run("tacl", "holdout", data=data, options=options, dry_run=True)
+
+
+@pytest.mark.parametrize("rank", [0, 2])
+def test_both_heads_of_a_distilled_network_train(rank):
+    net = tiny_vit(backbone="deit_tiny_distilled_patch16_224", lora_rank=rank).net
+    assert [head.weight.requires_grad for head in net.get_classifier()] == [True, True]
+
+
+def test_a_wrong_file_is_refused_although_timm_would_load_it_leniently():
+    save_file({"other": torch.zeros(1)}, "other.safetensors")
+    with pytest.raises(UserError, match="it lacks"):
+        Backbone(FineTuningOptions(backbone="dla46_c.in1k", weights="other.safetensors"), True)
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float16])

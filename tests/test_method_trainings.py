@@ -18,7 +18,7 @@ from method_helpers import (
     is_one_class,
     training_set,
 )
-from pad_bench.training import options
+from pad_bench.training import options, torch_training
 from pad_bench.training.optimisers import Optimisers
 from pad_bench.training.pseudo_attacks import with_pseudo_attacks
 from pad_bench.training.pseudo_morphs import blending
@@ -81,16 +81,25 @@ def test_each_detector_trains_on_a_gpu(name):
 
 
 @pytest.mark.parametrize("name", sorted(TORCH_DETECTORS.keys() - WITHOUT_ATTACK_CLASS))
-def test_pseudo_attacks_change_what_each_detector_learns(name):
-    _, plain = fit_and_score(name, small(name))
+def test_pseudo_attacks_change_what_each_detector_learns(name, monkeypatch):
     _, changed = fit_and_score(name, small(name, pseudo_attacks="both"))
+    monkeypatch.setattr(torch_training, "with_pseudo_attacks", lambda batch, _: batch)
+    _, plain = fit_and_score(name, small(name, pseudo_attacks="both"))
     assert not np.array_equal(plain, changed)
+
+
+@pytest.mark.slow
+def test_a_backbone_that_cannot_recompute_activations_leaves_that_to_the_others():
+    detector = small("selfmad-pp", local_backbone="hrnet_w18_small", size=64, steps=1)
+    train = training_set(detector, attacks=False)
+    torch_training.build_and_train(detector, train, train, context(), recompute=True)
+    assert detector.network.tower.backbone.net.grad_checkpointing
 
 
 @pytest.mark.parametrize("name", sorted(TORCH_DETECTORS.keys() - WITHOUT_BACKBONE))
 def test_each_detector_with_a_backbone_trains_and_loads_on_a_foundation(name, monkeypatch):
     monkeypatch.setitem(options.FOUNDATION_BACKBONES, "dinov2-small", "test_vit")
-    detector = small(name, foundation="dinov2-small")
+    detector = small(name, foundation="dinov2-small", backbone="test_vit")
     images, scores = fit_and_score(name, detector)
     updates = [each for key, each in detector.network.named_parameters() if ".value.b." in key]
     assert any(update.any() for update in updates) == (name != "mad-ddpm")  # which freezes it

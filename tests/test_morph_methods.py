@@ -80,6 +80,14 @@ def test_spl_mad_weights_errors_after_its_warm_up_without_a_gradient(step, self_
     assert optimisers.param_groups[0]["nesterov"]
 
 
+def test_spl_mad_validates_on_the_plain_error():
+    detector = tiny("spl-mad", steps=1000)
+    train = training_set(detector, attacks=False)
+    built(detector, train)
+    detector.network.eval()
+    assert detector.batch_loss(first_batch(detector, train, step=999))["mean_weight"] == 1
+
+
 def test_spl_mad_scores_minus_the_summed_squared_error():
     detector = tiny("spl-mad")
     detector.network.layers = torch.nn.Hardtanh(-0.5, 0.5)
@@ -164,9 +172,12 @@ def test_madation_trains_as_many_parameters_as_its_release(changes, lora, head, 
     assert network.tower.backbone.net.blocks[0].attn.qkv.scale == approx(scale, abs=1e-3)
 
 
-@pytest.mark.parametrize(("rank", "kinds"), [(2, {"query", "value", "head"}), (0, {"head"})])
-def test_madation_changes_only_lora_and_the_head_each_at_its_own_rate(rank, kinds):
-    detector = tiny("madation", lora_rank=rank)
+@pytest.mark.parametrize(
+    ("backbone", "rank", "kinds"),
+    [("test_vit", 2, {"query", "value", "head"}), ("test_resnet", 0, {"head"})],
+)
+def test_madation_changes_only_lora_and_the_head_each_at_its_own_rate(backbone, rank, kinds):
+    detector = tiny("madation", backbone=backbone, lora_rank=rank)
     train = training_set(detector)
     optimisers, network = built(detector, train), detector.network
     before = state_of(network)

@@ -9,7 +9,7 @@ from pytest import approx
 
 from helpers import context
 from method_helpers import first_batch, tiny, training_set
-from pad_bench.api import UserError
+from pad_bench.api import Crop, UserError
 from pad_bench.training import pseudo_attacks
 from pad_bench.training.pseudo_morphs import (
     MorphRecipe,
@@ -18,6 +18,7 @@ from pad_bench.training.pseudo_morphs import (
     frequency,
     masks,
     morph_pairs,
+    self_blend,
 )
 from training_helpers import Job, Plain, faces, options
 
@@ -138,6 +139,14 @@ def test_pseudo_attacks_replace_attacks_and_keep_their_sources_domains(kind):
         likeness = torch.corrcoef(torch.stack([made, source, replaced]).mean(1).flatten(1))[0]
         assert not made.equal(source)
         assert likeness[1] > 0.15 > likeness[2]
+
+
+def test_a_digital_pseudo_attack_on_a_stretched_box_has_a_wider_mask(monkeypatch):
+    monkeypatch.setattr(blending, "blend", lambda face, mask, _: (face, mask))
+    square, box = (
+        self_blend(FACE[None], seeded(), Crop(64, 1.5, shape=s)) for s in ("square", "box")
+    )
+    assert box.sum() / square.sum() == approx(4 / 3, abs=0.03)
 
 
 def test_a_one_class_batch_gains_its_pseudo_attacks_at_the_end():

@@ -1,11 +1,14 @@
 """SSDG-R, SA-FAS, DiVT-M and DGUA-FAS, against values worked out from their formulas."""
 
 import math
-from itertools import permutations
+from itertools import islice, permutations
 
+import numpy as np
 import pytest
+import timm
 import torch
 from pytest import approx
+from safetensors.torch import save_file
 from torch.nn import functional as F
 
 from helpers import context
@@ -144,12 +147,46 @@ def test_one_domain_is_noted_and_a_misspelt_attribute_is_refused(name):
     train = training_set(detector, domains="a")
     detector.fit(train, train, context(said=said))
     assert "has one domain" in said[0]
-    assert "domain" not in detector.batch_loss(first_batch(detector, train))
+    terms = {"ssdg": {"loss", "class", "triplet"}, "sa-fas": {"loss", "class", "contrast"}}
+    assert detector.batch_loss(first_batch(detector, train)).keys() == terms[name]
     with pytest.raises(UserError, match="No training sample has a 'sesion'"):
         tiny(name, domain_by="sesion").fit(train, train, context())
 
 
+@pytest.mark.parametrize("is_random", [True, False])
+def test_ssdg_starts_its_last_stage_at_random_and_renormalises_after_a_step(is_random):
+    published = timm.create_model("test_resnet", num_classes=0).state_dict()
+    save_file(published, "published.safetensors")
+    changes = {"pretrained": True, "weights": "published.safetensors", "learning_rate": 10}
+    detector = tiny("ssdg", random_last_stage=is_random, **changes)
+    train = training_set(detector)
+    optimisers = built(detector, train)
+    renewed = changed_since(published, detector.build(True).backbone.net)
+    assert {name.partition(".")[0] for name in renewed} == ({"layer4"} if is_random else set())
+    detector.training_step(first_batch(detector, train), optimisers)
+    close(detector.network.classifier.weight.norm(dim=0), [1] * 512)
+
+
 # SA-FAS
+
+
+def test_sa_fas_draws_both_classes_as_they_come_and_scores_the_central_square():
+    detector = tiny("sa-fas", size=200)
+    train = training_set(detector)
+    batches = islice(detector.draw_batches(train, np.random.default_rng(0)), 9)
+    assert len({train.is_attack[indices].sum() for indices in batches}) > 2
+
+    built(detector, train)
+    seen, ramp = [], torch.arange(200.0).expand(1, 3, 200, 200)
+    detector.network.backbone.register_forward_pre_hook(lambda _, inputs: seen.extend(inputs))
+    detector.network.eval()(ramp)
+    assert seen[0].aminmax() == approx((5, 194))  # 190 pixels of 200 are 90% of the area
+
+
+def test_sa_fas_refuses_domains_of_one_class_each():
+    detector = tiny("sa-fas", domain_by="species")
+    with pytest.raises(UserError, match="No species in the training set has both classes"):
+        built(detector, training_set(detector))
 
 
 def test_sa_fas_has_the_worked_values():

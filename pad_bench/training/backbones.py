@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from difflib import get_close_matches
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +11,7 @@ from safetensors import safe_open
 from torch import Tensor, nn
 
 from pad_bench.api import UserError
+from pad_bench.console import abbreviate
 from pad_bench.training.lora import add_lora
 from pad_bench.training.options import BackboneOptions, FineTuningOptions
 
@@ -39,12 +40,13 @@ class Backbone(nn.Module):
         )
         for name in ("mean", "std"):
             self.register_buffer(name, torch.tensor(self.net.pretrained_cfg[name]).view(3, 1, 1))
-        if isinstance(options, FineTuningOptions):
+        if isinstance(options, FineTuningOptions) and options.effective_lora_rank():
             add_lora(self.net, options)
             if settings.get("num_classes"):
-                self.net.get_classifier().requires_grad_(True)
+                heads = self.net.get_classifier()  # a distilled network has two
+                nn.ModuleList(heads if isinstance(heads, tuple) else [heads]).requires_grad_(True)
 
-    @property
+    @cached_property
     def width(self) -> int:
         """The number of features that the network returns if it has no classifier."""
         return int(self.net.head_hidden_size)
@@ -58,8 +60,8 @@ class Backbone(nn.Module):
 
 def map_backbone(options: BackboneOptions, pretrained: bool) -> Backbone:
     """Return a backbone that is cut at stride 16. It returns a list with that one feature map."""
-    with torch.device("meta"):  # a first backbone, without weights, shows each stage's stride
-        stages = Backbone(options, False, features_only=True).net.feature_info
+    # A first backbone, without pretrained weights, shows which stage has the wanted stride.
+    stages = Backbone(options, False, features_only=True).net.feature_info
     for stride in MAP_STRIDES:
         if stride in stages.reduction():
             stage = stages.out_indices[stages.reduction().index(stride)]
@@ -165,11 +167,13 @@ def _check_weights_are_complete(
     import timm
 
     with safe_open(weights, "pt") as file:
-        names_in_file = set(file.keys())
-    if not timm.create_model(name, **defaults).state_dict().keys() <= names_in_file:
-        # timm renames the tensors of some files, such as CLIP's. It then refuses an incomplete
-        # file only if the model keeps its published classifier.
+        missing = timm.create_model(name, **defaults).state_dict().keys() - set(file.keys())
+    if missing and _is_openai_clip(name):
+        # timm renames the tensors of CLIP's own file. It then refuses an incomplete one, but only
+        # if the model keeps its published classifier.
         load(**{key: value for key, value in defaults.items() if key != "num_classes"})
+    elif missing:
+        raise ValueError(f"it lacks {abbreviate(sorted(missing))}")
 
 
 def _suggestion(name: str, valid_names: list[str], example: str) -> str:

@@ -49,8 +49,13 @@ class BackboneOptions(CropOptions):
     @model_validator(mode="before")
     @classmethod
     def _name_the_foundation_backbone(cls, values: dict[str, Any]) -> dict[str, Any]:
+        """Replace the preset's backbone. Any other was chosen by the user, and so conflicts."""
+        own_backbones = [cls.model_fields["backbone"].default, None]
+        own_backbones += [preset.get("backbone") for preset in cls.presets.values()]
         for foundation, backbone in FOUNDATION_BACKBONES.items():
             if values.get("foundation") == foundation:
+                if values.get("backbone") not in [backbone, *own_backbones]:
+                    raise ValueError("set either foundation or backbone, not both")
                 return values | {"backbone": backbone}
         return values
 
@@ -80,7 +85,7 @@ class TrainingOptions(CropOptions):
     0.9."""
     learning_rate_schedule: Literal["constant", "cosine", "linear"] = "constant"
     """How the learning rate changes after any warm-up. `cosine` and `linear` lower it towards 0 at
-    the last step."""
+    the last step. If a method has a schedule of its own, that applies as well."""
     learning_rate_warmup: float = Field(0, ge=0, lt=1)
     """The share of the steps in which the learning rate rises linearly from near 0."""
     max_gradient_norm: float | None = Field(None, gt=0)

@@ -66,7 +66,7 @@ def _makers(
     """Return the functions of each kind. Those in one list are equally likely."""
 
     def blended(images: Tensor, rng: Generator) -> Tensor:
-        return self_blend(images, rng, options.crop().scale)
+        return self_blend(images, rng, options.crop())
 
     physical = [recoloured, with_moire]
     return {"physical": physical, "digital": [blended], "both": [*physical, blended, blended]}

@@ -29,7 +29,6 @@ from pad_bench.training.validation import dev_eer
 
 WEIGHTS_FILE = "weights.safetensors"
 PREPARED_FILE = "prepared.safetensors"
-GPU_SCORING_BATCH_SIZE = 128
 
 
 class TorchDetector:
@@ -46,6 +45,8 @@ class TorchDetector:
 
     Set this only if the module returns features. Logits in half precision would give tied scores.
     """
+    scoring_batch_size: ClassVar[int] = 128
+    """The most images that the module scores at once. Lower it if they need much memory."""
     makes_own_attacks: ClassVar[bool] = False
     """Whether a one-class detector has an attack class, which it fills with images of its own.
 
@@ -162,9 +163,8 @@ class TorchDetector:
         with torch.inference_mode():
             pixels = torch.from_numpy(images)
             # On a GPU, each chunk is copied while the previous one is being computed.
-            chunks = [pixels] if device == "cpu" else pixels.split(GPU_SCORING_BATCH_SIZE)
             scores = []
-            for chunk in chunks:
+            for chunk in pixels.split(self.scoring_batch_size):
                 batch = as_images(pinned(chunk, device), device)
                 if self.scores_in_mixed_precision:
                     outputs = in_mixed_precision(device, self.network, batch)

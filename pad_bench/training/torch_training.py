@@ -3,7 +3,7 @@
 import gc
 import math
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from itertools import islice
@@ -72,7 +72,8 @@ def build_and_train(
     )
     if recompute:
         for backbone in _timm_backbones(detector):
-            backbone.set_grad_checkpointing(True)
+            with suppress(AssertionError):  # with which timm's HRNet says that it cannot
+                backbone.set_grad_checkpointing(True)
         optimisers.around_backward = partial(_buffers_unchanged, network)
     forward = torch.compile(network.forward) if options.compile else network.forward
     rng = torch.Generator().manual_seed(context.seed)

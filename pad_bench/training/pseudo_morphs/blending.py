@@ -8,7 +8,13 @@ from PIL import Image
 from torch import Tensor
 
 from pad_bench.training.pseudo_morphs.masks import bent, feathered
-from pad_bench.training.pseudo_morphs.pixels import coordinates, filtered, resized, sample_at
+from pad_bench.training.pseudo_morphs.pixels import (
+    REFERENCE_SIZE,
+    coordinates,
+    filtered,
+    resized,
+    sample_at,
+)
 
 BLEND_RATIOS = (0.25, 0.5, 0.75, 1, 1, 1)
 ZOOM_RATIOS = (0.5, 0.5, 0.5, 0.375, 0.25, 0.125)
@@ -58,7 +64,7 @@ def altered(image: Tensor, rng: np.random.Generator) -> Tensor:
     image = _relit(image, rng, strength=0.1)
     size = image.shape[-1]
     if rng.random() < 0.5:
-        small = size // int(rng.choice([2, 4]))
+        small = min(size, REFERENCE_SIZE) // int(rng.choice([2, 4]))
         return resized(resized(image, small, small, "nearest"), size, size)
     amount = rng.uniform(0.2, 0.5)
     kernel = torch.full((3, 3), -amount)

@@ -1,18 +1,21 @@
 """Turns each face of a batch into a pair of a bona fide image and a pseudo-morph."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Generator, Tensor
 
+from pad_bench.api import Crop
 from pad_bench.training.pseudo_morphs import blending, masks
 from pad_bench.training.pseudo_morphs.frequency import with_frequency_artefact
 from pad_bench.training.pseudo_morphs.pixels import coordinates, sample_at
 
 FACE_LEFT, FACE_TOP, FACE_RIGHT, FACE_BOTTOM = -0.39, -0.53, 0.39, 0.52
 """The box from ear to ear and from the hairline to the chin, in the units of `masks.Ellipse`."""
+BOX_ASPECT_RATIO = 0.75
+"""The usual width of MTCNN's face box, as a share of its height."""
 SCORING_MARGIN = 0.125
 FREQUENCY_ARTEFACT_PROBABILITY = 0.1
 REGIONS = (masks.FACE, masks.HEAD, masks.EVERYTHING)
@@ -57,10 +60,15 @@ def face_window(faces: Tensor, crop_scale: float) -> Tensor:
     return torch.stack([_window(face, crop_scale, [SCORING_MARGIN] * 4) for face in faces])
 
 
-def self_blend(faces: Tensor, rng: Generator, crop_scale: float) -> Tensor:
+def self_blend(faces: Tensor, rng: Generator, crop: Crop) -> Tensor:
     """Return a morph of each face that the generator's blend has made, without its other steps."""
-    draws = _numpy_generator(rng)
-    return torch.stack([_blend(face, crop_scale, MorphRecipe(), draws)[1] for face in faces])
+    draws, morphs = _numpy_generator(rng), []
+    for face in faces:
+        outline = _draw_outline(MorphRecipe(), draws)
+        if crop.shape == "box":  # the face was stretched with its box
+            outline = replace(outline, radius_x=outline.radius_x / BOX_ASPECT_RATIO)
+        morphs.append(blending.blend(face, outline.mask(face, crop.scale), draws)[1])
+    return torch.stack(morphs)
 
 
 def _morph_pair(
@@ -70,7 +78,10 @@ def _morph_pair(
     if rng.random() < 0.5:
         face = face.flip(2)
     if rng.random() < 0.5:
-        bona_fide, morph = _blend(face, crop_scale, recipe, rng)
+        mask = _draw_outline(recipe, rng).mask(face, crop_scale)
+        bona_fide, morph = blending.blend(
+            face, mask, rng, square_feathering=recipe.square_feathering
+        )
     else:
         bona_fide, morph = face, _zoom(face, crop_scale, rng)
     bona_fide, morph = blending.degraded(torch.stack([bona_fide, morph]), rng)
@@ -86,15 +97,12 @@ def _morph_pair(
     return _window(layers, crop_scale, margins)
 
 
-def _blend(
-    face: Tensor, crop_scale: float, recipe: MorphRecipe, rng: np.random.Generator
-) -> tuple[Tensor, Tensor]:
+def _draw_outline(recipe: MorphRecipe, rng: np.random.Generator) -> masks.Ellipse:
     if rng.random() < recipe.region_share:
         outline = masks.FACE if rng.random() < 0.5 else masks.HEAD
     else:
         outline = masks.LOWER_FACE if rng.random() < 0.25 else masks.FACE
-    mask = outline.jittered(rng).mask(face, crop_scale)
-    return blending.blend(face, mask, rng, square_feathering=recipe.square_feathering)
+    return outline.jittered(rng)
 
 
 def _zoom(face: Tensor, crop_scale: float, rng: np.random.Generator) -> Tensor:

@@ -1,6 +1,6 @@
 """The `pixel-wise` baseline: a CNN that learns the image's label at each location of a map.
 
-This is PW-MAD, which applies DeepPixBiS to morphs. docs/baselines.md says where it differs.
+This is PW-MAD, which applies DeepPixBiS to morphs. docs/morph-methods.md says where it differs.
 """
 
 from collections.abc import Mapping

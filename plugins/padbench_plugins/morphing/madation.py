@@ -2,7 +2,7 @@
 
 from collections import OrderedDict
 from collections.abc import Iterator, Mapping
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 import torch
@@ -27,6 +27,8 @@ class MadationOptions(BoxCropOptions, FineTuningOptions):
     frames_per_class: int = Field(128, ge=1, le=4096)
     """Half the number of frames in a batch. They are drawn without regard to their class, unless
     `balance_by` is set."""
+    optimiser: Literal["adamw", "adam", "sgd"] = "adamw"
+    """The optimiser. Here AdamW has the betas 0.9 and 0.999, and decays the biases too."""
     learning_rate: float = Field(1e-5, gt=0)
     """The learning rate of LoRA."""
     head_learning_rate: float = Field(1e-4, gt=0)
@@ -59,8 +61,13 @@ class FrozenTower(nn.Module):
         self.backbone = Backbone(options, pretrained, num_classes=projection)
         self.width = projection or self.backbone.width
         self.backbone.net.get_classifier().requires_grad_(False)
-        if not options.effective_lora_rank():
+        self.has_lora = options.effective_lora_rank() > 0
+        if not self.has_lora:
             self.backbone.requires_grad_(False)
+
+    def train(self, mode: bool = True) -> Self:
+        """Without LoRA, stay in evaluation mode, so that a CNN keeps its batch statistics."""
+        return super().train(mode and self.has_lora)
 
     def forward(self, images: Tensor) -> Tensor:
         """Return the images' embeddings at unit length."""
@@ -85,7 +92,6 @@ class Madation(TorchDetector):
     def _optimiser(self, part: nn.Module, rate: float) -> Optimizer:
         if self.options.optimiser != "adamw":
             return optimiser_for(part, self.options.model_copy(update={"learning_rate": rate}))
-        # The release has torch's betas, and decays the biases too.
         return torch.optim.AdamW(part.parameters(), rate, weight_decay=self.options.weight_decay)
 
     def draw_batches(self, frames: Frames, rng: np.random.Generator) -> Iterator[Indices]:

@@ -29,8 +29,8 @@ FALLING_RATE_SHARE = 0.25
 
 
 class SelfMadOptions(FineTuningOptions):
-    size: int = Field(384, ge=32, le=1024)
-    crop_scale: float = Field(1.5, ge=1, le=4)
+    size: int = Field(384, ge=32, le=1024, multiple_of=32)
+    crop_scale: float = Field(1.5, ge=1.5, le=4)
     """The side of the crop that morphs are made from, divided by the longer side of the face box.
     The network sees a window of it around the face."""
     backbone: str = "hrnet_w18.ms_aug_in1k"

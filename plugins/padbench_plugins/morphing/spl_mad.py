@@ -106,7 +106,8 @@ class SplMad(TorchDetector):
         options, images = self.options, augmented(batch.images, batch.rng)
         paced_steps = batch.step - round(options.self_paced_from * batch.steps)
         weights = torch.ones(len(images), device=images.device)
-        if options.self_paced and paced_steps >= 0:
+        # A validation takes the plain error. The weighted one measures only the errors' spread.
+        if options.self_paced and paced_steps >= 0 and self.network.training:
             with evaluating(self.network):
                 weights = self_paced_weights(self.network(images), options.pace * paced_steps)
         loss = (weights * self.network(images)).sum() / images.numel()

@@ -5,7 +5,7 @@ three depths. The detector learns to be unsure of those imitations, as it should
 """
 
 from collections.abc import Mapping
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 from pydantic import Field
 from torch import Tensor, nn
@@ -29,6 +29,9 @@ IMITATION_SMOOTHING = (0.5, 0.5, 1.0)
 
 
 class DguaFasOptions(MobileVitOptions):
+    compile: Literal[False] = False
+    """This method cannot be compiled, as its steps call the networks' parts one by one."""
+
     origin_weight: float = Field(1, ge=0)
     """The weight of the loss that pulls bona fide features to the origin."""
     unknown_weight: float = Field(0.1, ge=0)

@@ -16,7 +16,7 @@ from torch.nn import functional as F
 from torch.optim import Optimizer
 from torch.optim.lr_scheduler import LRScheduler
 
-from pad_bench.api import Context, Frames
+from pad_bench.api import Context, Frames, UserError
 from pad_bench.training import augment
 from pad_bench.training.backbones import Backbone
 from pad_bench.training.batches import Batch
@@ -80,9 +80,16 @@ class SaFas(TorchDetector):
     network: Network
 
     def prepare_training(self, train: Frames, context: Context) -> Mapping[str, Any]:
-        return prepare_domains(
+        prepared = prepare_domains(
             train, self.options, context, with_one_domain="SA-FAS has no classifiers to align"
         )
+        domains = train.groups(self.options.domain_by)
+        if not np.intersect1d(domains[train.is_attack], domains[~train.is_attack]).size:
+            raise UserError(
+                f"No {self.options.domain_by} in the training set has both classes, so SA-FAS "
+                "cannot train a classifier for each. Set domain_by to another attribute."
+            )
+        return prepared
 
     def build(self, pretrained: bool) -> Network:
         return Network(self.options, pretrained, len(self.prepared["domains"]))

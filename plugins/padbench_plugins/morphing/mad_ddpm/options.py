@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from pad_bench.api import Crop
 from pad_bench.training.options import BackboneOptions
@@ -19,9 +19,14 @@ class MadDdpmOptions(BoxCropOptions, BackboneOptions):
     """The side of the image branch's input, in pixels. The feature branch also reads a crop of
     twice that size."""
     backbone: str = "wide_resnet50_2.tv_in1k"
-    """The name in timm of the frozen network whose features the feature branch denoises."""
+    """The name in timm of the frozen network whose features the feature branch denoises. It is
+    not used without `feature_branch`."""
     steps: int = Field(78_125, ge=1)
+    optimiser: Literal["adamw", "adam", "sgd"] = "adamw"
+    """The optimiser. Here AdamW has the betas 0.95 and 0.999, and decays the biases too."""
     weight_decay: float = Field(1e-3, ge=0)
+    compile: Literal[False] = False
+    """This method cannot be compiled, as its steps call the network's parts one by one."""
 
     feature_branch: bool = True
     """Whether a second denoiser works on the features of `backbone`. `foundation` implies that."""
@@ -54,6 +59,12 @@ class MadDdpmOptions(BoxCropOptions, BackboneOptions):
             "score_levels": 5,
         },
     }
+
+    @model_validator(mode="after")
+    def _check_heads(self) -> Self:
+        if self.attention and any(width > 64 and width % 64 for width in self.widths):
+            raise ValueError("with attention, the widths must be 32 or multiples of 64")
+        return self
 
     @property
     def has_feature_branch(self) -> bool:

@@ -96,7 +96,7 @@ class SelfAttention(nn.Module):
         super().__init__()
         self.norm = AdaptiveNorm(width, conditions)
         self.attention = nn.MultiheadAttention(
-            width, max(1, width // CHANNELS_PER_HEAD), DROPOUT, batch_first=True
+            width, max(1, width // CHANNELS_PER_HEAD), batch_first=True
         )
 
     def forward(self, values: Tensor, condition: Tensor) -> Tensor:

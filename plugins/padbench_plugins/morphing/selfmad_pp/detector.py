@@ -16,6 +16,7 @@ from padbench_plugins.morphing.selfmad_pp.options import SelfMadPlusPlusOptions
 class SelfMadPlusPlus(SelfMad):
     options_class = SelfMadPlusPlusOptions
     options: SelfMadPlusPlusOptions
+    scoring_batch_size = 16
     morph_recipe = MorphRecipe(
         margins=(0.02, 0.1),
         centred=True,

@@ -10,7 +10,7 @@ from padbench_plugins.morphing.selfmad import SelfMadOptions
 
 
 class SelfMadPlusPlusOptions(SelfMadOptions):
-    size: int = Field(512, ge=32, le=1024)
+    size: int = Field(512, ge=32, le=1024, multiple_of=32)
     backbone: str = "vit_large_patch14_clip_quickgelu_336.openai"
     """The name in timm of the vision transformer that sees the whole face."""
     backbone_size: int = Field(336, ge=32, le=1024)

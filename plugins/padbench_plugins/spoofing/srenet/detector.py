@@ -80,6 +80,7 @@ class Srenet(TorchDetector):
     options_class = SrenetOptions
     options: SrenetOptions
     network: Network
+    scoring_batch_size = 32
 
     def prepare_training(self, train: Frames, context: Context) -> Mapping[str, Any]:
         context.note("SRENet's depth target is a fixed dome, where the release uses 68 landmarks.")
