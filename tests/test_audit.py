@@ -13,6 +13,7 @@ import pad_bench
 from helpers import json_rows, padbench, refusal, write_clip
 from pad_bench.audit.separation import auc_interval
 from pad_bench.metrics.curves import auc
+from pad_bench.results.writing import write_result
 
 
 def write_scenes(plant=None, seed=0, subjects=40, side=64):
@@ -221,3 +222,13 @@ def test_one_stray_file_does_not_turn_the_control_off():
     pad_bench.run("sharpness", "holdout", data=data)
     assert control_auc()["reproduced"].item() > 0.5
     assert "trained model's own" in refusal("control", "results", "--set", "size=96")
+
+
+def test_two_commands_may_store_the_same_floor_at_once(data, monkeypatch):
+    def after_another_command(*arguments):
+        write_result(*arguments)
+        write_result(*arguments)
+
+    monkeypatch.setattr("pad_bench.audit.floor.write_result", after_another_command)
+    pad_bench.audit_data(data, protocol="holdout")
+    assert set(pad_bench.leaderboard()["role"]) == {"floor"}

@@ -93,7 +93,11 @@ def _store_job(job: Job, cues: Cues, caveats: list[str]) -> None:
         model_scores = [as_distributed, ModelScores(best.scores)]
     else:
         model_scores = [ModelScores(best.scores)]
-    write_result(job.folder, recipe, job.fold, model_scores, TrainingSummary(notes=[best.name]))
+    try:
+        write_result(job.folder, recipe, job.fold, model_scores, TrainingSummary(notes=[best.name]))
+    except OSError:
+        if not job.done:  # if it is, another command has stored the same floor meanwhile
+            raise
 
 
 def _best_cue(fold: Fold, cues: Cues, candidates: Sequence[str]) -> _BestCue:
