@@ -1,4 +1,4 @@
-"""Every bundled detector's `quick` preset on attacks and morphs simulated from real portraits.
+"""The `quick` presets of the baselines, TACL and SRL-MAD on attacks simulated from portraits.
 
 `onnx` runs the trained `classifier`, exported, so the two rows must agree. Finished jobs are kept
 in the work folder, and a repeated command trains nothing.
@@ -13,6 +13,7 @@ import pandas as pd
 import torch
 
 import pad_bench
+from accuracy_tables import percent, simulated
 from pad_bench.storage import models_folder
 from padbench_plugins.baselines.classifier import Classifier
 
@@ -20,7 +21,6 @@ DETECTORS = [
     *("lbp-svm", "classifier", "onnx", "pixel-wise", "probe", "tacl"),
     *("feature-gmm", "sharpness", "self-blend", "srl-mad"),
 ]
-PROTOCOLS = {"holdout": "attacks", "cross-morph": "morphs", "single-category": "attacks"}
 
 
 def exported_classifier(results, file):
@@ -36,7 +36,7 @@ def exported_classifier(results, file):
 
 def cell(rows, **where):
     row = rows.loc[(rows[list(where)] == pd.Series(where)).all(axis=1)].iloc[0]
-    return f"{100 * row['value']:.1f} ({100 * row['low']:.0f}-{100 * row['high']:.0f})"
+    return percent(row, interval=True)
 
 
 def main():
@@ -45,10 +45,8 @@ def main():
     parser.add_argument("work", type=Path)
     args = parser.parse_args()
     table = {detector: {} for detector in DETECTORS}
-    for protocol, kind in PROTOCOLS.items():
-        data, out = args.work / f"london-{kind}", args.work / "results"
-        if not data.exists():
-            pad_bench.simulate(args.portraits, data, kind=kind)
+    data, out = simulated(args.portraits, args.work, "attacks"), args.work / "results"
+    for protocol in ("holdout", "single-category"):
         for detector, cells in table.items():
             options = {}
             if detector == "onnx":
@@ -61,8 +59,6 @@ def main():
             cells[protocol] = cell(rows, fold="mean", metric="headline")
             if protocol == "holdout":
                 cells["its EER"] = cell(rows, fold="mean", attack="all", metric="eer")
-            if protocol == "cross-morph":
-                cells["as distributed"] = cell(rows, test_set="mean/as-distributed", metric="eer")
             print(detector, cells, flush=True)
     print(pd.DataFrame(table).T.fillna("").to_markdown())
 

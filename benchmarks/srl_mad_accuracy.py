@@ -12,6 +12,7 @@ from pathlib import Path
 import pandas as pd
 
 import pad_bench
+from accuracy_tables import simulated
 
 FORMS = {
     "paper": ("paper", {}),
@@ -49,9 +50,7 @@ def main():
     parser.add_argument("work", type=Path)
     parser.add_argument("--device", default="auto")
     args = parser.parse_args()
-    portraits, out = args.work / "london-morphs", args.work / "srl-mad"
-    if not portraits.exists():
-        pad_bench.simulate(args.portraits, portraits, kind="morphs")
+    portraits, out = simulated(args.portraits, args.work, "morphs"), args.work / "srl-mad"
     for data, forms in {portraits: FORMS, "demo-morphs": DEMO_FORMS}.items():
         table = {name: figures(data, *form, out, args.device) for name, form in forms.items()}
         print(f"\n{Path(data).name}: ranked (as distributed), in percent")
