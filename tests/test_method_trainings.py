@@ -69,8 +69,9 @@ def test_the_paper_network_takes_a_step_at_its_full_size(name):
 def test_each_method_trains_and_validates_in_mixed_precision(name, dtype, monkeypatch):
     for module in ("device", "optimisers"):
         monkeypatch.setattr(f"pad_bench.training.{module}.precision", lambda _: dtype)
-    changes = {"frames_per_class": 2 if name == "spl-mad" else 1}
-    fit_and_score(name, small(name, validate_every=2, **changes))
+    fit_and_score(
+        name, small(name, validate_every=2, frames_per_class=1 if name == "srenet" else 2)
+    )
 
 
 @needs_gpu

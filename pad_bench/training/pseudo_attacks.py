@@ -16,6 +16,7 @@ from pad_bench.training import augment
 from pad_bench.training.batches import Batch
 from pad_bench.training.options import TrainingOptions
 from pad_bench.training.pseudo_morphs import self_blend
+from pad_bench.training.pseudo_morphs.pixels import coordinates
 
 COLOUR_JITTER = 0.4
 """The strength of the change in brightness, contrast and saturation, and also in hue."""
@@ -80,9 +81,7 @@ def recoloured(images: Tensor, rng: Generator) -> Tensor:
 def with_moire(images: Tensor, rng: Generator) -> Tensor:
     """Return each image overlaid with a faint copy of itself that is twisted about the centre."""
     twist = torch.empty(len(images), 1, 1).uniform_(*TWIST_RANGE, generator=rng)
-    size = images.shape[-1]
-    centres = (2 * torch.arange(size, device=images.device) + 1) / size - 1
-    x, y = torch.meshgrid(centres, centres, indexing="xy")
+    x, y = coordinates(images.shape[-1], images.device)
     radius_in_pixels = torch.hypot(x, y) * TWIST_REFERENCE_SIZE / 2
     angle = twist.to(images.device, non_blocking=True) * radius_in_pixels
     cos, sin = angle.cos(), angle.sin()
