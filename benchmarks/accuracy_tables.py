@@ -8,6 +8,7 @@ import pad_bench
 
 SEEDS = [0, 1, 2]
 NUAA_KEEP_EVERY = 10
+KEY_COLUMNS = ["fold", "test_set", "attack"]
 
 
 def thinned_nuaa(source, work):
@@ -35,26 +36,26 @@ def percent(row, *, interval=False):
     return f"{text} ({100 * row['low']:.0f} to {100 * row['high']:.0f})" if interval else text
 
 
-def results_table(folder, metrics):
+def results_table(folder, headline_metric, metrics):
     """One row for each run in the folder of a protocol, the one with the lowest headline first.
 
-    The headline is also given for each fold, or for each test set if there are several.
+    The headline's metric is also given for each fold, or for each test set if there are several.
     """
     table = {}
-    for label, rows in pad_bench.leaderboard(folder, metrics=metrics).groupby("label"):
+    board = pad_bench.leaderboard(folder, metrics=[headline_metric, *metrics])
+    for label, rows in board.groupby("label"):
         headline = rows.query("fold == 'mean' and metric == 'headline'").iloc[-1]
-        rows = rows[rows["attack"].isin([headline["attack"], "all"])]
-        means = rows[(rows["fold"] == "mean") & (rows["test_set"] == headline["test_set"])]
         cells = {
             "order": headline["value"],
-            "headline": percent(headline, interval=True),
-            "seed SD": f"{100 * headline['seed_sd']:.1f}",
+            headline_metric: percent(headline, interval=True),
+            "seed SD": f"{100 * headline['seed_sd']:.1f}" if headline["seeds"] > 1 else "",
         }
-        for metric in metrics:
-            row = means[means["metric"] == metric].iloc[-1]
-            cells[metric] = percent(row, interval=metric == "auc")
-        for _, row in rows.query("metric == 'headline' and fold != 'mean'").iterrows():
+        is_overall = (rows[KEY_COLUMNS] == headline[KEY_COLUMNS]).all(axis=1)
+        for _, row in rows[is_overall & rows["metric"].isin(metrics)].iterrows():
+            cells[row["metric"]] = percent(row, interval=row["metric"] == "auc")
+        parts = rows.query("metric == @headline_metric and fold != 'mean' and attack == 'all'")
+        for _, row in parts.iterrows():
             cells[row["fold"] if row["test_set"] == "test" else row["test_set"]] = percent(row)
-        table[label] = cells | {"training s": f"{float(headline['training_seconds'] or 0):.0f}"}
+        table[label] = cells
     ordered = pd.DataFrame(table).T.sort_values("order").drop(columns="order")
     return ordered.to_markdown(disable_numparse=True)

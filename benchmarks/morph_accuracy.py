@@ -27,7 +27,7 @@ def main():
     for detector in ONE_CLASS + SUPERVISED:
         pad_bench.run(detector, PROTOCOL, data=data, preset="quick", seeds=SEEDS, out=out)
     pad_bench.audit_data(data, protocol=PROTOCOL, out=out)
-    print(results_table(out / "morphs-as-simulated", ["auc"]))
+    print(results_table(out / "morphs-as-simulated", "eer", ["auc"]))
 
 
 if __name__ == "__main__":

@@ -24,7 +24,7 @@ def main():
         pad_bench.run(detector, "nuaa-same-session", data=data, preset="quick", out=out)
     for protocol in ("nuaa-cross-session", "nuaa-same-session"):
         pad_bench.audit_data(data, protocol=protocol, out=out)
-        print(f"\n{protocol}, in percent\n{results_table(out / protocol, METRICS)}")
+        print(f"\n{protocol}, in percent\n{results_table(out / protocol, 'hter', METRICS)}")
 
 
 if __name__ == "__main__":

@@ -39,13 +39,13 @@ def main():
     parser.add_argument("portraits", type=Path, help="with landmarks, as the London Set has")
     parser.add_argument("work", type=Path)
     args = parser.parse_args()
-    trials = [
-        ("nuaa-cross-session", thinned_nuaa(args.nuaa, args.work), SEEDS),
-        ("single-category", simulated(args.portraits, args.work, "attacks"), [0]),
-    ]
+    data_by_protocol = {
+        "nuaa-cross-session": thinned_nuaa(args.nuaa, args.work),
+        "single-category": simulated(args.portraits, args.work, "attacks"),
+    }
     table = []
-    for protocol, data, seeds in trials:
-        request = {"data": data, "preset": "quick", "seeds": seeds, "out": args.work / "results"}
+    for protocol, data in data_by_protocol.items():
+        request = {"data": data, "preset": "quick", "seeds": SEEDS, "out": args.work / "results"}
         plain = pad_bench.run("tacl", protocol, **request)
         for name, options in ADDITIONS.items():
             changed = pad_bench.run("tacl", protocol, options=options, **request)
