@@ -77,6 +77,7 @@ def flagged(rows):
         *("background", "face-finding", "near-duplicates"),
     ],
 )
+@pytest.mark.slow
 def test_the_audit_names_a_planted_shortcut_and_no_other(cue):
     rows = json_rows("data", "audit", write_scenes(cue))
     assert flagged(rows) == {(cue, "all" if cue == "near-duplicates" else "print")}

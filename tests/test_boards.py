@@ -68,6 +68,7 @@ def test_each_version_of_the_data_has_its_own_board_the_newest_first():
         lambda file: file.write_text(file.read_text().replace('"run_key": "', '"run_key": "0')),
     ],
 )
+@pytest.mark.slow
 def test_a_damaged_record_of_one_seed_makes_the_run_incomplete(data, damage):
     pad_bench.run("toy-frozen", "holdout", data=data, seeds=[0, 1], options={"noise": 40})
     damage(next(Path("results").glob("*/*/*/*-seed1-*/record.json")))

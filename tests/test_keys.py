@@ -136,6 +136,7 @@ def test_two_classes_of_one_module_have_different_keys(lab):
     assert lab_digest("Mine") != lab_digest("Other")
 
 
+@pytest.mark.slow
 def test_a_bundled_detector_depends_on_its_own_code_and_on_the_training_code_it_uses(monkeypatch):
     """The digest is taken of a copy of the sources, so that they can be edited."""
     import padbench_plugins
@@ -147,10 +148,13 @@ def test_a_bundled_detector_depends_on_its_own_code_and_on_the_training_code_it_
         entry.name: entry.code for entry in Registry().detectors if entry.plugin.is_bundled
     }
 
+    digests = {name: detector_digest(code) for name, code in detectors.items()}
+
     def retrained_by(file):
-        before = {name: detector_digest(code) for name, code in detectors.items()}
+        before = dict(digests)
         Path(file).write_text(Path(file).read_text() + "\nEDITED = True\n")
-        return {name for name, code in detectors.items() if detector_digest(code) != before[name]}
+        digests.update({name: detector_digest(code) for name, code in detectors.items()})
+        return {name for name in detectors if digests[name] != before[name]}
 
     assert retrained_by("padbench_plugins/datasets/nuaa.py") == set()
     assert retrained_by("padbench_plugins/tacl/losses.py") == {"tacl"}

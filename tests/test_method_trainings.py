@@ -82,6 +82,7 @@ def test_each_detector_trains_on_a_gpu(name):
 
 
 @pytest.mark.parametrize("name", sorted(TORCH_DETECTORS.keys() - WITHOUT_ATTACK_CLASS))
+@pytest.mark.slow
 def test_pseudo_attacks_change_what_each_detector_learns(name, monkeypatch):
     _, changed = fit_and_score(name, small(name, pseudo_attacks="both"))
     monkeypatch.setattr(torch_training, "with_pseudo_attacks", lambda batch, _: batch)

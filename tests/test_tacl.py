@@ -128,6 +128,7 @@ def test_the_seed_decides_the_scores(data, device):
         assert scores("two", [0]) == [first]
 
 
+@pytest.mark.slow
 def test_weights_that_cannot_be_downloaded_are_an_error_with_a_remedy(data, monkeypatch):
     monkeypatch.setenv("HF_HUB_CACHE", "empty")  # and the tests run offline
     message = refusal("run", "--detector", "tacl", "--protocol", "holdout", "--data", data)

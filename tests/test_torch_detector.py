@@ -253,7 +253,7 @@ def test_optimisers_that_share_a_parameter_do_not_step_together():
 def from_the_manual(name):
     manual = (Path(__file__).parents[1] / "docs/training.md").read_text(encoding="utf-8")
     namespace = {"torch": torch, "F": F, "TorchDetector": TorchDetector}
-    exec(re.search(rf"(class {name}.*?)```", manual, re.DOTALL)[1], namespace)
+    exec(re.search(rf"```python\n([^`]*class {name}\(.*?)```", manual, re.DOTALL)[1], namespace)
     return namespace[name]
 
 

@@ -69,6 +69,7 @@ def test_only_the_chosen_setting_sees_the_test_set_and_keeps_its_model(data):
 
 
 @pytest.mark.parametrize("protocol", ["holdout", "leave-one-attack-out"])
+@pytest.mark.slow
 def test_a_dev_figure_is_the_headline_of_that_setting_on_its_dev_scores(data, protocol):
     folds = ["mask"] if protocol != "holdout" else []
     run(protocol, tune={"noise": [0, 60]}, folds=folds)
@@ -105,6 +106,7 @@ def test_each_fold_chooses_on_its_own_dev_set_even_if_that_is_worse_on_test(data
 
 
 @pytest.mark.parametrize("fault", ["diverge", "nan", "infinite", "decline"])
+@pytest.mark.slow
 def test_a_setting_that_diverges_or_declines_loses(data, fault):
     drop_rows(data, "attack == 'replay'")
     run(options={"noise": 60}, tune={"fault": [fault, "none"]})
