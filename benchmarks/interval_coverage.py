@@ -28,7 +28,7 @@ from pad_bench.evaluation.keys import Aggregate
 from pad_bench.evaluation.measurement import fixed_threshold
 from pad_bench.evaluation.metric_plugins import load_metrics
 from pad_bench.evaluation.system import ScoredTestSet, SystemScores
-from pad_bench.evaluation.threshold_rules import ThresholdRule
+from pad_bench.metrics.threshold_rules import ThresholdRule
 from pad_bench.registry import Registry
 from pad_bench.results.record import Recipe, Record
 from pad_bench.scores.layouts import Layout

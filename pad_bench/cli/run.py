@@ -66,9 +66,9 @@ def _grid(
 @click.option("--equalise", is_flag=True, help="Train and test at one resolution and encoding.")
 @single_option(
     "--threshold",
-    metavar="NUMBER",
-    help="Score a frozen model at its own threshold, with no train or dev set. A score at or "
-    "above it is an attack.",
+    metavar="RULE|NUMBER",
+    help="A rule in place of the protocol's: eer, apcer=1%, apcer-pooled=1% or bpcer=5%, with any "
+    "percentage. A number scores a frozen model at its own threshold, with no train or dev set.",
 )
 @click.option(
     "--device",

@@ -23,7 +23,7 @@ from pad_bench.evaluation.comparison import compare_systems
 from pad_bench.evaluation.estimation import Bootstrap
 from pad_bench.evaluation.loading import EvaluationOptions, load_scores
 from pad_bench.evaluation.metric_plugins import load_metrics
-from pad_bench.evaluation.threshold_rules import parse_percent, percent_to_fraction
+from pad_bench.metrics.threshold_rules import parse_percent, percent_to_fraction
 from pad_bench.registry import Registry
 from pad_bench.report.formats import Report, to_csv
 from pad_bench.report.gates import fail_if_b_is_worse

@@ -19,10 +19,10 @@ from pad_bench.commands.arguments import (
 )
 from pad_bench.commands.decorator import command
 from pad_bench.evaluation.metric_plugins import Metric, load_metrics
-from pad_bench.evaluation.threshold_rules import parse_own_threshold
 from pad_bench.execution.launcher import Launcher, execute
 from pad_bench.execution.local import LocalLauncher
 from pad_bench.execution.slurm import SlurmLauncher
+from pad_bench.metrics.threshold_rules import parse_threshold
 from pad_bench.planning.plan import RunPlan, make_plans
 from pad_bench.planning.request import RunRequest
 from pad_bench.planning.shards import Shard
@@ -64,17 +64,18 @@ def run(
     `rows.attrs["folder"]` is the run's folder, or for a suite or a shard, the results folder.
 
     `seeds` is one seed or a list of seeds, and not their number. `slurm` may have the keys
-    `partition`, `time`, `gpus` and `sbatch`. `threshold` is a frozen model's own threshold.
-    `tune` has a list of values for each option, of which each job chooses one on its dev set.
+    `partition`, `time`, `gpus` and `sbatch`. `threshold` is a rule such as `apcer=1%`, or a
+    frozen model's own threshold. `tune` has a list of values for each option, of which each job
+    chooses one on its dev set.
     """
     own_shard = Shard.parse(shard) if shard else None
-    own_threshold = None if threshold is None else parse_own_threshold(threshold)
+    rule = None if threshold is None else parse_threshold(threshold, "attack")
     registry, out = Registry(as_list(plugins)), Path(out).expanduser()
     if suite:
         grid = Suite(registry, suite)
         if grid.plugin_files:
             registry = Registry([*registry.files, *grid.plugin_files])
-        if threshold is not None and not detector:
+        if rule and rule.kind == "given" and not detector:
             raise UserError("--threshold belongs to one model. Name that with --detector.")
         if labels or columns:
             raise UserError(
@@ -100,7 +101,7 @@ def run(
             seeds=request.seeds if seeds is None else as_list(seeds),
             folds=as_list(folds),
             equalise=equalise or request.equalise,
-            threshold=own_threshold,
+            threshold=rule,
         )
         for request in requests
     ]

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import pandas as pd
 
 from pad_bench.evaluation.system import SystemScores
-from pad_bench.evaluation.threshold_rules import percent_to_fraction
 from pad_bench.evaluation.units import count_shared_subjects, has_subject
+from pad_bench.metrics.threshold_rules import percent_to_fraction
 from pad_bench.splits.checks import no_subject_caveat
 
 RUN_AGAIN = " Run it again."

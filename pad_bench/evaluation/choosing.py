@@ -11,9 +11,9 @@ import numpy as np
 
 from pad_bench.api import Sample, Scores
 from pad_bench.evaluation.metric_plugins import Metric
-from pad_bench.evaluation.threshold_rules import ThresholdRule, rule_of_run
 from pad_bench.metrics import Evaluation, Point, ScoreSet
 from pad_bench.metrics.curves import score_set_without_resamples
+from pad_bench.metrics.threshold_rules import ThresholdRule
 from pad_bench.results.record import Recipe
 from pad_bench.results.tuning import DecidingFigure, DevFigures, Trial
 from pad_bench.splits.fold import species_of
@@ -29,7 +29,7 @@ class Chooser:
 
     def __init__(self, recipe: Recipe, headline: Metric) -> None:
         self._metric = headline
-        self._threshold_rule = rule_of_run(recipe)
+        self._threshold_rule = recipe.threshold_rule
         self._is_mean_over_species = recipe.protocol.headline.attack == "mean"
 
     def measure(self, samples: Sequence[Sample], scores: Scores) -> DevFigures:

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from pad_bench.evaluation.keys import Aggregate, EstimateKey
 from pad_bench.evaluation.means import EstimatesBySeed
 from pad_bench.evaluation.system import ScoredTestSet, SystemScores
-from pad_bench.evaluation.threshold_rules import convert_polarity
+from pad_bench.metrics.threshold_rules import convert_polarity
 from pad_bench.scores.reading import ScoreFile
 from pad_bench.scores.writing import sample_names
 

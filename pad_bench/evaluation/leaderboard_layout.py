@@ -7,7 +7,7 @@ from typing import NamedTuple
 from pad_bench.api import UserError, unknown_name_error
 from pad_bench.evaluation.keys import HEADLINE
 from pad_bench.evaluation.metric_plugins import Metric, load_metric
-from pad_bench.evaluation.threshold_rules import parse_percent
+from pad_bench.metrics.threshold_rules import parse_percent
 from pad_bench.registry import Registry
 from pad_bench.splits.protocol import AS_DISTRIBUTED_SUFFIX
 

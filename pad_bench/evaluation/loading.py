@@ -11,7 +11,7 @@ from pad_bench.api import UserError
 from pad_bench.api.errors import unknown_name_error
 from pad_bench.evaluation.run_groups import JOIN_COLUMNS, with_key_columns
 from pad_bench.evaluation.system import ScoredTestSet, SystemScores
-from pad_bench.evaluation.threshold_rules import ThresholdRule, parse_threshold, rule_of_run
+from pad_bench.metrics.threshold_rules import ThresholdRule, parse_threshold
 from pad_bench.results.lookup import no_such_run_error, try_find_run
 from pad_bench.results.runs import read_run
 from pad_bench.results.store import StoredJob
@@ -103,7 +103,7 @@ def load_run_scores(jobs: Sequence[StoredJob], options: EvaluationOptions) -> Sy
         test_sets += _read_test_sets(job, options.kept_columns, level)
 
     recipe = jobs[-1].recipe
-    rule = rule_of_run(recipe)
+    rule = recipe.threshold_rule
     if jobs[0].record.format == 1:
         rule = replace(rule, counts_non_responses=False)
     if options.threshold is not None:
@@ -196,7 +196,7 @@ def _check_dev_suits_rule(dev: ScoreFile | None, rule: ThresholdRule | None) -> 
         return
     if dev is None:
         raise UserError(f"The threshold {rule.name} is fixed on a dev set. Give one with --dev.")
-    _require_classes(dev, ["bona fide"] if rule.kind == "bpcer" else ["bona fide", "attack"])
+    _require_classes(dev, ["bona fide", "attack"] if rule.needs_attacks else ["bona fide"])
 
 
 def _require_classes(score_file: ScoreFile, classes: list[str]) -> None:

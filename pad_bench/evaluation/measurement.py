@@ -20,11 +20,11 @@ from pad_bench.evaluation.estimate import Estimate
 from pad_bench.evaluation.keys import HEADLINE, Aggregate, EstimateKey
 from pad_bench.evaluation.metric_plugins import Metric
 from pad_bench.evaluation.system import ScoredTestSet, SystemScores
-from pad_bench.evaluation.threshold_rules import ThresholdRule, convert_polarity
 from pad_bench.evaluation.units import UnitIndex
 from pad_bench.metrics import Evaluation, Point, ScoreSet, Values
 from pad_bench.metrics.resampling import DEV, SortedSet, draw_resamples
 from pad_bench.metrics.tally import Draws
+from pad_bench.metrics.threshold_rules import ThresholdRule, convert_polarity
 from pad_bench.scores.reading import ScoreFile
 
 MAX_GROUPS = 100

@@ -10,9 +10,9 @@ import numpy as np
 from pad_bench.api import MetricSpec, UserError
 from pad_bench.console import note
 from pad_bench.evaluation.keys import HEADLINE
-from pad_bench.evaluation.threshold_rules import parse_percent, percent_to_fraction
 from pad_bench.metrics import Evaluation, Point, Values
 from pad_bench.metrics.resampling import TEST, SortedSet, draw_resamples
+from pad_bench.metrics.threshold_rules import parse_percent, percent_to_fraction
 from pad_bench.registry import Registry
 from pad_bench.registry.catalogue import Registered
 from pad_bench.registry.plugin_errors import PLUGIN_ERRORS, describe_error

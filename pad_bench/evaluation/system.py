@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from pad_bench.evaluation.keys import HEADLINE, Aggregate, EstimateKey
-from pad_bench.evaluation.threshold_rules import ThresholdRule
+from pad_bench.metrics.threshold_rules import ThresholdRule
 from pad_bench.results.record import Recipe, Record
 from pad_bench.scores.reading import ScoreFile
 from pad_bench.splits.protocol import AS_DISTRIBUTED_SUFFIX, Headline, Protocol

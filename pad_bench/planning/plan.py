@@ -61,9 +61,9 @@ def make_plans(
     for request in requests:
         # Find the mistakes that are quick to find before reading the data, which may be slow.
         options_class = load_detector(registry.detectors[request.detector]).options_class
-        own_threshold = request.threshold is not None
+        own_threshold = request.own_threshold is not None
         protocol = find_protocol(
-            registry, request.protocol, equalise=request.equalise, own_threshold=own_threshold
+            registry, request.protocol, equalise=request.equalise, threshold=request.threshold
         )
         if own_threshold:
             _require_frozen(registry.detectors[request.detector].spec)
@@ -76,7 +76,7 @@ def make_plans(
         grid_settings(options_class, request.preset or "quick", request.options, grid)
         check_name(request.name, registry)
 
-        benchmark_key = request.protocol, request.equalise, own_threshold, *request.data
+        benchmark_key = request.protocol, request.equalise, protocol.threshold, *request.data
         if benchmark_key not in benchmarks:
             benchmarks[benchmark_key] = Benchmark(
                 registry, protocol, request.data, request.protocol
@@ -99,8 +99,9 @@ def make_plans(
 def _require_frozen(detector: DetectorSpec) -> None:
     if detector.learning != "frozen":
         raise UserError(
-            f"--threshold is for a model that is already trained, and {detector.name} is trained "
-            "by the run. Run it without, and then use `padbench evaluate RUN --threshold`."
+            f"--threshold NUMBER is for a model that is already trained, and {detector.name} is "
+            "trained by the run. Give a rule such as apcer=1%, or run it without, and then use "
+            "`padbench evaluate RUN --threshold NUMBER`."
         )
 
 
@@ -142,7 +143,7 @@ def _plan(
         tuned=_recorded_grid(grid, settings),
         plugin_file=detector.plugin.file,
         name=request.name,
-        threshold=request.threshold,
+        threshold=request.own_threshold,
     )
     return RunPlan(
         detector=detector,

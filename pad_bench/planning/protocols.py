@@ -4,6 +4,7 @@ from pathlib import Path
 
 from pad_bench.api import UserError
 from pad_bench.evaluation.metric_plugins import load_metric
+from pad_bench.metrics.threshold_rules import ThresholdRule
 from pad_bench.registry import Registry
 from pad_bench.splits.protocol import (
     EQUALISED_SUFFIX,
@@ -20,11 +21,15 @@ def is_toml_file(name: str | Path) -> bool:
 
 
 def find_protocol(
-    registry: Registry, name: str | Path, *, equalise: bool = False, own_threshold: bool = False
+    registry: Registry,
+    name: str | Path,
+    *,
+    equalise: bool = False,
+    threshold: ThresholdRule | None = None,
 ) -> Protocol:
     """Read a registered protocol or a TOML file, and check that its headline metric can rank.
 
-    With `equalise` or `own_threshold`, the protocol gets another name, and so another leaderboard.
+    If `equalise` or `threshold` changes it, the protocol gets another name and leaderboard.
     """
     file = (
         Path(name).expanduser() if is_toml_file(name) else registry.protocols[str(name)].spec.file
@@ -33,7 +38,9 @@ def find_protocol(
     if equalise and not protocol.equalise:
         changes = {"name": protocol.name + EQUALISED_SUFFIX, "equalise": EqualiseRule()}
         protocol = protocol.model_copy(update=changes)
-    if own_threshold and protocol.threshold != "own":
+    if threshold and threshold.kind != "given":
+        protocol = protocol.with_threshold_rule(threshold)
+    elif threshold and protocol.threshold != "own":
         changes = {"name": protocol.name + OWN_THRESHOLD_SUFFIX, "threshold": "own"}
         protocol = protocol.model_copy(update=changes)
     headline = registry.metrics[protocol.headline.metric]

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Self
 
 from pad_bench.datasets.sources import DataSource
+from pad_bench.metrics.threshold_rules import ThresholdRule
 from pad_bench.registry.detectors import option_name
 
 
@@ -23,7 +24,15 @@ class RunRequest:
     folds: Sequence[str] = ()
     equalise: bool = False
     name: str | None = None
-    threshold: float | None = None
+    threshold: ThresholdRule | None = None
+    """A frozen model's own threshold, or a rule to use in place of the protocol's."""
+
+    @property
+    def own_threshold(self) -> float | None:
+        """The number that `--threshold` gives, if it gives one."""
+        if self.threshold is None or self.threshold.kind != "given":
+            return None
+        return self.threshold.given + 0.0  # which turns -0.0 into 0.0, so both are the same run
 
     def with_options(self, options: Mapping[str, object], tune: Mapping[str, object]) -> Self:
         """Return the request with these options set or tuned, whatever a suite says of them."""

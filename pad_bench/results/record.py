@@ -10,6 +10,7 @@ from typing import Any, Literal, Self
 from pydantic import BaseModel, Field
 
 from pad_bench.api.specs import Learning
+from pad_bench.metrics.threshold_rules import ThresholdRule
 from pad_bench.results.fusion import Fusion, Part
 from pad_bench.results.tuning import Tuning
 from pad_bench.splits.protocol import Protocol
@@ -79,6 +80,13 @@ class Recipe(BaseModel, frozen=True):
     @property
     def dataset_names(self) -> list[str]:
         return self.datasets or self.dataset.split("+")
+
+    @property
+    def threshold_rule(self) -> ThresholdRule:
+        """The run's own threshold if it has one, and otherwise its protocol's rule."""
+        if self.threshold is not None:
+            return ThresholdRule("given", given=self.threshold)
+        return self.protocol.threshold_rule or ThresholdRule("given")
 
     @property
     def uses_crops(self) -> bool:

@@ -151,13 +151,13 @@ def check_classes(
     both_classes = ["bona fide", "attack"]
     train_classes = {"supervised": both_classes, "one-class": ["bona fide"], "frozen": []}
     require("train", fold.train, train_classes[learning])
-    dev_classes = {"dev-eer": both_classes, "dev-bpcer": ["bona fide"], "own": []}
     if learning == "frozen" and protocol.threshold != "own" and not fold.dev:
         raise UserError(
             f"Fold {fold.name!r} has no dev set to fix a threshold on. Add dev samples, or score "
             "the model at its own threshold with `padbench run --threshold NUMBER`."
         )
-    require("dev", fold.dev, dev_classes[protocol.threshold])
+    if rule := protocol.threshold_rule:
+        require("dev", fold.dev, both_classes if rule.needs_attacks else ["bona fide"])
     if protocol.threshold == "own" and not fold.test_samples:
         raise UserError(
             f"Fold {fold.name!r} has no test sample, and --threshold tests only those. Give the "

@@ -3,9 +3,10 @@
 from pathlib import Path, PurePosixPath
 from typing import Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
-from pad_bench.api import Sample
+from pad_bench.api import Sample, UserError
+from pad_bench.metrics.threshold_rules import DEFAULT_BPCER_PERCENT, ThresholdRule, parse_threshold
 from pad_bench.storage import digest
 from pad_bench.tabular.vocabulary import RESERVED_NAMES
 from pad_bench.toml_files import read_toml
@@ -135,8 +136,8 @@ class Protocol(_Table):
     """The number of frames to take from each video or folder of frames."""
     subject_disjoint: bool = True
     """Whether to refuse a fold whose sets share a subject. If False, that only gives a caveat."""
-    threshold: Literal["dev-eer", "dev-bpcer", "own"] = "dev-eer"
-    """Where the threshold is fixed: at the dev set's EER, or at 5% BPCER on the dev set.
+    threshold: str = "dev-eer"
+    """The rule that fixes the threshold on the dev set, such as `dev-eer` or `dev-apcer=1%`.
 
     With `own`, each run brings the threshold of a frozen model, and there is no train or dev set.
     """
@@ -180,6 +181,18 @@ class Protocol(_Table):
         rules = self.model_dump(mode="json", exclude=DESCRIPTIVE_KEYS, exclude_defaults=True)
         return digest(rules)
 
+    @property
+    def threshold_rule(self) -> ThresholdRule | None:
+        """The rule that `threshold` names, or None if each run brings its own threshold."""
+        return None if self.threshold == "own" else parse_threshold(self.threshold, "attack")
+
+    def with_threshold_rule(self, rule: ThresholdRule) -> Self:
+        """Return the protocol with this rule. If that changes it, its name gets the rule's too."""
+        if rule == self.threshold_rule:
+            return self
+        changes = {"name": f"{self.name}+{rule.name}", "threshold": _stored_name(rule)}
+        return self.model_copy(update=changes)
+
     def is_known_shared_subject(self, datasets: list[str], subject: str) -> bool:
         """Return whether `known_shared_subjects` covers this subject of one of these datasets."""
         known = self.known_shared_subjects
@@ -205,6 +218,22 @@ class Protocol(_Table):
                     return True
         return False
 
+    @field_validator("threshold")
+    @classmethod
+    def _spell_the_threshold_one_way(cls, text: str) -> str:
+        if text.lower() == "own":
+            return "own"
+        try:
+            rule = parse_threshold(text, "attack")
+        except UserError as error:
+            raise ValueError(str(error).removesuffix(".")) from error
+        if rule.kind == "given":
+            raise ValueError(
+                "a number fits the scores of one model only. Write 'own', and give the number to "
+                "`padbench run --threshold`"
+            )
+        return _stored_name(rule)
+
     @model_validator(mode="after")
     def _check_keys_are_compatible(self) -> Self:
         if self.tests == "each-attack" and (self.folds or self.headline.attack != "mean"):
@@ -225,6 +254,11 @@ class Protocol(_Table):
         if self.benchmark_only and not self.benchmark:
             raise ValueError("benchmark_only needs a benchmark")
         return self
+
+
+def _stored_name(rule: ThresholdRule) -> str:
+    """Return the one spelling of a rule in a protocol, so that equal rules have equal digests."""
+    return "dev-bpcer" if rule == ThresholdRule("bpcer", DEFAULT_BPCER_PERCENT) else rule.name
 
 
 def read_protocol(file: Path) -> Protocol:

@@ -15,8 +15,8 @@ from pad_bench.api import Scores
 from pad_bench.evaluation.caveats import caveats_of
 from pad_bench.evaluation.measurement import fixed_threshold
 from pad_bench.evaluation.system import ScoredTestSet, SystemScores
-from pad_bench.evaluation.threshold_rules import convert_polarity
 from pad_bench.metrics.curves import DetCurve
+from pad_bench.metrics.threshold_rules import convert_polarity
 from pad_bench.report.plots.drawing import (
     COLOUR_COUNT,
     LineStyle,

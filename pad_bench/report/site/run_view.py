@@ -155,7 +155,9 @@ def _command_to_repeat(entry: LeaderboardEntry) -> str:
     The command refers to datasets and files by name, because results do not store their paths.
     """
     recipe = entry.run.recipe
+    rule_suffix = f"+{recipe.threshold_rule.name}"
     protocol_name = recipe.protocol.name.removesuffix(OWN_THRESHOLD_SUFFIX)
+    protocol_name = protocol_name.removesuffix(rule_suffix)
     protocol = recipe.files.get("protocol") or protocol_name.removesuffix(EQUALISED_SUFFIX)
     protocol_options = ["--protocol", protocol]
     if protocol_name.endswith(EQUALISED_SUFFIX):
@@ -174,6 +176,8 @@ def _command_to_repeat(entry: LeaderboardEntry) -> str:
     else:
         arguments = ["run", "--detector", recipe.detector, *protocol_options, *data_options]
         arguments += _training_options(entry)
+        if recipe.protocol.name.endswith(rule_suffix):
+            arguments += ["--threshold", recipe.threshold_rule.name]
     return shlex.join(["padbench", *arguments])
 
 

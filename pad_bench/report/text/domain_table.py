@@ -60,7 +60,7 @@ def _column_titles(protocol: Protocol, formatter: CellFormatter) -> dict[str, st
         main_metric = "acer"
         titles = {"acer": "\nACER", "apcer": formatter.adapt_to_morphs("worst\nAPCER")}
     titles["bpcer"] = "\nBPCER"
-    if protocol.threshold == "dev-bpcer":  # with `dev-eer`, this column would repeat the first
+    if protocol.threshold not in ("dev-eer", "own"):  # `dev-eer` would repeat the first column
         titles[f"{main_metric}-dev-eer"] = "at dev\nEER"
     if main_metric == "acer":  # the oracle of HTER is the EER, which follows anyway
         titles["acer-oracle"] = "oracle\nACER"

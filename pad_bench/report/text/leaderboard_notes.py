@@ -8,7 +8,6 @@ from pad_bench.console import abbreviate
 from pad_bench.evaluation.leaderboard import Leaderboard, signed_headline
 from pad_bench.evaluation.leaderboard_entry import LeaderboardEntry, costs
 from pad_bench.evaluation.leaderboard_layout import ChosenMetric, Layout
-from pad_bench.evaluation.threshold_rules import rule_of_run
 from pad_bench.report.page import Prose, hint
 from pad_bench.report.text.cells import CellFormatter
 from pad_bench.report.text.leaderboard_cells import leaderboard_formatter, papers_column_title
@@ -155,7 +154,7 @@ def _measurement_notes(
         if leaderboard.recipe.protocol.threshold == "own":
             threshold_note = "Each model has its own threshold."
         else:
-            threshold_note = f"The threshold is {rule_of_run(leaderboard.recipe).describe()}."
+            threshold_note = f"The threshold is {leaderboard.recipe.threshold_rule.describe()}."
         if papers_column == "oracle":
             threshold_note += " The oracle, which papers print, tunes it on the test scores."
         yield threshold_note

@@ -1,10 +1,12 @@
 """Lays out the metrics of one stored run, for `padbench run` and `enter`."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from pad_bench.evaluation.estimate_table import EstimateTable, Row
 from pad_bench.evaluation.keys import Aggregate, EstimateKey
+from pad_bench.evaluation.measurement import fixed_threshold
 from pad_bench.evaluation.system import SystemScores
 from pad_bench.report.page import Caption, Lines, Page, Prose, Table, hint
 from pad_bench.report.text import notes
@@ -28,7 +30,27 @@ def run_page(system: SystemScores, table: EstimateTable) -> Page:
     return [
         notes.system_heading(system),
         *main_section(system, table, formatter),
+        *_thresholds_section(system),
         *closing_notes(system, table, formatter),
+    ]
+
+
+def _thresholds_section(system: SystemScores) -> Page:
+    """Give the threshold of each ranked model. All test sets of a job share it."""
+    by_fold: dict[str, dict[int, str]] = defaultdict(dict)
+    for scored in system.ranked_test_sets:
+        if scored.seed not in by_fold[scored.fold]:
+            by_fold[scored.fold][scored.seed] = f"{fixed_threshold(system, scored):.6g}"
+    lines = [[fold, *by_seed.values()] for fold, by_seed in by_fold.items()]
+    seeds = list(by_fold[system.folds[0]])
+    if len(lines) == len(seeds) == 1:
+        return [f"Threshold: a score at or above {lines[0][1]} is called an attack."]
+    return [
+        Caption(
+            "Thresholds. A score at or above its model's is called an attack:",
+            in_paper="The threshold of each model",
+        ),
+        Table(["fold", *(f"seed {seed}" for seed in seeds)], [lines], splits_to_fit=True),
     ]
 
 

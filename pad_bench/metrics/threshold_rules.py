@@ -8,8 +8,9 @@ from fractions import Fraction
 import numpy as np
 
 from pad_bench.api import UserError
-from pad_bench.metrics import ScoreSet, Values, thresholds
-from pad_bench.results.record import Recipe
+from pad_bench.metrics import thresholds
+from pad_bench.metrics.rates import ScoreSet
+from pad_bench.metrics.tally import Values
 
 BUDGET_DESCRIPTIONS = {
     "apcer": "accept at most {}% of any species",
@@ -17,6 +18,8 @@ BUDGET_DESCRIPTIONS = {
     "bpcer": "reject at most {}% of the bona fide samples",
 }
 """The metrics that a rule can set an error budget for, each with the aim of such a rule."""
+DEFAULT_BPCER_PERCENT = "5"
+"""The budget of the rule `dev-bpcer`, if it names none."""
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,8 @@ class ThresholdRule:
 
     This is False only for results in format 1, which keep the thresholds that they always had.
     """
+    origin: str = ""
+    """How a `given` threshold was once chosen, if that is known, in the words of `describe`."""
 
     @property
     def name(self) -> str:
@@ -42,12 +47,19 @@ class ThresholdRule:
             return "given"
         return f"dev-{self.kind}={self.percent}%" if self.percent else "dev-eer"
 
+    @property
+    def needs_attacks(self) -> bool:
+        """True if the dev set must have attacks. Every dev rule needs bona fide samples."""
+        return self.kind not in ("bpcer", "given")
+
     def describe(self) -> str:
         """Return a phrase that completes the sentence "The threshold is ..."."""
         if self.kind in BUDGET_DESCRIPTIONS:
             aim = BUDGET_DESCRIPTIONS[self.kind].format(self.percent)
             return f"fixed on the dev set, to {aim} there"
-        return "given" if self.kind == "given" else "fixed at the dev set's EER"
+        if self.kind == "given":
+            return self.origin or "given"
+        return "fixed at the dev set's EER"
 
     def threshold_on(self, dev: ScoreSet) -> Values:
         """Return the threshold in each resample of the dev set. The rule must not be `given`."""
@@ -80,26 +92,6 @@ class ThresholdRule:
         )
 
 
-def rule_of_run(recipe: Recipe) -> ThresholdRule:
-    """Return the rule that a run's protocol asks for, or else the run's own threshold."""
-    if recipe.threshold is not None:
-        return ThresholdRule("given", given=recipe.threshold)
-    if recipe.protocol.threshold == "dev-bpcer":
-        return ThresholdRule("bpcer", "5")
-    return ThresholdRule("eer")
-
-
-def parse_own_threshold(threshold: str | float) -> float:
-    """Return the number that `run --threshold` was given."""
-    rule = parse_threshold(threshold, "attack")
-    if rule.kind != "given":
-        raise UserError(
-            f"`run --threshold` takes a model's own threshold, as a number. For {rule.name}, run "
-            f"without it, and then use `padbench evaluate RUN --threshold {threshold}`."
-        )
-    return rule.given + 0.0  # which turns -0.0 into 0.0, so that both are the same run
-
-
 def parse_threshold(threshold: str | float, higher_means: str) -> ThresholdRule:
     """Return the rule for a `--threshold`: `eer`, a budget such as `apcer=5%`, or a number.
 
@@ -109,6 +101,8 @@ def parse_threshold(threshold: str | float, higher_means: str) -> ThresholdRule:
     kind, _, amount = text.partition("=")
     if kind == "eer" and not amount:
         return ThresholdRule("eer")
+    if text == "bpcer":
+        return ThresholdRule("bpcer", DEFAULT_BPCER_PERCENT)
     if kind in BUDGET_DESCRIPTIONS and amount:
         return ThresholdRule(kind, parse_percent(amount))
     try:
@@ -118,7 +112,7 @@ def parse_threshold(threshold: str | float, higher_means: str) -> ThresholdRule:
     if not math.isfinite(given):
         examples = ", ".join(f"{metric}=5%" for metric in BUDGET_DESCRIPTIONS)
         raise UserError(
-            f"--threshold {threshold} is neither a number nor one of: eer, "
+            f"The threshold {threshold} is neither a number nor one of: eer, "
             f"{examples} (with any percentage)."
         )
     return ThresholdRule("given", given=convert_polarity(given, higher_means))
