@@ -7,6 +7,7 @@ import threading
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Protocol
@@ -16,6 +17,7 @@ from rich.console import Console
 
 SECONDS_BETWEEN_LINES = 15
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
+_is_silenced = ContextVar("is_silenced", default=False)
 
 
 class ShowProgress(Protocol):
@@ -26,8 +28,20 @@ class ShowProgress(Protocol):
 
 def note(text: str) -> None:
     """Tell the user something on stderr."""
+    if _is_silenced.get():
+        return
     with suppress(OSError):  # a closed pipe or terminal must not interrupt the work or its cleanup
         print(wrap(printable(text)), file=sys.stderr, flush=True)
+
+
+@contextmanager
+def silenced() -> Iterator[None]:
+    """Drop the notes of the calling thread. Other threads are not affected."""
+    token = _is_silenced.set(True)
+    try:
+        yield
+    finally:
+        _is_silenced.reset(token)
 
 
 def printable(text: str) -> str:

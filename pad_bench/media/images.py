@@ -1,7 +1,9 @@
 """Recognises images by name, lists the frames in a folder, and sets the limits on a file's size."""
 
+import io
 import re
 from pathlib import Path
+from typing import BinaryIO
 
 IMAGE_SUFFIXES = {
     ".avif",
@@ -32,9 +34,16 @@ MAX_PIXELS = 80_000_000
 MAX_IMAGE_BYTES = 10**9
 MAX_VIDEO_BYTES = 20 * 10**9
 
+FileOrBytes = Path | bytes
+"""A file, or its content in memory."""
+
 
 class UnreadableFile(Exception):
     """Raised for a file from which no image can be decoded. The message gives the reason."""
+
+
+def open_binary(source: FileOrBytes) -> BinaryIO:
+    return io.BytesIO(source) if isinstance(source, bytes) else source.open("rb")
 
 
 def is_image(path: Path) -> bool:

@@ -1,6 +1,7 @@
 """Decodes stills by their content, each with a library that is made for its format."""
 
 import errno
+import io
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -11,7 +12,13 @@ from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from pad_bench.media import unfinished_stills
 from pad_bench.media.colour_profiles import ColourSpace, convert_to_srgb, declared_colour_space
-from pad_bench.media.images import IMAGE_SUFFIXES, UnreadableFile, check_pixel_count
+from pad_bench.media.images import (
+    IMAGE_SUFFIXES,
+    FileOrBytes,
+    UnreadableFile,
+    check_pixel_count,
+    open_binary,
+)
 
 PILLOW_FORMATS = ("JPEG", "PNG", "AVIF", "BMP", "GIF", "JPEG2000", "PPM", "TIFF", "WEBP")
 """The formats that Pillow may decode. HEIF, which iPhones call HEIC, has a library of its own."""
@@ -42,15 +49,15 @@ class OpenStill(NamedTuple):
     """None stands for sRGB."""
 
 
-def is_still(file: Path) -> bool:
+def is_still(file: FileOrBytes) -> bool:
     """Return whether a file is named as a still, or begins as one. Any other file is a video."""
-    suffix = file.suffix.lower()
+    suffix = file.suffix.lower() if isinstance(file, Path) else ""
     if suffix in IMAGE_SUFFIXES:
         return True
     if suffix in MOTION_JPEG_SUFFIXES:
         return False
     try:
-        with _decoding_errors_as_unreadable(), file.open("rb") as stream:
+        with _decoding_errors_as_unreadable(), open_binary(file) as stream:
             image = _identify(stream)
             if image is None:
                 return False
@@ -60,26 +67,36 @@ def is_still(file: Path) -> bool:
         return True  # it begins as a still and is damaged, which reading it will report
 
 
-def read_image(path: Path) -> Image.Image:
+def read_image(source: FileOrBytes) -> Image.Image:
     """Return a still as 8-bit sRGB, turned as its metadata says. Transparency is dropped."""
-    with open_still(path) as still:
-        image = ImageOps.exif_transpose(_decoded(still.image, path))
-        if image.mode == "F":
-            raise UnreadableFile(
-                "floating-point pixels have no fixed range; save it with 8 or 16 bits"
-            )
-        if image.mode.startswith("I"):  # 16-bit grey, which `convert` would clip and not scale
-            image = Image.fromarray((np.asarray(image).clip(0, 65535) >> 8).astype(np.uint8))
-        image.info.clear()  # the profile and the transparent colour no longer apply
-        return convert_to_srgb(image, still.colour_space)
+    with open_still(source) as still, open_binary(source) as file:
+        return _as_displayed(_decoded(still.image, file), still.colour_space)
+
+
+def read_pillow_image(image: Image.Image) -> Image.Image:
+    """Return a copy of a caller's image, turned and converted as `read_image` does for a file."""
+    check_pixel_count(*image.size)
+    with _decoding_errors_as_unreadable():
+        # Its file may be closed, so only the colour space that Pillow has read is known.
+        return _as_displayed(image, declared_colour_space(image, io.BytesIO()))
+
+
+def _as_displayed(stored: Image.Image, colour_space: ColourSpace | None) -> Image.Image:
+    image = ImageOps.exif_transpose(stored)
+    if image.mode == "F":
+        raise UnreadableFile("floating-point pixels have no fixed range; save it with 8 or 16 bits")
+    if image.mode.startswith("I"):  # 16-bit grey, which `convert` would clip and not scale
+        image = Image.fromarray((np.asarray(image).clip(0, 65535) >> 8).astype(np.uint8))
+    image.info.clear()  # the profile and the transparent colour no longer apply
+    return convert_to_srgb(image, colour_space)
 
 
 @contextmanager
-def open_still(path: Path) -> Iterator[OpenStill]:
+def open_still(source: FileOrBytes) -> Iterator[OpenStill]:
     """Open a still by its content, whatever its name. Any damage raises `UnreadableFile`."""
     # Pillow gets an open file. Given a path, it would map an uncompressed TIFF into memory, and
     # scramble its pixels if the TIFF is rotated.
-    with _decoding_errors_as_unreadable(), path.open("rb") as file:
+    with _decoding_errors_as_unreadable(), open_binary(source) as file:
         image = _identify(file)
         if image is None:
             raise UnreadableFile("it is not an image")
@@ -109,21 +126,25 @@ def _starts_with_preview(image: Image.Image) -> bool:
     return is_reduced_resolution or ExifTags.Base.DNGVersion in tags
 
 
-def _decoded(image: Image.Image, path: Path) -> Image.Image:
-    """Return the image with its pixels loaded. Refuse it if some of them are missing."""
+def _decoded(image: Image.Image, file: BinaryIO) -> Image.Image:
+    """Return the image with its pixels loaded. Refuse it if some of them are missing.
+
+    `file` is a second handle on the image's file, so that reading it does not disturb the decoder.
+    """
     is_heif_family = image.format in unfinished_stills.MAX_PADDING_BYTES
-    if is_heif_family and unfinished_stills.lacks_image_data(path.read_bytes(), str(image.format)):
+    if is_heif_family and unfinished_stills.lacks_image_data(file.read(), str(image.format)):
         raise UnreadableFile(_TRUNCATED)
     if image.format not in ("JPEG", "MPO"):
         image.load()
         return image
 
-    if not unfinished_stills.has_zero_tail(path):
+    if not unfinished_stills.has_zero_tail(file):
         with suppress(OSError):  # the second attempt reads the file again, and meets any disk error
             image.load()
             if not unfinished_stills.ends_in_grey(image):
                 return image
-    whole = unfinished_stills.decode_unfinished_jpeg(path.read_bytes())
+    file.seek(0)
+    whole = unfinished_stills.decode_unfinished_jpeg(file.read())
     if whole is None:
         raise UnreadableFile(_TRUNCATED)
     return whole

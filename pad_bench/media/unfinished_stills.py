@@ -6,7 +6,7 @@ Their decoders cannot be asked: they fill in what is missing, or refuse a pictur
 import io
 import re
 from collections.abc import Iterator
-from pathlib import Path
+from typing import BinaryIO
 
 from PIL import Image
 
@@ -26,11 +26,11 @@ _SEGMENT_MARKER = re.compile(rb"\xff[\xc0-\xcf\xda-\xfe]")
 """A marker that starts a segment. Compressed data cannot contain one."""
 
 
-def has_zero_tail(path: Path) -> bool:
+def has_zero_tail(file: BinaryIO) -> bool:
     """Return whether a file ends in zeros, as an interrupted download can."""
-    with path.open("rb") as file:
-        file.seek(max(0, path.stat().st_size - ZERO_TAIL_BYTES))
-        return file.read() == bytes(ZERO_TAIL_BYTES)
+    size = file.seek(0, io.SEEK_END)
+    file.seek(max(0, size - ZERO_TAIL_BYTES))
+    return file.read() == bytes(ZERO_TAIL_BYTES)
 
 
 def ends_in_grey(image: Image.Image) -> bool:

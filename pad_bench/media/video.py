@@ -1,17 +1,17 @@
 """Decodes videos, continuing after damaged frames, and detects videos that are truncated."""
 
 import errno
+import io
 from collections.abc import Callable, Generator, Iterator
 from contextlib import suppress
 from functools import partial
-from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
 import av
 from av.container import InputContainer
 
 from pad_bench.media.colour_codes import ColourCodes
-from pad_bench.media.images import UnreadableFile, check_pixel_count
+from pad_bench.media.images import FileOrBytes, UnreadableFile, check_pixel_count
 
 MAX_FRAMES = 1_000_000
 TOLERATED_FRAMES = 3
@@ -51,13 +51,13 @@ class _PacketSummary(NamedTuple):
     """The time at which the last packet of any stream ends."""
 
 
-def count_frames(path: Path) -> int:
+def count_frames(source: FileOrBytes) -> int:
     """Count a video's frames by counting its packets, which needs no decoding.
 
     The count that a container declares is often wrong, so it is not used.
     """
     count = 0
-    with _open_video(path) as container:
+    with _open_video(source) as container:
         codec = container.streams.video[0].codec_context
         check_pixel_count(codec.width, codec.height)
         for packet in _video_packets(container):
@@ -68,14 +68,14 @@ def count_frames(path: Path) -> int:
     return count
 
 
-def why_truncated(path: Path) -> str | None:
+def why_truncated(source: FileOrBytes) -> str | None:
     """Return how a video falls short of the length that it declares, or None if it does not.
 
     Some containers declare their number of frames, and some only their duration. An intact file
     may have fewer frames than it declares, for example after an edit, but its packets still reach
     the declared duration. A video that declares no length cannot be checked, and gives None.
     """
-    with _open_video(path) as container:
+    with _open_video(source) as container:
         declared_seconds = _declared_seconds(container)
         if declared_seconds is None:
             return None
@@ -129,9 +129,9 @@ def _summarise_packets(container: InputContainer) -> _PacketSummary:
     return _PacketSummary(frames, zeroed_frames, end_seconds)
 
 
-def properties(path: Path) -> VideoProperties:
+def properties(source: FileOrBytes) -> VideoProperties:
     """Return what a video's header says about its encoding."""
-    with _open_video(path) as container:
+    with _open_video(source) as container:
         stream = container.streams.video[0]
         codec = stream.codec_context
         pixel_aspect = float(stream.sample_aspect_ratio or 1)
@@ -145,13 +145,13 @@ def properties(path: Path) -> VideoProperties:
         )
 
 
-def decode(path: Path) -> Generator[DecodedFrame | Callable[[], DecodedFrame], None, None]:
+def decode(source: FileOrBytes) -> Generator[DecodedFrame | Callable[[], DecodedFrame], None, None]:
     """Yield every frame of a video in order, with None in place of a damaged frame.
 
     Some codecs, such as MJPEG and ProRes, encode each frame independently of the others. Each of
     their frames is yielded as a function that decodes it, so that the caller can skip it cheaply.
     """
-    with _open_video(path) as container:
+    with _open_video(source) as container:
         stream = container.streams.video[0]
         for packet in _video_packets(container):
             if not stream.codec_context.codec.intra_only:
@@ -161,12 +161,19 @@ def decode(path: Path) -> Generator[DecodedFrame | Callable[[], DecodedFrame], N
         yield from _decode_packet(stream, None)
 
 
-def _open_video(path: Path) -> InputContainer:
+def _open_video(source: FileOrBytes) -> InputContainer:
     try:
-        # The path is absolute, so that FFmpeg cannot mistake a name with a colon for a URL.
-        container = av.open(str(path.absolute()), metadata_errors="ignore")
+        if isinstance(source, bytes):
+            # The bytes may be a playlist, which must not make FFmpeg open the files that it names.
+            closed = {"protocol_whitelist": "none"}
+            container = av.open(
+                io.BytesIO(source), "r", container_options=closed, metadata_errors="ignore"
+            )
+        else:
+            # The path is absolute, so that FFmpeg cannot mistake a name with a colon for a URL.
+            container = av.open(str(source.absolute()), metadata_errors="ignore")
     except av.FFmpegError as error:
-        if error.errno in (errno.ENOENT, errno.EACCES):
+        if error.errno in (errno.ENOENT, errno.EACCES) and not isinstance(source, bytes):
             raise  # the file's content may be fine, so no result may record it as unreadable
         raise UnreadableFile(f"it is not a video: {error.strerror}") from error
     if not container.streams.video or container.streams.video[0].codec_context is None:

@@ -1,12 +1,12 @@
 """Decodes one sample, finds its face and crops it. Caching is left to `crop_cache.py`."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from PIL import Image
 
 from pad_bench.api import Box, Crop, Sample
-from pad_bench.media.frames import sample_frames
+from pad_bench.media.frames import Frame, sample_frames
 from pad_bench.media.images import STORED_SIZE
 from pad_bench.preprocessing.face_region import FaceLocation, region_around, turn_upright
 from pad_bench.preprocessing.faces import find_faces
@@ -31,7 +31,18 @@ class CroppedFrame(NamedTuple):
 def crop_sample(
     sample: Sample, preprocessing: Preprocessing, known_faces: FaceLocations | None = None
 ) -> list[CroppedFrame]:
-    """Take frames from a sample and crop the face in each.
+    """Take frames from a sample's file, and pass them to `crop_frames`."""
+    frames = sample_frames(sample.path, preprocessing.frames)
+    return crop_frames(sample, frames, preprocessing, known_faces)
+
+
+def crop_frames(
+    sample: Sample,
+    frames: Iterable[Frame],
+    preprocessing: Preprocessing,
+    known_faces: FaceLocations | None = None,
+) -> list[CroppedFrame]:
+    """Crop the face in each of a sample's decoded frames.
 
     Pass the locations from an earlier call as `known_faces` to skip face detection.
     """
@@ -44,7 +55,6 @@ def crop_sample(
             return CroppedFrame(number)
         return CroppedFrame(number, location, min(region.size), preprocessing.to_stored(region))
 
-    frames = sample_frames(sample.path, preprocessing.frames)
     if sample.face != "detect":
         return [
             crop(number, image, FaceLocation(_given_box(sample, image))) for number, image in frames

@@ -14,11 +14,11 @@ import numpy as np
 from PIL import Image
 
 from pad_bench.api import Box, Pixels, Sample
-from pad_bench.media.frames import is_checked_by_sampling, why_unreadable
+from pad_bench.media.frames import checked_frames, sample_frames
 from pad_bench.media.images import UnreadableFile
 from pad_bench.parallel import thread_count
 from pad_bench.preprocessing.crop_cache import CropCache
-from pad_bench.preprocessing.crop_sample import FaceLocations, crop_sample
+from pad_bench.preprocessing.crop_sample import CroppedFrame, FaceLocations, crop_frames
 from pad_bench.preprocessing.face_frames import FaceCrop, FaceFrames
 from pad_bench.preprocessing.face_region import region_around
 from pad_bench.preprocessing.settings import Preprocessing
@@ -96,6 +96,12 @@ class InputPipeline:
         """Return the frames of samples whose one crop each is already in memory."""
         return self._frames(samples, [[FaceCrop.in_memory(0, crop)] for crop in crops])
 
+    def frames_of_cropped(
+        self, samples: Sequence[Sample], cropped: Sequence[Sequence[CroppedFrame]]
+    ) -> FaceFrames:
+        """Return the frames of samples without a file, from what `crop_frames` made of each."""
+        return self._frames(samples, [self._in_memory(frames) for frames in cropped])
+
     def _frames(self, samples: Sequence[Sample], crops: list[list[FaceCrop]]) -> FaceFrames:
         return FaceFrames(samples, crops, self.preprocessing.crop.size)
 
@@ -108,15 +114,17 @@ class InputPipeline:
         return crops
 
     def _new_crops(self, known_faces: dict[str, FaceLocations], sample: Sample) -> list[FaceCrop]:
+        read = sample_frames if sample.id in known_faces else checked_frames
         try:
-            is_checked = sample.id in known_faces or is_checked_by_sampling(sample.path)
-            if not is_checked and (reason := why_unreadable(sample.path)):
-                raise UnreadableFile(reason)
-            frames = crop_sample(sample, self.preprocessing, known_faces.get(sample.id))
+            decoded = read(sample.path, self.preprocessing.frames)
+            frames = crop_frames(sample, decoded, self.preprocessing, known_faces.get(sample.id))
         except UnreadableFile as error:
             self.unreadable[sample.id] = str(error)
             return []
         known_faces[sample.id] = {frame.number: frame.location for frame in frames}
+        return self._in_memory(frames)
+
+    def _in_memory(self, frames: Sequence[CroppedFrame]) -> list[FaceCrop]:
         crops = []
         for frame in frames:
             if frame.image:
