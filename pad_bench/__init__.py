@@ -15,10 +15,12 @@ if TYPE_CHECKING:
     from pad_bench.commands.enter import enter
     from pad_bench.commands.evaluate import evaluate
     from pad_bench.commands.explain import explain
+    from pad_bench.commands.export import export
     from pad_bench.commands.fuse import fuse
     from pad_bench.commands.leaderboard import leaderboard
     from pad_bench.commands.list_plugins import list_plugins
     from pad_bench.commands.list_samples import list_samples
+    from pad_bench.commands.load import load
     from pad_bench.commands.new_plugin import new_plugin
     from pad_bench.commands.prepare_data import prepare_data
     from pad_bench.commands.remove_data import remove_data
@@ -41,10 +43,12 @@ __all__ = [
     "enter",
     "evaluate",
     "explain",
+    "export",
     "fuse",
     "leaderboard",
     "list_plugins",
     "list_samples",
+    "load",
     "new_plugin",
     "prepare_data",
     "remove_data",

@@ -1,6 +1,7 @@
 """The commands that load a stored model: `score` and `explain`."""
 
 import shutil
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,9 @@ from safetensors.torch import save_model
 
 import pad_bench
 from helpers import TINY_TACL, refusal, write_clip
+from pad_bench.inference.explaining import gather_evidence
+from pad_bench.inference.trained_run import TrainedRun
+from pad_bench.report.plots.explanations import draw_evidence
 from pad_bench.training.backbones import create_vit
 from padbench_plugins.srl_mad.detector import SrlMad
 from padbench_plugins.srl_mad.network import Network
@@ -88,3 +92,16 @@ def test_models_keep_the_names_under_which_the_first_release_stored_them():
     names = {f"{layer}.{part}" for layer in layers for part in ("weight", "bias")}
     stored = Network(Spectrum(32, hann=False), options).state_dict()
     assert set(stored) == names | {"centre", "scale", "kernel", "template"}
+
+
+def test_explain_marks_just_the_worst_samples_that_are_errors(data):
+    rows = pad_bench.run("toy-supervised", "holdout", data=data)
+    errors = rows.query("metric == 'hter' and attack == 'all'").iloc[0]
+    trained = TrainedRun("toy-supervised")
+    with trained.load_model(trained.jobs[0]) as model:
+        (worst,) = gather_evidence(trained, trained.jobs[0], model)
+    _, figure = draw_evidence(worst)
+    marks = Counter(text.get_text() for axes in figure.axes for text in axes.texts)
+    assert 0 < marks.total() < len(figure.axes)
+    assert marks["ERROR: accepted"] == errors["attack_errors"]
+    assert marks["ERROR: rejected"] == errors["bona_fide_errors"]

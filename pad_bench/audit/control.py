@@ -14,7 +14,8 @@ from PIL import Image
 
 from pad_bench.api import Box, Sample, UserError
 from pad_bench.audit.rescoring import score_altered_copies
-from pad_bench.inference.trained_run import LoadedModel, TrainedRun
+from pad_bench.inference.loaded_model import LoadedModel
+from pad_bench.inference.trained_run import TrainedRun
 from pad_bench.keys.syntax import source_digest
 from pad_bench.media.encoding import Encoding, encoding_of
 from pad_bench.preprocessing.crop_cache import CropCache

@@ -7,8 +7,9 @@ from functools import partial
 import numpy as np
 
 from pad_bench.api import Sample
+from pad_bench.inference.loaded_model import LoadedModel
 from pad_bench.inference.scoring import score_frames
-from pad_bench.inference.trained_run import LoadedModel, TrainedRun
+from pad_bench.inference.trained_run import TrainedRun
 from pad_bench.preprocessing.face_frames import FrameScores
 from pad_bench.preprocessing.pipeline import Alter
 from pad_bench.results.store import StoredJob

@@ -21,7 +21,7 @@ from pad_bench.cli.plugin import plugin
 from pad_bench.cli.run import run
 from pad_bench.cli.samples import samples
 from pad_bench.cli.status import status
-from pad_bench.cli.trained import control, explain, robustness, score
+from pad_bench.cli.trained import control, explain, export, robustness, score
 
 
 @contextmanager
@@ -76,6 +76,7 @@ COMMANDS = [
     enter,
     evaluate,
     explain,
+    export,
     fuse,
     leaderboard,
     list_command,

@@ -1,4 +1,4 @@
-"""The commands that load a run's models: `score`, `explain`, `control` and `robustness`."""
+"""The commands that load a run's models: `score`, `export`, `explain` and the two audits."""
 
 from typing import Any
 
@@ -33,6 +33,12 @@ moved_data_option = click.option(
     metavar="NAME|[NAME=]PATH",
     help="The run's data, if it has moved since the training.",
 )
+threshold_option = single_option(
+    "--threshold",
+    metavar="RULE|NUMBER",
+    help="On the model's dev scores: eer, apcer=1%, apcer-pooled=1% or bpcer=5%, with any "
+    "percentage. Or a number.  [default: the run's own]",
+)
 
 
 @click.command(short_help="Apply a trained detector to new images and videos.")
@@ -41,14 +47,36 @@ moved_data_option = click.option(
 @click.option("--cropped", is_flag=True, help="The files are already cropped to the face.")
 @images_option
 @fold_option
+@click.option("--seed", type=int, help="The model of this training seed.  [default: the first]")
+@threshold_option
 @model_options
 def score(format: str, **arguments: Any) -> None:
     """Apply a trained detector, with its crop and dev threshold, to images and videos.
 
     A folder gives a row for each still and video in or below it. The frames of one video get one.
-    RUN is a run's --name, its detector, or its folder.
+    RUN is a run's --name, its detector or its folder, or a file that `padbench export` wrote.
     """
     print_report(pad_bench.score, arguments, format)
+
+
+@click.command(short_help="Write a trained detector as one file, for use in service.")
+@click.argument("run")
+@click.argument("file")
+@single_option("--fold", metavar="NAME", help="The model of this fold, if the run has several.")
+@click.option("--seed", type=int, help="The model of this training seed, if the run has several.")
+@threshold_option
+@moved_data_option
+@manifest_options
+@moved_file_option
+@plugin_option
+@format_option
+def export(format: str, **arguments: Any) -> None:
+    """Write one of a run's models with its preprocessing, its threshold and a model card.
+
+    RUN is a run's --name, its detector, or its folder. FILE is NAME.padbench, for `pad_bench.load`,
+    `score` and `evaluate`, or NAME.onnx, for any ONNX runtime.
+    """
+    print_report(pad_bench.export, arguments, format)
 
 
 @click.command(short_help="Draw what a trained detector responds to.")

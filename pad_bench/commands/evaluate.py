@@ -1,35 +1,56 @@
 """The command `padbench evaluate`."""
 
+from dataclasses import replace
 from pathlib import Path
 
-from pad_bench.api import UserError
+import pandas as pd
+
+from pad_bench.api import GateFailed, UserError
 from pad_bench.commands.arguments import (
     PLOT_SUFFIXES,
     Columns,
+    DetectorOptions,
     FileOrFrame,
+    FilesOrFrames,
     Labels,
     Names,
     Paths,
     TextsOrNumbers,
     as_file,
     as_list,
+    data_sources,
     output_file,
 )
 from pad_bench.commands.decorator import command
 from pad_bench.commands.score_arguments import file_options, key_options
 from pad_bench.console import note
+from pad_bench.datasets.loading import load_dataset
+from pad_bench.evaluation.counts import metrics_of_classes
+from pad_bench.evaluation.estimate_table import Row
 from pad_bench.evaluation.estimation import Bootstrap, measure, tabulate
+from pad_bench.evaluation.fairness import Gap, find_gaps
 from pad_bench.evaluation.loading import EvaluationOptions, load_scores
 from pad_bench.evaluation.means import average_over_seeds
-from pad_bench.evaluation.metric_plugins import load_metrics
+from pad_bench.evaluation.metric_plugins import Metric, load_metrics
+from pad_bench.evaluation.requirements import Budgets, check_requirements, parse_budgets
+from pad_bench.evaluation.system import SystemScores
+from pad_bench.inference.export import is_exported_file
 from pad_bench.registry import Registry
 from pad_bench.report.formats import Report
-from pad_bench.report.text.notes import stderr_warnings
+from pad_bench.report.text.gaps_table import gap_rows, gaps_section
+from pad_bench.report.text.notes import stderr_warnings, system_heading
+from pad_bench.report.text.requirements_table import (
+    failures,
+    requirement_rows,
+    requirements_section,
+)
 from pad_bench.report.text.run_details import run_details_page
 from pad_bench.report.text.scores_page import scores_page
 from pad_bench.report.text.tuning_tables import with_tuning_rows
 from pad_bench.results.lookup import find_run
 from pad_bench.results.runs import read_run
+from pad_bench.scores.numbers import FailureCodes
+from pad_bench.scores.stored import COLUMNS as STORED_COLUMNS
 from pad_bench.tabular.csv_reader import CsvFile, CsvText, column_name
 
 
@@ -37,6 +58,8 @@ from pad_bench.tabular.csv_reader import CsvFile, CsvText, column_name
 def evaluate(
     scores: FileOrFrame,
     *,
+    data: FilesOrFrames = None,
+    require: Names = (),
     dev: FileOrFrame | None = None,
     threshold: str | float | None = None,
     higher_means: str | None = None,
@@ -56,50 +79,168 @@ def evaluate(
     roc: str | Path | None = None,
     histogram: str | Path | None = None,
     curves: str | Path | None = None,
+    fairness: str | Path | None = None,
+    fold: str | None = None,
+    training_seed: int | None = None,
+    save_scores: str | Path | None = None,
+    options: DetectorOptions = None,
+    device: str = "auto",
     plugins: Paths = (),
 ) -> Report:
     """Compute the metrics of a score file, a DataFrame of scores or a stored run, with intervals.
 
     Returns one row for each estimate. `key` is a second file or DataFrame with the labels of the
-    scores, or with columns for `by`.
+    scores, or with columns for `by`. With `data`, the first argument is a run or an exported file,
+    whose model scores that data. With `require`, such as `apcer=1%,bpcer=5%`, this raises
+    `GateFailed` unless the upper bound of each rate is within its budget.
     """
-    bootstrap = Bootstrap(resamples, seed)
-    metrics = load_metrics(Registry(as_list(plugins)), as_list(at))
-    wanted_plots = {"det": det, "roc": roc, "histogram": histogram, "curves": curves}
-    plots = {
-        kind: output_file(file, PLOT_SUFFIXES)
-        for kind, file in wanted_plots.items()
-        if file is not None
-    }
-    if len(set(plots.values())) < len(plots):
-        raise UserError("Two plots have one file. Give each its own.")
+    bootstrap, budgets = Bootstrap(resamples, seed), parse_budgets(as_list(require))
+    registry = Registry(as_list(plugins))
+    metrics = load_metrics(registry, as_list(at))
     by_columns = list(dict.fromkeys(map(column_name, as_list(by))))
-    options = EvaluationOptions(
+    plots = _plot_files(det=det, roc=roc, histogram=histogram, curves=curves, fairness=fairness)
+    if "fairness" in plots and not by_columns:
+        raise UserError("--fairness draws the groups of a column. Name one with --by.")
+    choices = EvaluationOptions(
         dev=None if dev is None else as_file(dev, "dev DataFrame"),
         threshold=threshold,
         level=level,
         file_options=file_options(higher_means, columns, labels, no_response),
         by=by_columns,
         keys=key_options(key, key_columns, missing, dev_key),
+        allows_one_class=True,
     )
 
     source = as_file(scores)
     if "curves" in plots:
         source = _plot_training_curves(source, plots.pop("curves"))
-    system = load_scores(source, options)
-    (by_seed,) = measure([system], metrics, by_columns, bootstrap)
-    table = tabulate(system, average_over_seeds(by_seed))
-    for kind, file in plots.items():
-        from pad_bench.report.plots.scores import write_plot  # imports matplotlib, which is slow
+    if as_list(data):
+        # Imported late, because the image libraries are slow, and a score file needs none.
+        from pad_bench.inference.chosen_models import ModelRequest
+        from pad_bench.inference.new_data import score_new_data
 
-        write_plot(kind, system, file)
+        _check_suits_new_data(source, choices)
+        request = ModelRequest(
+            str(source), as_list(fold), training_seed, threshold, options, device, registry.files
+        )
+        model = request.one_model("--training-seed")
+        sources = data_sources(registry, data, labels, columns)
+        scores_file = _new_scores_file(save_scores) if save_scores else None
+        choices = replace(choices, file_options=replace(choices.file_options, columns={}))
+        system = score_new_data(model, load_dataset(registry, sources), choices, scores_file)
+    elif fold or training_seed is not None or options or save_scores:
+        raise UserError(
+            "--fold, --training-seed, --set and --save-scores go with --data. For one fold and "
+            "seed of a stored run, give that job's folder."
+        )
+    elif is_exported_file(source):
+        if budgets or plots or by_columns or threshold is not None:
+            raise UserError(f"{source} holds a model, and no test scores. Give it --data.")
+        return _card_report(str(source))
+    else:
+        system = load_scores(source, choices)
+    return _report(system, metrics, by_columns, bootstrap, budgets, plots)
+
+
+def _report(
+    system: SystemScores,
+    metrics: dict[str, Metric],
+    by: list[str],
+    bootstrap: Bootstrap,
+    budgets: Budgets,
+    plots: dict[str, Path],
+) -> Report:
+    metrics = metrics_of_classes(metrics, system.first_test_file.classes)
+    (by_seed,) = measure([system], metrics, by, bootstrap)
+    table = tabulate(system, average_over_seeds(by_seed))
+    gaps = find_gaps(system, by)
+    checks = check_requirements(system, table, budgets, metrics, bootstrap)
+    _write_plots(system, gaps, plots)
     for warning in stderr_warnings(system, table):
         note(warning)
+
     if system.recipes:
         page = run_details_page(system, table, by_seed, metrics)
     else:
         page = scores_page(system, table, metrics)
-    return Report(with_tuning_rows(table.to_frame(), system), page)
+    if answers := [*gaps_section(system, gaps), *requirements_section(system, checks)]:
+        page += [system_heading(system).continued("What these rates show:", "verdicts"), *answers]
+    rows = with_tuning_rows(table.to_frame(), system)
+    report = Report(
+        _with_rows(rows, gap_rows(system, gaps) + requirement_rows(system, checks)), page
+    )
+    if unmet := failures(system, checks):
+        raise GateFailed(f"Gate failed: {' '.join(unmet)}", report)
+    return report
+
+
+def _with_rows(rows: pd.DataFrame, further: list[Row]) -> pd.DataFrame:
+    """Append rows that have other columns. Counts stay whole numbers, even where they are empty."""
+    if not further:
+        return rows
+    joined = pd.DataFrame([*rows.to_dict("records"), *further])
+    counts = [*rows.select_dtypes("Int64"), *joined.filter(["people", "people_needed"])]
+    return joined.astype(dict.fromkeys(counts, "Int64"))
+
+
+def _plot_files(**wanted: str | Path | None) -> dict[str, Path]:
+    """Return the checked file of each kind of plot that was asked for."""
+    plots = {
+        kind: output_file(file, PLOT_SUFFIXES) for kind, file in wanted.items() if file is not None
+    }
+    if len(set(plots.values())) < len(plots):
+        raise UserError("Two plots have one file. Give each its own.")
+    return plots
+
+
+def _write_plots(system: SystemScores, gaps: list[Gap], plots: dict[str, Path]) -> None:
+    if not plots:
+        return
+    # Imported late, because matplotlib is slow.
+    from pad_bench.report.plots.fairness import write_fairness_plot
+    from pad_bench.report.plots.scores import write_plot
+
+    if plots.keys() & {"det", "roc"} and len(system.first_test_file.classes) == 1:
+        raise UserError("A DET or ROC curve needs both classes. Use --histogram instead.")
+    for kind, file in plots.items():
+        if kind == "fairness":
+            write_fairness_plot(system, gaps, file)
+        else:
+            write_plot(kind, system, file)
+
+
+def _check_suits_new_data(source: str | CsvFile, choices: EvaluationOptions) -> None:
+    is_score_file = isinstance(source, CsvText) or Path(source).is_file()
+    if is_score_file and not is_exported_file(source):
+        raise UserError(
+            f"--data is scored by a run or an exported file, and {source} is neither. To give a "
+            "score file its labels, use --key."
+        )
+    declared, keys = choices.file_options, choices.keys
+    for_score_files = [choices.dev, keys.dev, keys.missing_is_non_response, declared.higher_means]
+    if any(for_score_files) or declared.failure_codes != FailureCodes.of([]):
+        raise UserError(
+            "A model has its own dev scores, polarity and non-responses, so --data takes no --dev, "
+            "--dev-key, --higher-means, --missing or --no-response."
+        )
+
+
+def _new_scores_file(name: str | Path) -> Path:
+    """Check the file of `--save-scores`. It may replace earlier scores, but not a manifest."""
+    file = output_file(name, [".csv"])
+    if file.exists():
+        with file.open("rb") as existing:
+            if not existing.readline(1000).startswith(",".join(STORED_COLUMNS).encode()):
+                raise UserError(f"{file} holds no saved scores, and would be lost. Name another.")
+    return file
+
+
+def _card_report(file: str) -> Report:
+    from pad_bench.inference.export.opening import ExportedFile  # slow to import
+    from pad_bench.report.text.card_page import card_report
+
+    exported = ExportedFile(file)
+    return card_report(exported.card, exported.file)
 
 
 def _plot_training_curves(source: str | CsvFile, file: Path) -> Path:

@@ -47,7 +47,7 @@ def explain(
         options=options,
         device=device,
     )
-    jobs = trained.first_seed_jobs(as_list(folds))
+    jobs = trained.jobs_of(as_list(folds))
     pictures = list(write_pictures(trained, jobs, Path(out).expanduser()))
     table = Table(["pictures; they show faces"], [[[picture.file] for picture in pictures]])
     return Report(pd.DataFrame(pictures), [table])

@@ -11,9 +11,9 @@ from pad_bench.commands.arguments import (
 )
 from pad_bench.commands.decorator import command
 from pad_bench.datasets.unlabelled import samples_from_files
+from pad_bench.inference.chosen_models import ModelRequest
 from pad_bench.inference.guessed_clips import as_clips_or_images
 from pad_bench.inference.new_files import decide_files
-from pad_bench.inference.trained_run import TrainedRun
 from pad_bench.report.formats import Report
 from pad_bench.report.text.decisions_page import decisions_report
 
@@ -24,13 +24,15 @@ def score(
     files: str | Path | Sequence[str | Path],
     *,
     folds: Names = (),
+    seed: int | None = None,
+    threshold: str | float | None = None,
     cropped: bool = False,
     images: str = "auto",
     options: DetectorOptions = None,
     device: str = "auto",
     plugins: Paths = (),
 ) -> Report:
-    """Apply a run's models, with their crop and dev threshold, to new images and videos.
+    """Apply a run's models or an exported file, with its crop and threshold, to images and videos.
 
     Returns one row for each file and fold. A folder gives a row for each still and video in or
     below it, except that the frames of one video get one row. `images` says what the images in a
@@ -38,6 +40,6 @@ def score(
     get the same decision.
     """
     new = samples_from_files(as_list(files), cropped=cropped, images=images)
-    trained = TrainedRun(run, plugins=as_list(plugins), options=options, device=device)
-    outcomes = decide_files(trained, new.samples, as_list(folds))
+    request = ModelRequest(run, as_list(folds), seed, threshold, options, device, as_list(plugins))
+    outcomes = decide_files(request.model_of_each_fold(), new.samples)
     return decisions_report(as_clips_or_images(outcomes, new))

@@ -7,9 +7,10 @@ rate, and the weight that each subject has in the value.
 import math
 
 from pad_bench.evaluation.estimate import EstimateDetails
+from pad_bench.evaluation.metric_plugins import Metric
 from pad_bench.evaluation.unit_weights import UnitWeights
 from pad_bench.metrics import Evaluation, Point, ScoreSet, Values
-from pad_bench.metrics.intervals import Errors, Interval, korn_graubard
+from pad_bench.metrics.intervals import TAIL, Errors, Interval, korn_graubard
 from pad_bench.metrics.tally import Tally, share
 
 TWO_CLASS_METRICS = ("acer", "hter", "acer-dev-eer", "hter-dev-eer", "eer")
@@ -18,6 +19,14 @@ ATTACK_METRICS = ("apcer", "apcer-pooled", "apnrr", "apnrr-worst")
 """The bundled metrics that are a share of the attacks."""
 BONA_FIDE_METRICS = ("bpcer", "bpnrr")
 """The bundled metrics that are a share of the bona fide samples."""
+
+
+def metrics_of_classes(metrics: dict[str, Metric], classes: list[str]) -> dict[str, Metric]:
+    """Return the metrics that exist for a test set with these classes."""
+    if len(classes) > 1:
+        return metrics
+    names = ATTACK_METRICS if classes == ["attack"] else BONA_FIDE_METRICS
+    return {name: metric for name, metric in metrics.items() if name in names}
 
 
 def count_samples(test: ScoreSet, point: Point | None) -> EstimateDetails:
@@ -45,24 +54,26 @@ def count_samples(test: ScoreSet, point: Point | None) -> EstimateDetails:
     return details
 
 
-def rate_interval(metric: str, evaluation: Evaluation) -> Interval | None:
+def rate_interval(metric: str, evaluation: Evaluation, tail: float = TAIL) -> Interval | None:
     """Return the Korn-Graubard interval if the metric is a share of one class, and else None."""
     test = evaluation.test
     threshold = evaluation.threshold
     match metric:
         case "apcer":
-            return korn_graubard([_accepted(tally, threshold) for tally in test.species.values()])
+            errors = [_accepted(tally, threshold) for tally in test.species.values()]
         case "apcer-pooled":
-            return korn_graubard([_accepted(test.attacks, threshold)])
+            errors = [_accepted(test.attacks, threshold)]
         case "bpcer":
-            return korn_graubard([_rejected(test.bona_fide, threshold)])
+            errors = [_rejected(test.bona_fide, threshold)]
         case "apnrr-worst":
-            return korn_graubard([_non_responses(tally) for tally in test.species.values()])
+            errors = [_non_responses(tally) for tally in test.species.values()]
         case "apnrr":
-            return korn_graubard([_non_responses(test.attacks)])
+            errors = [_non_responses(test.attacks)]
         case "bpnrr":
-            return korn_graubard([_non_responses(test.bona_fide)])
-    return None
+            errors = [_non_responses(test.bona_fide)]
+        case _:
+            return None
+    return korn_graubard(errors, tail)
 
 
 def unit_weights(metric: str, test: ScoreSet, point: Point | None) -> UnitWeights:

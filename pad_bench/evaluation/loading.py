@@ -27,6 +27,7 @@ from pad_bench.tabular.csv_reader import CsvFile, CsvText
 
 LEVELS = ("video", "frame")
 """The values of `--level`, which says whether to count videos or single frames."""
+BOTH_CLASSES = ["bona fide", "attack"]
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,12 @@ class EvaluationOptions:
     """The columns of `--by`."""
     keys: KeyOptions = field(default_factory=KeyOptions)
     """The files that bring labels or columns for `by`, if any."""
+    allows_one_class: bool = False
+    """True if a score file may have one class only, provided that it has a threshold."""
+
+    def __post_init__(self) -> None:
+        if self.level not in (None, *LEVELS):
+            raise unknown_name_error("level", str(self.level), LEVELS)
 
     @property
     def kept_columns(self) -> list[str]:
@@ -56,8 +63,6 @@ class EvaluationOptions:
 
 def load_scores(source: str | CsvFile, options: EvaluationOptions) -> SystemScores:
     """Load a stored run, given by its folder or its name, or else a score file."""
-    if options.level not in (None, *LEVELS):
-        raise unknown_name_error("level", str(options.level), LEVELS)
     if isinstance(source, CsvText):
         return _load_score_files(source, options)
     folder = try_find_run(source)
@@ -150,10 +155,17 @@ def _load_score_files(source: str | CsvFile, options: EvaluationOptions) -> Syst
     test, dev = read_test_and_dev(
         source, options.dev, options.file_options, options.keys, options.kept_columns
     )
-    _require_classes(test, ["bona fide", "attack"])
     rule = ThresholdRule("eer") if dev else None
     if options.threshold is not None:
         rule = parse_threshold(options.threshold, test.higher_means)
+    if options.allows_one_class and rule:
+        _require_classes(test, test.classes)
+    elif options.allows_one_class:
+        _require_classes(
+            test, BOTH_CLASSES, " For the rates of one class, give --threshold or --dev."
+        )
+    else:
+        _require_classes(test, BOTH_CLASSES)
     _check_dev_suits_rule(dev, rule)
     if dev:
         respelled = {*test.respelled_subjects, *dev.respelled_subjects}
@@ -168,8 +180,17 @@ def _load_score_files(source: str | CsvFile, options: EvaluationOptions) -> Syst
         dev=_at_level(dev, level) if dev else None,
     )
     shared = _count_shared_samples(scored.dev.rows, scored.test.rows) if scored.dev else 0
-    headline = Headline(metric="acer" if rule else "eer")
+    headline = headline_of_file(test, rule)
     return SystemScores(test.name, [scored], rule, headline, level, samples_shared_with_dev=shared)
+
+
+def headline_of_file(test: ScoreFile, rule: ThresholdRule | None) -> Headline:
+    """Return the headline of scores that belong to no protocol."""
+    if test.classes == ["bona fide"]:
+        return Headline(metric="bpcer")
+    if test.classes == ["attack"]:
+        return Headline(metric="apcer")
+    return Headline(metric="acer" if rule else "eer")
 
 
 def _choose_level(files: list[ScoreFile], requested: str | None) -> str:
@@ -196,10 +217,10 @@ def _check_dev_suits_rule(dev: ScoreFile | None, rule: ThresholdRule | None) -> 
         return
     if dev is None:
         raise UserError(f"The threshold {rule.name} is fixed on a dev set. Give one with --dev.")
-    _require_classes(dev, ["bona fide", "attack"] if rule.needs_attacks else ["bona fide"])
+    _require_classes(dev, BOTH_CLASSES if rule.needs_attacks else ["bona fide"])
 
 
-def _require_classes(score_file: ScoreFile, classes: list[str]) -> None:
+def _require_classes(score_file: ScoreFile, classes: list[str], advice: str = "") -> None:
     """Refuse a file unless each of these classes has a sample with a score."""
     rows = score_file.rows
     for name in classes:
@@ -209,7 +230,7 @@ def _require_classes(score_file: ScoreFile, classes: list[str]) -> None:
             qualifier = "with a score" if in_class.any() else "at all"
             raise UserError(
                 f"{score_file.source}, {lines}: there is no {name} sample {qualifier}. "
-                "Add some, or check the labels."
+                f"Add some, or check the labels.{advice}"
             )
 
 

@@ -57,7 +57,7 @@ class Measurement:
         self._series_length = 1 + resamples
         self._metrics = _applicable_metrics(system, scored_set, metrics)
         self._dev = _sort_dev_set(scored_set.dev, dev_units) if scored_set.dev else None
-        self._groups = _sort_into_groups(scored_set.test, by, test_units)
+        self._groups = sort_into_groups(scored_set.test, by, test_units)
         # The first batch sets these from the original dev set.
         self._original_threshold = np.nan
         self._original_dev_eer = np.nan
@@ -266,10 +266,10 @@ def _each_species_then_all(whole_set: ScoreSet) -> Iterator[tuple[str | Aggregat
 
 def _sort_dev_set(dev: ScoreFile, unit_index: UnitIndex) -> SortedSet:
     """Return all dev samples, sorted by score. `--by` never divides a dev set into groups."""
-    return _sort_into_groups(dev, (), unit_index)[ALL_SAMPLES]
+    return sort_into_groups(dev, (), unit_index)[ALL_SAMPLES]
 
 
-def _sort_into_groups(
+def sort_into_groups(
     score_file: ScoreFile, by: Sequence[str], unit_index: UnitIndex
 ) -> dict[str, SortedSet]:
     """Return the samples of each group, sorted by score.

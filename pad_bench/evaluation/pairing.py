@@ -32,6 +32,8 @@ def pair_systems(a: SystemScores, b: SystemScores) -> tuple[SystemScores, System
         folds = _common_folds(a, b)
         a = _restricted_to(a, folds)
         b = _restricted_to(b, folds)
+        if a.recipes[0].data_digest != b.recipes[0].data_digest:
+            b = _with_rows_of(a, b)
 
     references: ReferenceFiles = {}
     for scored in a.test_sets:
@@ -53,8 +55,35 @@ def _check_comparable(a: SystemScores, b: SystemScores) -> None:
         return
     if a.recipes[0].rules_digest != b.recipes[0].rules_digest:
         raise UserError("The two runs differ in their protocol. Repeat one with the other's.")
-    if a.recipes[0].data_digest != b.recipes[0].data_digest:
-        raise UserError("The two runs differ in their data. Repeat one with the other's.")
+
+
+def _with_rows_of(a: SystemScores, b: SystemScores) -> SystemScores:
+    """Return run B with the names that A's samples have. Refuse it unless it tested just those.
+
+    The two runs differ in their data. That is fine as long as they differ in training alone.
+    """
+    digests_of_a = {recipe.fold: recipe.test_digest for recipe in a.recipes}
+    for recipe in b.recipes:
+        if recipe.test_digest is None or digests_of_a[recipe.fold] is None:
+            raise UserError(
+                "The two runs differ in their data, and one is too old to show that their test "
+                "sets are the same. Run it again."
+            )
+        if recipe.test_digest != digests_of_a[recipe.fold]:
+            raise UserError(
+                f"The two runs differ in the test set of fold {recipe.fold!r}. To compare training "
+                "data, give the manifests a split column, with the same files and labels as test."
+            )
+    note("The two runs differ in their training data. Their test sets are the same.")
+    rows_of_a = {(scored.fold, scored.stored_name): scored.test.rows for scored in a.test_sets}
+    test_sets = []
+    for scored in b.test_sets:
+        rows = rows_of_a[scored.fold, scored.stored_name]
+        if len(rows) != len(scored.test.rows):
+            raise UserError("One of the runs could not read all its test files. Run it again.")
+        renamed = replace(scored.test, rows=rows.assign(score=scored.test.rows["score"]))
+        test_sets.append(replace(scored, test=renamed))
+    return replace(b, test_sets=test_sets)
 
 
 def _common_folds(a: SystemScores, b: SystemScores) -> list[str]:

@@ -50,6 +50,10 @@ class SystemScores:
     """The record of each job of a run. Empty for a score file."""
     rejects_non_responses: bool = False
     """True if every metric counts a non-response as a rejection, and not only the headline."""
+    title: str = ""
+    """For a trained model's scores on new data: the line that names the model and the data."""
+    is_incomplete: bool = False
+    """True if such new data lacks some of its samples. A run says that in its records."""
 
     @property
     def recipes(self) -> list[Recipe]:

@@ -18,7 +18,7 @@ from pad_bench.execution.job_spec import JobSpec, SettingSpec
 from pad_bench.execution.training_log import TrainingLog
 from pad_bench.preprocessing.pipeline import InputPipeline
 from pad_bench.privacy import without_private_folders
-from pad_bench.results.models import delete_model, provenance_file
+from pad_bench.results.models import SeenSamples, delete_model, provenance_file
 from pad_bench.results.record import KeptStep
 from pad_bench.splits.fold import visible_to_fit
 from pad_bench.storage import atomically, write_text, writing_to_cache
@@ -157,7 +157,11 @@ class Fitting:
             folder.mkdir()
             detector.save(folder)
             _apply_umask(folder)
-        write_text(provenance_file(model_folder), self._setting.provenance.model_dump_json())
+        job = self._spec.job
+        fitted_on = visible_to_fit(job.fold.train, job.recipe.learning_of_fit) + job.fold.dev
+        seen = SeenSamples.of(fitted_on, self._spec.digests)
+        provenance = self._setting.provenance.model_copy(update={"seen": seen})
+        write_text(provenance_file(model_folder), provenance.model_dump_json())
         return name
 
 

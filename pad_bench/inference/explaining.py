@@ -9,9 +9,11 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from pad_bench.api import Embeds, Explains, Explanation, Pixels, Sample
-from pad_bench.evaluation.loading import read_stored_scores
+from pad_bench.evaluation.loading import EvaluationOptions, load_run_scores, read_stored_scores
+from pad_bench.inference.loaded_model import LoadedModel
+from pad_bench.inference.model_facts import facts_of_job
 from pad_bench.inference.scoring import read_batches
-from pad_bench.inference.trained_run import LoadedModel, TrainedRun
+from pad_bench.inference.trained_run import TrainedRun
 from pad_bench.preprocessing.face_frames import FaceFrames
 from pad_bench.results.store import StoredJob
 from pad_bench.splits.fold import pick_per_class
@@ -33,6 +35,13 @@ class WorstSamples(NamedTuple):
     samples: list[Sample]
     scores: list[float]
     images: Pixels
+    threshold: float
+
+    @property
+    def are_errors(self) -> list[bool]:
+        """Whether each sample is on the wrong side of the threshold."""
+        pairs = zip(self.samples, self.scores, strict=True)
+        return [(score >= self.threshold) != sample.is_attack for sample, score in pairs]
 
 
 class Embedding(NamedTuple):
@@ -86,10 +95,12 @@ class _Gatherer:
         )
         scores = dict(zip(worst["text:video"], worst["score"], strict=True))
         frames, indices, shown = self._one_frame_each({id_: [self._tested[id_]] for id_ in scores})
+        facts = facts_of_job(load_run_scores([self._job], EvaluationOptions()))
         return WorstSamples(
             [self._tested[id_] for id_ in shown],
             [scores[id_] for id_ in shown],
             frames.read(indices),
+            facts.operating_point.threshold,
         )
 
     def embedding(self, detector: Embeds) -> Embedding:

@@ -9,10 +9,10 @@ from dataclasses import replace
 
 from pad_bench.console import abbreviate, note
 from pad_bench.datasets.unlabelled import NewSamples
-from pad_bench.inference.new_files import JobDecisions
+from pad_bench.inference.new_files import ModelDecisions
 
 
-def as_clips_or_images(outcomes: Sequence[JobDecisions], new: NewSamples) -> list[JobDecisions]:
+def as_clips_or_images(outcomes: Sequence[ModelDecisions], new: NewSamples) -> list[ModelDecisions]:
     """Keep a guessed clip's row if all its images share its decision, and otherwise theirs."""
     decisions_by_model = [{row.file: row.decision for row in each.files} for each in outcomes]
     clips, mixed = [], []

@@ -1,31 +1,29 @@
-"""Applies a trained run to files that belong to no dataset. Their faces are never cached."""
+"""Applies trained models to files that belong to no dataset. Their faces are never cached."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Literal, NamedTuple
-
-import numpy as np
+from typing import NamedTuple
 
 from pad_bench.api import Sample
 from pad_bench.console import abbreviate, note
-from pad_bench.evaluation.loading import EvaluationOptions, load_run_scores
-from pad_bench.evaluation.measurement import fixed_threshold
-from pad_bench.evaluation.system import SystemScores
+from pad_bench.inference.chosen_models import ChosenModel
+from pad_bench.inference.model_facts import ModelFacts
+from pad_bench.inference.operating_point import Decision, OperatingPoint
 from pad_bench.inference.scoring import score_frames
-from pad_bench.inference.trained_run import TrainedRun
 from pad_bench.preprocessing.crop_sample import FaceLocations
+from pad_bench.preprocessing.equalising import Equalising
 from pad_bench.preprocessing.pipeline import InputPipeline
 from pad_bench.preprocessing.unreadable import note_unreadable
-from pad_bench.results.store import StoredJob
-from pad_bench.scores.videos import mean_score
+from pad_bench.scores.stored import sample_score
 
 
 class FileDecision(NamedTuple):
     """What one model makes of one file."""
 
     file: str
-    decision: Literal["attack", "bona fide", "no response", "unreadable"]
+    decision: Decision
     score: float
     """The mean over the file's scored frames, or NaN if there are none."""
     frames: int
@@ -33,42 +31,31 @@ class FileDecision(NamedTuple):
 
 
 @dataclass(frozen=True)
-class JobDecisions:
-    """The decisions of one job's model, and what is needed to judge them."""
+class ModelDecisions:
+    """The decisions of one model, and what is needed to judge them."""
 
-    job: StoredJob
-    stored_scores: SystemScores
-    """The job's own dev and test scores, which give its threshold and its caveats."""
-    threshold: float
-    equalised_face: int | None
-    """The size in pixels that the faces were equalised to, if they were."""
+    facts: ModelFacts
+    equalising: Equalising | None
     files: list[FileDecision]
 
 
-def decide_files(
-    trained: TrainedRun, samples: Sequence[Sample], folds: Sequence[str]
-) -> list[JobDecisions]:
-    """Score the samples with the first seed's model of each fold, and apply its threshold."""
-    known_faces: dict[str, FaceLocations] = {}  # so that faces are found only once for all folds
+def decide_files(models: Sequence[ChosenModel], samples: Sequence[Sample]) -> list[ModelDecisions]:
+    """Score the samples with each model, and apply its threshold."""
+    known_faces: dict[str, FaceLocations] = {}  # so that faces are found only once for all models
     unreadable: dict[str, str] = {}
     outcomes = []
-    for job in trained.first_seed_jobs(folds):
-        stored = load_run_scores([job], EvaluationOptions())
-        set_name, set_files = next(iter(job.record.ranked_sets().items()))
-        test_set = next(each for each in stored.test_sets if each.stored_name == set_name)
-        threshold = fixed_threshold(stored, test_set)
-
-        decisions = []
-        with trained.load_model(job, set_files) as model:
+    for chosen in models:
+        point, decisions = chosen.facts.operating_point, []
+        with chosen.load() as model:
             pipeline = InputPipeline(model.preprocessing)
             show_progress = partial(model.context.progress, "Scoring")
             for frames in pipeline.new_frames(samples, known_faces, show_progress):
                 scores = frames.split_by_sample(score_frames(model.detector, frames, model.context))
                 for sample, frame_scores in zip(frames.samples, scores, strict=True):
                     is_readable = sample.id not in pipeline.unreadable
-                    decisions.append(_decide(sample, frame_scores, threshold, is_readable))
+                    decisions.append(_decide(sample, frame_scores, point, is_readable))
         unreadable |= pipeline.unreadable
-        outcomes.append(JobDecisions(job, stored, threshold, set_files.face, decisions))
+        outcomes.append(ModelDecisions(chosen.facts, model.preprocessing.equalising, decisions))
     note_unreadable(samples, unreadable)
     faceless = [
         s.id for s in samples if s.id in known_faces and not any(known_faces[s.id].values())
@@ -79,10 +66,10 @@ def decide_files(
 
 
 def _decide(
-    sample: Sample, frame_scores: dict[int, float], threshold: float, is_readable: bool
+    sample: Sample, frame_scores: dict[int, float], point: OperatingPoint, is_readable: bool
 ) -> FileDecision:
-    scores = np.array(list(frame_scores.values()))
-    score, frames = mean_score(scores), int(np.sum(~np.isnan(scores)))
-    if not frames:
-        return FileDecision(sample.id, "no response" if is_readable else "unreadable", score, 0)
-    return FileDecision(sample.id, "attack" if score >= threshold else "bona fide", score, frames)
+    score = sample_score(frame_scores)
+    frames = sum(not math.isnan(each) for each in frame_scores.values())
+    return FileDecision(
+        sample.id, point.decide(score) if is_readable else "unreadable", score, frames
+    )

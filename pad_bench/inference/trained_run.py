@@ -3,18 +3,19 @@
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, redirect_stdout
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from pydantic import ValidationError
 
-from pad_bench.api import Context, Detector, Options, Sample, UserError, unknown_name_error
+from pad_bench.api import Context, Options, Sample, UserError, unknown_name_error
 from pad_bench.cache.features import FeatureFolder
 from pad_bench.console import abbreviate, note, progress
 from pad_bench.datasets.declarations import NOTHING_DECLARED, Declarations
 from pad_bench.datasets.sources import DataSource, parse_source, with_declarations
+from pad_bench.inference.loaded_model import LoadedModel
 from pad_bench.keys.data import data_digest
 from pad_bench.keys.detector_code import detector_digest
 from pad_bench.media.digests import content_digests
@@ -25,7 +26,7 @@ from pad_bench.preprocessing.settings import Preprocessing
 from pad_bench.registry import Registry
 from pad_bench.registry.detectors import load_detector, make_options, path_options
 from pad_bench.results.lookup import find_run
-from pad_bench.results.models import find_model, read_provenance
+from pad_bench.results.models import SeenSamples, find_model, read_provenance
 from pad_bench.results.record import Recipe, ScoredSet
 from pad_bench.results.runs import read_run
 from pad_bench.results.store import StoredJob
@@ -35,16 +36,6 @@ from pad_bench.scores.writing import text_column
 from pad_bench.splits.protocol_data import load_protocol_data
 from pad_bench.tabular.csv_reader import CsvFile
 from pad_bench.tabular.vocabulary import LINKED_TO, name_key
-
-
-@dataclass(frozen=True)
-class LoadedModel:
-    """A trained detector that is ready to score."""
-
-    detector: Detector
-    preprocessing: Preprocessing
-    """The preprocessing of its test sets, which any other image must get too."""
-    context: Context
 
 
 def fused_run_error(recipe: Recipe) -> UserError:
@@ -90,6 +81,7 @@ class TrainedRun:
                 f"{self.recipe.detector} came from {plugin_file}. Give that with --plugin."
             )
         detector = self.registry.detectors[self.recipe.detector]
+        self.plugin = detector.plugin
         self._detector_class = load_detector(detector)
         for name in self._moved_files:
             if name not in path_options(self._detector_class.options_class):
@@ -103,11 +95,16 @@ class TrainedRun:
                 "An earlier padbench cropped this run's faces, so some crops and scores may differ."
             )
 
-    def first_seed_jobs(self, folds: Sequence[str] = ()) -> list[StoredJob]:
-        """Return the job of the first seed for each of these folds, or for all folds."""
-        by_name: dict[str, StoredJob] = {}
-        for job in self.jobs:
-            by_name.setdefault(job.recipe.fold, job)
+    @property
+    def seeds(self) -> list[int]:
+        return sorted({job.recipe.seed for job in self.jobs})
+
+    def jobs_of(self, folds: Sequence[str] = (), seed: int | None = None) -> list[StoredJob]:
+        """Return one seed's job for each of these folds. By default: all folds, the first seed."""
+        seed = self.seeds[0] if seed is None else seed
+        if seed not in self.seeds:
+            raise unknown_name_error("seed", str(seed), map(str, self.seeds))
+        by_name = {job.recipe.fold: job for job in self.jobs if job.recipe.seed == seed}
         by_key = {name_key(name): job for name, job in by_name.items()}
         for name in folds:
             if name_key(name) not in by_key:
@@ -115,11 +112,45 @@ class TrainedRun:
         # The exact name comes first: in format 1, two folds may differ in their spelling alone.
         return [by_name.get(name) or by_key[name_key(name)] for name in folds or by_name]
 
+    def one_job(self, fold: str | None, seed: int | None, seed_option: str) -> StoredJob:
+        """Return the job that the user has picked. If there is a choice, they must make it.
+
+        `seed_option` is the command's name for the training seed.
+        """
+        jobs = self.jobs_of([fold] if fold else [], seed)
+        choices = []
+        if len(jobs) > 1:
+            choices.append(f"--fold ({abbreviate([job.recipe.fold for job in jobs], 20)})")
+        if seed is None and len(self.seeds) > 1:
+            choices.append(f"{seed_option} ({abbreviate(list(map(str, self.seeds)), 20)})")
+        if choices:
+            raise UserError(
+                f"The run has {len(self.jobs)} models. Pick one with {' and '.join(choices)}. Do "
+                "not pick by the test figures: those of the best model are optimistic."
+            )
+        return jobs[0]
+
+    def seen_by(self, job: StoredJob) -> SeenSamples | None:
+        """Return what a job's model was fitted on, or None if that can no longer be known."""
+        if seen := read_provenance(find_model(job.record.model)).seen:
+            return seen
+        # An older model lacks that list. All of the run's data that it did not test stands in.
+        try:
+            samples, digests = self._samples_and_digests
+        except UserError:
+            return None
+        files = job.record.test_sets.values()
+        tested = {sample.id for each in files for sample in self.samples_in(job, each.test)}
+        return SeenSamples.of([s for s in samples.values() if s.id not in tested], digests)
+
     @contextmanager
-    def load_model(self, job: StoredJob, test_set: ScoredSet) -> Iterator[LoadedModel]:
-        """Load the model that scored one of a job's test sets."""
+    def load_model(
+        self, job: StoredJob, test_set: ScoredSet | None = None
+    ) -> Iterator[LoadedModel]:
+        """Load the model that scored one of a job's test sets. By default, the ranked model."""
         from pad_bench.training.device import pick_device  # imports torch, which is slow
 
+        test_set = test_set or job.record.first_ranked_set
         with (
             TemporaryDirectory() as scratch,
             progress(transient=True) as show_progress,
@@ -134,7 +165,7 @@ class TrainedRun:
                 note=lambda _: None,
                 warn=note,
             )
-            options = self._options(job, Path(scratch))
+            options = self.options_of(job, Path(scratch))
             protocol, crop = job.recipe.protocol, options.crop()
             crop = replace(crop, size=test_set.crop_size or crop.size)
             equalising = None
@@ -192,7 +223,7 @@ class TrainedRun:
             for source, declared in zip(sources, self._provenance.declared, strict=True)
         ]
 
-    def _options(self, job: StoredJob, scratch: Path) -> Options:
+    def options_of(self, job: StoredJob, scratch: Path) -> Options:
         """Rebuild the options of a job's training. In a tuned run, they differ between jobs.
 
         A file that only the training needed, such as pretrained weights, may be gone. An empty

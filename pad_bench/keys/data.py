@@ -15,6 +15,19 @@ def data_digest(samples: Sequence[Sample], digests: Mapping[str, str]) -> str:
     return digest(sorted(_sample_digest(sample, digests[sample.id]) for sample in samples))
 
 
+def digest_of_test_sets(tests: Mapping[str, Sequence[Sample]], digests: Mapping[str, str]) -> str:
+    """Return a digest of what a fold tests, sample by sample and in order.
+
+    Ids and attributes do not count, as they change when a dataset is moved or joined by another.
+    """
+    return digest(
+        {
+            name: [[digests[s.id], s.species, s.face, s.face_frame] for s in samples]
+            for name, samples in tests.items()
+        }
+    )
+
+
 def _sample_digest(sample: Sample, content: str) -> str:
     facts: list[object] = [sample.id, content, sample.species, sample.subjects, sample.split]
     facts += [dict(sample.attributes), sample.face]

@@ -5,6 +5,7 @@ interval. The section "Intervals" of docs/metrics.md explains both.
 """
 
 import math
+from bisect import bisect_left
 from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
@@ -21,6 +22,8 @@ TAIL = 0.025
 # With fewer units or fewer errors than these, a bootstrap is only a rough guide.
 MIN_UNITS_FOR_BOOTSTRAP = 30
 MIN_ERRORS_FOR_BOOTSTRAP = 10
+
+MAX_UNITS_NEEDED = 10**9
 
 NEGLIGIBLE_VARIANCE = 1e-24
 """Resamples with less variance than this differ only by rounding error."""
@@ -55,7 +58,7 @@ class SeedNoise(NamedTuple):
     degrees_of_freedom: int = 1
 
 
-def korn_graubard(species: Sequence[Errors]) -> Interval:
+def korn_graubard(species: Sequence[Errors], tail: float = TAIL) -> Interval:
     """Return the interval of an error rate or, given several species, of the worst one's rate.
 
     The Korn-Graubard interval is the Clopper-Pearson interval on the effective sample size. With
@@ -70,13 +73,28 @@ def korn_graubard(species: Sequence[Errors]) -> Interval:
         error_count, size = _effective_counts(errors)
         low, high = 0.0, 1.0
         if error_count:
-            low = betaincinv(error_count, size - error_count + 1, TAIL / len(species))
+            low = betaincinv(error_count, size - error_count + 1, tail / len(species))
         if error_count < size:
-            high = betaincinv(error_count + 1, size - error_count, 1 - TAIL)
+            high = betaincinv(error_count + 1, size - error_count, 1 - tail)
         low, high = _widen_for_unseen(error_count / size, low, high, count_units(errors.units))
         lows.append(low)
         highs.append(high)
     return Interval(max(lows), max(highs))
+
+
+def units_needed(rate: float, budget: float) -> int | None:
+    """Return how many units it takes for the upper bound of this rate to be within a budget.
+
+    Each unit counts as one independent sample. Returns None if no number is enough.
+    """
+
+    def is_enough(units: int) -> bool:
+        high = betaincinv(rate * units + 1, (1 - rate) * units, 1 - TAIL)
+        return _widen_for_unseen(rate, rate, high, units)[1] <= budget
+
+    if not (rate < budget and is_enough(MAX_UNITS_NEEDED)):
+        return None
+    return 1 + bisect_left(range(1, MAX_UNITS_NEEDED), True, key=is_enough)
 
 
 def with_seed_noise(value: float, interval: Interval, seeds: SeedNoise) -> Interval:

@@ -10,7 +10,7 @@ from pad_bench.api import Sample, UserError, unknown_name_error
 from pad_bench.api.specs import Learning
 from pad_bench.console import abbreviate, note
 from pad_bench.datasets.sources import DataSource, parse_source
-from pad_bench.keys.data import data_digest
+from pad_bench.keys.data import data_digest, digest_of_test_sets
 from pad_bench.media.digests import content_digests
 from pad_bench.planning.job import Job
 from pad_bench.planning.protocols import is_toml_file
@@ -129,6 +129,7 @@ class Benchmark:
             check_classes(fold, self.protocol, scorer.learning)
             if scorer.tuned:
                 check_dev_can_choose(fold)
+            test_digest = digest_of_test_sets(fold.tests, self.digests)
             for seed in dict.fromkeys(seeds):
                 recipe = Recipe(
                     key=job_key(run_key, fold.name, seed),
@@ -150,6 +151,7 @@ class Benchmark:
                     dataset=self.dataset.name,
                     datasets=[part.name for part in self.dataset.parts],
                     data_digest=self.data_digest,
+                    test_digest=test_digest,
                     crop_version=crop_cache.VERSION,
                     simulated=self.dataset.simulated,
                     incomplete=self.dataset.incomplete,

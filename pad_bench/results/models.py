@@ -1,14 +1,37 @@
 """Locates trained models, and records where the files that they were trained with are stored."""
 
 import shutil
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from pydantic import BaseModel
 
-from pad_bench.api import UserError
+from pad_bench.api import Sample, UserError
+from pad_bench.datasets.attributes import has_guessed_subject
 from pad_bench.datasets.declarations import Declarations
 from pad_bench.storage import models_folder
+
+DIGEST_LENGTH = 16
+"""How much of a file's digest is kept. It tells any two files apart, in a quarter of the space."""
+
+
+class SeenSamples(BaseModel, frozen=True):
+    """The files and people that a model or its threshold was fitted on."""
+
+    digests: list[str]
+    """The start of the digest of each sample's bytes."""
+    subjects: list[str]
+    has_unnamed_people: bool
+    """True if some samples name no subject, or only a guessed one."""
+
+    @classmethod
+    def of(cls, samples: Sequence[Sample], digests: Mapping[str, str]) -> Self:
+        return cls(
+            digests=sorted({digests[sample.id][:DIGEST_LENGTH] for sample in samples}),
+            subjects=sorted({subject for sample in samples for subject in sample.subjects}),
+            has_unnamed_people=any(not s.subjects or has_guessed_subject(s) for s in samples),
+        )
 
 
 class ModelProvenance(BaseModel, frozen=True):
@@ -23,6 +46,8 @@ class ModelProvenance(BaseModel, frozen=True):
     """The `--label` and `--column` with which each of the data's sources was read."""
     plugins: list[Path] = []
     options: dict[str, Any] = {}
+    seen: SeenSamples | None = None
+    """What new test data must not contain. None for a model of padbench 0.2."""
 
 
 def find_model(name: str) -> Path:

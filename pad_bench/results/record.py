@@ -74,6 +74,8 @@ class Recipe(BaseModel, frozen=True):
     """The kind of learning that the detector declares, if tuning has made `learning` another."""
     parts: list[Part] = []
     """The runs whose scores a fused run combines. Empty for any other run."""
+    test_digest: str | None = None
+    """A digest of the fold's test samples alone. None in format 1."""
     name: str | None = Field(default=None, exclude=True)
     """The run's `--name`. It is stored outside the record, as it can be changed later."""
 
@@ -245,6 +247,11 @@ class Record(BaseModel, frozen=True):
         for name, scored in self.test_sets.items():
             groups.setdefault((scored.model, scored.face), {})[name] = scored
         return list(groups.values())
+
+    @property
+    def first_ranked_set(self) -> ScoredSet:
+        """One of `ranked_sets`, for what they share: the model, its crop and its dev scores."""
+        return next(iter(self.ranked_sets().values()))
 
     def ranked_sets(self) -> dict[str, ScoredSet]:
         """Return the test sets of the model that stands for the job: the one that is ranked.

@@ -111,8 +111,22 @@ def match_by_subject(scores: ScoreFile, key: ScoreFile) -> Match | None:
         return None
     if not key.rows["text:subject"].is_unique:
         return None
-    match = _match(written_ids(scores, "subject"), written_ids(key, "subject"), BY_SUBJECT)
-    return match if match.is_in_key.any() else None
+    subjects, listed = written_ids(scores, "subject"), written_ids(key, "subject")
+    match = _match(subjects, listed, BY_SUBJECT)
+    if match.is_in_key.any():
+        return match
+
+    # An adapter calls a subject `london-001`, where the publisher's own table has `001`.
+    prefixes = {subject.partition("-")[0] + "-" for subject in subjects if subject}
+    if len(prefixes) != 1:
+        return None
+    (prefix,) = prefixes
+    numbers = np.array([subject.removeprefix(prefix) for subject in subjects], object)
+    match = _match(numbers, listed, BY_SUBJECT)
+    if not match.is_in_key.any():
+        return None
+    note(f"Matched the subjects of {scores.source} and {key.source} without {prefix!r}.")
+    return match
 
 
 def _best_match(

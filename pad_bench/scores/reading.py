@@ -58,6 +58,13 @@ class ScoreFile:
         return [source.file for source in sources if isinstance(source.file, Path)]
 
     @property
+    def classes(self) -> list[str]:
+        """Those of `bona fide` and `attack` that the file has samples of, with a score or not."""
+        is_attack = self.rows["species"].notna()
+        present = {"bona fide": not is_attack.all(), "attack": is_attack.any()}
+        return [name for name, is_present in present.items() if is_present]
+
+    @property
     def column_names(self) -> list[str]:
         """The roles and the names of the columns of the file and of its key."""
         return list({**self.layout.columns, **(self.key.columns if self.key else {})})

@@ -99,11 +99,3 @@ def _mean_per_video(scores: Scores, starts: NDArray[np.intp]) -> Scores:
         except OverflowError:  # the sum is too large for a float, so divide first
             means[video] = math.fsum(frame_scores / counts[video])
     return means
-
-
-def mean_score(frames: Scores) -> float:
-    """Return the mean of one sample's frame scores, ignoring NaNs. It is NaN if none is left."""
-    if len(frames) == 0:
-        return math.nan
-    starts = np.zeros(1, np.intp)
-    return float(_mean_per_video(frames.copy(), starts)[0])

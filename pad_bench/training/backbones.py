@@ -8,10 +8,12 @@ from typing import Any
 
 import torch
 from safetensors import safe_open
+from safetensors.torch import load_model, save_model
 from torch import Tensor, nn
 
 from pad_bench.api import UserError
 from pad_bench.console import abbreviate
+from pad_bench.training.backbone_store import store_in_use
 from pad_bench.training.lora import add_lora
 from pad_bench.training.options import BackboneOptions, FineTuningOptions
 
@@ -119,6 +121,24 @@ def _create_model(
     arguments = defaults | settings
     if not pretrained:
         return timm.create_model(name, **arguments)
+
+    store = store_in_use.get()
+    if store and not store.is_collecting:
+        model = timm.create_model(name, **arguments)
+        load_model(model, store.next_file(name))
+        return model
+    model = _pretrained_model(name, weights, defaults, arguments)
+    if store:
+        store.folder.mkdir(exist_ok=True)
+        save_model(model, str(store.next_file(name)))
+    return model
+
+
+def _pretrained_model(
+    name: str, weights: Path | None, defaults: dict[str, Any], arguments: dict[str, Any]
+) -> Any:
+    """Return a timm model with the weights from a local file, or else with its published ones."""
+    import timm
 
     file_name = OPENAI_CLIP_FILE if _is_openai_clip(name) else "model.safetensors"
     source: dict[str, Any] = {}

@@ -41,9 +41,10 @@ class TorchDetector:
 
     options_class: ClassVar[type[Options]] = TrainingOptions
     scores_in_mixed_precision: ClassVar[bool] = False
-    """Whether the module runs in mixed precision for scoring, as it does for training.
+    """Whether the module runs in mixed precision for scoring on a GPU, as it does for training.
 
     Set this only if the module returns features. Logits in half precision would give tied scores.
+    A CPU always scores in float32, so that a model gives the same scores on any CPU.
     """
     scoring_batch_size: ClassVar[int] = 128
     """The most images that the module scores at once. Lower it if they need much memory."""
@@ -144,7 +145,7 @@ class TorchDetector:
 
     def scores(self, outputs: Any) -> Tensor:
         """Return the scores (n,) for the module's outputs. A higher score means attack."""
-        return torch.reshape(outputs, (len(outputs),))
+        return torch.reshape(outputs, (outputs.shape[0],))  # `len` would fix ONNX's batch size
 
     # The members of `Detector`
 
@@ -166,12 +167,16 @@ class TorchDetector:
             scores = []
             for chunk in pixels.split(self.scoring_batch_size):
                 batch = as_images(pinned(chunk, device), device)
-                if self.scores_in_mixed_precision:
+                if self.scores_in_mixed_precision and device != "cpu":
                     outputs = in_mixed_precision(device, self.network, batch)
                 else:
                     outputs = as_float32(self.network(batch))
                 scores.append(self.scores(outputs))
             return torch.cat(scores).double().cpu().numpy()
+
+    def scoring_module(self) -> nn.Module:
+        """Return `score` as a module, which `padbench export` can trace to ONNX."""
+        return _Scoring(self)
 
     def save(self, folder: Path) -> None:
         save_model(self.network, str(folder / WEIGHTS_FILE))
@@ -193,3 +198,14 @@ class TorchDetector:
             detector.network.eval()(torch.zeros(1, 3, size, size))
         load_model(detector.network, folder / WEIGHTS_FILE)
         return detector
+
+
+class _Scoring(nn.Module):
+    """Maps uint8 crops (n, size, size, 3) to a detector's scores."""
+
+    def __init__(self, detector: TorchDetector) -> None:
+        super().__init__()
+        self.network, self._scores = detector.network, detector.scores
+
+    def forward(self, crops: Tensor) -> Tensor:
+        return self._scores(self.network(crops.permute(0, 3, 1, 2).float() / 255))

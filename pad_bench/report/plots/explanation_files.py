@@ -35,8 +35,7 @@ def write_pictures(trained: TrainedRun, jobs: list[StoredJob], out: Path) -> Ite
         if recipe.simulated:
             run_title += " (SIMULATED DATA)"
 
-        first_set = next(iter(job.record.ranked_sets().values()))
-        with trained.load_model(job, first_set) as model, plot_style():
+        with trained.load_model(job) as model, plot_style():
             for evidence in gather_evidence(trained, job, model):
                 title, figure = draw_evidence(evidence)
                 figure.suptitle(f"{title}: {run_title}, {recipe.fold}")

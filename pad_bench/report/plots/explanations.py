@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.patches import Rectangle
 from numpy.typing import NDArray
 
 from pad_bench.api import Explanation, Pixels, Sample
@@ -14,6 +15,7 @@ from pad_bench.inference.explaining import BONA_FIDE, Embedding, Evidence, Worst
 from pad_bench.report.plots.drawing import LineStyle, add_legend, line_styles
 
 GRID_COLUMNS = 8
+ERROR_COLOUR = "#c00000"
 MIN_MAPS_PER_CLASS = 2
 MAX_ID_LENGTH = 20
 """The number of characters of a sample's id that fit above its picture."""
@@ -41,9 +43,25 @@ def draw_evidence(evidence: Evidence) -> tuple[str, Figure]:
 def _worst_samples_figure(worst: WorstSamples) -> Figure:
     captions = list(map(_sample_caption, worst.samples, worst.scores))
     figure, panels = _image_grid(captions)
-    for axes, image in zip(panels, worst.images, strict=True):
+    for axes, image, sample, is_error in zip(
+        panels, worst.images, worst.samples, worst.are_errors, strict=True
+    ):
         axes.imshow(image)
+        if is_error:
+            _mark_as_error(axes, "accepted" if sample.is_attack else "rejected")
+    figure.supxlabel(
+        f"A score at or above {worst.threshold:.4g} is called an attack. "
+        f"{sum(worst.are_errors)} of these {len(panels)} samples are errors."
+    )
     return figure
+
+
+def _mark_as_error(axes: Axes, outcome: str) -> None:
+    """Frame a picture and label it, so that the mark does not depend on colour alone."""
+    place: dict[str, Any] = {"transform": axes.transAxes}
+    axes.add_patch(Rectangle((0, 0), 1, 1, fill=False, ec=ERROR_COLOUR, lw=5, **place))
+    label: dict[str, Any] = {"color": "white", "backgroundcolor": ERROR_COLOUR, "weight": "bold"}
+    axes.text(0.5, 0.06, f"ERROR: {outcome}", ha="center", size=7, **label, **place)
 
 
 def _sample_caption(sample: Sample, score: float) -> str:

@@ -4,45 +4,36 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from pad_bench.evaluation.caveats import caveats_of
-from pad_bench.inference.new_files import JobDecisions
+from pad_bench.inference.new_files import ModelDecisions
 from pad_bench.report.formats import Report
 from pad_bench.report.page import Caption, Heading, Lines, Page, Table
-from pad_bench.report.text.notes import caveat_note, threshold_note
-
-SIMULATED_NOTE = (
-    "It was trained on SIMULATED DATA, so its decisions say nothing about real attacks."
-)
+from pad_bench.report.text.model_notes import model_notes
 
 
-def decisions_report(outcomes: Sequence[JobDecisions]) -> Report:
-    recipe = outcomes[0].job.recipe
-    page: Page = [Heading.of(f"Detector {recipe.label}, trained on {recipe.dataset}")]
+def decisions_report(outcomes: Sequence[ModelDecisions]) -> Report:
+    facts = outcomes[0].facts
+    page: Page = [Heading.of(f"Detector {facts.label}, trained on {facts.dataset}")]
     for outcome in outcomes:
         page += [Caption(_caption(outcome)), _table(outcome)]
-    notes = [threshold_note(outcomes[0].stored_scores)]
-    if recipe.simulated:
-        notes.append(SIMULATED_NOTE)
-    caveats = [text for each in outcomes for text in caveats_of(each.stored_scores)]
-    notes += map(caveat_note, dict.fromkeys(caveats))
+    notes = model_notes([outcome.facts for outcome in outcomes])
     rows = [row for outcome in outcomes for row in _rows(outcome)]
     return Report(pd.DataFrame(rows), [*page, Lines.of(notes)])
 
 
-def _caption(outcome: JobDecisions) -> str:
-    recipe = outcome.job.recipe
+def _caption(outcome: ModelDecisions) -> str:
+    facts = outcome.facts
     caption = (
-        f"Fold {recipe.fold}, seed {recipe.seed}: "
-        f"a score at or above {outcome.threshold:.4g} is called an attack."
+        f"Fold {facts.fold}, seed {facts.seed}: "
+        f"a score at or above {facts.operating_point.threshold:.4g} is called an attack."
     )
-    if outcome.equalised_face:
+    if outcome.equalising:
         caption += (
-            f" Faces are equalised to {outcome.equalised_face} pixels, as in the ranked result."
+            f" Faces are equalised to {outcome.equalising.face} pixels, as in the ranked result."
         )
     return caption
 
 
-def _table(outcome: JobDecisions) -> Table:
+def _table(outcome: ModelDecisions) -> Table:
     lines = [
         [file.file, file.decision, f"{file.score:.4g}" if file.frames else "-", str(file.frames)]
         for file in outcome.files
@@ -50,19 +41,19 @@ def _table(outcome: JobDecisions) -> Table:
     return Table(["file", "decision", "score", "frames"], [lines], text_columns=2)
 
 
-def _rows(outcome: JobDecisions) -> list[dict[str, object]]:
-    recipe = outcome.job.recipe
-    caveat = " ".join(caveats_of(outcome.stored_scores)) or None
+def _rows(outcome: ModelDecisions) -> list[dict[str, object]]:
+    facts = outcome.facts
+    caveat = " ".join(facts.caveats) or None
     return [
         {
-            "detector": recipe.detector,
-            "simulated": recipe.simulated,
-            "fold": recipe.fold,
-            "seed": recipe.seed,
+            "detector": facts.detector,
+            "simulated": facts.simulated,
+            "fold": facts.fold,
+            "seed": facts.seed,
             "file": file.file,
             "decision": file.decision,
             "score": file.score,
-            "threshold": outcome.threshold,
+            "threshold": facts.operating_point.threshold,
             "frames": file.frames,
             "caveat": caveat,
         }

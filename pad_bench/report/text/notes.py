@@ -13,6 +13,7 @@ from pad_bench.results.record import Recipe, Record
 from pad_bench.tabular.vocabulary import LINKED_TO
 
 SIMULATED_NOTICE = "SIMULATED DATA: these results say nothing about real attacks."
+UNDER_RESOLVED_NOTE = "The dev set is too small to resolve that budget: one error would exceed it."
 GROUPING_COLUMNS = {"subject", "subject2", LINKED_TO, "video"}
 """The columns of a score file that show which of its rows are not independent of each other."""
 
@@ -68,6 +69,8 @@ def system_heading(system: SystemScores) -> Heading:
     """Return the lines that say which run or score file was evaluated, with its caveats."""
     if system.recipes:
         return run_heading(system.recipes, caveats_of(system))
+    if system.title:
+        return heading(system.title, system.simulated, caveats_of(system))
     scores = system.first_test_file
     polarity = f"higher means {scores.higher_means.replace('-', ' ')}"
     title = f"{scores.source} ({scores.layout.name}; {polarity})"
@@ -97,7 +100,7 @@ def threshold_note(system: SystemScores, table: EstimateTable | None = None) -> 
     if system.dev_is_mostly_test and system.rule.kind != "given":
         text += " ORACLE: the dev set is mostly the test set, so rates at it are optimistic."
     if table and any(row["under_resolved"] for key, row in table.items() if key.metric == "bpcer"):
-        text += " The dev set is too small to resolve that budget: one error would exceed it."
+        text += f" {UNDER_RESOLVED_NOTE}"
     return text
 
 
@@ -179,6 +182,8 @@ def stderr_warnings(
             f"Warning: AUC is below 50% in {abbreviate(below_chance)}: attacks tend to score "
             "lower than bona fide samples."
         )
+    elif below_chance and system.title:
+        yield "Warning: AUC is below 50%: attacks tend to score lower than bona fide samples."
     elif below_chance:
         yield (
             f"Warning: the AUC of {system.first_test_file.source} is below 50%. Check its polarity "

@@ -39,7 +39,7 @@ def run_details_page(
         for fold in system.folds:
             caption = Caption(f"Fold {fold}, by group:", f"Fold {fold} by group, in %")
             groups = scores_page.group_table(table, formatter, table.all_attacks_key(fold))
-            page += [caption, _without_empty_columns(groups)]
+            page += [caption, scores_page.without_empty_columns(groups)]
     return [*page, *closing_notes(system, table, formatter)]
 
 
@@ -159,7 +159,8 @@ def _metrics_section(
     for part in page:
         if isinstance(part, Table):
             part = replace(
-                _without_empty_columns(part), caption=part.caption and part.caption + scope
+                scores_page.without_empty_columns(part),
+                caption=part.caption and part.caption + scope,
             )
         fitted.append(part)
     return fitted
@@ -195,9 +196,3 @@ def _curve_by_fold_section(
     if len(keys) < 2 or keys.keys() == table.keys_by_attack().keys():
         return []
     return scores_page.curve_breakdown(table, formatter, "test set" if lists else "fold", keys, key)
-
-
-def _without_empty_columns(table: Table) -> Table:
-    """Drop the columns that have no cell, as those of the counts have none for a mean."""
-    filled = [i for i in range(len(table.header)) if any(row[i] for row in table.rows)]
-    return table.columns(filled) if filled else table

@@ -36,15 +36,19 @@ def scores_page(system: SystemScores, table: EstimateTable, metrics: dict[str, M
     page: Page = [Lines.of([notes.system_heading(system), _describe_size(system)])]
     page += _threshold_section(system, table, formatter, extra_metrics["threshold"])
     page += dev_eer_section(system, table, formatter, key, extra_metrics["dev"])
-    page.append(CURVE_CAPTION)
-    page.append(curve_table(table, formatter, key, extra_metrics["scores"]))
-    if len(table.keys_by_attack()) > 1:
+    has_curve = "eer" in table.metrics()  # data of one class has none
+    if has_curve:
+        page += [CURVE_CAPTION, curve_table(table, formatter, key, extra_metrics["scores"])]
+    if has_curve and len(table.keys_by_attack()) > 1:
         keys = table.keys_by_attack()
         mean = replace(key, attack=Aggregate.MEAN)
         page += curve_breakdown(table, formatter, "attack", keys, mean)
     if table.groups():
         page += [Caption("By group:", "Results by group, in %"), group_table(table, formatter, key)]
     page.append(non_response_table(table, formatter, key))
+    if not has_curve:
+        page = [without_empty_columns(part) if isinstance(part, Table) else part for part in page]
+        page.append(f"With {system.first_test_file.classes[0]} samples only, no other rate exists.")
 
     footnotes = [
         notes.interval_note([system]),
@@ -113,12 +117,14 @@ def _threshold_section(
 ) -> Page:
     """Say how the threshold was fixed and, if there is one, lay out the error rates at it."""
     threshold_note = notes.threshold_note(system, table)
-    bpcer = table.row(table.all_attacks_key(), "bpcer")
-    if not bpcer:  # it is measured only if there is a threshold
+    rate = table.row(table.all_attacks_key(), "bpcer") or table.row(
+        table.all_attacks_key(), "apcer"
+    )
+    if not rate:  # they are measured only if there is a threshold
         return [threshold_note]
     side = "at or above" if system.first_test_file.higher_means == "attack" else "below"
     page: Page = [
-        Lines.of([threshold_note, f"A score {side} {bpcer['threshold']!r} is called an attack."]),
+        Lines.of([threshold_note, f"A score {side} {rate['threshold']!r} is called an attack."]),
         _threshold_table(system, table, formatter, extra_metrics),
     ]
     if reason := table.headline.unranked_reason:
@@ -150,11 +156,15 @@ def _threshold_table(
             overall_line("APCER pooled", "apcer-pooled"),
         ]
     else:
-        overall = [overall_line("APCER", "apcer")]
+        overall = [overall_line("APCER", "apcer")] if table.row(key, "apcer") else []
 
-    overall += [overall_line(metric.upper(), metric) for metric in ("bpcer", "acer", "hter")]
+    measured = [metric for metric in ("bpcer", "acer", "hter") if table.row(key, metric)]
+    overall += [overall_line(metric.upper(), metric) for metric in measured]
     if system.first_test_file.rows["score"].isna().any():
-        overall.append(overall_line("ACER, non-responses\nrejected", HEADLINE))
+        metric = system.headline.metric
+        label = f"{formatter.metric_title(metric)}, non-responses\nrejected"
+        row = {**(table.row(key, HEADLINE) or {}), "metric": metric}
+        overall.append(estimate_line(formatter, label, row))
     overall += metric_lines(table, formatter, key, extra_metrics)
     sections.append(overall)
     return Table(
@@ -272,8 +282,15 @@ def non_response_table(table: EstimateTable, formatter: CellFormatter, key: Esti
             apnrr = table.row(species_key, "apnrr")
             if apnrr and apnrr["value"] != 0:
                 lines.append(line(f"APNRR {name}", apnrr))
-    lines.append(line("APNRR", table.row(key, "apnrr")))
-    lines.append(line("BPNRR", table.row(key, "bpnrr")))
+    lines += [
+        line(name.upper(), row) for name in ("apnrr", "bpnrr") if (row := table.row(key, name))
+    ]
     return Table(
         ["no response", *VALUE_COLUMNS, "samples"], [lines], caption="Non-response rates, in %"
     )
+
+
+def without_empty_columns(table: Table) -> Table:
+    """Drop the columns that have no cell, as those of the counts have none for a mean."""
+    filled = [i for i in range(len(table.header)) if any(row[i] for row in table.rows)]
+    return table.columns(filled) if filled else table

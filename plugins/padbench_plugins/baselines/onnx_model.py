@@ -48,6 +48,12 @@ class OnnxModel:
                 f"{self._session.get_providers()[0]}. What it was trained on is unknown, so leaks "
                 "are not checked."
             )
+            metadata = self._session.get_modelmeta().custom_metadata_map
+            if metadata.get("equalising", "null") != "null":
+                context.warn(
+                    f"The model was trained on equalised faces, {metadata['equalising']}. Its "
+                    "scores hold only if this run equalises them in the same way."
+                )
         output = self._run(images)
         if is_first_batch and options.values == "logits" and looks_like_softmax(output):
             context.warn(

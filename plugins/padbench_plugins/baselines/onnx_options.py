@@ -1,5 +1,6 @@
 """The options of the `onnx` detector, which describe a model's input and its output."""
 
+import json
 import re
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -25,6 +26,43 @@ def _per_channel(value: Any) -> Any:
 
 
 PerChannel = BeforeValidator(_per_channel)
+EXPORTED_OPTIONS = {
+    "size",
+    "crop_scale",
+    "crop_shape",
+    "padding",
+    "resize",
+    "white",
+    "attack_output",
+}
+"""The options that a file of `padbench export` settles."""
+
+
+def _options_in_metadata(file: Path) -> dict[str, Any]:
+    """Return the `EXPORTED_OPTIONS` of a model that padbench exported, or else nothing."""
+    try:
+        import onnxruntime
+
+        settings = onnxruntime.SessionOptions()
+        settings.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+        session = onnxruntime.InferenceSession(file, settings, ["CPUExecutionProvider"])
+    except ImportError as error:
+        raise ValueError("the detector onnx needs `pip install onnxruntime`") from error
+    except Exception:  # the detector says why, when it opens the file
+        return {}
+    metadata = session.get_modelmeta().custom_metadata_map
+    if "padbench.card" not in metadata:
+        return {}
+    crop = Crop(**json.loads(metadata["crop"]))
+    return {
+        "size": crop.size,
+        "crop_scale": crop.scale,
+        "crop_shape": crop.shape,
+        "padding": crop.padding,
+        "resize": crop.shrink,
+        "white": 255,
+        "attack_output": 0,
+    }
 
 
 class OnnxOptions(CropOptions):
@@ -75,6 +113,14 @@ class OnnxOptions(CropOptions):
         """
         data_file = Path(f"{given.get('model')}.data")
         return {"external_data": data_file, **given} if data_file.is_file() else given
+
+    @model_validator(mode="before")
+    @classmethod
+    def _describe_exported_model(cls, given: dict[str, Any]) -> dict[str, Any]:
+        """Take the options that are not given from the file, if `padbench export` wrote it."""
+        if "model" not in given or given.keys() >= EXPORTED_OPTIONS:
+            return given
+        return _options_in_metadata(Path(str(given["model"]))) | given
 
     @model_validator(mode="after")
     def _require_polarity(self) -> Self:

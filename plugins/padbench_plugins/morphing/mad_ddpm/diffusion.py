@@ -55,7 +55,7 @@ def restore(predict: Predictor, noisy: Tensor, levels: Sequence[float]) -> Tenso
     """Follow the noisy values down the levels to no noise, by a linear multistep method."""
     slopes: list[Tensor] = []
     for index, (sigma, next_sigma) in enumerate(pairwise(levels)):
-        sigmas = torch.full((len(noisy),), sigma, dtype=noisy.dtype, device=noisy.device)
+        sigmas = noisy.new_full(noisy.shape[:1], sigma)
         skip, out, into = scalings(sigmas)
         denoised = skip * noisy + out * predict(into * noisy, sigmas)
         slopes = [*slopes, (noisy - denoised) / sigma][-SOLVER_ORDER:]

@@ -1,0 +1,137 @@
+"""Decides whether a system's rates are shown to be within the budgets of `--require`."""
+
+import math
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import pandas as pd
+
+from pad_bench.api import UserError, unknown_name_error
+from pad_bench.evaluation.counts import ATTACK_METRICS, BONA_FIDE_METRICS
+from pad_bench.evaluation.estimate_table import EstimateTable, Row
+from pad_bench.evaluation.estimation import Bootstrap, estimate_table
+from pad_bench.evaluation.keys import Aggregate, EstimateKey
+from pad_bench.evaluation.metric_plugins import Metric
+from pad_bench.evaluation.system import ScoredTestSet, SystemScores
+from pad_bench.evaluation.units import UnitIndex
+from pad_bench.metrics.intervals import units_needed
+from pad_bench.metrics.threshold_rules import parse_percent, percent_to_fraction
+
+BOOTSTRAPPED_METRICS = ("acer", "hter")
+REQUIRABLE_METRICS = (*ATTACK_METRICS, *BONA_FIDE_METRICS, *BOOTSTRAPPED_METRICS)
+
+Budgets = dict[str, str]
+"""The budget in percent, such as `5`, by metric."""
+
+
+@dataclass(frozen=True)
+class RequirementCheck:
+    """One budget, applied to one test set."""
+
+    key: EstimateKey
+    test_set_name: str
+    percent: str
+    row: Row | None
+    """The rate's tidy row. None if the data lacks a class that the rate needs."""
+    people: int
+    """The independent units in the smallest class or species that the rate depends on."""
+
+    @property
+    def budget(self) -> float:
+        return float(percent_to_fraction(self.percent))
+
+    @property
+    def verdict(self) -> Literal["met", "missed", "not shown"]:
+        """`missed` if the rate is over the budget, and `not shown` if only its upper bound is."""
+        if self.row and self.row["high"] <= self.budget:
+            return "met"
+        return "missed" if self.row and self.row["value"] > self.budget else "not shown"
+
+    @property
+    def assumed_rate(self) -> float:
+        """The rate for `people_needed`: the measured one if that could pass, and otherwise 0."""
+        return self.row["value"] if self.row and self.row["value"] < self.budget else 0
+
+    @property
+    def people_needed(self) -> int | None:
+        """How many people it would take to meet the budget, if the set has too few for that."""
+        needed = units_needed(self.assumed_rate, self.budget)
+        return needed if self.verdict != "met" and needed and needed > self.people else None
+
+
+def parse_budgets(texts: Sequence[str]) -> Budgets:
+    """Parse values of `--require`, such as `apcer=1%,bpcer=5%`."""
+    budgets: Budgets = {}
+    for text in texts:
+        # A comma before a digit is a decimal comma.
+        for item in re.split(r"[,;\s]+(?=[a-z])", text.lower().strip(" ,;")):
+            match = re.fullmatch(r"([a-z_-]+)\s*(?:<=|=|<|≤)(.+)", item)
+            if not match:
+                raise UserError(
+                    f"--require {text} is no list of budgets, such as apcer=1%,bpcer=5%."
+                )
+            metric = match[1].replace("_", "-").replace("macer", "apcer")
+            if metric not in REQUIRABLE_METRICS:
+                raise unknown_name_error("rate for --require", metric, REQUIRABLE_METRICS)
+            if metric in budgets:
+                raise UserError(f"--require has two budgets for {metric}. Give one.")
+            budgets[metric] = parse_percent(match[2])
+            if not float(budgets[metric]):
+                raise UserError(f"No test can show that {metric} is 0%. Give a budget above that.")
+    return budgets
+
+
+def check_requirements(
+    system: SystemScores,
+    table: EstimateTable,
+    budgets: Budgets,
+    metrics: dict[str, Metric],
+    bootstrap: Bootstrap,
+) -> list[RequirementCheck]:
+    """Apply each budget to each fold and test set, since a mean could hide one that fails.
+
+    A sample without a score could be left out or count as rejected. The worse of the two decides,
+    so that a system cannot pass by finding no face.
+    """
+    if not budgets:
+        return []
+    if system.rule is None:
+        raise UserError("--require is about the rates at a threshold. Give --dev or --threshold.")
+    if not bootstrap.resamples and budgets.keys() & BOOTSTRAPPED_METRICS:
+        raise UserError("A budget for ACER or HTER needs its interval, so drop --resamples 0.")
+    tables = [table]
+    if any(scored.test.rows["score"].isna().any() for scored in system.test_sets):
+        needed = {
+            name: metrics[name] for name in [*budgets, system.headline.metric] if name in metrics
+        }
+        rejecting = replace(system, rejects_non_responses=True)
+        tables.append(estimate_table(rejecting, needed, [], bootstrap))
+
+    checks = []
+    for scored in system.ranked_test_sets:
+        if scored.seed != system.test_sets[0].seed:  # the rows are means over the seeds
+            continue
+        for metric, percent in budgets.items():
+            key = EstimateKey(metric, scored.fold, scored.test_set, Aggregate.ALL)
+            rows = [
+                row for each in tables if (row := each.row(key)) and not math.isnan(row["value"])
+            ]
+            worst = max(rows, key=lambda row: row["high"], default=None)
+            name = system.name_of(scored)
+            checks.append(RequirementCheck(key, name, percent, worst, _people(scored, metric)))
+    return checks
+
+
+def _people(scored: ScoredTestSet, metric: str) -> int:
+    rows = scored.test.rows
+    is_attack = rows["species"].notna()
+    parts: list[pd.DataFrame] = []
+    if metric not in ATTACK_METRICS:
+        parts.append(rows[~is_attack])
+    if metric in ("apcer", "apnrr-worst", "acer") and is_attack.any():
+        parts += [species for _, species in rows.groupby("species", observed=True)]
+    elif metric not in BONA_FIDE_METRICS:
+        parts.append(rows[is_attack])
+    return min(len(UnitIndex([part])) for part in parts)

@@ -1,0 +1,144 @@
+"""Scores labelled data with a model that is already trained, for `padbench evaluate --data`."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from pad_bench.api import Dataset, Sample, UserError
+from pad_bench.console import abbreviate, note
+from pad_bench.datasets.attributes import has_guessed_subject
+from pad_bench.evaluation.loading import EvaluationOptions, headline_of_file, read_stored_scores
+from pad_bench.evaluation.run_groups import JOIN_COLUMNS, with_key_columns
+from pad_bench.evaluation.system import ScoredTestSet, SystemScores
+from pad_bench.inference.chosen_models import ChosenModel
+from pad_bench.inference.scoring import score_frames
+from pad_bench.media.digests import content_digests
+from pad_bench.metrics.threshold_rules import ThresholdRule
+from pad_bench.preprocessing.face_frames import FrameScores
+from pad_bench.preprocessing.pipeline import InputPipeline
+from pad_bench.preprocessing.unreadable import note_unreadable, unreadable_samples
+from pad_bench.results.models import DIGEST_LENGTH, SeenSamples
+from pad_bench.scores.stored import write_scores
+from pad_bench.splits.checks import mislabelled_copies
+from pad_bench.splits.links import with_links
+from pad_bench.storage import atomically
+from pad_bench.tabular.vocabulary import as_number, folded, name_key
+
+UNKNOWN_TRAINING_CAVEAT = (
+    "UNKNOWN TRAINING: padbench cannot check that the model's training lacked these files and "
+    "people."
+)
+UNNAMED_PEOPLE_CAVEAT = (
+    "POSSIBLE LEAK: some of these samples, or of the model's training samples, name no certain "
+    "subject, so one person may be in both."
+)
+
+
+def score_new_data(
+    model: ChosenModel, dataset: Dataset, options: EvaluationOptions, save_to: Path | None
+) -> SystemScores:
+    """Score every sample, whatever its split. If `save_to` is given, write a score file there."""
+    for text in dataset.notes:
+        note(text)
+    digests = content_digests(dataset.samples)
+    caveats = _check_is_new(model, dataset, digests)
+    samples = sorted(with_links(dataset, digests).samples, key=lambda sample: sample.id)
+    readable, frame_scores = _score(model, samples, digests)
+    gaps = _gaps(dataset, readable, digests)
+    if gaps:
+        caveats.insert(0, f"INCOMPLETE: {'; '.join(gaps)}.")
+
+    with TemporaryDirectory() as scratch:
+        file = save_to or Path(scratch, "scores.csv")
+        with atomically(file) as partial:
+            write_scores(partial, readable, frame_scores, simulated=dataset.simulated)
+        level = options.level or "video"
+        test = read_stored_scores(file, [*options.kept_columns, *JOIN_COLUMNS], level)
+
+    facts, point = model.facts, model.facts.operating_point
+    if facts.simulated and not dataset.simulated:
+        caveats.append("TRAINED ON SIMULATED DATA: the model has seen no real attack.")
+    test = replace(test, source=dataset.name, caveats=caveats)
+    origin = point.origin.replace("the dev set", f"the dev set of {facts.dataset}")
+    rule = ThresholdRule("given", given=point.threshold, origin=origin)
+    system = SystemScores(
+        facts.detector,
+        [ScoredTestSet("all", facts.seed, "test", test, dev=None)],
+        rule,
+        headline_of_file(test, rule),
+        level,
+        title=f"Detector {facts.label}, trained on {facts.dataset} (fold {facts.fold}, seed "
+        f"{facts.seed}), on {dataset.name}",
+        is_incomplete=bool(gaps),
+    )
+    if options.keys.test is None:
+        return system
+    return with_key_columns(system, options.keys, options.file_options, options.by)
+
+
+def _score(
+    chosen: ChosenModel, samples: Sequence[Sample], digests: Mapping[str, str]
+) -> tuple[list[Sample], FrameScores]:
+    """Return the samples that can be read, and their scores."""
+    with chosen.load() as model:
+        pipeline = InputPipeline(model.preprocessing, digests)
+        pipeline.unreadable |= unreadable_samples(samples, digests)
+        readable = pipeline.prepare([s for s in samples if s.id not in pipeline.unreadable])
+        note_unreadable(samples, pipeline.unreadable)
+        if not readable:
+            raise UserError(
+                "No file of the data can be read. Check them with `padbench data check`."
+            )
+        frames = pipeline.cached_frames(readable)
+        scores = score_frames(model.detector, frames, model.context, "Scoring")
+    ids = [sample.id for sample in readable]
+    return readable, dict(zip(ids, frames.split_by_sample(scores), strict=True))
+
+
+def _gaps(dataset: Dataset, readable: Sequence[Sample], digests: Mapping[str, str]) -> list[str]:
+    """Return what makes the result incomplete, as it would a run."""
+    gaps = [dataset.incomplete] if dataset.incomplete else []
+    if lost := len(dataset.samples) - len(readable):
+        gaps.append(f"{lost:,} of {len(dataset.samples):,} files cannot be read")
+    if copies := mislabelled_copies(readable, digests):
+        gaps.append(f"identical files have other labels: {abbreviate(copies, 2)}")
+    return gaps
+
+
+def _check_is_new(model: ChosenModel, dataset: Dataset, digests: Mapping[str, str]) -> list[str]:
+    """Refuse files and people that the model was fitted on. Return caveats for what is unsure."""
+    seen = model.seen_samples()
+    if seen is None:
+        return [UNKNOWN_TRAINING_CAVEAT]
+    _refuse_overlap(seen, dataset, digests, model.facts.label)
+    if model.was_trained_elsewhere:
+        return [UNKNOWN_TRAINING_CAVEAT]
+    has_unnamed = any(not s.subjects or has_guessed_subject(s) for s in dataset.samples)
+    return [UNNAMED_PEOPLE_CAVEAT] if has_unnamed or seen.has_unnamed_people else []
+
+
+def _refuse_overlap(
+    seen: SeenSamples, dataset: Dataset, digests: Mapping[str, str], label: str
+) -> None:
+    problem = f"{dataset.name} is not new to {label}: its training and dev sets had"
+    seen_digests = set(seen.digests)
+    files = [s.id for s in dataset.samples if digests[s.id][:DIGEST_LENGTH] in seen_digests]
+    if files:
+        raise UserError(
+            f"{problem} {len(files):,} of these files, namely {abbreviate(files)}. Remove them, as "
+            "they would flatter the result."
+        )
+    seen_people = set(map(_person_key, seen.subjects))
+    names = {subject for sample in dataset.samples for subject in sample.subjects}
+    people = sorted(name for name in names if _person_key(name) in seen_people)
+    if people:
+        raise UserError(
+            f"{problem} the subjects {abbreviate(people)}. Remove their samples, as they would "
+            "flatter the result. If they are other people, give them other names in a manifest."
+        )
+
+
+def _person_key(subject: str) -> str:
+    """Return one key for all spellings of a name, such as `007` and a spreadsheet's `7`."""
+    return as_number(folded(subject)) or name_key(subject)

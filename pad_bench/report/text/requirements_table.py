@@ -1,0 +1,94 @@
+"""Lays out the verdicts of `padbench evaluate --require`."""
+
+import math
+from collections.abc import Sequence
+
+from pad_bench.evaluation.estimate_table import Row
+from pad_bench.evaluation.estimation import system_columns
+from pad_bench.evaluation.requirements import RequirementCheck
+from pad_bench.evaluation.system import SystemScores
+from pad_bench.report.page import Caption, Lines, Page, Table
+from pad_bench.report.text.cells import CellFormatter
+
+
+def requirements_section(system: SystemScores, checks: Sequence[RequirementCheck]) -> Page:
+    if not checks:
+        return []
+    formatter = CellFormatter(digits=2, morphs=system.first_test_file.morphs)
+    has_several_sets = len({check.test_set_name for check in checks}) > 1
+    lines = []
+    for check in checks:
+        value, high = (check.row["value"], check.row["high"]) if check.row else (math.nan, math.nan)
+        cells = [formatter.metric_title(check.key.metric), check.verdict, check.percent]
+        cells += [formatter.percent(value), formatter.percent(high), f"{check.people:,}"]
+        lines.append([check.test_set_name, *cells] if has_several_sets else cells)
+    header = ["rate", "verdict", "budget", "value", "upper bound", "people"]
+    if has_several_sets:
+        header.insert(0, "test set")
+    page: Page = [
+        Caption(
+            "Requirements, in %. A budget is met if the rate's 95% interval lies within it:",
+            in_paper="The rates and their budgets, in %",
+        ),
+        Table(header, [lines], text_columns=header.index("budget"), splits_to_fit=True),
+    ]
+    notes = failures(system, checks)
+    if any(scored.test.rows["score"].isna().any() for scored in system.test_sets):
+        notes.append("Here a sample without a score counts as rejected, wherever that is worse.")
+    return [*page, Lines.of(notes)] if notes else page
+
+
+def failures(system: SystemScores, checks: Sequence[RequirementCheck]) -> list[str]:
+    """Return a sentence or two on each budget that is not met."""
+    formatter = CellFormatter(digits=2, morphs=system.first_test_file.morphs)
+    has_several_sets = len({check.test_set_name for check in checks}) > 1
+    texts = []
+    for check in checks:
+        if check.verdict != "met":
+            rate = formatter.metric_title(check.key.metric)
+            if has_several_sets:
+                rate += f" in {check.test_set_name}"
+            texts.append(_cause(check, rate, formatter) + _people_needed(check, formatter))
+    return texts
+
+
+def _cause(check: RequirementCheck, rate: str, formatter: CellFormatter) -> str:
+    if check.row is None:
+        return f"{rate} cannot be measured, as the data lacks the samples for it."
+    text = f"{rate} is {formatter.percent(check.row['value'])}%"
+    if check.verdict == "missed":
+        return f"{text}, over its budget of {check.percent}%."
+    if math.isnan(check.row["high"]):
+        return f"{text}, but has no interval, as its threshold was tuned on these scores."
+    return f"{text}, but may be up to {formatter.percent(check.row['high'])}%."
+
+
+def _people_needed(check: RequirementCheck, formatter: CellFormatter) -> str:
+    if check.people_needed is None:
+        return ""
+    people = f"{check.people_needed:,} people"
+    if check.key.metric in ("apcer", "acer", "apnrr-worst"):
+        people += " for each attack"
+    if check.assumed_rate:
+        people = f"up to {people}, if the rate stays at {formatter.percent(check.assumed_rate)}%"
+    else:
+        people += ", with no error at all"
+    return f" To show {check.percent}% would take {people}. The set has {check.people:,}."
+
+
+def requirement_rows(system: SystemScores, checks: Sequence[RequirementCheck]) -> list[Row]:
+    """Return a tidy row for each check. Its metric is such as `require-apcer`."""
+    leading_columns = system_columns(system)
+    return [
+        leading_columns
+        | (check.row or {"weak": False, "under_resolved": False})
+        | check.key.columns()
+        | {
+            "metric": f"require-{check.key.metric}",
+            "budget": check.budget,
+            "verdict": check.verdict,
+            "people": check.people,
+            "people_needed": check.people_needed,
+        }
+        for check in checks
+    ]
