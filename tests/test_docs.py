@@ -2,13 +2,18 @@
 
 import os
 import re
+import shlex
 import subprocess
 import sys
 from pathlib import Path
 
+import pandas as pd
 import pytest
+from PIL import Image
 
 import pad_bench
+from helpers import padbench, write_dataset
+from pad_bench.simulation.drawing import drawn_portraits
 
 ROOT = Path(__file__).parents[1]
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
@@ -40,6 +45,32 @@ def test_the_tutorial_leads_from_captures_to_a_leaderboard():
     assert "floor" in set(board["role"])
     assert Path("crops.png").is_file()
     assert "texture" in Path("site/index.html").read_text("utf-8")
+
+
+@pytest.mark.slow
+def test_the_vendors_page_leads_from_captures_to_a_gated_exported_model():
+    pytest.importorskip("onnxscript")
+    write_dataset(Path("captures"))
+    pilot = write_dataset(Path("pilot"), subjects=20)
+    manifest = pd.read_csv(pilot / "manifest.csv", dtype=str)
+    manifest[manifest["subject"] >= "010"].to_csv(pilot / "manifest.csv", index=False)
+    Image.fromarray(drawn_portraits(1)[0].pixels).save("visitor.jpg")
+
+    page = (ROOT / "docs/deploying.md").read_text("utf-8")
+    page = page.replace(
+        "probe --protocol", "probe --set backbone=test_vit --set pretrained=false --protocol"
+    )
+    for language, code in CODE_BLOCK.findall(page):
+        if language == "python":
+            exec(code, namespace := {})
+            assert namespace["result"].box
+        elif "&&" in code:
+            gate, export = (shlex.split(command)[1:] for command in code.split("&&"))
+            assert "368 people" in padbench(*gate, code=1).stderr
+            padbench(*export)
+        else:
+            padbench(*shlex.split(code)[1:])
+    assert pad_bench.load("door.onnx").threshold == namespace["model"].threshold
 
 
 def anchors(page):

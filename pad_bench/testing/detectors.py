@@ -1,7 +1,6 @@
 """Trains and scores a detector on a few faces, to find what would spoil a long run."""
 
 import sys
-import zipfile
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
@@ -13,6 +12,7 @@ from numpy.typing import NDArray
 
 from pad_bench.api import Context, Detector, DetectorSpec, Options, Progress, Scores
 from pad_bench.cache.features import FeatureFolder
+from pad_bench.inference.export.pickles import holds_pickle
 from pad_bench.inference.scoring import score_in_order
 from pad_bench.metrics.curves import auc
 from pad_bench.registry.plugin_errors import PLUGIN_ERRORS
@@ -123,7 +123,7 @@ class DetectorChecks:
         return "Scores do not depend on the batch."
 
     def check_save_and_load(self) -> str:
-        for file in filter(_is_pickle, sorted(self.saved.rglob("*"))):
+        for file in filter(holds_pickle, filter(Path.is_file, sorted(self.saved.rglob("*")))):
             raise CheckFailed(
                 f"{file.name} is a pickle, which can run code. Use safetensors or .npz."
             )
@@ -261,13 +261,3 @@ class DetectorChecks:
 
 def _ignore(*_: object) -> None:
     pass
-
-
-def _is_pickle(file: Path) -> bool:
-    if not file.is_file() or file.suffix == ".safetensors":
-        return False
-    if zipfile.is_zipfile(file):
-        with zipfile.ZipFile(file) as archive:
-            return any(name.endswith(".pkl") for name in archive.namelist())
-    with file.open("rb") as opened:
-        return opened.read(2) in (b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05")

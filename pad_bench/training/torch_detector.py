@@ -160,7 +160,10 @@ class TorchDetector:
 
     def score(self, images: Pixels, context: Context) -> Scores:
         device = context.device
-        self.network.to(device).eval()
+        first_weight = next(self.network.parameters(), None)
+        if first_weight is None or first_weight.device != torch.device(device):
+            self.network.to(device)  # which takes a millisecond even if nothing moves
+        self.network.eval()
         with torch.inference_mode():
             pixels = torch.from_numpy(images)
             # On a GPU, each chunk is copied while the previous one is being computed.

@@ -57,7 +57,9 @@ def morph_pairs(
 
 def face_window(faces: Tensor, crop_scale: float) -> Tensor:
     """Return the window that is scored. It is the mean of SelfMAD's windows in training."""
-    return torch.stack([_window(face, crop_scale, [SCORING_MARGIN] * 4) for face in faces])
+    # All faces get one window, so their channels pass as those of one image.
+    windows = _window(faces.flatten(0, 1), crop_scale, [SCORING_MARGIN] * 4)
+    return windows.view_as(faces)
 
 
 def self_blend(faces: Tensor, rng: Generator, crop: Crop) -> Tensor:
