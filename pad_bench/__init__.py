@@ -1,4 +1,7 @@
-"""Train and score face attack detectors. Each command is a function that returns a DataFrame."""
+"""Train and score face attack detectors. Each command is a function that returns a DataFrame.
+
+`load` returns an exported model, which scores images in your own program.
+"""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any

@@ -1,5 +1,6 @@
 """A sound detector, and a copy of it for each fault that `plugin check` must find."""
 
+import itertools
 import pickle
 
 import numpy as np
@@ -78,8 +79,12 @@ class Smoothed(Sound):
 
 
 class Unseeded(Sound):
+    """Each fit gets another generator. Truly random ones would now and then fit alike."""
+
+    seeds = itertools.count()
+
     def generator(self, context):
-        return np.random.default_rng()
+        return np.random.default_rng(next(self.seeds))
 
 
 class FixedSeed(Sound):

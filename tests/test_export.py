@@ -147,6 +147,7 @@ def test_other_kinds_of_model_score_as_their_runs_did(data, detector, options):
     assert_scores_like_the_run("door.padbench", expected, data)
 
 
+@pytest.mark.slow
 def test_an_equalised_run_exports_its_ranked_model_with_the_equalising(data):
     rows = pad_bench.run("toy-supervised", "holdout", data=data, equalise=True)
     card_rows = pad_bench.export("toy-supervised", "door.padbench")
@@ -156,6 +157,7 @@ def test_an_equalised_run_exports_its_ranked_model_with_the_equalising(data):
     assert_scores_like_the_run("door.padbench", expected, data)
 
 
+@pytest.mark.slow
 def test_the_user_picks_among_folds_and_seeds(data):
     options = {"noise": 3}
     pad_bench.run("toy-supervised", "single-category", data=data, seeds=[0, 1], options=options)
@@ -172,6 +174,7 @@ def test_the_user_picks_among_folds_and_seeds(data):
     assert pad_bench.load("door.padbench").threshold == threshold
 
 
+@pytest.mark.slow
 def test_a_plugin_must_be_there_and_unchanged_but_its_files_travel(data):
     Path("mine.py").write_text(PLUGIN)
     Path("gain.txt").write_text("2")

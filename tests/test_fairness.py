@@ -61,13 +61,19 @@ def test_small_groups_are_named_and_an_unknown_group_is_none():
     command = ["evaluate", file, "--threshold", 0, "--by", "skin"]
     page = " ".join(padbench(*command, "--fairness", "groups.svg").stdout.split())
     assert "fewer than 30 people: rare (4)." in page
-    assert "50.0% for dark and 0.0% for light. The groups differ." in page
+    assert "50.0% for dark and 0.0% for light. These groups differ." in page
     gaps = by_metric(pad_bench.evaluate(file, threshold=0, by="skin"), group="skin")
     assert list(gaps.loc["bpcer-gap", ["value", "verdict"]]) == [0.25, "too few"]
     assert gaps["value"]["bpnrr-ratio"] == math.inf
     assert gaps["low"]["bpnrr-ratio"] > 1
     assert "rare (4)" in Path("groups.svg").read_text()
     assert "--by" in refusal(*command[:-2], "--fairness", "groups.svg")
+
+
+def test_the_groups_that_are_said_to_differ_are_those_with_the_evidence():
+    file = save(live_faces(a=(300, 90, 0), b=(300, 3, 0), one=(1, 1, 0), other=(1, 0, 0)))
+    page = " ".join(padbench("evaluate", file, "--threshold", 0, "--by", "skin").stdout.split())
+    assert "30.0% for a and 1.0% for b. These groups differ." in page
 
 
 def test_a_runs_gap_is_that_of_its_groups_rows(data):

@@ -1,6 +1,7 @@
 """The model that `pad_bench.load` returns."""
 
 import io
+from collections import deque
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -45,6 +46,7 @@ def test_every_form_of_an_image_gets_the_score_and_the_box_of_its_file(model):
     with Image.open("photo.png") as opened:
         assert [model.score(form) for form in [*forms, opened]] == [expected] * 6
         assert opened.getexif()[0x0112] == 6
+    assert model.score(io.BytesIO(content)) == expected
     assert model.score_batch(iter(forms)) == [expected] * 5
     assert (
         model.score(np.asarray(upright)[..., ::-1].copy()[..., ::-1], box=expected.box) == expected
@@ -57,7 +59,14 @@ def test_a_clip_gets_the_mean_of_the_frames_that_the_benchmark_takes(model):
     Path("frames").mkdir()
     for number, frame in enumerate(frames):
         Image.fromarray(frame).save(f"frames/{number}.png")
-    for clip in (frames, np.array(frames), "frames", [f"frames/{n}.png" for n in range(40)]):
+    for clip in (
+        frames,
+        deque(frames),
+        iter(frames),
+        np.array(frames),
+        "frames",
+        [f"frames/{n}.png" for n in range(40)],
+    ):
         result = model.score_clip(clip, cropped=True)
         assert (result.score, result.frames) == (expected, 10)
     video = write_clip(Path("clip.mp4"), frames)
@@ -81,7 +90,14 @@ def test_an_input_without_a_score_is_never_accepted_and_spoils_no_other(model):
     for result in [*unreadable, faceless, model.score_clip([])]:
         assert result.reason
         assert not result.accepted
+        assert not result
     assert model.score_batch([]) == []
+
+
+def closed_image():
+    Image.fromarray(grey(1)).save("closed.png")
+    with Image.open("closed.png") as image:
+        return image
 
 
 @pytest.mark.parametrize(
@@ -94,6 +110,8 @@ def test_an_input_without_a_score_is_never_accepted_and_spoils_no_other(model):
         (lambda model: model.score_batch("photo.png"), "use `score`"),
         (lambda model: model.score("absent.png"), "does not exist"),
         (lambda model: model.score("A" * 10_000), "does not exist"),
+        (lambda model: model.score("."), "is a folder"),
+        (lambda model: model.score(closed_image()), "was closed"),
         (lambda model: model.score(None), "cannot score a NoneType"),
         (lambda model: model.score(grey(1), box=(0, 0, -1, 5)), "width and height"),
     ],
@@ -103,6 +121,7 @@ def test_a_wrong_argument_is_an_error(model, call, cause):
         call(model)
 
 
+@pytest.mark.slow
 def test_threads_get_their_own_results_and_nothing_is_printed_or_written(data, capfd, monkeypatch):
     pad_bench.run("lbp-svm", "holdout", data=data)  # which uses the feature cache in a run
     pad_bench.export("lbp-svm", "door.padbench")

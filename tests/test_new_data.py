@@ -59,7 +59,13 @@ def test_a_run_and_its_file_count_errors_at_their_threshold_and_train_nothing(th
     assert "use --key" in refusal("evaluate", "kept.csv", "--data", new)
     assert "Give it --data" in refusal("evaluate", "door.padbench", "--require", "bpcer=5%")
 
+    (stored_scores,) = Path("results").glob("*/*/*/*/test.csv")
+    assert "holds a stored result" in refusal(*command, "--save-scores", stored_scores)
+    assert "Unknown column" in refusal(*command, "--by", "glasses")
+
+    padbench(*command, "--require", "bpcer=99%")
     Path("new/0.png").write_bytes(b"damaged")
+    assert "cannot be read. Repair" in padbench(*command, "--require", "bpcer=99%", code=1).stderr
     rows = pad_bench.evaluate("toy-supervised", data=new)
     assert rows["incomplete"].all()
     assert by_metric(rows)["bona_fide"]["bpcer"] == 3
@@ -123,6 +129,7 @@ def test_a_score_file_of_one_class_gives_the_rates_that_exist(label, format):
     assert "both classes" in refusal("evaluate", file, "--threshold", 1, "--det", "det.svg")
 
 
+@pytest.mark.slow
 def test_runs_with_other_training_data_are_compared_if_their_test_sets_are_the_same():
     manifest = pd.read_csv(write_dataset(Path("data"), 16) / "manifest.csv", dtype=str)
     subjects = manifest["subject"].astype(int)

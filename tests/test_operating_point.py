@@ -52,6 +52,7 @@ def threshold_of(rows):
     return rows.query("metric == 'bpcer'")["threshold"].iloc[0]
 
 
+@pytest.mark.slow
 def test_a_rule_gives_one_threshold_in_a_file_in_run_in_score_and_in_export(data):
     Path("mine.toml").write_text('name = "mine"\nversion = 1\nthreshold = "dev-apcer=1%"\n')
     from_file = pad_bench.run("toy-supervised", "mine.toml", data=data, out="a")

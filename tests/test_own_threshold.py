@@ -76,11 +76,10 @@ def test_other_protocols_take_a_threshold_too(data, options):
     ("detector", "threshold", "cause"),
     [
         ("toy-supervised", "0", "for a model that is already trained"),
-        ("toy-frozen", "bpcer=1%", "evaluate RUN --threshold bpcer=1%"),
         ("toy-frozen", "nan", "neither a number"),
     ],
 )
-def test_only_a_frozen_model_and_a_number_will_do(data, detector, threshold, cause):
+def test_a_number_is_for_a_frozen_model_only(data, detector, threshold, cause):
     arguments = ["--detector", detector, "--protocol", "holdout", "--threshold", threshold]
     assert cause in refusal("run", *arguments, "--data", data)
 

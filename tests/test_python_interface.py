@@ -23,7 +23,7 @@ def test_dir_lists_each_command_and_nothing_internal():
     assert all(inspect.ismodule(getattr(pad_bench, name)) for name in packages)
 
 
-@pytest.mark.parametrize("name", pad_bench.__all__)
+@pytest.mark.parametrize("name", [name for name in pad_bench.__all__ if name != "load"])
 def test_a_command_has_its_own_name_and_says_that_it_returns_a_dataframe(name):
     function = getattr(pad_bench, name)
     assert (function.__name__, function.__qualname__) == (name, name)

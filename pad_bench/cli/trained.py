@@ -73,7 +73,7 @@ def score(format: str, **arguments: Any) -> None:
 def export(format: str, **arguments: Any) -> None:
     """Write one of a run's models with its preprocessing, its threshold and a model card.
 
-    RUN is a run's --name, its detector, or its folder. FILE is NAME.padbench, for `pad_bench.load`,
+    RUN is a run's --name, its detector, or its folder. FILE is NAME.padbench, for Python,
     `score` and `evaluate`, or NAME.onnx, for any ONNX runtime.
     """
     print_report(pad_bench.export, arguments, format)

@@ -23,6 +23,7 @@ from pad_bench.evaluation.comparison import compare_systems
 from pad_bench.evaluation.estimation import Bootstrap
 from pad_bench.evaluation.loading import EvaluationOptions, load_scores
 from pad_bench.evaluation.metric_plugins import load_metrics
+from pad_bench.inference.export import is_exported_file
 from pad_bench.metrics.threshold_rules import parse_percent, percent_to_fraction
 from pad_bench.registry import Registry
 from pad_bench.report.formats import Report, to_csv
@@ -83,6 +84,11 @@ def compare(
 
     systems = []
     for side, source in {"A": a, "B": b}.items():
+        if isinstance(source, str | Path) and is_exported_file(source):
+            raise UserError(
+                f"{source} holds a model, and no test scores. Make them with `padbench evaluate "
+                f"{source} --data NEW --save-scores FILE.csv`."
+            )
         own_dev = _value_for(side, "dev", dev_tables)
         polarity = _value_for(side, "higher-means", as_list(higher_means))
         options = EvaluationOptions(

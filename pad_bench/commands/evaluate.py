@@ -49,6 +49,7 @@ from pad_bench.report.text.scores_page import scores_page
 from pad_bench.report.text.tuning_tables import with_tuning_rows
 from pad_bench.results.lookup import find_run
 from pad_bench.results.runs import read_run
+from pad_bench.results.store import RECORD
 from pad_bench.scores.numbers import FailureCodes
 from pad_bench.scores.stored import COLUMNS as STORED_COLUMNS
 from pad_bench.tabular.csv_reader import CsvFile, CsvText, column_name
@@ -228,6 +229,8 @@ def _check_suits_new_data(source: str | CsvFile, choices: EvaluationOptions) -> 
 def _new_scores_file(name: str | Path) -> Path:
     """Check the file of `--save-scores`. It may replace earlier scores, but not a manifest."""
     file = output_file(name, [".csv"])
+    if (file.parent / RECORD).exists():
+        raise UserError(f"{file.parent} holds a stored result. Save the scores elsewhere.")
     if file.exists():
         with file.open("rb") as existing:
             if not existing.readline(1000).startswith(",".join(STORED_COLUMNS).encode()):

@@ -147,7 +147,7 @@ def system_columns(system: SystemScores) -> dict[str, Any]:
         "protocol": recipe.protocol.name if recipe else None,
         "dataset": recipe.dataset if recipe else system.first_test_file.source,
         "simulated": system.simulated,
-        "incomplete": system.is_incomplete or bool(recipe and recipe.incomplete),
+        "incomplete": bool(system.incomplete or (recipe and recipe.incomplete)),
         "caveat": " ".join(caveats_of(system)) or None,
         "fit_warning": " ".join(fit_warnings) or None,
         "level": system.level_name,

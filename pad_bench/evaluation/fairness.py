@@ -13,7 +13,13 @@ from pad_bench.evaluation.measurement import fixed_threshold, sort_into_groups
 from pad_bench.evaluation.system import ScoredTestSet, SystemScores
 from pad_bench.evaluation.units import UnitIndex
 from pad_bench.metrics import Evaluation
-from pad_bench.metrics.gaps import GroupRates, largest_gap, largest_ratio, tail_for_lower_bound
+from pad_bench.metrics.gaps import (
+    GroupRates,
+    clearest_pair,
+    largest_gap,
+    largest_ratio,
+    tail_for_lower_bound,
+)
 from pad_bench.metrics.intervals import TAIL, Interval, SeedNoise, with_seed_noise
 from pad_bench.metrics.resampling import TEST, draw_resamples
 
@@ -43,6 +49,8 @@ class Gap:
     gap_interval: Interval
     ratio: float
     ratio_interval: Interval
+    clearest_pair: tuple[GroupRate, GroupRate]
+    """The two groups with the most evidence of a gap. The extreme rates may be of tiny groups."""
 
     @property
     def highest(self) -> GroupRate:
@@ -98,7 +106,11 @@ def _gaps_in_set(system: SystemScores, seeds: list[ScoredTestSet], column: str) 
         tail = tail_for_lower_bound(len(groups))
         widened = [_group_rate(metric, name, each, tail) for name, each in measured.items()]
         rates = _as_arrays(groups), _as_arrays(widened)
-        yield Gap(metric, column, seeds[0], groups, *largest_gap(*rates), *largest_ratio(*rates))
+        higher, lower = clearest_pair(rates[1])
+        pair = groups[higher], groups[lower]
+        yield Gap(
+            metric, column, seeds[0], groups, *largest_gap(*rates), *largest_ratio(*rates), pair
+        )
 
 
 def _evaluations(system: SystemScores, scored: ScoredTestSet, column: str) -> dict[str, Evaluation]:

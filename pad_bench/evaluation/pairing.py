@@ -72,7 +72,8 @@ def _with_rows_of(a: SystemScores, b: SystemScores) -> SystemScores:
         if recipe.test_digest != digests_of_a[recipe.fold]:
             raise UserError(
                 f"The two runs differ in the test set of fold {recipe.fold!r}. To compare training "
-                "data, give the manifests a split column, with the same files and labels as test."
+                "data, give the manifests a split column, and their test files the same names, "
+                "bytes and labels."
             )
     note("The two runs differ in their training data. Their test sets are the same.")
     rows_of_a = {(scored.fold, scored.stored_name): scored.test.rows for scored in a.test_sets}

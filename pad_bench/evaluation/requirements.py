@@ -37,6 +37,8 @@ class RequirementCheck:
     """The rate's tidy row. None if the data lacks a class that the rate needs."""
     people: int
     """The independent units in the smallest class or species that the rate depends on."""
+    has_unreadable_files: bool
+    """Such files count in no rate. They might all have been errors, so no budget is then met."""
 
     @property
     def budget(self) -> float:
@@ -45,7 +47,7 @@ class RequirementCheck:
     @property
     def verdict(self) -> Literal["met", "missed", "not shown"]:
         """`missed` if the rate is over the budget, and `not shown` if only its upper bound is."""
-        if self.row and self.row["high"] <= self.budget:
+        if self.row and self.row["high"] <= self.budget and not self.has_unreadable_files:
             return "met"
         return "missed" if self.row and self.row["value"] > self.budget else "not shown"
 
@@ -58,7 +60,13 @@ class RequirementCheck:
     def people_needed(self) -> int | None:
         """How many people it would take to meet the budget, if the set has too few for that."""
         needed = units_needed(self.assumed_rate, self.budget)
-        return needed if self.verdict != "met" and needed and needed > self.people else None
+        if (
+            needed is None
+            or needed <= self.people
+            or (self.row and self.row["high"] <= self.budget)
+        ):
+            return None
+        return needed
 
 
 def parse_budgets(texts: Sequence[str]) -> Budgets:
@@ -120,7 +128,8 @@ def check_requirements(
             ]
             worst = max(rows, key=lambda row: row["high"], default=None)
             name = system.name_of(scored)
-            checks.append(RequirementCheck(key, name, percent, worst, _people(scored, metric)))
+            people, has_unreadable = _people(scored, metric), system.has_unreadable_files
+            checks.append(RequirementCheck(key, name, percent, worst, people, has_unreadable))
     return checks
 
 

@@ -43,7 +43,8 @@ def with_key_columns(
         raise UserError(
             f"{key.source} names none of the run's test samples, such as "
             f"{samples.rows['text:video'][0]!r}. Give it a path column that has them as the "
-            "manifest does, or a subject column with one row for each of the run's subjects."
+            "manifest does, or a subject column with one row for each of the run's subjects. "
+            "If such a column has another name, say so, as in --key-column subject=NAME."
         )
     names = [name for name in by if f"text:{name}" in key.rows]
     matching.refuse_differing_repeats(key, match, [f"text:{name}" for name in names])

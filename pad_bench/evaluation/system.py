@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pad_bench.evaluation.keys import HEADLINE, Aggregate, EstimateKey
 from pad_bench.metrics.threshold_rules import ThresholdRule
-from pad_bench.results.record import Recipe, Record
+from pad_bench.results.record import UNREADABLE_FILES, Recipe, Record
 from pad_bench.scores.reading import ScoreFile
 from pad_bench.splits.protocol import AS_DISTRIBUTED_SUFFIX, Headline, Protocol
 from pad_bench.tabular.vocabulary import name_key
@@ -52,8 +52,13 @@ class SystemScores:
     """True if every metric counts a non-response as a rejection, and not only the headline."""
     title: str = ""
     """For a trained model's scores on new data: the line that names the model and the data."""
-    is_incomplete: bool = False
-    """True if such new data lacks some of its samples. A run says that in its records."""
+    incomplete: str = ""
+    """What such new data lacks. A run says that in its records."""
+
+    @property
+    def has_unreadable_files(self) -> bool:
+        gaps = [self.incomplete, *(recipe.incomplete or "" for recipe in self.recipes)]
+        return any(UNREADABLE_FILES in gap for gap in gaps)
 
     @property
     def recipes(self) -> list[Recipe]:

@@ -6,12 +6,15 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from pad_bench.api import Dataset, Sample, UserError
-from pad_bench.console import abbreviate, note
+from pad_bench.console import abbreviate, note, silenced
 from pad_bench.datasets.attributes import has_guessed_subject
 from pad_bench.evaluation.loading import EvaluationOptions, headline_of_file, read_stored_scores
+from pad_bench.evaluation.measurement import sort_into_groups
 from pad_bench.evaluation.run_groups import JOIN_COLUMNS, with_key_columns
 from pad_bench.evaluation.system import ScoredTestSet, SystemScores
+from pad_bench.evaluation.units import UnitIndex
 from pad_bench.inference.chosen_models import ChosenModel
+from pad_bench.inference.model_facts import ModelFacts
 from pad_bench.inference.scoring import score_frames
 from pad_bench.media.digests import content_digests
 from pad_bench.metrics.threshold_rules import ThresholdRule
@@ -19,6 +22,7 @@ from pad_bench.preprocessing.face_frames import FrameScores
 from pad_bench.preprocessing.pipeline import InputPipeline
 from pad_bench.preprocessing.unreadable import note_unreadable, unreadable_samples
 from pad_bench.results.models import DIGEST_LENGTH, SeenSamples
+from pad_bench.results.record import UNREADABLE_FILES
 from pad_bench.scores.stored import write_scores
 from pad_bench.splits.checks import mislabelled_copies
 from pad_bench.splits.links import with_links
@@ -44,23 +48,45 @@ def score_new_data(
     digests = content_digests(dataset.samples)
     caveats = _check_is_new(model, dataset, digests)
     samples = sorted(with_links(dataset, digests).samples, key=lambda sample: sample.id)
+    # A mistake in `--by` or in the key must show before the scoring, which may take long.
+    with silenced():
+        unscored = _as_system(model.facts, dataset, samples, {}, options, [])
+        (scored_set,) = unscored.test_sets
+        sort_into_groups(scored_set.test, options.by, UnitIndex([scored_set.test.rows]))
+
     readable, frame_scores = _score(model, samples, digests)
-    gaps = _gaps(dataset, readable, digests)
-    if gaps:
-        caveats.insert(0, f"INCOMPLETE: {'; '.join(gaps)}.")
-
-    with TemporaryDirectory() as scratch:
-        file = save_to or Path(scratch, "scores.csv")
-        with atomically(file) as partial:
+    if save_to:
+        with atomically(save_to) as partial:
             write_scores(partial, readable, frame_scores, simulated=dataset.simulated)
-        level = options.level or "video"
-        test = read_stored_scores(file, [*options.kept_columns, *JOIN_COLUMNS], level)
-
-    facts, point = model.facts, model.facts.operating_point
-    if facts.simulated and not dataset.simulated:
+    gaps = "; ".join(_gaps(dataset, readable, digests))
+    if gaps:
+        caveats.insert(0, f"INCOMPLETE: {gaps}.")
+    if model.facts.simulated and not dataset.simulated:
         caveats.append("TRAINED ON SIMULATED DATA: the model has seen no real attack.")
+    system = _as_system(model.facts, dataset, readable, frame_scores, options, caveats)
+    return replace(system, incomplete=gaps)
+
+
+def _as_system(
+    facts: ModelFacts,
+    dataset: Dataset,
+    samples: Sequence[Sample],
+    frame_scores: FrameScores,
+    options: EvaluationOptions,
+    caveats: Sequence[str],
+) -> SystemScores:
+    """Pass the scores through a job's kind of file, so that they are read just as a run's are."""
+    level = options.level or "video"
+    with TemporaryDirectory() as scratch:
+        file = Path(scratch, "scores.csv")
+        write_scores(file, samples, frame_scores, simulated=dataset.simulated)
+        test = read_stored_scores(file, [*options.kept_columns, *JOIN_COLUMNS], level)
     test = replace(test, source=dataset.name, caveats=caveats)
-    origin = point.origin.replace("the dev set", f"the dev set of {facts.dataset}")
+
+    point = facts.operating_point
+    origin = point.origin if point.rule == "given" else f"the model's, {point.origin}"
+    if point.under_resolved:
+        origin += ", although that set was too small to resolve the budget"
     rule = ThresholdRule("given", given=point.threshold, origin=origin)
     system = SystemScores(
         facts.detector,
@@ -68,9 +94,8 @@ def score_new_data(
         rule,
         headline_of_file(test, rule),
         level,
-        title=f"Detector {facts.label}, trained on {facts.dataset} (fold {facts.fold}, seed "
-        f"{facts.seed}), on {dataset.name}",
-        is_incomplete=bool(gaps),
+        title=f"Detector {facts.label} (trained on {facts.dataset}, fold {facts.fold}, seed "
+        f"{facts.seed}) on {dataset.name}",
     )
     if options.keys.test is None:
         return system
@@ -100,7 +125,7 @@ def _gaps(dataset: Dataset, readable: Sequence[Sample], digests: Mapping[str, st
     """Return what makes the result incomplete, as it would a run."""
     gaps = [dataset.incomplete] if dataset.incomplete else []
     if lost := len(dataset.samples) - len(readable):
-        gaps.append(f"{lost:,} of {len(dataset.samples):,} files cannot be read")
+        gaps.append(f"{lost:,} of {len(dataset.samples):,} {UNREADABLE_FILES}")
     if copies := mislabelled_copies(readable, digests):
         gaps.append(f"identical files have other labels: {abbreviate(copies, 2)}")
     return gaps

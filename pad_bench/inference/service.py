@@ -15,7 +15,6 @@ from pad_bench.api import Box, Sample, UserError
 from pad_bench.console import silenced
 from pad_bench.inference.export.card import ModelCard
 from pad_bench.inference.inputs import (
-    SINGLE_INPUT_TYPES,
     Clip,
     Input,
     frames_of_clip,
@@ -53,6 +52,10 @@ class Result:
     def accepted(self) -> bool:
         """True for a bona fide face alone. An input without a score is never accepted."""
         return self.decision == "bona fide"
+
+    def __bool__(self) -> bool:
+        """The same as `accepted`, so that `if model.score(image):` does not let everyone in."""
+        return self.accepted
 
 
 @dataclass(frozen=True)
@@ -101,12 +104,12 @@ class Model:
     def score_clip(
         self, clip: Clip, *, cropped: bool = False, box: Sequence[float] | None = None
     ) -> Result:
-        """Score one video, given as a path, as bytes or as a list of its frames."""
+        """Score one video, given as a file, as bytes, or as a list or a folder of its frames."""
         return self._score([self._crop(frames_of_clip, clip, _face(cropped, box))])[0]
 
     def score_batch(self, images: Iterable[Input], *, cropped: bool = False) -> list[Result]:
         """Score separate inputs together, and return a result for each, in their order."""
-        if isinstance(images, SINGLE_INPUT_TYPES) and not is_several(images):
+        if not is_several(images):
             raise UserError("`score_batch` takes a list of images. For one image, use `score`.")
         face, remaining, results = _face(cropped, None), iter(images), []
         with ThreadPool(thread_count()) as pool:
@@ -139,7 +142,9 @@ class Model:
             return Result("unreadable", reason=cropped.unreadable_reason)
         boxes = {frame.number: frame.location.box for frame in cropped.frames if frame.location}
         if not boxes:
-            return Result("no response", reason="no face was found")
+            has_box = isinstance(cropped.sample.face, Box)
+            reason = "the box is outside the image" if has_box else "no face was found"
+            return Result("no response", reason=reason)
         scored = [number for number, score in sorted(scores.items()) if not math.isnan(score)]
         if not scored:
             return Result("no response", reason="the detector declined to score it")

@@ -15,6 +15,7 @@ from pad_bench.cache.features import FeatureFolder
 from pad_bench.console import abbreviate, note, progress
 from pad_bench.datasets.declarations import NOTHING_DECLARED, Declarations
 from pad_bench.datasets.sources import DataSource, parse_source, with_declarations
+from pad_bench.inference.export import is_exported_file
 from pad_bench.inference.loaded_model import LoadedModel
 from pad_bench.keys.data import data_digest
 from pad_bench.keys.detector_code import detector_digest
@@ -64,6 +65,8 @@ class TrainedRun:
 
         The data is read as it was for the training, unless `declared` says otherwise.
         """
+        if is_exported_file(run):
+            raise UserError(f"This command needs a stored run, and {run} is an exported model.")
         self.jobs = read_run(find_run(run))
         self.recipe = self.jobs[0].recipe
         if self.recipe.role == "fused":

@@ -36,6 +36,14 @@ def largest_gap(rates: GroupRates, widened: GroupRates) -> tuple[float, Interval
     return float(np.ptp(rates.values)), Interval(max(float(low), 0), min(float(high), 1))
 
 
+def clearest_pair(widened: GroupRates) -> tuple[int, int]:
+    """Return the positions of the higher and the lower group that give the gap's lower bound."""
+    bounds = _difference_lower_bounds(widened)
+    np.fill_diagonal(bounds, -np.inf)
+    higher, lower = np.unravel_index(bounds.argmax(), bounds.shape)
+    return int(higher), int(lower)
+
+
 def largest_ratio(rates: GroupRates, widened: GroupRates) -> tuple[float, Interval]:
     """Return the highest rate over the lowest: infinite if only that is 0, and NaN if all are."""
     low = _of_pairs(_ratio_lower_bounds(widened)).max()

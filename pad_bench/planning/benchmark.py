@@ -18,7 +18,7 @@ from pad_bench.planning.tuning import RELABELLING_CAVEATS, check_dev_can_choose
 from pad_bench.preprocessing import crop_cache
 from pad_bench.preprocessing.unreadable import note_unreadable, unreadable_samples
 from pad_bench.registry import Registry
-from pad_bench.results.record import FORMAT, Recipe, Role
+from pad_bench.results.record import FORMAT, UNREADABLE_FILES, Recipe, Role
 from pad_bench.results.store import job_folder, job_key
 from pad_bench.splits.checks import check_classes, check_leaks, mislabelled_copies, split_caveats
 from pad_bench.splits.fold import Fold, unique_samples
@@ -175,7 +175,7 @@ class Benchmark:
         lost = {*self.unreadable, *also_unreadable}
         gaps = [job.recipe.incomplete] if job.recipe.incomplete else []
         if lost:
-            gaps.append(f"{len(lost):,} of {len(self.samples):,} files cannot be read")
+            gaps.append(f"{len(lost):,} of {len(self.samples):,} {UNREADABLE_FILES}")
         if self._mislabelled_copies:
             gaps.append(
                 f"identical files have other labels: {abbreviate(self._mislabelled_copies, 2)}"

@@ -18,6 +18,9 @@ from pad_bench.splits.protocol import Protocol
 FORMAT = 2
 """Records of format 1 open unchanged. docs/results.md says how their metrics were defined."""
 
+UNREADABLE_FILES = "files cannot be read"
+"""The words by which `Recipe.incomplete` says that samples were left out as unreadable."""
+
 Role = Literal["detector", "entered", "floor", "fused"]
 """Where a run's scores come from: a detector, a score file, an audit's cue, or other runs."""
 

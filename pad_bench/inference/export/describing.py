@@ -33,8 +33,9 @@ def describe_model(
     tested = [scored.test.rows for scored in stored.ranked_test_sets]
     scores = np.concatenate([rows["score"].dropna() for rows in tested])
     pattern_scores = score_patterns(model).tolist()
+    caveats = [*map(_without_examples, facts.caveats), *_warnings(stored)]
     card = ModelCard(
-        **dict(facts) | {"caveats": [*map(_without_examples, facts.caveats), *_warnings(stored)]},
+        **dict(facts.model_copy(update={"caveats": caveats})),
         padbench_version=version("padbench"),
         plugin=plugin.file.name if plugin.file else plugin.name,
         preset=record.recipe.preset,

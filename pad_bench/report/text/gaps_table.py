@@ -60,8 +60,9 @@ def _line(gap: Gap, formatter: CellFormatter) -> list[str]:
 def _findings(gaps: list[Gap], formatter: CellFormatter) -> Iterator[str]:
     for gap in gaps:
         if gap.gap:
-            highest, lowest = gap.highest, gap.lowest
-            outcome = "The groups differ." if gap.verdict == "differs" else "That may be chance."
+            highest, lowest, outcome = gap.highest, gap.lowest, "That may be chance."
+            if gap.verdict == "differs":
+                (highest, lowest), outcome = gap.clearest_pair, "These groups differ."
             yield (
                 f"{formatter.adapt_to_morphs(RATE_NAMES[gap.metric])}: "
                 f"{formatter.percent(highest.value)}% for {highest.name} and "

@@ -58,6 +58,8 @@ def _cause(check: RequirementCheck, rate: str, formatter: CellFormatter) -> str:
     text = f"{rate} is {formatter.percent(check.row['value'])}%"
     if check.verdict == "missed":
         return f"{text}, over its budget of {check.percent}%."
+    if check.has_unreadable_files:
+        return f"{text}, but leaves out files that cannot be read. Repair or remove them."
     if math.isnan(check.row["high"]):
         return f"{text}, but has no interval, as its threshold was tuned on these scores."
     return f"{text}, but may be up to {formatter.percent(check.row['high'])}%."
@@ -69,6 +71,8 @@ def _people_needed(check: RequirementCheck, formatter: CellFormatter) -> str:
     people = f"{check.people_needed:,} people"
     if check.key.metric in ("apcer", "acer", "apnrr-worst"):
         people += " for each attack"
+    if check.verdict == "missed":
+        return f" Even a system without errors would need {people}, and not {check.people:,}."
     if check.assumed_rate:
         people = f"up to {people}, if the rate stays at {formatter.percent(check.assumed_rate)}%"
     else:

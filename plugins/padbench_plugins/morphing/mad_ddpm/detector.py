@@ -58,7 +58,7 @@ class Features(nn.Module):
         # As in the release, the values are cut into squares in the order that they have in memory.
         values = torch.stack(maps, dim=1).flatten(1)
         values = F.pad(values, (0, -values.shape[1] % FEATURE_SIDE**2))
-        return values.unflatten(1, (-1, FEATURE_SIDE, FEATURE_SIDE))
+        return torch.unflatten(values, 1, (-1, FEATURE_SIDE, FEATURE_SIDE))
 
 
 class Branch(nn.Module):
