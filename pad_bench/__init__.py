@@ -3,6 +3,7 @@
 `load` returns an exported model, which scores images in your own program.
 """
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -63,6 +64,9 @@ __all__ = [
     "write_manifest",
 ]
 
+
+# Once imported, ONNX Runtime would store a device id in the home folder, and report to its maker.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 _PUBLIC_PACKAGES = ("api", "datasets", "metrics", "simulation", "testing", "training")
 
