@@ -138,6 +138,7 @@ def test_clearing_the_cache_during_a_fit_changes_no_score(plugin):
 
 
 @pytest.mark.parametrize("options", [{}, {"gain_as_text": "other.txt"}])
+@pytest.mark.slow
 def test_features_follow_the_file_that_an_option_names(plugin, options):
     file = save("1", options.get("gain_as_text", "gain.txt"))
     before = run("before", **options)

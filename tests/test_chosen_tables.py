@@ -220,6 +220,7 @@ def test_a_fact_about_a_row_reaches_every_format(data, monkeypatch):
     assert all(fact in page.read_text() for page in Path("site").glob("*.html"))
 
 
+@pytest.mark.slow
 def test_twelve_curves_differ_in_grey_and_the_legend_covers_none(monkeypatch):
     write_listing("data", 20)
     for number in range(12):

@@ -110,6 +110,7 @@ class Recorder(ArrayDetector):
     ("enlarge", "sides"),
     [("always", [200, 200]), ("as-distributed", [200, 48]), ("never", [96, 48])],
 )
+@pytest.mark.slow
 def test_each_figure_has_a_model_whose_images_all_took_one_path(enlarge, sides):
     rng, lines = np.random.default_rng(0), ["path,label,subject,cropped"]
     for index in range(40):

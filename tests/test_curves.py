@@ -86,6 +86,7 @@ def test_a_run_keeps_its_curves_in_the_results_and_its_log_outside(finished):
     assert points[:2] + points[-1:] == [(1, "loss", 2), (2, "loss", 1.5), (4, "dev $error_", 0.5)]
 
 
+@pytest.mark.slow
 def test_the_curves_are_plotted_unless_they_are_absent_or_edited(finished):
     padbench("evaluate", "logs", "--curves", "curves.svg")
     plot = Path("curves.svg").read_text()

@@ -72,6 +72,7 @@ def test_a_run_and_its_file_count_errors_at_their_threshold_and_train_nothing(th
 
 
 @pytest.mark.parametrize("is_old_model", [False, True])
+@pytest.mark.slow
 def test_files_and_people_of_the_training_are_refused(data, threshold, is_old_model):
     if is_old_model:
         (file,) = Path("models").glob("*.json")

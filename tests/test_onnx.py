@@ -170,6 +170,7 @@ def test_a_softmax_over_many_classes_is_no_map(monkeypatch):
         ({"resize": "linear", "crop_shape": "box"}, [370.64, 370.39]),
     ],
 )
+@pytest.mark.slow
 def test_the_reference_model_gets_its_own_preprocessing(options, expected):
     case = SHARED / "cases/onnx-preprocessing"
     given = {"model": case / "edges.onnx", "size": 80, "crop_scale": 2.7, "white": 255}

@@ -151,6 +151,7 @@ Mine.parameter_count = lambda self: 7
 
 
 @pytest.mark.parametrize("edited", ["first.txt", "other.txt"])
+@pytest.mark.slow
 def test_each_file_that_the_options_name_is_in_the_key(data, edited):
     file = write_plugin()
     for name, text in {

@@ -95,6 +95,7 @@ def assert_equal(found, expected):
 
 @needs_shared
 @pytest.mark.parametrize("system", SYSTEMS.values(), ids=SYSTEMS)
+@pytest.mark.slow
 def test_every_expected_value(system):
     for name, file in system["files"].items():
         expected = {k: v for k, v in file["padbench"].items() if k != "distinct_scores"}

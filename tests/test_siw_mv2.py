@@ -131,6 +131,7 @@ def test_the_releases_own_faults_are_reported_as_known(release, monkeypatch):
 
 
 @needs_shared
+@pytest.mark.slow
 def test_real_clips_go_through_decoding_and_mtcnn():
     portraits = iter(sorted((SHARED / "frll" / "neutral_front").glob("*.jpg")))
     kinds = {"Live/Live": 1, "Spoof/Replay/Replay": 1.2, "Spoof/Silicone/Mask_Silicone": 1.2}
