@@ -24,3 +24,7 @@ SUBJECT_GUESSED = "subject_guessed"
 def has_guessed_subject(sample: Sample) -> bool:
     cell = sample.attributes.get(SUBJECT_GUESSED)
     return bool(cell and sample.subjects and FLAGS.get(as_keyword(cell), True))
+
+
+def lacks_certain_subject(sample: Sample) -> bool:
+    return not sample.subjects or has_guessed_subject(sample)

@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 
 from pad_bench.api import Dataset, Sample, UserError
 from pad_bench.console import abbreviate, note, silenced
-from pad_bench.datasets.attributes import has_guessed_subject
+from pad_bench.datasets.attributes import lacks_certain_subject
 from pad_bench.evaluation.loading import EvaluationOptions, headline_of_file, read_stored_scores
 from pad_bench.evaluation.measurement import sort_into_groups
 from pad_bench.evaluation.run_groups import JOIN_COLUMNS, with_key_columns
@@ -22,7 +22,7 @@ from pad_bench.preprocessing.face_frames import FrameScores
 from pad_bench.preprocessing.pipeline import InputPipeline
 from pad_bench.preprocessing.unreadable import note_unreadable, unreadable_samples
 from pad_bench.results.models import DIGEST_LENGTH, SeenSamples
-from pad_bench.results.record import UNREADABLE_FILES
+from pad_bench.results.record import describe_incomplete
 from pad_bench.scores.stored import write_scores
 from pad_bench.splits.checks import mislabelled_copies
 from pad_bench.splits.links import with_links
@@ -58,13 +58,14 @@ def score_new_data(
     if save_to:
         with atomically(save_to) as partial:
             write_scores(partial, readable, frame_scores, simulated=dataset.simulated)
-    gaps = "; ".join(_gaps(dataset, readable, digests))
-    if gaps:
-        caveats.insert(0, f"INCOMPLETE: {gaps}.")
+    unreadable_count, copies = len(samples) - len(readable), mislabelled_copies(readable, digests)
+    incomplete = describe_incomplete(dataset.incomplete, unreadable_count, len(samples), copies)
+    if incomplete:
+        caveats.insert(0, f"INCOMPLETE: {incomplete}.")
     if model.facts.simulated and not dataset.simulated:
         caveats.append("TRAINED ON SIMULATED DATA: the model has seen no real attack.")
     system = _as_system(model.facts, dataset, readable, frame_scores, options, caveats)
-    return replace(system, incomplete=gaps)
+    return replace(system, incomplete=incomplete)
 
 
 def _as_system(
@@ -121,16 +122,6 @@ def _score(
     return readable, dict(zip(ids, frames.split_by_sample(scores), strict=True))
 
 
-def _gaps(dataset: Dataset, readable: Sequence[Sample], digests: Mapping[str, str]) -> list[str]:
-    """Return what makes the result incomplete, as it would a run."""
-    gaps = [dataset.incomplete] if dataset.incomplete else []
-    if lost := len(dataset.samples) - len(readable):
-        gaps.append(f"{lost:,} of {len(dataset.samples):,} {UNREADABLE_FILES}")
-    if copies := mislabelled_copies(readable, digests):
-        gaps.append(f"identical files have other labels: {abbreviate(copies, 2)}")
-    return gaps
-
-
 def _check_is_new(model: ChosenModel, dataset: Dataset, digests: Mapping[str, str]) -> list[str]:
     """Refuse files and people that the model was fitted on. Return caveats for what is unsure."""
     seen = model.seen_samples()
@@ -139,7 +130,7 @@ def _check_is_new(model: ChosenModel, dataset: Dataset, digests: Mapping[str, st
     _refuse_overlap(seen, dataset, digests, model.facts.label)
     if model.was_trained_elsewhere:
         return [UNKNOWN_TRAINING_CAVEAT]
-    has_unnamed = any(not s.subjects or has_guessed_subject(s) for s in dataset.samples)
+    has_unnamed = any(map(lacks_certain_subject, dataset.samples))
     return [UNNAMED_PEOPLE_CAVEAT] if has_unnamed or seen.has_unnamed_people else []
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from pad_bench.api import Sample, UserError, unknown_name_error
 from pad_bench.api.specs import Learning
-from pad_bench.console import abbreviate, note
+from pad_bench.console import note
 from pad_bench.datasets.sources import DataSource, parse_source
 from pad_bench.keys.data import data_digest, digest_of_test_sets
 from pad_bench.media.digests import content_digests
@@ -18,7 +18,7 @@ from pad_bench.planning.tuning import RELABELLING_CAVEATS, check_dev_can_choose
 from pad_bench.preprocessing import crop_cache
 from pad_bench.preprocessing.unreadable import note_unreadable, unreadable_samples
 from pad_bench.registry import Registry
-from pad_bench.results.record import FORMAT, UNREADABLE_FILES, Recipe, Role
+from pad_bench.results.record import FORMAT, Recipe, Role, describe_incomplete
 from pad_bench.results.store import job_folder, job_key
 from pad_bench.splits.checks import check_classes, check_leaks, mislabelled_copies, split_caveats
 from pad_bench.splits.fold import Fold, unique_samples
@@ -173,14 +173,10 @@ class Benchmark:
         an unreadable attack would count as caught.
         """
         lost = {*self.unreadable, *also_unreadable}
-        gaps = [job.recipe.incomplete] if job.recipe.incomplete else []
-        if lost:
-            gaps.append(f"{len(lost):,} of {len(self.samples):,} {UNREADABLE_FILES}")
-        if self._mislabelled_copies:
-            gaps.append(
-                f"identical files have other labels: {abbreviate(self._mislabelled_copies, 2)}"
-            )
-        recipe = job.recipe.model_copy(update={"incomplete": "; ".join(gaps) or None})
+        incomplete = describe_incomplete(
+            job.recipe.incomplete, len(lost), len(self.samples), self._mislabelled_copies
+        )
+        recipe = job.recipe.model_copy(update={"incomplete": incomplete or None})
         return replace(job, recipe=recipe, fold=job.fold.without(lost))
 
     def _run_key(self, scorer: Scorer) -> str:

@@ -8,7 +8,7 @@ from typing import Any, Self
 from pydantic import BaseModel
 
 from pad_bench.api import Sample, UserError
-from pad_bench.datasets.attributes import has_guessed_subject
+from pad_bench.datasets.attributes import lacks_certain_subject
 from pad_bench.datasets.declarations import Declarations
 from pad_bench.storage import models_folder
 
@@ -30,7 +30,7 @@ class SeenSamples(BaseModel, frozen=True):
         return cls(
             digests=sorted({digests[sample.id][:DIGEST_LENGTH] for sample in samples}),
             subjects=sorted({subject for sample in samples for subject in sample.subjects}),
-            has_unnamed_people=any(not s.subjects or has_guessed_subject(s) for s in samples),
+            has_unnamed_people=any(map(lacks_certain_subject, samples)),
         )
 
 

@@ -10,6 +10,7 @@ from typing import Any, Literal, Self
 from pydantic import BaseModel, Field
 
 from pad_bench.api.specs import Learning
+from pad_bench.console import abbreviate
 from pad_bench.metrics.threshold_rules import ThresholdRule
 from pad_bench.results.fusion import Fusion, Part
 from pad_bench.results.tuning import Tuning
@@ -23,6 +24,18 @@ UNREADABLE_FILES = "files cannot be read"
 
 Role = Literal["detector", "entered", "floor", "fused"]
 """Where a run's scores come from: a detector, a score file, an audit's cue, or other runs."""
+
+
+def describe_incomplete(
+    of_dataset: str | None, unreadable: int, total: int, mislabelled_copies: Sequence[str]
+) -> str:
+    """Return the reasons why a result on some data is incomplete, or "" if there is none."""
+    reasons = [of_dataset] if of_dataset else []
+    if unreadable:
+        reasons.append(f"{unreadable:,} of {total:,} {UNREADABLE_FILES}")
+    if mislabelled_copies:
+        reasons.append(f"identical files have other labels: {abbreviate(mislabelled_copies, 2)}")
+    return "; ".join(reasons)
 
 
 class Recipe(BaseModel, frozen=True):
