@@ -67,6 +67,18 @@ def test_samples_without_a_score_or_a_missing_class_do_not_pass():
     assert list(verdicts(people(1000), "apcer=5%,bpcer=5%")["verdict"]) == ["not shown", "met"]
 
 
+def test_samples_that_name_no_subject_meet_no_budget():
+    live, attacks = people(500).astype({"subject": str}), people(500, 0, "print")
+    live.loc[400:, "subject"] = ""
+    scores = pd.concat([live, attacks])
+    rows = verdicts(scores, "apcer=5%,bpcer=5%,acer=5%")
+    assert list(rows["verdict"]) == ["met", "not shown", "not shown"]
+    assert list(rows["people"]) == [500, 400, 400]
+    file = save(people(100).drop(columns="subject"))
+    result = padbench("evaluate", file, "--threshold", 0, "--require", "bpcer=5%", code=1)
+    assert "100 samples name no subject" in " ".join(result.stderr.split())
+
+
 def test_each_fold_of_a_run_must_meet_the_budget():
     enter("theirs", 9, write_listing("data", 60), "leave-one-attack-out")
     with pytest.raises(GateFailed, match="APCER in print") as failure:

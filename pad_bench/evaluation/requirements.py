@@ -15,7 +15,7 @@ from pad_bench.evaluation.estimation import Bootstrap, estimate_table
 from pad_bench.evaluation.keys import Aggregate, EstimateKey
 from pad_bench.evaluation.metric_plugins import Metric
 from pad_bench.evaluation.system import ScoredTestSet, SystemScores
-from pad_bench.evaluation.units import UnitIndex
+from pad_bench.evaluation.units import has_subject, subjects
 from pad_bench.metrics.intervals import units_needed
 from pad_bench.metrics.threshold_rules import parse_percent, percent_to_fraction
 
@@ -36,9 +36,11 @@ class RequirementCheck:
     row: Row | None
     """The rate's tidy row. None if the data lacks a class that the rate needs."""
     people: int
-    """The independent units in the smallest class or species that the rate depends on."""
+    """The named subjects in the smallest class or species that the rate depends on."""
     has_unreadable_files: bool
     """Such files count in no rate. They might all have been errors, so no budget is then met."""
+    samples_without_subject: int
+    """Such samples might all show one person, so no budget is met while the rate has any."""
 
     @property
     def budget(self) -> float:
@@ -47,7 +49,8 @@ class RequirementCheck:
     @property
     def verdict(self) -> Literal["met", "missed", "not shown"]:
         """`missed` if the rate is over the budget, and `not shown` if only its upper bound is."""
-        if self.row and self.row["high"] <= self.budget and not self.has_unreadable_files:
+        is_in_doubt = self.has_unreadable_files or self.samples_without_subject
+        if self.row and self.row["high"] <= self.budget and not is_in_doubt:
             return "met"
         return "missed" if self.row and self.row["value"] > self.budget else "not shown"
 
@@ -62,6 +65,7 @@ class RequirementCheck:
         needed = units_needed(self.assumed_rate, self.budget)
         if (
             needed is None
+            or self.samples_without_subject
             or needed <= self.people
             or (self.row and self.row["high"] <= self.budget)
         ):
@@ -127,13 +131,22 @@ def check_requirements(
                 row for each in tables if (row := each.row(key)) and not math.isnan(row["value"])
             ]
             worst = max(rows, key=lambda row: row["high"], default=None)
-            name = system.name_of(scored)
-            people, has_unreadable = _people(scored, metric), system.has_unreadable_files
-            checks.append(RequirementCheck(key, name, percent, worst, people, has_unreadable))
+            classes = _classes_behind(scored, metric)
+            check = RequirementCheck(
+                key,
+                system.name_of(scored),
+                percent,
+                worst,
+                people=min(len(subjects(rows)) for rows in classes),
+                has_unreadable_files=system.has_unreadable_files,
+                samples_without_subject=sum(int((~has_subject(rows)).sum()) for rows in classes),
+            )
+            checks.append(check)
     return checks
 
 
-def _people(scored: ScoredTestSet, metric: str) -> int:
+def _classes_behind(scored: ScoredTestSet, metric: str) -> list[pd.DataFrame]:
+    """Return the rows of each class or species that a rate depends on."""
     rows = scored.test.rows
     is_attack = rows["species"].notna()
     parts: list[pd.DataFrame] = []
@@ -143,4 +156,4 @@ def _people(scored: ScoredTestSet, metric: str) -> int:
         parts += [species for _, species in rows.groupby("species", observed=True)]
     elif metric not in BONA_FIDE_METRICS:
         parts.append(rows[is_attack])
-    return min(len(UnitIndex([part])) for part in parts)
+    return parts

@@ -60,6 +60,11 @@ def _cause(check: RequirementCheck, rate: str, formatter: CellFormatter) -> str:
         return f"{text}, over its budget of {check.percent}%."
     if check.has_unreadable_files:
         return f"{text}, but leaves out files that cannot be read. Repair or remove them."
+    if check.samples_without_subject:
+        return (
+            f"{text}, but {check.samples_without_subject:,} samples name no subject, and may all "
+            "show one person. Give each sample its subject."
+        )
     if math.isnan(check.row["high"]):
         return f"{text}, but has no interval, as its threshold was tuned on these scores."
     return f"{text}, but may be up to {formatter.percent(check.row['high'])}%."
