@@ -16,6 +16,7 @@ from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from itertools import product
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -31,6 +32,7 @@ from pad_bench.evaluation.system import ScoredTestSet, SystemScores
 from pad_bench.metrics.threshold_rules import ThresholdRule
 from pad_bench.registry import Registry
 from pad_bench.results.record import Recipe, Record
+from pad_bench.results.store import StoredJob
 from pad_bench.scores.layouts import Layout
 from pad_bench.scores.reading import ScoreFile
 from pad_bench.splits.protocol import Headline, Protocol
@@ -115,9 +117,8 @@ class Simulation:
                 ScoredTestSet(fold, seed, "test", test, None if case.rule == GIVEN else dev)
             )
             records.append(record(fold, folds, seed, headline))
-        system = SystemScores(
-            "simulated", test_sets, case.rule, headline, "sample", records=records
-        )
+        jobs = [StoredJob(Path(), each) for each in records]
+        system = SystemScores("simulated", test_sets, case.rule, headline, "sample", jobs=jobs)
         if case.seeds == 1:
             thresholds = [fixed_threshold(system, trial) for trial in test_sets]
         else:

@@ -38,7 +38,7 @@ def test_a_board_that_separates_no_pair_says_so_and_has_no_ranks(subjects, gaps)
     assert headlines()[["rank", "set_apart"]].isna().all(axis=None)
     assert "cannot tell any two" in page("leaderboard", "--html", "site")
     assert "NO RANKS" in Path("site/index.html").read_text()
-    assert not any("Rank 1" in file.read_text() for file in Path("site").glob("run-*"))
+    assert all("It has no rank" in file.read_text() for file in Path("site").glob("run-*"))
 
 
 @pytest.mark.slow
@@ -54,7 +54,7 @@ def test_each_version_of_the_data_has_its_own_board_the_newest_first():
     assert (board["rank"].iloc[0], board["data_version"].nunique()) == (1, 2)
     text = page("leaderboard", "--html", "site")
     assert text.index(" new ") < text.index("EARLIER DATA") < text.index(" old a")
-    assert Path("site/index.html").read_text().count("<section") == 2
+    assert Path("site/index.html").read_text().count("<article id") == 2
     (data / "0-0-0.png").write_bytes(before)
     enter("old a", 4)
     assert headlines()["newest_data"].to_dict() == dict.fromkeys(board.index, True) | {"new": False}

@@ -12,7 +12,7 @@ import pad_bench
 from helpers import SHARED, enter, needs_shared, padbench, refusal, save, write_listing
 from pad_bench.metrics.differences import Resampled
 from pad_bench.metrics.intervals import SeedNoise, bootstrap_bounds
-from pad_bench.metrics.ranking import holm, ranks
+from pad_bench.metrics.ranking import holm, who_beats_whom
 from pad_bench.preprocessing import unreadable
 from pad_bench.storage import file_digest
 
@@ -47,14 +47,16 @@ def test_two_systems_part_where_a_paired_t_test_parts_them():
     rng, agreed = np.random.default_rng(0), 0
     for _ in range(100):
         errors = rng.normal(size=60) + rng.normal([[0], [0.35]], 1, (2, 60))
-        agreed += (ranks(resampled(errors, rng)) != [1, 1]) == (ttest_rel(*errors).pvalue < 0.05)
+        agreed += who_beats_whom(resampled(errors, rng)).any() == (ttest_rel(*errors).pvalue < 0.05)
     assert agreed >= 96
 
 
 def test_noise_seldom_decides_a_rank_among_ten_equal_systems():
     rng = np.random.default_rng(0)
-    boards = [ranks(resampled(rng.binomial(5, 0.2, (10, 50)) / 5, rng)) for _ in range(200)]
-    assert np.mean([max(board) > 1 for board in boards]) <= 0.06
+    boards = [
+        who_beats_whom(resampled(rng.binomial(5, 0.2, (10, 50)) / 5, rng)) for _ in range(200)
+    ]
+    assert np.mean([board.any() for board in boards]) <= 0.06
 
 
 def test_training_noise_seldom_decides_a_rank_or_an_interval():
@@ -62,7 +64,7 @@ def test_training_noise_seldom_decides_a_rank_or_an_interval():
     for _ in range(300):
         errors = rng.normal(0.3, 0.05, (2, 3, 1)) + rng.normal(0, 0.1, (2, 3, 100))
         systems = resampled(errors, rng)
-        parted.append(ranks(systems) != [1, 1])
+        parted.append(who_beats_whom(systems).any())
         low, high = bootstrap_bounds(systems[0].values, 100, systems[0].seeds)
         held.append(low <= 0.3 <= high)
     assert np.mean(parted) <= 0.06
@@ -101,7 +103,9 @@ def test_it_needs_neither_torch_nor_the_data_and_repeats_its_bytes(listing):
     code += "sys.exit('torch' in sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
     pad_bench.leaderboard(html="one")
-    one, two = ({f.name: f.read_bytes() for f in Path(site).iterdir()} for site in ("one", "two"))
+    one, two = (
+        {f.name: f.read_bytes() for f in Path(site).rglob("*.*")} for site in ("one", "two")
+    )
     assert one == two
 
 

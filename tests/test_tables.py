@@ -191,7 +191,7 @@ def test_people_who_may_be_shared_are_named_in_every_table_row_and_page(data):
         for format in ("table", "markdown", "latex"):
             assert "80 of 80 samples name no subject" in words(*command, "--format", format)
         assert all("name no subject" in row["caveat"] for row in json_rows(*command))
-    for file in [Path("det.svg"), *Path("site").glob("*.html"), *Path("site").glob("*.svg")]:
+    for file in [Path("det.svg"), *Path("site").glob("*.html"), *Path("site").rglob("*.svg")]:
         assert "POSSIBLE LEAK" in file.read_text()
 
 
@@ -202,5 +202,5 @@ def test_a_control_character_in_a_name_breaks_no_output():
     pad_bench.leaderboard(html="site")
     assert "red\\x1b[31m" in set(ElementTree.parse("det.svg").getroot().itertext())
     texts = [padbench("evaluate", "results", "--format", f).stdout for f in ("table", "latex")]
-    texts += [file.read_text() for file in Path("site").iterdir()]
+    texts += [file.read_text() for file in Path("site").rglob("*.*")]
     assert not any("\x1b" in text or "\x01" in text for text in texts)

@@ -1,7 +1,8 @@
 """Audits a dataset: it measures the cues, looks for near-duplicates, and stores the floors."""
 
+import math
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,6 +20,7 @@ from pad_bench.media.digests import content_digests
 from pad_bench.planning.benchmark import Benchmark
 from pad_bench.planning.protocols import find_protocol
 from pad_bench.registry import Registry
+from pad_bench.results.audits import StoredAudit, StoredFinding, cache_audit
 from pad_bench.results.runs import find_runs
 from pad_bench.results.store import job_folders
 from pad_bench.splits.fold import species_of
@@ -84,11 +86,30 @@ def audit_dataset(
             findings += duplicates
         audits.append(PartAudit(part, len(samples), findings))
 
+    cache_audit(StoredAudit(data_digest=version, findings=list(_findings_to_store(audits))))
     benchmarks = [benchmark] if benchmark else _benchmarks_in(out, registry, sources, version)
     for each in benchmarks:
         if store_floor_if_audited(each, out):
             note(f"Stored the floor of {each.protocol.name} in {out}.")
     return audits
+
+
+def _findings_to_store(audits: Sequence[PartAudit]) -> Iterator[StoredFinding]:
+    for audit in audits:
+        for finding in audit.findings:
+            if finding.cue == "near-duplicates":
+                continue
+            has_auc = not math.isnan(finding.low)
+            yield StoredFinding(
+                dataset=audit.part.name,
+                cue=finding.cue,
+                attack=finding.attack,
+                verdict=finding.verdict,
+                auc=round(finding.value, 4) if has_auc else None,
+                low=round(finding.low, 4) if has_auc else None,
+                high=round(finding.high, 4) if has_auc else None,
+                detail=finding.detail,
+            )
 
 
 def _samples_by_part(dataset: Dataset, readable: set[str]) -> dict[DatasetPart, list[Sample]]:

@@ -20,6 +20,8 @@ from pad_bench.metrics.curves import auc
 from pad_bench.planning.benchmark import Benchmark, Scorer
 from pad_bench.planning.job import Job
 from pad_bench.preprocessing.face_frames import FrameScores
+from pad_bench.results.audits import cached_audit, store_audit
+from pad_bench.results.store import leaderboard_folder
 from pad_bench.results.writing import ModelScores, TrainingSummary, write_result
 from pad_bench.splits.fold import Fold
 
@@ -38,8 +40,11 @@ def store_floor_if_audited(benchmark: Benchmark, out: Path) -> list[Path]:
     """Store the floor in `out` if the data has been audited, and return its job folders.
 
     The jobs' records have a caveat on any leak that the audit found. Without an audit, or without
-    a train set for the cues to learn from, this does nothing and returns an empty list.
+    a train set for the cues to learn from, there is no floor. The audit's findings are stored in
+    either case, if there are any.
     """
+    if audit := cached_audit(benchmark.data_digest):
+        store_audit(audit, leaderboard_folder(out, benchmark.protocol.name, benchmark.dataset.name))
     if benchmark.protocol.threshold == "own" or not is_audited(benchmark):
         return []
     jobs = [job for fold in benchmark.folds for job in _floor_jobs(benchmark, fold, out)]

@@ -55,6 +55,7 @@ from pad_bench.cli.trained import moved_file_option
 @single_option("--histogram", metavar="FILE", help="Draw the scores and the threshold.")
 @single_option("--curves", metavar="FILE", help="Draw a run's training curves.")
 @single_option("--fairness", metavar="FILE", help="Draw the rates of each group of --by.")
+@single_option("--html", metavar="FILE.html", help="Write a test report as one page.")
 @single_option("--fold", metavar="NAME", help="With --data: the model of this fold.")
 @click.option("--training-seed", type=int, help="With --data: the model of this seed.")
 @single_option("--save-scores", metavar="FILE.csv", help="With --data: keep each frame's score.")

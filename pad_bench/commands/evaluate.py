@@ -21,8 +21,10 @@ from pad_bench.commands.arguments import (
 )
 from pad_bench.commands.decorator import command
 from pad_bench.commands.score_arguments import file_options, key_options
+from pad_bench.console import note
 from pad_bench.datasets.loading import load_dataset
 from pad_bench.evaluation.estimation import Bootstrap
+from pad_bench.evaluation.evaluated import evaluate_system
 from pad_bench.evaluation.loading import EvaluationOptions, load_scores
 from pad_bench.evaluation.metric_plugins import load_metrics
 from pad_bench.evaluation.requirements import parse_budgets
@@ -30,6 +32,7 @@ from pad_bench.inference.export import is_exported_file
 from pad_bench.registry import Registry
 from pad_bench.report.evaluated_system import evaluation_report
 from pad_bench.report.formats import Report
+from pad_bench.report.gates import fail_if_over_budget
 from pad_bench.results.lookup import find_run
 from pad_bench.results.runs import read_run
 from pad_bench.results.store import RECORD
@@ -64,6 +67,7 @@ def evaluate(
     histogram: str | Path | None = None,
     curves: str | Path | None = None,
     fairness: str | Path | None = None,
+    html: str | Path | None = None,
     fold: str | None = None,
     training_seed: int | None = None,
     save_scores: str | Path | None = None,
@@ -76,7 +80,8 @@ def evaluate(
     Returns one row for each estimate. `key` is a second file or DataFrame with the labels of the
     scores, or with columns for `by`. With `data`, the first argument is a run or an exported file,
     whose model scores that data. With `require`, such as `apcer=1%,bpcer=5%`, this raises
-    `GateFailed` unless the upper bound of each rate is within its budget.
+    `GateFailed` unless the upper bound of each rate is within its budget. `html` is a file for a
+    self-contained test report, which is written even then.
     """
     bootstrap, budgets = Bootstrap(resamples, seed), parse_budgets(as_list(require))
     registry = Registry(as_list(plugins))
@@ -85,6 +90,7 @@ def evaluate(
     plots = _plot_files(det=det, roc=roc, histogram=histogram, curves=curves, fairness=fairness)
     if "fairness" in plots and not by_columns:
         raise UserError("--fairness draws the groups of a column. Name one with --by.")
+    report_file = None if html is None else _report_file(html)
     choices = EvaluationOptions(
         dev=None if dev is None else as_file(dev, "dev DataFrame"),
         threshold=threshold,
@@ -118,12 +124,30 @@ def evaluate(
             "seed of a stored run, give that job's folder."
         )
     elif is_exported_file(source):
-        if budgets or plots or by_columns or threshold is not None:
+        if budgets or plots or report_file or by_columns or threshold is not None:
             raise UserError(f"{source} holds a model, and no test scores. Give it --data.")
         return _card_report(str(source))
     else:
         system = load_scores(source, choices)
-    return evaluation_report(system, metrics, by_columns, bootstrap, budgets, plots)
+    evaluated = evaluate_system(system, metrics, by_columns, bootstrap, budgets)
+    report = evaluation_report(evaluated, plots)
+    if report_file:
+        from pad_bench.report.html.system_report import write_system_report  # slow to import
+
+        write_system_report(evaluated, registry, report_file)
+        note(f"Wrote {report_file}")
+    fail_if_over_budget(evaluated, report)
+    return report
+
+
+def _report_file(name: str | Path) -> Path:
+    """Check the file of `--html`. It may replace an earlier report, but no other page."""
+    from pad_bench.report.html.document import was_written_by_padbench  # slow to import
+
+    file = output_file(name, [".html", ".htm"])
+    if file.exists() and file.stat().st_size and not was_written_by_padbench(file):
+        raise UserError(f"{file} was not written by padbench, and would be lost. Name another.")
+    return file
 
 
 def _plot_files(**wanted: str | Path | None) -> dict[str, Path]:

@@ -1,5 +1,6 @@
 """The table of a system's estimates, in which every report and every gate looks up its values."""
 
+import math
 from collections.abc import ItemsView, Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Self
@@ -118,6 +119,15 @@ class EstimateTable:
             elif key.test_set == whole.test_set and isinstance(key.attack, str):
                 key_by_attack[key.attack] = key
         return dict(sorted(key_by_attack.items()))
+
+    def values_by_attack(self, metric: str) -> dict[str, float]:
+        """Return a metric for each attack that has it, as the mean over the folds that test it."""
+        values = {}
+        for attack, key in self.keys_by_attack().items():
+            row = self.row(key, metric)
+            if row and not math.isnan(row["value"]):
+                values[attack] = row["value"]
+        return values
 
     def groups(self) -> list[str]:
         """Return the names of the groups of `--by`, each as `column=value`."""

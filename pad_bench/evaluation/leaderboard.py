@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import compress
 
 import numpy as np
 import pandas as pd
@@ -16,7 +17,8 @@ from pad_bench.evaluation.metric_plugins import Metric
 from pad_bench.evaluation.related_runs import RelatedRuns
 from pad_bench.evaluation.setting_apart import entries_to_show
 from pad_bench.metrics.differences import MIN_UNITS_TO_COMPARE
-from pad_bench.metrics.ranking import better_than, ranks
+from pad_bench.metrics.ranking import better_than, who_beats_whom
+from pad_bench.results.audits import StoredAudit, audit_beside
 from pad_bench.results.last_use import last_used
 from pad_bench.results.record import Recipe
 from pad_bench.results.runs import StoredRun
@@ -55,6 +57,11 @@ class Leaderboard:
         return next((entry for entry in self.listed if entry.is_floor), None)
 
     @property
+    def has_floor_run(self) -> bool:
+        """True if the data has been audited, even if its floor is set apart."""
+        return any(entry.is_floor for entry in self.entries)
+
+    @property
     def shown(self) -> list[LeaderboardEntry]:
         """The entries to print: all of them, or those that `--only` names and the floor."""
         return [entry for entry in self.entries if not entry.hidden]
@@ -84,6 +91,11 @@ class Leaderboard:
     @property
     def has_ranks(self) -> bool:
         return any(entry.rank for entry in self.entries)
+
+    @property
+    def audit(self) -> StoredAudit | None:
+        """The findings of an audit of the data, if they are stored beside the runs."""
+        return audit_beside(entry.run.jobs[0] for entry in self.entries)
 
     @property
     def caveats(self) -> list[str]:
@@ -211,7 +223,7 @@ def signed_headline(entry: LeaderboardEntry) -> float:
 
 
 def _assign_ranks(leaderboard: Leaderboard) -> None:
-    """Set `rank` and `beats_floor` in the entries of the compared detectors.
+    """Set `rank`, `beaten_by` and `beats_floor` in the entries of the compared detectors.
 
     Several detectors get ranks only if the data can tell at least one pair of them apart.
     """
@@ -221,10 +233,11 @@ def _assign_ranks(leaderboard: Leaderboard) -> None:
         return
     headlines = [summary.resampled for summary in summaries]
     has_enough_units = summaries[0].units >= MIN_UNITS_TO_COMPARE
-    entry_ranks = ranks(headlines) if has_enough_units else [1] * len(entries)
-    if len(entries) == 1 or max(entry_ranks) > 1:
-        for entry, rank in zip(entries, entry_ranks, strict=True):
-            entry.rank = rank
+    beats = who_beats_whom(headlines) if has_enough_units else np.zeros((len(entries),) * 2, bool)
+    if len(entries) == 1 or beats.any():
+        for entry, is_better in zip(entries, beats.T, strict=True):
+            entry.beaten_by = [other.label for other in compress(entries, is_better)]
+            entry.rank = 1 + len(entry.beaten_by)
     floor = leaderboard.floor
     if floor and floor.summary:
         verdicts = better_than(floor.summary.resampled, headlines)

@@ -10,6 +10,7 @@ from scipy.special import ndtr
 
 from pad_bench.api import MetricSpec, UserError
 from pad_bench.evaluation.caveats import caveats_of
+from pad_bench.evaluation.error_rates import RATE_METRICS, ErrorRates
 from pad_bench.evaluation.estimate_table import EstimateTable
 from pad_bench.evaluation.estimation import Bootstrap, measure, tabulate
 from pad_bench.evaluation.keys import EstimateKey
@@ -32,7 +33,7 @@ DET_CURVE_APCERS = ndtr(np.linspace(-3.7, 2.1, 240))
 """The APCERs at which a DET curve is sampled: about 0.01% to 98%, evenly on a probit axis."""
 
 
-@dataclass
+@dataclass(eq=False)
 class LeaderboardEntry:
     """One run's row on a leaderboard."""
 
@@ -42,6 +43,8 @@ class LeaderboardEntry:
     """The reason why the run is not compared with the others. Empty if it is compared."""
     rank: int | None = None
     """The rank. None for the floor, for a run set apart, and if no two detectors differ clearly."""
+    beaten_by: Sequence[str] = ()
+    """The labels of the detectors that are significantly better."""
     beats_floor: bool | None = None
     """True if the run is significantly better than the floor. None if that was not tested."""
     summary: "RunSummary | None" = None
@@ -67,6 +70,8 @@ class RunSummary:
 
     table: EstimateTable
     """The estimates of the metrics in `specs`, with non-responses as rejections."""
+    rates: ErrorRates
+    """The APCER and the BPCER, with non-responses as rejections."""
     specs: dict[str, MetricSpec]
     """The headline's metric, its oracle, and the metrics that the user has chosen, by name."""
     worst_species_metrics: set[str]
@@ -96,6 +101,10 @@ class RunSummary:
     """The tidy rows of the robustness test. Empty if that has not been run."""
     control: EstimateTable | None
     """The results of the control. None if that has not been run."""
+
+    @property
+    def headline_by_attack(self) -> dict[str, float]:
+        return self.table.values_by_attack(self.table.headline.metric)
 
     @property
     def signed_headline(self) -> float:
@@ -152,6 +161,7 @@ def summarise(
     lacks_score = np.concatenate([rows["score"].isna() for rows in test_rows])
     return RunSummary(
         table=tabulate(system, estimates),
+        rates=_error_rates(rejecting_system, metrics),
         specs={name: needed.spec for name, needed in needed_metrics.items()},
         worst_species_metrics={
             key.metric for key, estimate in estimates.items() if estimate.is_of_worst_species
@@ -171,14 +181,11 @@ def summarise(
     )
 
 
-def headline_by_attack(summary: RunSummary) -> "pd.Series[float]":
-    """Return the headline's metric for each attack, as the mean over the folds that test it."""
-    table = summary.table
-    values = {}
-    for attack, key in table.keys_by_attack().items():
-        if row := table.row(key, table.headline.metric):
-            values[attack] = row["value"]
-    return pd.Series(values, dtype=float).dropna()
+def _error_rates(system: SystemScores, metrics: dict[str, Metric]) -> ErrorRates:
+    """Measure the plain rates, whose intervals need no bootstrap."""
+    needed = {name: metrics[name] for name in (*RATE_METRICS, system.headline.metric)}
+    (by_seed,) = measure([system], needed, (), Bootstrap(resamples=0))
+    return ErrorRates.of(system, by_seed, tabulate(system, average_over_seeds(by_seed)))
 
 
 def _papers_key(system: SystemScores) -> EstimateKey | None:

@@ -120,9 +120,8 @@ def load_run_scores(jobs: Sequence[StoredJob], options: EvaluationOptions) -> Sy
         )
     for scored in test_sets:
         _check_dev_suits_rule(scored.dev, rule)
-    records = [job.record for job in jobs]
     return SystemScores(
-        recipe.detector, test_sets, rule, recipe.protocol.headline, level, records=records
+        recipe.detector, test_sets, rule, recipe.protocol.headline, level, jobs=jobs
     )
 
 

@@ -104,13 +104,13 @@ def _restricted_to(run: SystemScores, folds: list[str]) -> SystemScores:
     incomplete = recipe.incomplete or None
     if not incomplete and len(folds) < len(recipe.all_folds):
         incomplete = f"the folds {abbreviate(folds)} only"
-    records = [
-        record.with_recipe(all_folds=folds, incomplete=incomplete)
-        for record in run.records
-        if record.recipe.fold in folds
+    jobs = [
+        replace(job, record=job.record.with_recipe(all_folds=folds, incomplete=incomplete))
+        for job in run.jobs
+        if job.recipe.fold in folds
     ]
     test_sets = [scored for scored in run.test_sets if scored.fold in folds]
-    return replace(run, records=records, test_sets=test_sets)
+    return replace(run, jobs=jobs, test_sets=test_sets)
 
 
 def _aligned_system(system: SystemScores, references: ReferenceFiles) -> SystemScores:

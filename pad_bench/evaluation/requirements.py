@@ -114,7 +114,7 @@ def check_requirements(
     if not bootstrap.resamples and budgets.keys() & BOOTSTRAPPED_METRICS:
         raise UserError("A budget for ACER or HTER needs its interval, so drop --resamples 0.")
     tables = [table]
-    if any(scored.test.rows["score"].isna().any() for scored in system.test_sets):
+    if system.has_non_responses:
         needed = {
             name: metrics[name] for name in [*budgets, system.headline.metric] if name in metrics
         }

@@ -1,12 +1,15 @@
 """The scores of a system under test: those of a stored run, or a score file with its dev set."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from pad_bench.evaluation.keys import HEADLINE, Aggregate, EstimateKey
 from pad_bench.metrics.threshold_rules import ThresholdRule
+from pad_bench.privacy import without_private_folders
 from pad_bench.results.record import UNREADABLE_FILES, Recipe, Record
+from pad_bench.results.store import StoredJob
 from pad_bench.scores.reading import ScoreFile
 from pad_bench.splits.protocol import AS_DISTRIBUTED_SUFFIX, Headline, Protocol
 from pad_bench.tabular.vocabulary import name_key
@@ -46,19 +49,31 @@ class SystemScores:
     """What one row of scores is: a `video`, a `frame`, or a `sample` if no video is named."""
     samples_shared_with_dev: int = 0
     """The number of test samples that are in the dev set too. Only score files are checked."""
-    records: Sequence[Record] = ()
-    """The record of each job of a run. Empty for a score file."""
+    jobs: Sequence[StoredJob] = ()
+    """The jobs of a run. Empty for a score file."""
     rejects_non_responses: bool = False
     """True if every metric counts a non-response as a rejection, and not only the headline."""
     title: str = ""
     """For a trained model's scores on new data: the line that names the model and the data."""
     incomplete: str = ""
     """What such new data lacks. A run says that in its records."""
+    data_digest: str = ""
+    """The digest of such new data."""
+    model_identity: Mapping[str, str] = field(default_factory=dict)
+    """What identifies the model that scored such new data, such as its file's checksum."""
+
+    @property
+    def records(self) -> list[Record]:
+        return [job.record for job in self.jobs]
 
     @property
     def has_unreadable_files(self) -> bool:
         gaps = [self.incomplete, *(recipe.incomplete or "" for recipe in self.recipes)]
         return any(UNREADABLE_FILES in gap for gap in gaps)
+
+    @property
+    def has_non_responses(self) -> bool:
+        return any(scored.test.rows["score"].isna().any() for scored in self.ranked_test_sets)
 
     @property
     def recipes(self) -> list[Recipe]:
@@ -94,6 +109,25 @@ class SystemScores:
     def ranked_by(self, metric: str) -> "SystemScores":
         """Return the same scores with another metric as the headline."""
         return replace(self, headline=self.headline.model_copy(update={"metric": metric}))
+
+    def without_folders(self) -> "SystemScores":
+        """Return the same scores, with no folder in their files' names or in their caveats."""
+        folders = {f"{file.parent}{os.sep}" for file in self.files if file.parent != Path()}
+
+        def cleaned(text: str) -> str:
+            for folder in sorted(folders, key=len, reverse=True):
+                text = text.replace(folder, "")
+            return without_private_folders(text)
+
+        def renamed(file: ScoreFile) -> ScoreFile:
+            caveats = [cleaned(caveat) for caveat in file.caveats]
+            return replace(file, source=cleaned(file.source), caveats=caveats)
+
+        test_sets = [
+            replace(scored, test=renamed(scored.test), dev=scored.dev and renamed(scored.dev))
+            for scored in self.test_sets
+        ]
+        return replace(self, test_sets=test_sets)
 
     def name_of(self, scored: ScoredTestSet) -> str:
         """Return a label for a test set: its name if a fold has several, and else its fold."""

@@ -17,6 +17,7 @@ from pad_bench.inference.trained_run import TrainedRun
 from pad_bench.preprocessing import crop_cache
 from pad_bench.results.models import SeenSamples
 from pad_bench.results.store import StoredJob
+from pad_bench.storage import file_digest
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,8 @@ class ChosenModel:
     load: Callable[[], AbstractContextManager[LoadedModel]]
     seen_samples: Callable[[], SeenSamples | None]
     """Returns what the model was fitted on, or None if that is unknown."""
+    identity: Callable[[], dict[str, str]]
+    """Returns the keys or checksums that tell this model from any other, by their titles."""
     was_trained_elsewhere: bool = False
     """True for a frozen detector, of which only the dev set is known."""
 
@@ -67,7 +70,8 @@ class ModelRequest:
         stored = load_run_scores([job], EvaluationOptions(threshold=self.threshold))
         load, seen_samples = partial(trained.load_model, job), partial(trained.seen_by, job)
         is_frozen = job.recipe.learning_of_fit == "frozen"
-        return ChosenModel(facts_of_job(stored), load, seen_samples, is_frozen)
+        keys = {"run key": job.recipe.run_key, "job key": job.recipe.key}
+        return ChosenModel(facts_of_job(stored), load, seen_samples, lambda: keys, is_frozen)
 
     def _from_file(self) -> ChosenModel:
         if self.folds or self.seed is not None or self.options:
@@ -87,4 +91,8 @@ class ModelRequest:
 
         operating_point = exported.operating_point(self.threshold)
         facts = exported.card.model_copy(update={"operating_point": operating_point})
-        return ChosenModel(facts, load, lambda: None)
+
+        def checksum() -> dict[str, str]:
+            return {f"SHA-256 of {exported.file.name}": file_digest(exported.file)}
+
+        return ChosenModel(facts, load, lambda: None, checksum)

@@ -16,6 +16,7 @@ from pad_bench.evaluation.units import UnitIndex
 from pad_bench.inference.chosen_models import ChosenModel
 from pad_bench.inference.model_facts import ModelFacts
 from pad_bench.inference.scoring import score_frames
+from pad_bench.keys.data import data_digest
 from pad_bench.media.digests import content_digests
 from pad_bench.metrics.threshold_rules import ThresholdRule
 from pad_bench.preprocessing.face_frames import FrameScores
@@ -65,7 +66,10 @@ def score_new_data(
     if model.facts.simulated and not dataset.simulated:
         caveats.append("TRAINED ON SIMULATED DATA: the model has seen no real attack.")
     system = _as_system(model.facts, dataset, readable, frame_scores, options, caveats)
-    return replace(system, incomplete=incomplete)
+    version = data_digest(dataset.samples, digests)
+    return replace(
+        system, incomplete=incomplete, data_digest=version, model_identity=model.identity()
+    )
 
 
 def _as_system(

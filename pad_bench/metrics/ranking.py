@@ -12,8 +12,8 @@ from pad_bench.metrics.differences import Floats, PairedSystems, Resampled
 from pad_bench.metrics.intervals import TAIL
 
 
-def ranks(systems: Sequence[Resampled]) -> list[int]:
-    """Return each system's rank: 1 plus the number of systems that are significantly better.
+def who_beats_whom(systems: Sequence[Resampled]) -> NDArray[np.bool_]:
+    """Return a matrix that is True at `[i, j]` if system i is significantly better than system j.
 
     The tests are corrected for the number of pairs.
     """
@@ -24,9 +24,10 @@ def ranks(systems: Sequence[Resampled]) -> list[int]:
     earlier, later = np.triu_indices(count, 1)
     differences = np.concatenate([comparison.value for comparison in comparisons])
     is_significant = holm(np.concatenate([comparison.p_value() for comparison in comparisons]))
-    worse_system = np.where(differences < 0, earlier, later)
-    times_beaten = np.bincount(worse_system[is_significant], minlength=count)
-    return [1 + int(times) for times in times_beaten]
+    beats = np.zeros((count, count), bool)
+    beats[later, earlier] = is_significant & (differences < 0)
+    beats[earlier, later] = is_significant & (differences >= 0)
+    return beats
 
 
 def better_than(baseline: Resampled, systems: Sequence[Resampled]) -> list[bool]:

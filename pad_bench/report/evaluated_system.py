@@ -1,24 +1,22 @@
-"""Builds the report of `padbench evaluate`: the rates, their plots, the gaps and the gate."""
+"""Builds the report of `padbench evaluate`: the rates, their plots, the gaps and the verdicts."""
 
 from pathlib import Path
 
 import pandas as pd
 
-from pad_bench.api import GateFailed, UserError
+from pad_bench.api import UserError
 from pad_bench.console import note
-from pad_bench.evaluation.counts import metrics_of_classes
 from pad_bench.evaluation.estimate_table import Row
-from pad_bench.evaluation.estimation import Bootstrap, measure, tabulate
-from pad_bench.evaluation.fairness import Gap, find_gaps
-from pad_bench.evaluation.means import average_over_seeds
-from pad_bench.evaluation.metric_plugins import Metric
-from pad_bench.evaluation.requirements import Budgets, check_requirements
+from pad_bench.evaluation.evaluated import EvaluatedSystem
+from pad_bench.evaluation.fairness import Gap
 from pad_bench.evaluation.system import SystemScores
 from pad_bench.report.formats import Report
+from pad_bench.report.page import Page, hint
+from pad_bench.report.text.answers import headline_in_words, system_answer
+from pad_bench.report.text.cells import CellFormatter
 from pad_bench.report.text.gaps_table import gap_rows, gaps_section
 from pad_bench.report.text.notes import stderr_warnings, system_heading
 from pad_bench.report.text.requirements_table import (
-    failures,
     requirement_rows,
     requirements_section,
 )
@@ -27,37 +25,42 @@ from pad_bench.report.text.scores_page import scores_page
 from pad_bench.report.text.tuning_tables import with_tuning_rows
 
 
-def evaluation_report(
-    system: SystemScores,
-    metrics: dict[str, Metric],
-    by: list[str],
-    bootstrap: Bootstrap,
-    budgets: Budgets,
-    plots: dict[str, Path],
-) -> Report:
-    """Measure a system and draw its plots. Raises `GateFailed` unless it meets the budgets."""
-    metrics = metrics_of_classes(metrics, system.first_test_file.classes)
-    (by_seed,) = measure([system], metrics, by, bootstrap)
-    table = tabulate(system, average_over_seeds(by_seed))
-    gaps = find_gaps(system, by)
-    checks = check_requirements(system, table, budgets, metrics, bootstrap)
+def evaluation_report(evaluated: EvaluatedSystem, plots: dict[str, Path]) -> Report:
+    """Lay out a system's results and draw its plots."""
+    system, table, gaps, checks = (
+        evaluated.system,
+        evaluated.table,
+        evaluated.gaps,
+        evaluated.checks,
+    )
     _write_plots(system, gaps, plots)
     for warning in stderr_warnings(system, table):
         note(warning)
 
+    heading = system_heading(system)
     if system.recipes:
-        page = run_details_page(system, table, by_seed, metrics)
+        details = run_details_page(system, table, evaluated.by_seed, evaluated.metrics)
     else:
-        page = scores_page(system, table, metrics)
-    if answers := [*gaps_section(system, gaps), *requirements_section(system, checks)]:
-        page += [system_heading(system).continued("What these rates show:", "verdicts"), *answers]
+        details = scores_page(system, table, evaluated.metrics)
+    verdicts = [*requirements_section(system, checks), *gaps_section(system, gaps)]
+    if verdicts:  # a paper has each table's notes below it, and these tables share none
+        details = [*verdicts, heading.continued("The rates in detail:", "details"), *details]
+    page: Page = [heading, *details]
+    if answer := _answer(evaluated):
+        page.insert(1, hint(answer))
     rows = with_tuning_rows(table.to_frame(), system)
-    report = Report(
-        _with_rows(rows, gap_rows(system, gaps) + requirement_rows(system, checks)), page
-    )
-    if unmet := failures(system, checks):
-        raise GateFailed(f"Gate failed: {' '.join(unmet)}", report)
-    return report
+    further_rows = gap_rows(system, gaps) + requirement_rows(system, checks)
+    return Report(_with_rows(rows, further_rows), page)
+
+
+def _answer(evaluated: EvaluatedSystem) -> str:
+    system, table = evaluated.system, evaluated.table
+    digits = 1 if system.recipes else 2  # as in the table that follows
+    formatter = CellFormatter(digits, morphs=system.first_test_file.morphs)
+    sentences = list(system_answer(evaluated, formatter))
+    if not system.recipes:  # a run's page opens with its headline anyway
+        sentences.append(f"Its {headline_in_words(table, formatter)}.")
+    return " ".join(sentences)
 
 
 def _with_rows(rows: pd.DataFrame, further: list[Row]) -> pd.DataFrame:

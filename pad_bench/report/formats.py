@@ -50,7 +50,7 @@ class Report:
             if isinstance(part, str):
                 blocks.append(renderer.paragraph(_printable_paragraph(part)))
             else:
-                blocks.append(renderer.table(_printable_table(part)))
+                blocks.append(renderer.table(_printable_table(part.without_empty_columns())))
         return "\n\n".join(blocks)
 
 

@@ -6,8 +6,10 @@ from pathlib import Path
 from pad_bench.api import GateFailed, UserError, unknown_name_error
 from pad_bench.console import note
 from pad_bench.evaluation.comparison import Comparison
+from pad_bench.evaluation.evaluated import EvaluatedSystem
 from pad_bench.report.formats import FORMATS, Report
 from pad_bench.report.page import Verbatim
+from pad_bench.report.text.requirements_table import failures
 
 FORMAT_OF_SUFFIX = {".md": "markdown", ".tex": "latex", ".csv": "csv", ".json": "json"}
 
@@ -33,6 +35,12 @@ def fail_if_b_is_worse(comparison: Comparison, report: Report) -> None:
         raise GateUndecided("The headline has no verdict, so --gate cannot decide.", report)
     if headline["verdict"] == "worse":
         raise GateFailed("Gate failed: B is worse than A.", report)
+
+
+def fail_if_over_budget(evaluated: EvaluatedSystem, report: Report) -> None:
+    """Raise `GateFailed` unless the system has been shown to meet each of its budgets."""
+    if unmet := failures(evaluated.system, evaluated.checks):
+        raise GateFailed(f"Gate failed: {' '.join(unmet)}", report)
 
 
 class SavedTable:

@@ -5,10 +5,13 @@ where each table stands alone with a caption and notes. The types here say what 
 paragraph there. A plain `str` becomes a note below each table of its section.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import Self
+
+EMPTY = ("", "-")
+"""The texts of a cell without a value."""
 
 
 class Best(str):
@@ -74,8 +77,15 @@ class Table:
             self,
             header=[self.header[i] for i in indices],
             sections=[[[row[i] for i in indices] for row in rows] for rows in self.sections],
+            text_columns=sum(i < self.text_columns for i in indices),
             groups=[self.groups[i] for i in indices] if self.groups else (),
         )
+
+    def without_empty_columns(self) -> "Table":
+        """Drop each column in which no cell has more than a dash."""
+        rows = self.rows
+        filled = [i for i in range(len(self.header)) if any(row[i] not in EMPTY for row in rows)]
+        return self.columns(filled) if filled else self
 
 
 class Verbatim(str):
@@ -171,3 +181,12 @@ class Lines(str):
 
 Page = list[str | Table]
 """Output for people to read: paragraphs and tables, in the order in which they are printed."""
+
+
+def flattened(page: Iterable[str | Table]) -> Iterator[str | Table]:
+    """Yield the parts of a page, with each line of a `Lines` as a part of its own."""
+    for part in page:
+        if isinstance(part, Lines):
+            yield from flattened(part.parts)
+        else:
+            yield part

@@ -17,7 +17,7 @@ from pad_bench.evaluation.published import published_results
 from pad_bench.registry import Registry
 from pad_bench.report.formats import Report
 from pad_bench.report.page import Page
-from pad_bench.report.text.leaderboard_page import leaderboard_page
+from pad_bench.report.text.leaderboard_page import leaderboards_page
 from pad_bench.report.text.leaderboard_paper import leaderboard_paper
 from pad_bench.report.text.leaderboard_rows import leaderboard_rows
 from pad_bench.report.text.notes import stderr_warnings
@@ -76,14 +76,13 @@ def leaderboards_report(
         write_det([leaderboard for leaderboard, _ in leaderboards], det)
         note(f"Wrote {det}")
     if site:
-        write_site(leaderboards, layout, notes, site)
+        write_site(leaderboards, layout, notes, registry, site)
         note(f"Wrote {site / 'index.html'}")
 
-    page: Page = []
+    page = leaderboards_page(leaderboards, layout)
     paper: Page = []
     tables = []
     for leaderboard, published in leaderboards:
-        page += leaderboard_page(leaderboard, published, layout)
         paper += leaderboard_paper(leaderboard, published, layout)
         rows = leaderboard_rows(leaderboard, published, layout)
         if only:

@@ -41,7 +41,12 @@ def job_folder(results: Path, recipe: Recipe) -> Path:
     """Return the folder for a job's result. Its parent holds all folds and seeds of the run."""
     run = f"{slug(recipe.detector)}-{recipe.run_key[:12]}"
     job = f"{slug(recipe.fold)}-seed{recipe.seed}-{recipe.key[:8]}"
-    return results / slug(recipe.protocol.name) / slug(recipe.dataset) / run / job
+    return leaderboard_folder(results, recipe.protocol.name, recipe.dataset) / run / job
+
+
+def leaderboard_folder(results: Path, protocol: str, dataset: str) -> Path:
+    """Return the folder that holds all runs of one protocol on one dataset."""
+    return results / slug(protocol) / slug(dataset)
 
 
 def results_folder_of(job: StoredJob) -> Path | None:

@@ -12,11 +12,11 @@ from pad_bench.report.latex.tabular import height_in_lines, tabular, width_in_ch
 from pad_bench.report.page import (
     Caption,
     Heading,
-    Lines,
     MarkMeaning,
     Page,
     Table,
     Verbatim,
+    flattened,
     text_in_paper,
 )
 from pad_bench.storage import slug
@@ -51,7 +51,7 @@ class _Section:
 
 
 def latex_page(page: Page) -> str:
-    parts = list(_flattened(page))
+    parts = list(flattened(page))
     meanings = list(dict.fromkeys(part for part in parts if isinstance(part, MarkMeaning)))
     label_counts: Counter[str] = Counter()
     blocks = [PREAMBLE_COMMENT]
@@ -71,14 +71,6 @@ def latex_page(page: Page) -> str:
                 if label_counts.total() % MAX_WAITING_FLOATS == 0:
                     blocks.append(r"\clearpage")
     return "\n\n".join(blocks)
-
-
-def _flattened(page: Iterable[str | Table]) -> Iterator[str | Table]:
-    for part in page:
-        if isinstance(part, Lines):
-            yield from _flattened(part.parts)
-        else:
-            yield part
 
 
 def _sections(parts: list[str | Table]) -> list[_Section]:

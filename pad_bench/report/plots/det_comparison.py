@@ -11,7 +11,7 @@ from matplotlib.lines import Line2D
 from scipy.special import ndtri
 
 from pad_bench.api import UserError
-from pad_bench.console import abbreviate, note, printable
+from pad_bench.console import abbreviate, note
 from pad_bench.evaluation.leaderboard import Leaderboard
 from pad_bench.evaluation.leaderboard_entry import DET_CURVE_APCERS, LeaderboardEntry
 from pad_bench.report.plots.drawing import (
@@ -22,18 +22,18 @@ from pad_bench.report.plots.drawing import (
     save_figure,
     set_up_det_axes,
 )
+from pad_bench.report.plots.panels import (
+    FONT_POINTS,
+    LINE_INCHES,
+    PANEL_INCHES,
+    TITLE_WIDTH,
+    Panel,
+    add_legend_below,
+)
 from pad_bench.report.text.leaderboard_notes import data_warnings, leaderboard_title, own_caveats
 from pad_bench.report.text.notes import plot_title_suffix
 
 MAX_PANELS = 8
-PANEL_INCHES = 3.4
-"""The width of one column of a two-column paper."""
-FONT_POINTS = 8
-LINE_INCHES = 1.25 * FONT_POINTS / 72
-"""The height of one line of text."""
-TITLE_WIDTH = 44
-LEGEND_SHAPES = [(2, 30), (1, 44), (1, 32), (1, 20)]
-"""The legend's columns below one panel and its characters in a line, in the order to try them."""
 FLOOR_STYLE: LineStyle = {"color": "0.45", "ls": ":", "lw": 2}
 
 
@@ -83,10 +83,24 @@ def write_det(leaderboards: Sequence[Leaderboard], file: Path) -> None:
             title = _title_lines(leaderboard, names_itself=len(leaderboards) > 1)
             axes.set_title("\n".join(title), fontsize=FONT_POINTS)
             title_lines = max(title_lines, len(title))
-        legend_inches = _add_legend(figure, lines, columns)
+        legend_inches = add_legend_below(figure, lines, columns)
         panel_height = PANEL_INCHES - 0.1 + title_lines * LINE_INCHES
         figure.set_size_inches(columns * PANEL_INCHES, rows * panel_height + legend_inches)
         save_figure(figure, file, dpi=300)
+
+
+def det_panel(leaderboard: Leaderboard, styles: dict[str, LineStyle]) -> Panel:
+    """Return one leaderboard's plot for a web page. `styles` has a style for each label."""
+    title = "DET curves"
+    if counted := _count_of_drawn(leaderboard):
+        title += f" of {counted}"
+    return Panel(title, lambda axes: _draw_panel(axes, leaderboard, styles), PANEL_INCHES - 0.1)
+
+
+def _count_of_drawn(leaderboard: Leaderboard) -> str:
+    """Return a text such as `12 of 20 detectors`, or "" if all are drawn."""
+    drawn, total = len(leaderboard.shown_compared[:MAX_CURVES]), len(leaderboard.compared)
+    return f"{drawn} of {total} detectors" if drawn < total else ""
 
 
 def _draw_panel(
@@ -121,27 +135,5 @@ def _title_lines(leaderboard: Leaderboard, *, names_itself: bool) -> list[str]:
     """Return what must stay with the picture. A lone panel leaves its name to a caption."""
     lines = [leaderboard_title(leaderboard)] if names_itself else []
     lines.append(plot_title_suffix(False, data_warnings(leaderboard)).strip(" ()"))
-    drawn_count = len(leaderboard.shown_compared[:MAX_CURVES])
-    if drawn_count < len(leaderboard.compared):
-        lines.append(f"{drawn_count} of {len(leaderboard.compared)} detectors")
+    lines.append(_count_of_drawn(leaderboard))
     return [part for line in lines for part in textwrap.wrap(line, TITLE_WIDTH)]
-
-
-def _add_legend(figure: Figure, lines: dict[str, Line2D], panel_columns: int) -> float:
-    """Add the legend below the panels, and return the height that it needs in inches."""
-    for columns, width in LEGEND_SHAPES:
-        figure.legends.clear()
-        legend = figure.legend(
-            lines.values(),
-            [textwrap.fill(printable(label), width) for label in lines],
-            loc="outside lower center",
-            ncols=columns * panel_columns,
-            frameon=False,
-            handlelength=4,  # long enough to show a dash pattern on both sides of the marker
-            labelspacing=0.3,
-            columnspacing=1,
-        )
-        box = legend.get_window_extent()
-        if box.width / figure.dpi < panel_columns * PANEL_INCHES - 0.1:
-            break
-    return box.height / figure.dpi

@@ -67,10 +67,14 @@ def plot_style(font_points: int = 9) -> AbstractContextManager[None]:
     return matplotlib.rc_context(RC_PARAMS | {"font.size": font_points})
 
 
-def save_figure(figure: Figure, file: Path, dpi: int = 150) -> None:
-    """Write a figure in the format of the file's suffix, with control characters spelled out."""
+def spell_out_control_characters(figure: Figure) -> None:
     for text in figure.findobj(Text):
         text.set_text(printable(text.get_text()))
+
+
+def save_figure(figure: Figure, file: Path, dpi: int = 150) -> None:
+    """Write a figure in the format of the file's suffix."""
+    spell_out_control_characters(figure)
     with atomically(file) as partial:
         figure.savefig(partial, dpi=dpi, metadata=METADATA_BY_SUFFIX[file.suffix.lower()])
 

@@ -2,11 +2,13 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from scipy.special import ndtri
@@ -26,16 +28,20 @@ from pad_bench.report.plots.drawing import (
     save_figure,
     set_up_det_axes,
 )
+from pad_bench.report.plots.panels import Panel
 from pad_bench.report.text.notes import plot_title_suffix
 
 MAX_PLOTTED_SCORE = 1e300
 """A histogram clips scores to this magnitude, because a longer axis overflows in matplotlib."""
 MIN_BINS, MAX_BINS = 15, 60
+MAX_SPECIES_IN_PANEL = 20
+"""A web page's panel draws more species than this as one, since no legend could name them all."""
+POOLED = "all attacks, pooled"
 OPACITIES = (0.7, 0.35, 0.15)
 """A filled area has no dashes, so its opacity tells apart the species that share a colour."""
 
 
-class Panel(NamedTuple):
+class PlottedSet(NamedTuple):
     """What one panel shows of one test set. All scores are sorted, and higher means attack."""
 
     bona_fide: Scores
@@ -60,23 +66,20 @@ class Panel(NamedTuple):
 
 def write_plot(kind: str, system: SystemScores, file: Path) -> None:
     """Write a `det`, `roc` or `histogram` plot. Of a run with several seeds, it shows the first."""
-    first_seed = system.test_sets[0].seed
-    test_sets = [test_set for test_set in system.test_sets if test_set.seed == first_seed]
-    species: set[str] = set()
-    for test_set in test_sets:
-        species.update(test_set.test.rows["species"].dropna().unique())
-    styles = line_styles(sorted(species))
+    test_sets = _sets_of_first_seed(system.test_sets)
+    styles = _species_styles(test_sets)
     columns = math.ceil(math.sqrt(len(test_sets)))
     rows = math.ceil(len(test_sets) / columns)
 
     with plot_style():
         figure = Figure((4.6 * columns + 2, 4.4 * rows + 0.3), layout="constrained")
+        legend: dict[str, Artist] = {}
         for number, test_set in enumerate(test_sets, start=1):
             axes = figure.add_subplot(rows, columns, number)
-            _DRAW_BY_KIND[kind](axes, _make_panel(system, test_set, styles))
+            legend |= _draw(kind, _plotted_set(system, test_set, styles), axes)
             if system.recipes:
                 axes.set_title(f"{system.name_of(test_set)}, seed {test_set.seed}")
-        _add_shared_legend(figure)
+        add_legend(figure, legend)
         title = system.name
         if system.recipes:
             title += f" on {system.recipes[0].dataset}"
@@ -84,26 +87,50 @@ def write_plot(kind: str, system: SystemScores, file: Path) -> None:
         save_figure(figure, file)
 
 
-def _add_shared_legend(figure: Figure) -> None:
-    """Add one legend for all panels, with an entry for each distinct `gid` of their artists.
+def score_panels(kind: str, system: SystemScores) -> list[Panel]:
+    """Return a `det` or `histogram` panel for each ranked test set of the first seed."""
+    test_sets = _sets_of_first_seed(system.ranked_test_sets)
+    styles = _species_styles(test_sets)
+    panels = []
+    for test_set in test_sets:
+        plotted = _plotted_set(system, test_set, styles)
+        if len(plotted.attacks_by_species) > MAX_SPECIES_IN_PANEL:
+            pooled = {POOLED: plotted.all_attacks}
+            plotted = plotted._replace(attacks_by_species=pooled, styles=line_styles([POOLED]))
+        title = "DET curves" if kind == "det" else "Score histogram"
+        if len(system.test_sets) > 1:
+            title += f" in {system.name_of(test_set)}, seed {test_set.seed}"
+        panels.append(Panel(title, partial(_draw, kind, plotted), 3.2 if kind == "det" else 2.3))
+    return panels
+
+
+def _sets_of_first_seed(test_sets: list[ScoredTestSet]) -> list[ScoredTestSet]:
+    return [test_set for test_set in test_sets if test_set.seed == test_sets[0].seed]
+
+
+def _species_styles(test_sets: list[ScoredTestSet]) -> dict[str, LineStyle]:
+    species = {name for each in test_sets for name in each.test.rows["species"].dropna().unique()}
+    return line_styles(sorted(species))
+
+
+def _draw(kind: str, plotted: PlottedSet, axes: Axes) -> dict[str, Artist]:
+    """Draw one panel, and return the artists for its legend by their labels.
 
     The drawing functions put an artist's legend label in its `gid`, since matplotlib treats some
     values of `label` as hidden. The gids are cleared here, or they would become ids in an SVG file.
     """
+    _DRAW_BY_KIND[kind](axes, plotted)
     artists_by_label = {}
-    for axes in figure.axes:
-        for artist in axes.get_children():
-            if label := artist.get_gid():
-                artists_by_label[label] = artist
-    add_legend(figure, artists_by_label)
-    for axes in figure.axes:
-        for artist in axes.get_children():
+    for artist in axes.get_children():
+        if label := artist.get_gid():
+            artists_by_label[label] = artist
             artist.set_gid(None)
+    return artists_by_label
 
 
-def _make_panel(
+def _plotted_set(
     system: SystemScores, test_set: ScoredTestSet, styles: dict[str, LineStyle]
-) -> Panel:
+) -> PlottedSet:
     all_rows = test_set.test.rows
     rows = all_rows.loc[all_rows["score"].notna(), ["species", "score"]]
 
@@ -115,7 +142,7 @@ def _make_panel(
         scores = sorted_scores(rows["species"] == species)
         if len(scores):
             attacks_by_species[species] = scores
-    return Panel(
+    return PlottedSet(
         bona_fide=sorted_scores(rows["species"].isna()),
         attacks_by_species=attacks_by_species,
         all_attacks=sorted_scores(rows["species"].notna()),
@@ -125,63 +152,63 @@ def _make_panel(
     )
 
 
-def _draw_det(axes: Axes, panel: Panel) -> None:
-    largest_class = max(len(panel.bona_fide), len(panel.all_attacks))
-    low, high = set_up_det_axes(axes, largest_class, panel.apcer_name)
+def _draw_det(axes: Axes, plotted: PlottedSet) -> None:
+    largest_class = max(len(plotted.bona_fide), len(plotted.all_attacks))
+    low, high = set_up_det_axes(axes, largest_class, plotted.apcer_name)
 
     def to_xy(apcer: Scores, bpcer: Scores) -> tuple[Scores, Scores]:
         return np.clip(ndtri(apcer), low, high), np.clip(ndtri(bpcer), low, high)
 
-    _draw_curves(axes, panel, to_xy)
+    _draw_curves(axes, plotted, to_xy)
 
 
-def _draw_roc(axes: Axes, panel: Panel) -> None:
+def _draw_roc(axes: Axes, plotted: PlottedSet) -> None:
     def to_xy(apcer: Scores, bpcer: Scores) -> tuple[Scores, Scores]:
         return 100 * apcer, 100 - 100 * bpcer
 
-    _draw_curves(axes, panel, to_xy)
+    _draw_curves(axes, plotted, to_xy)
     axes.plot([0, 100], [0, 100], color="0.75", lw=0.8, zorder=1)  # the diagonal of chance
     axes.set(
-        xlim=(-1, 101), ylim=(-1, 101), xlabel=f"{panel.apcer_name} (%)", ylabel="100 - BPCER (%)"
+        xlim=(-1, 101), ylim=(-1, 101), xlabel=f"{plotted.apcer_name} (%)", ylabel="100 - BPCER (%)"
     )
 
 
 def _draw_curves(
-    axes: Axes, panel: Panel, to_xy: Callable[[Scores, Scores], tuple[Scores, Scores]]
+    axes: Axes, plotted: PlottedSet, to_xy: Callable[[Scores, Scores], tuple[Scores, Scores]]
 ) -> None:
     """Draw a curve for each species and one for all together, each with a dot at the threshold.
 
     `to_xy` converts APCERs and BPCERs to the coordinates of the plot.
     """
-    has_threshold = not math.isnan(panel.threshold)
+    has_threshold = not math.isnan(plotted.threshold)
 
     def draw_curve(label: str, attacks: Scores, style: LineStyle) -> None:
-        curve = DetCurve(panel.bona_fide, attacks)
+        curve = DetCurve(plotted.bona_fide, attacks)
         x, y = to_xy(*curve.points())
         # Steps, because tied scores would give a slope whose points no threshold can reach.
         axes.step(x, y, where="post", gid=label, **style)
         if has_threshold:
-            x, y = to_xy(*curve.at_thresholds(np.array([panel.threshold])))
+            x, y = to_xy(*curve.at_thresholds(np.array([plotted.threshold])))
             axes.plot(x, y, "o", color=style["color"], ms=4, clip_on=False)
 
-    for species, attacks in panel.attacks_by_species.items():
-        draw_curve(species, attacks, panel.styles[species])
-    if len(panel.attacks_by_species) > 1:
-        draw_curve("all attacks, pooled", panel.all_attacks, {"color": "black", "lw": 2.2})
+    for species, attacks in plotted.attacks_by_species.items():
+        draw_curve(species, attacks, plotted.styles[species])
+    if len(plotted.attacks_by_species) > 1:
+        draw_curve(POOLED, plotted.all_attacks, {"color": "black", "lw": 2.2})
     if has_threshold:  # an empty line, which gives the dots their legend entry
-        axes.plot([], [], "o", color="grey", ms=4, gid=f"at the {panel.threshold_label}")
+        axes.plot([], [], "o", color="grey", ms=4, gid=f"at the {plotted.threshold_label}")
     axes.grid(color="0.9")
 
 
-def _draw_histogram(axes: Axes, panel: Panel) -> None:
+def _draw_histogram(axes: Axes, plotted: PlottedSet) -> None:
     """Draw the scores in the file's own polarity. Each class sums to 100%; species are stacked."""
-    higher_means = panel.system.first_test_file.higher_means
+    higher_means = plotted.system.first_test_file.higher_means
     sign = 1 if higher_means == "attack" else -1
 
     def as_plotted(scores: Scores) -> Scores:
         return (sign * scores).clip(-MAX_PLOTTED_SCORE, MAX_PLOTTED_SCORE)
 
-    edges = _bin_edges(as_plotted(np.concatenate([panel.bona_fide, panel.all_attacks])))
+    edges = _bin_edges(as_plotted(np.concatenate([plotted.bona_fide, plotted.all_attacks])))
 
     def percent_per_bin(scores: Scores, class_size: int) -> Scores:
         counts, _ = np.histogram(as_plotted(scores), edges)
@@ -189,20 +216,20 @@ def _draw_histogram(axes: Axes, panel: Panel) -> None:
         return percents
 
     bottom = np.zeros(len(edges) - 1)
-    for species, scores in panel.attacks_by_species.items():
-        top = bottom + percent_per_bin(scores, len(panel.all_attacks))
-        colour = panel.styles[species]["color"]
-        opacity = OPACITIES[list(panel.styles).index(species) // COLOUR_COUNT % len(OPACITIES)]
+    for species, scores in plotted.attacks_by_species.items():
+        top = bottom + percent_per_bin(scores, len(plotted.all_attacks))
+        colour = plotted.styles[species]["color"]
+        opacity = OPACITIES[list(plotted.styles).index(species) // COLOUR_COUNT % len(OPACITIES)]
         axes.stairs(
             top, edges, baseline=bottom, fill=True, color=colour, alpha=opacity, lw=0, gid=species
         )
         bottom = top
-    heights = percent_per_bin(panel.bona_fide, len(panel.bona_fide))
+    heights = percent_per_bin(plotted.bona_fide, len(plotted.bona_fide))
     axes.stairs(heights, edges, color="black", lw=1.6, gid="bona fide")
 
-    if not math.isnan(panel.threshold):
-        threshold = convert_polarity(panel.threshold, higher_means)
-        axes.axvline(threshold, color="black", ls="--", lw=1, gid=panel.threshold_label)
+    if not math.isnan(plotted.threshold):
+        threshold = convert_polarity(plotted.threshold, higher_means)
+        axes.axvline(threshold, color="black", ls="--", lw=1, gid=plotted.threshold_label)
     axes.set_ylim(bottom=0)
     axes.set(
         xlabel=f"Score (higher means {higher_means.replace('-', ' ')})", ylabel="% of the class"

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ from matplotlib.ticker import MaxNLocator
 
 from pad_bench.api import UserError
 from pad_bench.report.plots.drawing import add_legend, line_styles, plot_style, save_figure
+from pad_bench.report.plots.panels import Legend, Panel
 from pad_bench.report.text.notes import plot_title_suffix
 from pad_bench.results.curves import CURVES_FILE, Curves, read_curves
 from pad_bench.results.record import KeptStep
@@ -23,55 +25,58 @@ KEPT_STEP_STYLE: dict[str, Any] = {"marker": "*", "ms": 11, "mec": "black", "mew
 
 
 def write_training_curves(jobs: Sequence[StoredJob], file: Path) -> None:
-    """Write the plot of one run. A fold's seeds share a style, unless the run has only one fold."""
+    """Write the plot of one run."""
     recipe = jobs[0].recipe
-    logged = [
-        (job, read_curves(job.folder / CURVES_FILE))
-        for job in jobs
-        if CURVES_FILE in job.record.checksums
-    ]
-    if not logged:
+    panels = training_panels(jobs)
+    if not panels:
         raise UserError(
             f"{recipe.label} has no training curves to plot, as it passed nothing to `context.log`."
         )
-    names = list(dict.fromkeys(name for _, curves in logged for name in curves))
-    has_folds = len({job.recipe.fold for job in jobs}) > 1
-    labels = [job.recipe.fold if has_folds else f"seed {job.recipe.seed}" for job, _ in logged]
-    styles = {
-        label: {"color": style["color"], "ls": style["ls"]}
-        for label, style in line_styles(list(dict.fromkeys(labels))).items()
-    }
-    columns = math.ceil(math.sqrt(len(names)))
-    rows = math.ceil(len(names) / columns)
-
+    columns = math.ceil(math.sqrt(len(panels)))
+    rows = math.ceil(len(panels) / columns)
     with plot_style():
         figure = Figure((3.6 * columns + 1.8, 2.6 * rows + 0.4), layout="constrained")
-        panels = {
-            name: _add_panel(figure, rows, columns, number, name)
-            for number, name in enumerate(names, start=1)
-        }
-        legend = {label: Line2D([], [], **style) for label, style in styles.items()}
-        for (job, curves), label in zip(logged, labels, strict=True):
-            for name, points in curves.items():
-                steps = sorted(points)
-                marker = "." if len(steps) <= MAX_STEPS_WITH_DOTS else ""
-                values = [points[step] for step in steps]
-                style: dict[str, Any] = {**styles[label], "marker": marker, "lw": 0.9}
-                panels[name].plot(steps, values, **style)
-            for name, (step, value) in _kept_points(job.record.kept_step, curves).items():
-                panels[name].plot(step, value, **styles[label] | KEPT_STEP_STYLE, zorder=3)
-                legend["kept step"] = Line2D([], [], color="white", **KEPT_STEP_STYLE)
+        legend: dict[str, Line2D] = {}
+        for number, panel in enumerate(panels, start=1):
+            legend |= panel.draw(figure.add_subplot(rows, columns, number, title=panel.title))
         add_legend(figure, legend)
         title = f"{recipe.label}: {recipe.protocol.name} on {recipe.dataset}"
         figure.suptitle(title + plot_title_suffix(recipe.simulated, []), wrap=True)
         save_figure(figure, file)
 
 
-def _add_panel(figure: Figure, rows: int, columns: int, number: int, name: str) -> Axes:
-    axes = figure.add_subplot(rows, columns, number, title=name, xlabel="Step")
-    axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
-    axes.grid(color="0.9")
-    return axes
+def training_panels(jobs: Sequence[StoredJob]) -> list[Panel]:
+    """Return a panel for each logged name. A fold's seeds share a style, if there are folds."""
+    logged = [
+        (job, read_curves(job.folder / CURVES_FILE))
+        for job in jobs
+        if CURVES_FILE in job.record.checksums
+    ]
+    has_folds = len({job.recipe.fold for job in jobs}) > 1
+    labels = [job.recipe.fold if has_folds else f"seed {job.recipe.seed}" for job, _ in logged]
+    styles = {
+        label: {"color": style["color"], "ls": style["ls"]}
+        for label, style in line_styles(list(dict.fromkeys(labels))).items()
+    }
+
+    def draw(name: str, axes: Axes) -> Legend:
+        legend = {label: Line2D([], [], **style) for label, style in styles.items()}
+        for (job, curves), label in zip(logged, labels, strict=True):
+            points = curves.get(name, {})
+            steps = sorted(points)
+            marker = "." if len(steps) <= MAX_STEPS_WITH_DOTS else ""
+            style: dict[str, Any] = {**styles[label], "marker": marker, "lw": 0.9}
+            axes.plot(steps, [points[step] for step in steps], **style)
+            if kept := _kept_points(job.record.kept_step, curves).get(name):
+                axes.plot(*kept, **styles[label] | KEPT_STEP_STYLE, zorder=3)
+                legend["kept step"] = Line2D([], [], color="white", **KEPT_STEP_STYLE)
+        axes.set_xlabel("Step")
+        axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
+        axes.grid(color="0.9")
+        return legend
+
+    names = dict.fromkeys(name for _, curves in logged for name in curves)
+    return [Panel(name, partial(draw, name), height_inches=2) for name in names]
 
 
 def _kept_points(kept: KeptStep | None, curves: Curves) -> dict[str, tuple[int, float]]:

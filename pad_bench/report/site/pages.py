@@ -1,34 +1,42 @@
-"""Writes the leaderboards as a static site, which shows no faces and makes no external requests."""
+"""Writes the leaderboards as a static site: an index of all of them, and a page for each run."""
 
 import re
 from collections.abc import Sequence
 from pathlib import Path
 
-import jinja2
-
 from pad_bench.api import UserError
-from pad_bench.console import printable
+from pad_bench.console import progress
 from pad_bench.evaluation.leaderboard import Leaderboard
 from pad_bench.evaluation.leaderboard_layout import Layout
 from pad_bench.evaluation.published import PublishedResult
-from pad_bench.report.plots.det_comparison import write_det
-from pad_bench.report.plots.robustness import write_robustness
-from pad_bench.report.site.leaderboard_view import LeaderboardView, leaderboard_view
-from pad_bench.report.site.run_view import run_page_name, run_view
-from pad_bench.report.text.leaderboard_cells import leaderboard_formatter
+from pad_bench.registry import Registry
+from pad_bench.report.html.document import (
+    STATIC_FILES,
+    html_document,
+    static_file,
+    was_written_by_padbench,
+)
+from pad_bench.report.html.downloads import DOWNLOADS_FOLDER, Downloads
+from pad_bench.report.html.parts import Answer, Article, Finding, Notices, Overview, Part
+from pad_bench.report.plots.drawing import line_styles
+from pad_bench.report.rich_cells import Link
+from pad_bench.report.site.leaderboard_article import leaderboard_anchor, leaderboard_article
+from pad_bench.report.site.run_article import run_article, run_page_name
+from pad_bench.report.text.notes import plot_title_suffix
 from pad_bench.storage import write_text
 
-TEMPLATE_FOLDER = Path(__file__).with_name("files")
-STATIC_FILES = ("padbench.css", "padbench.js")
-GENERATOR_TAG = '<meta name="generator" content="padbench">'
-"""The line in base.html by which padbench recognises a site that it wrote itself."""
-GENERATED_FILE_NAME = re.compile(r"(run|det|robustness)-[0-9a-f]{12}\.(html|svg)")
+INDEX = "index.html"
+GENERATED_PATH = re.compile(
+    rf"(run|det|robustness)-[0-9a-f]{{12}}\.(html|svg)"
+    rf"|{DOWNLOADS_FOLDER}/[a-z0-9-]+-[0-9a-f]{{12}}\.(csv|tex|svg)"
+)
 
 
 def check_site_folder(folder: Path) -> None:
     """Refuse a path that is a file, or a folder with an index.html that padbench did not write."""
-    index = folder / "index.html"
-    if folder.is_file() or (index.exists() and GENERATOR_TAG.encode() not in index.read_bytes()):
+    index = folder / INDEX
+    is_blocked = folder.is_file() or (folder / DOWNLOADS_FOLDER).is_file()
+    if is_blocked or (index.exists() and not was_written_by_padbench(index)):
         raise UserError(
             f"{folder} holds something that the site would replace. Use another folder."
         )
@@ -38,67 +46,50 @@ def write_site(
     leaderboards: Sequence[tuple[Leaderboard, list[PublishedResult]]],
     layout: Layout,
     notes: list[str],
+    registry: Registry,
     folder: Path,
 ) -> None:
-    """Write an index of all leaderboards with `notes` at its top, and a page for each run.
+    """Write the site, with `notes` at the top of its index.
 
-    Pages and plots that an earlier call wrote for runs that are now gone are deleted. Any other
-    files in the folder stay.
+    The files that an earlier call wrote for runs that are now gone are deleted. Any other files in
+    the folder stay.
     """
-    templates = _load_templates()
-    earlier_files = {
-        file.name for file in folder.glob("*-*.*") if GENERATED_FILE_NAME.fullmatch(file.name)
-    }
-    written_files: set[str] = set()
-    views = []
-    for leaderboard, published in leaderboards:
-        view = leaderboard_view(leaderboard, published, layout)
-        views.append(view)
-        written_files.update(_write_plots(leaderboard, view, folder))
-        for entry in leaderboard.shown:
-            run = run_view(leaderboard, entry)
-            html = templates.get_template("run.html").render(run=run, leaderboard=view)
-            write_text(folder / run_page_name(entry), html)
-            written_files.add(run_page_name(entry))
+    downloads = Downloads(embedded=False)
+    files = {name: static_file(name) for name in STATIC_FILES}
+    runs = [(board, entry) for board, _ in leaderboards for entry in board.shown]
+    with progress(transient=True) as show:
+        for done, (leaderboard, entry) in enumerate(runs):
+            show("Writing pages", done, len(runs))
+            back = Link.of("The leaderboard", f"{INDEX}#{leaderboard_anchor(leaderboard)}")
+            article = run_article(leaderboard, entry, registry)
+            files[run_page_name(entry)] = html_document([article], downloads, back)
 
-    for name in STATIC_FILES:
-        write_text(folder / name, (TEMPLATE_FOLDER / name).read_text(encoding="utf-8"))
-    index = templates.get_template("index.html").render(leaderboards=views, notes=notes)
-    write_text(folder / "index.html", index)
-    for name in earlier_files - written_files:
-        (folder / name).unlink()
+    styles = line_styles(list({e.label for board, _ in leaderboards for e in board.shown_compared}))
+    articles = [leaderboard_article(*pair, layout, styles) for pair in leaderboards]
+    if len(articles) > 1 or notes:
+        articles.insert(0, _overview(articles, notes))
+    files[INDEX] = html_document(articles, downloads)
 
-
-def _write_plots(leaderboard: Leaderboard, view: LeaderboardView, folder: Path) -> list[str]:
-    """Write the plots that the view links to, and return the names of their files."""
-    names = []
-    if view.det_plot:
-        write_det([leaderboard], folder / view.det_plot)
-        names.append(view.det_plot)
-    if view.robustness_plot:
-        runs = leaderboard.robustness
-        metric = next(iter(runs.values()))["metric"].iloc[0]
-        metric_title = leaderboard_formatter(leaderboard).metric_title(metric)
-        write_robustness(runs, metric_title, folder / view.robustness_plot)
-        names.append(view.robustness_plot)
-    return names
+    files = downloads.files | files
+    for path, text in files.items():
+        write_text(folder / path, text)
+    for file in [*folder.iterdir(), *folder.glob(f"{DOWNLOADS_FOLDER}/*")]:
+        path = file.relative_to(folder).as_posix()
+        if GENERATED_PATH.fullmatch(path) and path not in files:
+            file.unlink()
 
 
-def _load_templates() -> jinja2.Environment:
-    return jinja2.Environment(
-        loader=jinja2.FileSystemLoader(TEMPLATE_FOLDER),
-        autoescape=True,
-        finalize=_printable,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        keep_trailing_newline=True,
-    )
-
-
-def _printable(value: object) -> object:
-    """Spell out the control characters in any text that a template prints.
-
-    The text keeps its type, so that Jinja does not escape its own `Markup` a second time.
-    """
-    return type(value)(printable(value)) if isinstance(value, str) else value
+def _overview(articles: Sequence[Article], notes: list[str]) -> Article:
+    """List each leaderboard's question with the start of its answer."""
+    findings = []
+    for article in articles:
+        answer = next(part for part in article.opening if isinstance(part, Answer))
+        findings.append(
+            Finding(
+                question=Link.of(article.title, f"#{article.anchor}"),
+                subject=article.subject + plot_title_suffix(False, article.warnings),
+                answer=" ".join([answer.lead, *answer.sentences[:1]]),
+            )
+        )
+    opening: list[Part] = [Notices(notes), Overview(findings)]
+    return Article("Leaderboards", "Face attack detectors compared", opening)

@@ -2,13 +2,14 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import pandas as pd
 
 from pad_bench.evaluation.estimate_table import Row
 from pad_bench.report.page import Best, MarkMeaning
+from pad_bench.report.rich_cells import CountCell, IntervalCell
 
 WEAK_MARK = "*"
 UNDER_RESOLVED_MARK = "!"
@@ -78,11 +79,18 @@ class CellFormatter:
         low = self.percent(row["low"], signed=signed)
         high = self.percent(row["high"], signed=signed)
         text = f"{low} to {high}"
-        return self._marked(WEAK_MARK, text) if row["weak"] else text
+        if row["weak"]:
+            text = self._marked(WEAK_MARK, text)
+        return IntervalCell.of(text, row["value"], row["low"], row["high"], is_weak=row["weak"])
 
     def short_interval(self, row: Row | None) -> str:
         """Format a row's interval as `1.0-2.5`, for a narrow column."""
-        return self.interval(row).replace(" to ", "-")
+        cell = self.interval(row)
+        if not isinstance(cell, IntervalCell):
+            return cell
+        short = IntervalCell(cell.replace(" to ", "-"))
+        vars(short).update(vars(cell))
+        return short
 
     def tuned_on_test(self, title: str) -> str:
         """Mark the title of a metric whose threshold is chosen on the test scores."""
@@ -96,6 +104,14 @@ class CellFormatter:
             for mark, meaning in MARK_MEANINGS.items()
             if mark in self._used_marks
         ]
+
+    def worst_attacks(
+        self, values: Mapping[str, float], *, higher_is_better: bool = False
+    ) -> tuple[list[str], float]:
+        """Return the worst of some attacks' values, with all attacks whose value prints like it."""
+        worst = min(values.values()) if higher_is_better else max(values.values())
+        text = self.percent(worst)
+        return [attack for attack, value in values.items() if self.percent(value) == text], worst
 
     def _marked(self, mark: str, text: str) -> str:
         self._used_marks.add(mark)
@@ -118,4 +134,8 @@ def mark_best(cells: Sequence[str], *, higher_is_better: bool) -> list[str]:
 
 def count_out_of(count: Any, total: Any) -> str:
     """Format two counts as `3/40`. A missing count gives an empty cell."""
-    return "" if pd.isna(count) else f"{count}/{total}"
+    if pd.isna(count):
+        return ""
+    cell = CountCell(f"{count}/{total}")
+    cell.counts = [(count, total)]
+    return cell

@@ -67,6 +67,7 @@ def _overall_table(comparison: Comparison, formatter: CellFormatter) -> Table:
     rows = {
         formatter.metric_title(metric): table.row(table.all_attacks_key(), metric)
         for metric in OVERALL_METRICS
+        if metric != "hter" or len(table.keys_by_attack()) > 1  # or else it equals ACER
     }
     caption = (
         "Two systems compared, in %. The EER and the BPCER at a fixed APCER use thresholds that "

@@ -1,16 +1,19 @@
 """Formats one leaderboard entry as table cells. The text page and the site share these cells."""
 
+from pad_bench.console import wrap
 from pad_bench.evaluation.leaderboard import Leaderboard
 from pad_bench.evaluation.leaderboard_entry import (
     LeaderboardEntry,
     RunSummary,
     costs,
-    headline_by_attack,
 )
+from pad_bench.report.rich_cells import Quantity
+from pad_bench.report.text.answers import listed
 from pad_bench.report.text.cells import CellFormatter
 
 DETAIL_HEADER = ["worst attack", "preset", "size", "fit", "frames\nper s"]
 """The titles of the columns that `detail_cells` fills."""
+WORST_ATTACK_WIDTH = 24
 
 
 def leaderboard_formatter(leaderboard: Leaderboard) -> CellFormatter:
@@ -36,7 +39,7 @@ def headline_header(entry: LeaderboardEntry, formatter: CellFormatter) -> list[s
     """Return the titles of the columns that `headline_cells` fills."""
     metric = formatter.metric_title(entry.run.recipe.protocol.headline.metric)
     papers_title = papers_column_title(entry) or "oracle"
-    return [metric, "interval", "seed\nSD", papers_title, "gap", "no\nscore"]
+    return [metric, "interval", "seed\nSD", papers_title, f"above\n{papers_title}", "no\nscore"]
 
 
 def papers_column_title(entry: LeaderboardEntry) -> str | None:
@@ -52,8 +55,8 @@ def papers_column_title(entry: LeaderboardEntry) -> str | None:
 def headline_cells(entry: LeaderboardEntry, formatter: CellFormatter) -> list[str]:
     """Return the headline's value, followed by the cells that qualify it.
 
-    These are its interval, its SD over seeds, the value that papers report, the gap to that value,
-    and the share of non-responses. An entry that could not be measured gets dashes.
+    These are its interval, its SD over seeds, the value that papers report, the difference from
+    that value, and the share of non-responses. An entry that could not be measured gets dashes.
     """
     summary = entry.summary
     if summary is None:
@@ -63,11 +66,11 @@ def headline_cells(entry: LeaderboardEntry, formatter: CellFormatter) -> list[st
     papers_row = summary.table.row(summary.papers_key) if summary.papers_key else None
     return [
         formatter.value(headline),
-        formatter.short_interval(headline),
+        formatter.interval(headline),
         formatter.percent(headline["seed_sd"]) if headline["seeds"] > 1 else "-",
         formatter.value(papers_row),
         formatter.percent(headline["value"] - papers_row["value"]) if papers_row else "-",
-        formatter.percent(summary.non_response_share),
+        formatter.percent(summary.non_response_share) if summary.non_response_share else "-",
     ]
 
 
@@ -85,32 +88,37 @@ def detail_cells(entry: LeaderboardEntry, formatter: CellFormatter) -> list[str]
 
 
 def _worst_attack_cell(summary: RunSummary, formatter: CellFormatter) -> str:
-    values = headline_by_attack(summary)
-    if values.empty:
+    values = summary.headline_by_attack
+    if len(values) < 2:
         return "-"
-    worst = str(values.idxmin() if summary.higher_is_better else values.idxmax())
-    return f"{worst} {formatter.percent(values[worst])}"
+    names, worst = formatter.worst_attacks(values, higher_is_better=summary.higher_is_better)
+    attacks = f"all {len(names)} alike:" if len(names) == len(values) else listed(names)
+    return Quantity.of(wrap(f"{attacks} {formatter.percent(worst)}", WORST_ATTACK_WIDTH), worst)
 
 
 def _format_duration(seconds: float | None) -> str:
-    """Format a duration as `42 s`, `17 min` or `2.5 h`. The site's sorting reads these units."""
+    """Format a duration as `42 s`, `17 min` or `2.5 h`."""
     if seconds is None:
         return "-"
     if seconds < 100:
-        return f"{seconds:.0f} s"
-    if seconds < 100 * 60:
-        return f"{seconds / 60:.0f} min"
-    return f"{seconds / 3600:.1f} h"
+        text = f"{seconds:.0f} s"
+    elif seconds < 100 * 60:
+        text = f"{seconds / 60:.0f} min"
+    else:
+        text = f"{seconds / 3600:.1f} h"
+    return Quantity.of(text, round(seconds, 2))
 
 
 def _format_count(number: float | None) -> str:
-    """Format a number as `0.25`, `1200`, `35k` or `8.6M`. The site's sorting reads these units."""
+    """Format a number as `0.25`, `1200`, `35k` or `8.6M`."""
     if number is None:
         return "-"
     if number < 1:
-        return f"{number:.2f}"
-    if number < 10_000:
-        return f"{number:.0f}"
-    if number < 1e6:
-        return f"{number / 1e3:.0f}k"
-    return f"{number / 1e6:.1f}M"
+        text = f"{number:.2f}"
+    elif number < 10_000:
+        text = f"{number:.0f}"
+    elif number < 1e6:
+        text = f"{number / 1e3:.0f}k"
+    else:
+        text = f"{number / 1e6:.1f}M"
+    return Quantity.of(text, round(number, 2))

@@ -145,6 +145,9 @@ class LeaderboardColumns:
             ranked_title = "all"
             totals["all"] = headline_key
 
+        if len(keys) == 1:  # the totals would repeat that attack
+            totals, ranked_title = {}, next(iter(keys))
+
         caption = f"{self._subject()}, by attack"
         if fold:
             caption += f", with the {self._fold_title()} {fold}"

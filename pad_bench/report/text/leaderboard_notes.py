@@ -40,7 +40,6 @@ def leaderboard_notices(leaderboard: Leaderboard) -> list[str]:
     lines = data_warnings(leaderboard)
     for entry in leaderboard.shown_compared:
         lines += [f"{entry.label}: {caveat}" for caveat in own_caveats(leaderboard, entry)]
-    lines += no_ranks_notices(leaderboard)
     lines += hidden_rows_notes(leaderboard, leaderboard_formatter(leaderboard))
     return lines
 
@@ -97,24 +96,31 @@ def _counted(count: int, noun: str) -> str:
     return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
 
 
-def leaderboard_footnotes(leaderboard: Leaderboard, layout: Layout) -> Iterator[str]:
-    """Yield the notes that go below the tables: the method, and then the facts about each row."""
-    if leaderboard.compared:
-        yield from _measurement_notes(leaderboard, layout.metrics, has_oracle=layout.is_default)
-        if layout.is_default:
-            yield from timing_notes(leaderboard.shown_compared)
-        yield from _non_response_notes(leaderboard)
-        yield _floor_note(leaderboard)
+def findings_notes(leaderboard: Leaderboard) -> Iterator[str]:
+    """Yield the notes on this leaderboard's own rows. Rows with the same note share one line."""
+    yield from no_ranks_notices(leaderboard)
+    if leaderboard.compared and leaderboard.floor:
+        yield floor_note(leaderboard)
+    labels_by_note = defaultdict(list)
     for entry in leaderboard.shown_compared:
         for note in row_notes(leaderboard, entry):
-            yield f"{entry.label}: {note}"
+            labels_by_note[note].append(entry.label)
+    for note, labels in labels_by_note.items():
+        yield f"{'; '.join(labels)}: {note}"
+
+
+def measurement_footnotes(leaderboard: Leaderboard, layout: Layout) -> Iterator[str]:
+    """Yield the notes on the method, which several leaderboards often share."""
+    if leaderboard.compared:
+        yield from _measurement_notes(leaderboard, layout.metrics, has_oracle=layout.is_default)
+        yield from _non_response_notes(leaderboard)
 
 
 def method_notes(leaderboard: Leaderboard, metrics: Sequence[ChosenMetric]) -> Iterator[str]:
     """Yield the notes on the method for a paper's table of these metrics."""
     yield from _measurement_notes(leaderboard, metrics, has_oracle=False)
     yield from _non_response_notes(leaderboard)
-    yield _floor_note(leaderboard)
+    yield floor_note(leaderboard)
 
 
 def _measurement_notes(
@@ -190,7 +196,7 @@ def timing_notes(entries: Sequence[LeaderboardEntry]) -> Iterator[str]:
         yield f"Timed on {device}: {'; '.join(labels_by_device[device])}."
 
 
-def _floor_note(leaderboard: Leaderboard) -> str:
+def floor_note(leaderboard: Leaderboard) -> str:
     if leaderboard.recipe.protocol.threshold == "own":
         return hint(
             "There is no floor row, because there is no train set for the cues to learn from."

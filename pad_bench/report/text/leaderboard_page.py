@@ -1,11 +1,15 @@
 """Lays out a leaderboard as a page of tables, for the terminal and Markdown."""
 
+from collections import defaultdict
+from collections.abc import Sequence
+
 from pad_bench.console import wrap
 from pad_bench.evaluation.leaderboard import Leaderboard
 from pad_bench.evaluation.leaderboard_entry import LeaderboardEntry
 from pad_bench.evaluation.leaderboard_layout import Layout
 from pad_bench.evaluation.published import PublishedResult
-from pad_bench.report.page import Caption, Page, Table
+from pad_bench.report.page import Caption, MarkMeaning, Page, Table
+from pad_bench.report.text.answers import leaderboard_answer
 from pad_bench.report.text.cells import CellFormatter
 from pad_bench.report.text.leaderboard_cells import (
     DETAIL_HEADER,
@@ -16,11 +20,15 @@ from pad_bench.report.text.leaderboard_cells import (
     leaderboard_formatter,
     rank_cell,
 )
-from pad_bench.report.text.leaderboard_columns import ColumnSet, LeaderboardColumns
+from pad_bench.report.text.leaderboard_columns import LeaderboardColumns
 from pad_bench.report.text.leaderboard_notes import (
-    leaderboard_footnotes,
+    RANKS_NOTE,
+    findings_notes,
+    floor_note,
     leaderboard_notices,
     leaderboard_title,
+    measurement_footnotes,
+    timing_notes,
 )
 from pad_bench.report.text.treated_tables import robustness_tables
 
@@ -30,37 +38,75 @@ REASON_WIDTH = 44
 SOURCE_WIDTH = 46
 
 
-def leaderboard_page(
-    leaderboard: Leaderboard, published: list[PublishedResult], layout: Layout
+def leaderboards_page(
+    leaderboards: Sequence[tuple[Leaderboard, list[PublishedResult]]], layout: Layout
 ) -> Page:
-    formatter = leaderboard_formatter(leaderboard)
-    page: Page = ["\n".join([leaderboard_title(leaderboard), *leaderboard_notices(leaderboard)])]
+    """Lay out each leaderboard, and then the footnotes of all of them, each once."""
+    page: Page = []
+    titles_by_note: dict[str, list[str]] = defaultdict(list)
+    for leaderboard, published in leaderboards:
+        formatter = leaderboard_formatter(leaderboard)
+        tables, column_notes = _tables(leaderboard, published, layout, formatter)
+        page += tables
+        # The legend explains the marks that have been printed, so it is made after the tables.
+        footnotes = [
+            *formatter.legend(),
+            *column_notes,
+            *measurement_footnotes(leaderboard, layout),
+        ]
+        if layout.is_default:
+            footnotes += timing_notes(leaderboard.shown_compared)
+        if leaderboard.compared and not leaderboard.floor:
+            footnotes.append(floor_note(leaderboard))
+        for note in footnotes:
+            titles_by_note[note].append(leaderboard_title(leaderboard))
+    return [*page, *_footnotes(titles_by_note, len(leaderboards))]
+
+
+def _footnotes(titles_by_note: dict[str, list[str]], leaderboard_count: int) -> Page:
+    """Group the notes by the leaderboards that they apply to, with the general ones first."""
+    notes_by_scope: dict[str, list[str]] = {"": []}
+    for note, titles in titles_by_note.items():
+        is_general = len(titles) == leaderboard_count or isinstance(note, MarkMeaning)
+        scope = "" if is_general or note == RANKS_NOTE else f"On {'; '.join(titles)}:"
+        notes_by_scope.setdefault(scope, []).append(note)
+    return [
+        "\n".join(filter(None, [scope, *notes])) for scope, notes in notes_by_scope.items() if notes
+    ]
+
+
+def _tables(
+    leaderboard: Leaderboard,
+    published: list[PublishedResult],
+    layout: Layout,
+    formatter: CellFormatter,
+) -> tuple[Page, list[str]]:
+    """Return one leaderboard's answer and tables, and the notes on its chosen columns."""
+    page: Page = [
+        "\n".join([leaderboard_title(leaderboard), *leaderboard_notices(leaderboard)]),
+        " ".join(leaderboard_answer(leaderboard, formatter)),
+    ]
     column_notes = []
     if leaderboard.shown_listed and layout.is_default:
         page += _ranking_section(leaderboard, formatter)
     elif leaderboard.shown_listed:
         columns = LeaderboardColumns(leaderboard, layout, formatter)
-        page += chosen_tables(leaderboard, columns, columns.tables())
+        page += _chosen_tables(leaderboard, columns)
         column_notes = columns.notes()
     if set_apart := [entry for entry in leaderboard.shown if entry.set_apart]:
         page.append(set_apart_table(set_apart, formatter))
-    # The legend explains the marks that have been printed, so every table must be formatted first.
-    robustness: Page = []
+    if findings := "\n".join(findings_notes(leaderboard)):
+        page.append(findings)
+    page += published_section(published)
     if runs := leaderboard.robustness:
-        higher_is_better = leaderboard.higher_is_better
-        robustness = robustness_tables(runs, formatter, higher_is_better=higher_is_better)
-    footnotes = [*formatter.legend(), *column_notes, *leaderboard_footnotes(leaderboard, layout)]
-    if footnotes:
-        page.append("\n".join(footnotes))
-    return [*page, *published_section(published), *robustness]
+        page += robustness_tables(runs, formatter, higher_is_better=leaderboard.higher_is_better)
+    return page, column_notes
 
 
-def chosen_tables(
-    leaderboard: Leaderboard, columns: LeaderboardColumns, column_sets: list[ColumnSet]
-) -> Page:
+def _chosen_tables(leaderboard: Leaderboard, columns: LeaderboardColumns) -> Page:
     """Lay out the tables that `--metrics` and `--by` ask for, each below its caption."""
     page: Page = []
-    for column_set in column_sets:
+    for column_set in columns.tables():
         cells = columns.cells(column_set.columns)
         lines = [
             [rank_cell(leaderboard, entry), wrap(entry.label, LABEL_WIDTH), *cells[entry.label]]
@@ -82,16 +128,19 @@ def _ranking_section(leaderboard: Leaderboard, formatter: CellFormatter) -> Page
     header = ["rank", "detector", *headline_header(entries[0], formatter)]
     return [
         headline_caption(entries[0], formatter),
-        Table(header, [headline_lines], text_columns=2),
+        Table(header, [headline_lines], text_columns=2, splits_to_fit=True),
         Table(["detector", *DETAIL_HEADER], [detail_lines], text_columns=3),
     ]
 
 
 def set_apart_table(entries: list[LeaderboardEntry], formatter: CellFormatter) -> Table:
     lines = []
+    previous_reason = ""
     for entry in entries:
         label = wrap(entry.label, LABEL_WIDTH)
-        reason = wrap(entry.set_apart, REASON_WIDTH)
+        is_repeat = entry.set_apart == previous_reason
+        previous_reason = entry.set_apart
+        reason = "the same" if is_repeat else wrap(entry.set_apart, REASON_WIDTH)
         headline = headline_cells(entry, formatter)[0]
         lines.append([label, reason, headline])
     return Table(["set apart", "reason", "headline"], [lines], 2, "Runs that are set apart")

@@ -94,5 +94,6 @@ def _table_by_method(
             method = set_name.rpartition("/")[2]
             lines.append([method, *cells_for(keys[set_name])])
         sections.append(lines)
-    sections.append([[mean_label, *cells_for(table.all_attacks_key())]])
+    if len(keys) > 1:
+        sections.append([[mean_label, *cells_for(table.all_attacks_key())]])
     return Table(["\ntest data", *header], sections)

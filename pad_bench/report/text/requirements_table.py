@@ -1,6 +1,7 @@
 """Lays out the verdicts of `padbench evaluate --require`."""
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 
 from pad_bench.evaluation.estimate_table import Row
@@ -11,9 +12,18 @@ from pad_bench.report.page import Caption, Lines, Page, Table
 from pad_bench.report.text.cells import CellFormatter
 
 
-def requirements_section(system: SystemScores, checks: Sequence[RequirementCheck]) -> Page:
-    if not checks:
-        return []
+def requirements_verdict(checks: Sequence[RequirementCheck]) -> str:
+    """Sum up all checks in one sentence."""
+    counts = Counter(check.verdict for check in checks)
+    if counts["met"] == len(checks):
+        return "The system meets every requirement."
+    tally = ", ".join(f"{count} {verdict}" for verdict, count in sorted(counts.items()))
+    if counts["missed"]:
+        return f"The system does not meet the requirements ({tally})."
+    return f"This test does not show that the system meets the requirements ({tally})."
+
+
+def requirements_table(system: SystemScores, checks: Sequence[RequirementCheck]) -> Table:
     formatter = CellFormatter(digits=2, morphs=system.first_test_file.morphs)
     has_several_sets = len({check.test_set_name for check in checks}) > 1
     lines = []
@@ -25,17 +35,28 @@ def requirements_section(system: SystemScores, checks: Sequence[RequirementCheck
     header = ["rate", "verdict", "budget", "value", "upper bound", "people"]
     if has_several_sets:
         header.insert(0, "test set")
+    return Table(header, [lines], text_columns=header.index("budget"), splits_to_fit=True)
+
+
+def requirements_section(system: SystemScores, checks: Sequence[RequirementCheck]) -> Page:
+    if not checks:
+        return []
     page: Page = [
         Caption(
             "Requirements, in %. A budget is met if the rate's 95% interval lies within it:",
             in_paper="The rates and their budgets, in %",
         ),
-        Table(header, [lines], text_columns=header.index("budget"), splits_to_fit=True),
+        requirements_table(system, checks),
     ]
-    notes = failures(system, checks)
-    if any(scored.test.rows["score"].isna().any() for scored in system.test_sets):
-        notes.append("Here a sample without a score counts as rejected, wherever that is worse.")
+    notes = requirement_notes(system, checks)
     return [*page, Lines.of(notes)] if notes else page
+
+
+def requirement_notes(system: SystemScores, checks: Sequence[RequirementCheck]) -> list[str]:
+    notes = failures(system, checks)
+    if system.has_non_responses:
+        notes.append("Here a sample without a score counts as rejected, wherever that is worse.")
+    return notes
 
 
 def failures(system: SystemScores, checks: Sequence[RequirementCheck]) -> list[str]:

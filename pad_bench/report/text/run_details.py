@@ -17,8 +17,12 @@ from pad_bench.evaluation.units import subjects
 from pad_bench.report.page import Caption, Page, Table
 from pad_bench.report.text import scores_page
 from pad_bench.report.text.cells import CellFormatter, count_out_of
-from pad_bench.report.text.notes import system_heading
-from pad_bench.report.text.run_page import closing_notes, main_section, run_formatter
+from pad_bench.report.text.run_page import (
+    closing_notes,
+    headline_paragraph,
+    main_section,
+    run_formatter,
+)
 
 NAME_WIDTH = 20
 COUNTS_WIDTH = 20
@@ -27,8 +31,12 @@ COUNTS_WIDTH = 20
 def run_details_page(
     system: SystemScores, table: EstimateTable, by_seed: EstimatesBySeed, metrics: dict[str, Metric]
 ) -> Page:
+    """Return the page without its heading."""
     formatter = run_formatter(system)
-    page: Page = [system_heading(system), *main_section(system, table, formatter)]
+    page: Page = [
+        headline_paragraph(system, table, formatter),
+        *main_section(system, table, formatter),
+    ]
     precise = formatter.with_digits(2)
     page += _thresholds_section(system, by_seed)
     page += _species_counts_section(system, table, by_seed, precise)
@@ -39,7 +47,7 @@ def run_details_page(
         for fold in system.folds:
             caption = Caption(f"Fold {fold}, by group:", f"Fold {fold} by group, in %")
             groups = scores_page.group_table(table, formatter, table.all_attacks_key(fold))
-            page += [caption, scores_page.without_empty_columns(groups)]
+            page += [caption, groups.without_empty_columns()]
     return [*page, *closing_notes(system, table, formatter)]
 
 
@@ -132,7 +140,7 @@ def _metrics_section(
     has_several_species = len(table.keys_by_attack(fold)) > 1
     # With one species at a time, the pooled rates equal the others.
     names = ["apcer", "bpcer", "acer"]
-    if key.attack is Aggregate.ALL:
+    if key.attack is Aggregate.ALL and has_several_species:
         names = ["apcer", "apcer-pooled", "bpcer", "acer", "hter"]
     lines = scores_page.metric_lines(table, formatter, key, names + extra_metrics["threshold"])
     if key.attack is Aggregate.ALL and has_several_species:
@@ -152,14 +160,14 @@ def _metrics_section(
         mean = replace(key, attack=Aggregate.MEAN)
         keys = table.keys_by_attack(fold)
         page += scores_page.curve_breakdown(table, formatter, "attack", keys, mean)
-    if any(scored.test.rows["score"].isna().any() for scored in system.ranked_test_sets):
+    if system.has_non_responses:
         page.append(scores_page.non_response_table(table, formatter, key))
 
     fitted: Page = []
     for part in page:
         if isinstance(part, Table):
             part = replace(
-                scores_page.without_empty_columns(part),
+                part.without_empty_columns(),
                 caption=part.caption and part.caption + scope,
             )
         fitted.append(part)

@@ -29,6 +29,7 @@ def run_page(system: SystemScores, table: EstimateTable) -> Page:
     formatter = run_formatter(system)
     return [
         notes.system_heading(system),
+        headline_paragraph(system, table, formatter),
         *main_section(system, table, formatter),
         *_thresholds_section(system),
         *closing_notes(system, table, formatter),
@@ -58,13 +59,16 @@ def run_formatter(system: SystemScores) -> CellFormatter:
     return CellFormatter(digits=1, morphs=system.first_test_file.morphs)
 
 
-def closing_notes(system: SystemScores, table: EstimateTable, formatter: CellFormatter) -> Page:
-    """State the headline and the method. This explains the marks, so it comes after all tables."""
-    summary = list(_headline_lines(system, table, formatter))
+def headline_paragraph(system: SystemScores, table: EstimateTable, formatter: CellFormatter) -> str:
+    lines = list(_headline_lines(system, table, formatter))
     if system.recipes[0].protocol.equalise and not system.tests_each_attack:
-        summary.append(_equalising_note(table, formatter))
-    summary += formatter.legend()
-    return [Lines.of(summary), Lines.of(_footnotes(system, table))]
+        lines.append(_equalising_note(table, formatter))
+    return Lines.of(lines)
+
+
+def closing_notes(system: SystemScores, table: EstimateTable, formatter: CellFormatter) -> Page:
+    """State the method. This explains the marks, so it comes after all tables."""
+    return [Lines.of([*formatter.legend(), *_footnotes(system, table)])]
 
 
 def main_section(system: SystemScores, table: EstimateTable, formatter: CellFormatter) -> Page:
@@ -132,7 +136,7 @@ def _species_table(
     sections = [
         [line(name, key) for fold in folds for name, key in table.keys_by_attack(fold).items()]
     ]
-    if table.headline_row:
+    if table.headline_row and len(sections[0]) > 1:
         summary = [line("mean", replace(table.all_attacks_key(), attack=Aggregate.MEAN))]
         if not unseen:
             summary.append(

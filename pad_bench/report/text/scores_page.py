@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from pad_bench.console import wrap
 from pad_bench.evaluation.estimate_table import EstimateTable, Row
 from pad_bench.evaluation.keys import HEADLINE, Aggregate, EstimateKey
 from pad_bench.evaluation.metric_plugins import Metric
@@ -9,6 +10,7 @@ from pad_bench.evaluation.system import SystemScores
 from pad_bench.evaluation.units import subjects
 from pad_bench.report.page import Caption, Lines, Page, Table
 from pad_bench.report.text import notes
+from pad_bench.report.text.answers import listed
 from pad_bench.report.text.cells import CellFormatter, count_out_of
 
 VALUE_COLUMNS = ["%", "95% interval"]
@@ -29,11 +31,12 @@ CURVE_CAPTION = Caption(
 
 
 def scores_page(system: SystemScores, table: EstimateTable, metrics: dict[str, Metric]) -> Page:
+    """Return the page without its heading."""
     formatter = CellFormatter(digits=2, morphs=system.first_test_file.morphs)
     extra_metrics = extra_metrics_by_need(table, metrics)
     key = table.all_attacks_key()
 
-    page: Page = [Lines.of([notes.system_heading(system), _describe_size(system)])]
+    page: Page = [_describe_size(system)]
     page += _threshold_section(system, table, formatter, extra_metrics["threshold"])
     page += dev_eer_section(system, table, formatter, key, extra_metrics["dev"])
     has_curve = "eer" in table.metrics()  # data of one class has none
@@ -45,9 +48,11 @@ def scores_page(system: SystemScores, table: EstimateTable, metrics: dict[str, M
         page += curve_breakdown(table, formatter, "attack", keys, mean)
     if table.groups():
         page += [Caption("By group:", "Results by group, in %"), group_table(table, formatter, key)]
-    page.append(non_response_table(table, formatter, key))
+    if system.first_test_file.rows["score"].isna().any():
+        page.append(non_response_table(table, formatter, key))
+    else:
+        page.append("Every sample got a score.")
     if not has_curve:
-        page = [without_empty_columns(part) if isinstance(part, Table) else part for part in page]
         page.append(f"With {system.first_test_file.classes[0]} samples only, no other rate exists.")
 
     footnotes = [
@@ -151,14 +156,18 @@ def _threshold_table(
         sections.append(species_lines)
         worst = table.row(table.all_attacks_key(), "apcer")
         assert worst is not None
+        apcers = table.values_by_attack("apcer")
+        names = listed(formatter.worst_attacks(apcers)[0]) if apcers else "none"
         overall = [
-            estimate_line(formatter, f"{apcer_label} worst\n({worst['worst_attack']})", worst),
+            estimate_line(formatter, f"{apcer_label} worst\n{wrap(f'({names})', 24)}", worst),
             overall_line("APCER pooled", "apcer-pooled"),
         ]
     else:
         overall = [overall_line("APCER", "apcer")] if table.row(key, "apcer") else []
 
-    measured = [metric for metric in ("bpcer", "acer", "hter") if table.row(key, metric)]
+    # With one species, HTER equals ACER.
+    wanted = ["bpcer", "acer", "hter"] if len(species) > 1 else ["bpcer", "acer"]
+    measured = [metric for metric in wanted if table.row(key, metric)]
     overall += [overall_line(metric.upper(), metric) for metric in measured]
     if system.first_test_file.rows["score"].isna().any():
         metric = system.headline.metric
@@ -182,6 +191,8 @@ def dev_eer_section(
     """Lay out the metrics that take their own threshold from the dev set, if there are any."""
     if system.rule and system.rule.kind == "eer":  # these two would repeat ACER and HTER
         metrics = [name for name in metrics if name not in ("acer-dev-eer", "hter-dev-eer")]
+    if len(table.keys_by_attack(key.fold)) == 1 or key.attack is Aggregate.MEAN:
+        metrics = [name for name in metrics if name != "hter-dev-eer"]  # it equals that ACER
     if not metrics:
         return []
     lines = metric_lines(table, formatter, key, metrics)
@@ -288,9 +299,3 @@ def non_response_table(table: EstimateTable, formatter: CellFormatter, key: Esti
     return Table(
         ["no response", *VALUE_COLUMNS, "samples"], [lines], caption="Non-response rates, in %"
     )
-
-
-def without_empty_columns(table: Table) -> Table:
-    """Drop the columns that have no cell, as those of the counts have none for a mean."""
-    filled = [i for i in range(len(table.header)) if any(row[i] for row in table.rows)]
-    return table.columns(filled) if filled else table

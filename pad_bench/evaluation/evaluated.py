@@ -1,0 +1,49 @@
+"""Computes everything that `padbench evaluate` reports about one system."""
+
+from dataclasses import dataclass
+
+from pad_bench.evaluation.counts import metrics_of_classes
+from pad_bench.evaluation.error_rates import ErrorRates
+from pad_bench.evaluation.estimate_table import EstimateTable
+from pad_bench.evaluation.estimation import Bootstrap, measure, tabulate
+from pad_bench.evaluation.fairness import Gap, find_gaps
+from pad_bench.evaluation.means import EstimatesBySeed, average_over_seeds
+from pad_bench.evaluation.metric_plugins import Metric
+from pad_bench.evaluation.requirements import Budgets, RequirementCheck, check_requirements
+from pad_bench.evaluation.system import SystemScores
+
+
+@dataclass(frozen=True)
+class EvaluatedSystem:
+    system: SystemScores
+    metrics: dict[str, Metric]
+    """The metrics that exist for the classes of the data."""
+    bootstrap: Bootstrap
+    by_seed: EstimatesBySeed
+    table: EstimateTable
+    """The means of `by_seed`."""
+    rates: ErrorRates
+    gaps: list[Gap]
+    checks: list[RequirementCheck]
+
+
+def evaluate_system(
+    system: SystemScores,
+    metrics: dict[str, Metric],
+    by: list[str],
+    bootstrap: Bootstrap,
+    budgets: Budgets,
+) -> EvaluatedSystem:
+    metrics = metrics_of_classes(metrics, system.first_test_file.classes)
+    (by_seed,) = measure([system], metrics, by, bootstrap)
+    table = tabulate(system, average_over_seeds(by_seed))
+    return EvaluatedSystem(
+        system,
+        metrics,
+        bootstrap,
+        by_seed,
+        table,
+        rates=ErrorRates.of(system, by_seed, table),
+        gaps=find_gaps(system, by),
+        checks=check_requirements(system, table, budgets, metrics, bootstrap),
+    )
