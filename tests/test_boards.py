@@ -161,3 +161,33 @@ def test_robustness_does_not_count_newer_crops_as_an_effect_of_its_changes(data,
     rows = pad_bench.robustness(older).drop_duplicates("treatment").set_index("treatment")
     assert rows.index[0] == "none"
     assert rows["value"]["none"] == rows["value"]["jpeg 70"] == 0.5
+
+
+def test_a_leaderboard_opens_with_its_answer_and_repeats_no_footnote():
+    write_listing("data", 80, ["print"])
+    write_listing("other", 80)
+    for name, gap, seed in [("good", 3, 0), ("close", 2.9, 0), ("poor", 0.5, 1)]:
+        enter(name, gap, seed=seed)
+        enter(name, gap, "other", seed=seed)
+    board = pad_bench.leaderboard("results/holdout/data").query("metric == 'headline'")
+    best = board.loc[board["value"].idxmin()]
+    text = page("leaderboard", "results/holdout/data")
+    answer = text.partition("ACER in %")[0]
+    assert "the fewest errors" in answer
+    assert f"ACER is {100 * best['value']:.1f}%" in answer
+    assert "significantly better than poor." in answer
+    for empty in ("SD", "no score", "worst attack preset", " fit "):
+        assert empty not in text.partition("ACER in %")[2]
+    both = page("leaderboard")
+    assert both.count("Intervals are 95%") == both.count("A rank is") == 1
+    assert both.count("padbench did not see how") == 2  # a finding of each leaderboard
+
+
+def test_one_species_gives_no_row_twice():
+    write_listing("data", species=["print"])
+    enter("mine", 2)
+    text = padbench("evaluate", "mine").stdout
+    assert text.index("Headline") < text.index("-----")
+    labels = [line.split()[0] for line in text.splitlines() if line]
+    assert labels.count("print") == 1
+    assert not {"mean", "all,", "HTER", "pooled"} & set(labels)

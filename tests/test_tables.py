@@ -81,7 +81,7 @@ def check_one_hter(test, dev):
     rows = by_metric(pad_bench.evaluate(test, dev=dev))
     assert rows.loc["hter-dev-eer", BOUNDS].tolist() == rows.loc["hter", BOUNDS].tolist()
     page = words("evaluate", test, "--dev", dev, "--threshold", "bpcer=20%")
-    assert page.index("HTER at dev EER") < page.index("oracle threshold")
+    assert page.index("ACER at dev EER") < page.index("oracle threshold")
     assert "dev EER" not in page[page.index("oracle threshold") :]
     return rows
 
