@@ -11,7 +11,8 @@ from helpers import context, in_memory
 from pad_bench.training.torch_training import build_and_train
 from padbench_plugins.baselines import feature_gmm, lbp, self_blend, sharpness
 from padbench_plugins.baselines.classifier import Classifier
-from padbench_plugins.baselines.pixel_wise import PixelWise, PixelWiseOptions
+from padbench_plugins.baselines.options.pixel_wise import PixelWiseOptions
+from padbench_plugins.baselines.pixel_wise import PixelWise
 
 IMAGES = np.random.default_rng(0).integers(256, size=(21, 32, 32, 3), dtype=np.uint8)
 TINY_VIT = {"backbone": "test_vit", "pretrained": False, "size": 32}

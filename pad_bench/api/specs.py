@@ -22,6 +22,13 @@ class DetectorSpec:
     """True if training has no randomness, so that all seeds give the same scores."""
     feature_cache: str = ""
     """A name for the feature cache. Detectors of one package share the cache of one name."""
+    uses_gpu: bool = True
+    """False if the detector computes on the CPU alone. Its jobs then claim no GPU."""
+    options: str = ""
+    """The location of the class's `options_class`, if that can be imported far faster.
+
+    A run is then planned without importing the detector itself.
+    """
 
     def __post_init__(self) -> None:
         if self.learning not in get_args(Learning):

@@ -21,7 +21,12 @@ from pad_bench.privacy import below_common_folder, files_by_name
 from pad_bench.registry import Registry
 from pad_bench.registry.catalogue import Registered
 from pad_bench.registry.code import CodeRef
-from pad_bench.registry.detectors import load_detector, make_options, option_name, preset_values
+from pad_bench.registry.detectors import (
+    load_options_class,
+    make_options,
+    option_name,
+    preset_values,
+)
 from pad_bench.results.store import job_folders, readable_jobs
 from pad_bench.storage import digest
 
@@ -60,7 +65,7 @@ def make_plans(
     plans: dict[str, RunPlan] = {}
     for request in requests:
         # Find the mistakes that are quick to find before reading the data, which may be slow.
-        options_class = load_detector(registry.detectors[request.detector]).options_class
+        options_class = load_options_class(registry.detectors[request.detector])
         own_threshold = request.own_threshold is not None
         protocol = find_protocol(
             registry, request.protocol, equalise=request.equalise, threshold=request.threshold
@@ -114,7 +119,7 @@ def _plan(
     out: Path,
 ) -> RunPlan:
     detector = registry.detectors[request.detector]
-    options_class = load_detector(detector).options_class
+    options_class = load_options_class(detector)
     preset = request.preset or _default_preset(benchmark, on_cpu)
     unchanged = preset_values(options_class, preset)
     code_digests = _digests_of_cache_sharers(registry, detector)

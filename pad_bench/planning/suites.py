@@ -20,7 +20,7 @@ from pad_bench.planning.protocols import find_protocol, is_toml_file
 from pad_bench.planning.request import RunRequest
 from pad_bench.planning.tuning import TuningGrid, grid_settings, read_grid
 from pad_bench.registry import Registry
-from pad_bench.registry.detectors import load_detector, path_options
+from pad_bench.registry.detectors import load_options_class, path_options
 from pad_bench.toml_files import read_toml
 
 MAX_RUNS = 10_000
@@ -112,7 +112,7 @@ class Suite:
             for protocol in grid.protocols:
                 find_protocol(registry, self._resolve_protocol(protocol))
             for detector, options in product(grid.detectors, grid.options):
-                options_class = load_detector(registry.detectors[detector]).options_class
+                options_class = load_options_class(registry.detectors[detector])
                 resolved = self._resolve_option_paths(registry, detector, options)
                 tune = read_grid(self._tuning_grid(registry, detector, grid.tune), resolved)
                 grid_settings(options_class, grid.preset or "quick", resolved, tune)
@@ -145,7 +145,7 @@ class Suite:
     def _resolve_option_paths(
         self, registry: Registry, detector: str, options: Mapping[str, object]
     ) -> dict[str, object]:
-        paths = path_options(load_detector(registry.detectors[detector]).options_class)
+        paths = path_options(load_options_class(registry.detectors[detector]))
         return {
             name: self._resolve(str(value)) if name in paths else value
             for name, value in options.items()
@@ -154,7 +154,7 @@ class Suite:
     def _tuning_grid(
         self, registry: Registry, detector: str, tune: Mapping[str, object]
     ) -> TuningGrid:
-        paths = path_options(load_detector(registry.detectors[detector]).options_class)
+        paths = path_options(load_options_class(registry.detectors[detector]))
         grid = read_grid(tune, fixed={})
         for name in paths & grid.keys():
             grid[name] = [self._resolve(str(value)) for value in grid[name]]

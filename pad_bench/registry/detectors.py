@@ -3,6 +3,7 @@
 import json
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from pydantic import ValidationError
@@ -28,7 +29,23 @@ def load_detector(detector: Registered[DetectorSpec]) -> type[Detector]:
     options_class = detector_class.options_class
     if not (isinstance(options_class, type) and issubclass(options_class, Options)):
         raise UserError(f"The options_class of {detector.name!r} must derive from Options.")
+    if detector.spec.options and load_options_class(detector) is not options_class:
+        raise UserError(
+            f"The spec of {detector.name!r} names the options {detector.spec.options}, but its "
+            f"options_class is {options_class.__name__}. Make them the same class."
+        )
     return detector_class
+
+
+def load_options_class(detector: Registered[DetectorSpec]) -> type[Options]:
+    """Return a detector's `options_class`, without importing the detector if its spec allows."""
+    if not detector.spec.options:
+        return load_detector(detector).options_class
+    options_spec = replace(detector.spec, code=detector.spec.options)
+    options_class = replace(detector, spec=options_spec).load()
+    if not (isinstance(options_class, type) and issubclass(options_class, Options)):
+        raise UserError(f"The options of {detector.name!r} must derive from Options.")
+    return options_class
 
 
 def make_options(

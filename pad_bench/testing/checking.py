@@ -29,7 +29,7 @@ from pad_bench.planning.protocols import find_protocol
 from pad_bench.planning.suites import Suite
 from pad_bench.registry import Registry
 from pad_bench.registry.catalogue import Plugin, Registered
-from pad_bench.registry.detectors import load_detector, make_options
+from pad_bench.registry.detectors import load_detector, load_options_class, make_options
 from pad_bench.tabular.csv_reader import CsvFile
 from pad_bench.testing.detectors import DetectorChecks
 from pad_bench.testing.faces import drawn_faces, own_faces
@@ -115,7 +115,7 @@ def _check_contract(
 
 
 def _check_detector(entry: Registered[DetectorSpec]) -> str:
-    options_class = load_detector(entry).options_class
+    options_class = load_options_class(entry)
     if not {"quick", "paper"} <= options_class.presets.keys():
         raise CheckFailed("The options need the presets `quick` and `paper`.")
     for preset, values in options_class.presets.items():

@@ -9,7 +9,7 @@ from pydantic_core import to_jsonable_python
 from pad_bench.api import DetectorSpec, Options
 from pad_bench.console import wrap
 from pad_bench.registry.catalogue import Registered
-from pad_bench.registry.detectors import load_detector, preset_values
+from pad_bench.registry.detectors import load_options_class, preset_values
 from pad_bench.report.formats import Report
 from pad_bench.report.page import Heading, Page, Table, hint
 from pad_bench.results.record import option_as_text
@@ -19,7 +19,7 @@ COLUMNS = ["detector", "option", "meaning", "choices", "required"]
 
 
 def options_report(detector: Registered[DetectorSpec]) -> Report:
-    options_class = load_detector(detector).options_class
+    options_class = load_options_class(detector)
     presets = {name: preset_values(options_class, name) for name in options_class.presets}
     width = max(30, 76 - max(map(len, options_class.model_fields), default=0))
     rows, lines = [], []

@@ -1,20 +1,12 @@
 """The one-class `feature-gmm` baseline: a Gaussian mixture on the features of a frozen backbone."""
 
 import numpy as np
-from pydantic import Field
 from scipy.special import logsumexp
 from sklearn.mixture import GaussianMixture
 
 from pad_bench.api import Context, Frames, Pixels, Scores, UserError
-from padbench_plugins.baselines.frozen import FrozenBackboneDetector, FrozenOptions
-
-
-class GmmOptions(FrozenOptions):
-    components: int = Field(4, ge=1, le=1024)
-    """The number of Gaussians in the mixture. It is reduced if there are fewer training frames."""
-    shrinkage: float = Field(0.1, gt=0)
-    """The value that is added to the diagonal of the standardised features' covariance. A larger
-    value regularises more strongly."""
+from padbench_plugins.baselines.frozen import FrozenBackboneDetector
+from padbench_plugins.baselines.options.feature_gmm import GmmOptions
 
 
 class FeatureGmm(FrozenBackboneDetector):

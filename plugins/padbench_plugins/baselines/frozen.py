@@ -1,8 +1,6 @@
 """The base class of `probe` and `feature-gmm`, which share the features of a frozen backbone."""
 
-from collections.abc import Mapping
 from functools import cached_property, partial
-from typing import Any, ClassVar
 
 import numpy as np
 import torch
@@ -11,19 +9,9 @@ from numpy.typing import NDArray
 from pad_bench.api import Context, Pixels
 from pad_bench.training.backbones import Backbone
 from pad_bench.training.device import as_images
-from pad_bench.training.options import BackboneOptions
-from padbench_plugins.baselines.linear import FeatureDetector, FeatureOptions
+from padbench_plugins.baselines.linear import FeatureDetector
 
 GPU_BATCH_SIZE = 64
-
-
-class FrozenOptions(FeatureOptions, BackboneOptions):
-    backbone: str = "vit_small_patch14_dinov2.lvd142m"
-
-    presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {
-        "paper": {},
-        "quick": {**FeatureOptions.presets["quick"], "size": 112},
-    }
 
 
 class FrozenBackboneDetector(FeatureDetector):

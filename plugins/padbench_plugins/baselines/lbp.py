@@ -5,23 +5,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
-from pydantic import Field
 from skimage.feature import local_binary_pattern
 from sklearn.svm import LinearSVC
 
 from pad_bench.api import Context, Pixels
-from padbench_plugins.baselines.linear import FeatureOptions, LinearDetector
+from padbench_plugins.baselines.linear import LinearDetector
+from padbench_plugins.baselines.options.lbp import LbpOptions
 
 NEIGHBOURS = 8
 RADIUS = 1
 PATTERNS = 59
 """The histogram's bins: the 58 uniform patterns of 8 neighbours, and one for all others."""
-
-
-class LbpOptions(FeatureOptions):
-    size: int = Field(64, ge=32, le=1024)
-    c: float = Field(0.01, gt=0)
-    """The SVM's parameter C. A smaller value regularises more strongly."""
 
 
 class LbpSvm(LinearDetector):

@@ -1,27 +1,13 @@
 """Base classes for the baselines that fit a small model to fixed features of each image."""
 
-from collections.abc import Mapping
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import Field
 from sklearn.preprocessing import StandardScaler
 
 from pad_bench.api import Context, Frames, Pixels, Scores
 from pad_bench.training.array_detector import ArrayDetector, features_of
-from pad_bench.training.options import CropOptions
-
-
-class FeatureOptions(CropOptions):
-    most_per_class: int = Field(100_000, ge=2)
-    """The largest number of frames of each class to train on. If a class has more, evenly spaced
-    frames are taken."""
-
-    presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {
-        "paper": {},
-        "quick": {"most_per_class": 2000},
-    }
 
 
 class FeatureDetector(ArrayDetector):

@@ -3,17 +3,12 @@
 from typing import Any
 
 import torch
-from pydantic import Field
 from sklearn.linear_model import LogisticRegression
 from torch import Tensor, nn
 
-from padbench_plugins.baselines.frozen import FrozenBackboneDetector, FrozenOptions
+from padbench_plugins.baselines.frozen import FrozenBackboneDetector
 from padbench_plugins.baselines.linear import LinearDetector
-
-
-class ProbeOptions(FrozenOptions):
-    c: float = Field(0.1, gt=0)
-    """The logistic regression's parameter C. A smaller value regularises more strongly."""
+from padbench_plugins.baselines.options.probe import ProbeOptions
 
 
 class Probe(FrozenBackboneDetector, LinearDetector):

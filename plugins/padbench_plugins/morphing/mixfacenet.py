@@ -3,33 +3,17 @@
 It is a small face recognition network, whose depthwise convolutions mix several kernel sizes.
 """
 
-from collections.abc import Mapping
-from typing import Any, ClassVar, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import torch
-from pydantic import Field
 from torch import Generator, Tensor, nn
 from torch.nn import functional as F
 
 from pad_bench.training import augment
 from pad_bench.training.torch_detector import TorchDetector
-from padbench_plugins.morphing.box_crop import BoxCropOptions
+from padbench_plugins.morphing.options.mixfacenet import MixFaceNetOptions
 
 STEM_WIDTH, HEAD_WIDTH, EMBEDDING_WIDTH = 16, 1024, 128
-
-
-class MixFaceNetOptions(BoxCropOptions):
-    size: int = Field(224, ge=112, le=1024)
-    """The side of the crop, in pixels. The head's 7 x 7 convolution needs at least 112."""
-    steps: int = Field(250_000, ge=1)
-    frames_per_class: int = Field(8, ge=1, le=4096)
-    optimiser: Literal["adamw", "adam", "sgd"] = "adam"
-    weight_decay: float = Field(1e-6, ge=0)
-
-    presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {
-        "paper": {},
-        "quick": {"size": 112, "crop_shape": "square", "steps": 100, "learning_rate": 1e-3},
-    }
 
 
 class UnitShape(NamedTuple):

@@ -4,11 +4,7 @@ An autoencoder learns from unlabelled faces. Its authors found that morphs are e
 than bona fide faces, so a low error means a morph, and training leaves out the easiest images.
 """
 
-from collections.abc import Mapping
-from typing import Any, ClassVar, Literal
-
 import torch
-from pydantic import Field
 from torch import Generator, Tensor, nn
 from torch.optim import Optimizer
 from torch.optim.lr_scheduler import LRScheduler
@@ -16,46 +12,15 @@ from torch.optim.lr_scheduler import LRScheduler
 from pad_bench.training import augment
 from pad_bench.training.batches import Batch
 from pad_bench.training.modes import evaluating
-from pad_bench.training.options import TrainingOptions
 from pad_bench.training.recipes import optimiser_for, schedule_for
 from pad_bench.training.torch_detector import TorchDetector
+from padbench_plugins.morphing.options.spl_mad import SplMadOptions
 
 EPOCHS, RATE_FACTOR_PER_EPOCH = 25, 0.98
 """The steps are divided into this many epochs, whatever the size of the training set."""
 FIRST_DEVIATIONS, LAST_DEVIATIONS = 4, 1
 """How many standard deviations below the batch's mean error an image counts as too easy."""
 MIN_EASY_ERROR = 0.1
-
-
-class SplMadOptions(TrainingOptions):
-    size: int = Field(224, ge=32, le=1024, multiple_of=8)
-    steps: int = Field(9766, ge=1)
-    frames_per_class: int = Field(64, ge=2, le=4096)
-    optimiser: Literal["adamw", "adam", "sgd"] = "sgd"
-    weight_decay: float = Field(5e-4, ge=0)
-
-    width: int = Field(64, ge=1, le=512)
-    """The number of channels in the autoencoder's first block."""
-    self_paced: bool = True
-    """Whether training gives less weight to the images that are easiest to reconstruct."""
-    self_paced_from: float = Field(0.16, ge=0, le=1)
-    """The share of the steps after which self-paced learning starts."""
-    pace: float = Field(0.005, gt=0)
-    """The number of standard deviations by which the limit for easy images rises in each step."""
-
-    presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {
-        "paper": {},
-        "quick": {
-            "size": 64,
-            "steps": 200,
-            "frames_per_class": 16,
-            "optimiser": "adam",
-            "learning_rate": 1e-3,
-            "width": 16,
-            "self_paced_from": 0.2,
-            "pace": 0.05,
-        },
-    }
 
 
 class Autoencoder(nn.Module):

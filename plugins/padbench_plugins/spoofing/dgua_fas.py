@@ -5,9 +5,8 @@ three depths. The detector learns to be unsure of those imitations, as it should
 """
 
 from collections.abc import Mapping
-from typing import Any, ClassVar, Literal
+from typing import Any
 
-from pydantic import Field
 from torch import Tensor, nn
 from torch.nn import functional as F
 from torch.optim import Optimizer
@@ -21,32 +20,12 @@ from pad_bench.training.optimisers import Optimisers
 from pad_bench.training.recipes import optimiser_for
 from pad_bench.training.torch_detector import TorchDetector
 from padbench_plugins.spoofing.attack_types import classes_of, prepare_classes
-from padbench_plugins.spoofing.divt import MobileVitOptions, attack_log_odds, classifying_backbone
+from padbench_plugins.spoofing.divt import attack_log_odds, classifying_backbone
+from padbench_plugins.spoofing.options.dgua_fas import DguaFasOptions
 
 REAL_SMOOTHING = 0.1
 IMITATION_SMOOTHING = (0.5, 0.5, 1.0)
 """The label smoothing for the generator's features at each cut. At 1, all classes are as likely."""
-
-
-class DguaFasOptions(MobileVitOptions):
-    compile: Literal[False] = False
-    """This method cannot be compiled, as its steps call the networks' parts one by one."""
-
-    origin_weight: float = Field(1, ge=0)
-    """The weight of the loss that pulls bona fide features to the origin."""
-    unknown_weight: float = Field(0.1, ge=0)
-    """The weight of the detector's loss on the generator's features."""
-
-    presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {
-        "paper": {},
-        "quick": {
-            "backbone": "resnet18.a1_in1k",
-            "size": 112,
-            "steps": 50,
-            "frames_per_class": 6,
-            "learning_rate": 1e-3,
-        },
-    }
 
 
 class CutNetwork(nn.Module):

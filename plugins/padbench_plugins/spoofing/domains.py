@@ -8,13 +8,7 @@ from torch import Tensor
 
 from pad_bench.api import Context, Frames, UserError
 from pad_bench.training.batches import Batch
-from pad_bench.training.options import FineTuningOptions
-
-
-class DomainOptions(FineTuningOptions):
-    domain_by: str = "domain"
-    """The attribute whose values are the domains, such as `session` or a manifest's own column.
-    Frames without a value count as one more domain."""
+from padbench_plugins.spoofing.options.domains import DomainOptions
 
 
 def prepare_domains(

@@ -6,4 +6,5 @@ from pad_bench.api import DetectorSpec, hookimpl
 @hookimpl
 def padbench_detectors() -> list[DetectorSpec]:
     summary = "SRL-MAD (padbench variant): one-class, on residual Fourier rings"
-    return [DetectorSpec("srl-mad", summary, f"{__name__}.detector:SrlMad", "one-class")]
+    code, options = f"{__name__}.detector:SrlMad", f"{__name__}.options:SrlMadOptions"
+    return [DetectorSpec("srl-mad", summary, code, "one-class", options=options)]

@@ -6,4 +6,5 @@ from pad_bench.api import DetectorSpec, hookimpl
 @hookimpl
 def padbench_detectors() -> list[DetectorSpec]:
     summary = "Token-wise asymmetric contrastive learning on a ViT"
-    return [DetectorSpec("tacl", summary, f"{__name__}.detector:Tacl")]
+    options = f"{__name__}.options:TaclOptions"
+    return [DetectorSpec("tacl", summary, f"{__name__}.detector:Tacl", options=options)]

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 from pydantic import Field, FilePath, field_validator
 
 from pad_bench.training.options import BackboneOptions
-from padbench_plugins.morphing.selfmad import SelfMadOptions
+from padbench_plugins.morphing.options.selfmad import SelfMadOptions
 
 
 class SelfMadPlusPlusOptions(SelfMadOptions):
