@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Sequence
+from functools import cache
 from multiprocessing.pool import ThreadPool
 from typing import TypeVar
 
@@ -13,9 +14,23 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
+def core_count() -> int:
+    """Return the cores that this process may use: its share of a Slurm node or of a container."""
+    allocated = os.environ.get("SLURM_CPUS_PER_TASK") or os.environ.get("SLURM_CPUS_ON_NODE") or ""
+    # Not every cluster confines a job to its cores.
+    return min(_usable_cores(), int(allocated)) if allocated.isdecimal() else _usable_cores()
+
+
+@cache
+def _usable_cores() -> int:
+    from joblib import cpu_count  # slow to import
+
+    return int(cpu_count())  # which follows the CPU affinity and the cgroup's quota
+
+
 def thread_count() -> int:
-    """Return the number of threads to read files with."""
-    return min(os.cpu_count() or 1, MAX_THREADS)
+    """Return the number of threads to decode files with."""
+    return min(core_count(), MAX_THREADS)
 
 
 def map_threads(

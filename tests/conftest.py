@@ -8,6 +8,7 @@ from hypothesis import HealthCheck, settings
 from helpers import install, write_dataset
 
 os.environ["HF_HUB_OFFLINE"] = "1"
+os.environ["PADBENCH_DEVICE"] = "cpu"  # only the tests that are marked `gpu` name a GPU
 os.environ["OMP_NUM_THREADS"] = "1"  # the tests themselves run in parallel
 settings.register_profile(
     "seeded",
@@ -17,6 +18,11 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
 )
 settings.load_profile("seeded")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu") and not pytest.importorskip("torch").cuda.is_available():
+        pytest.skip("needs a CUDA device")
 
 
 @pytest.fixture(autouse=True)

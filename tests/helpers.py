@@ -210,7 +210,7 @@ def classes(samples):
 def folds_of(protocol, *data):
     """The checked folds, as a run plans them."""
     (plan,) = make_plans(
-        Registry(), [RunRequest("toy-supervised", protocol, sources(*data))], True, Path()
+        Registry(), [RunRequest("toy-supervised", protocol, sources(*data))], lambda: "cpu", Path()
     )
     return [job.fold for job in plan.jobs]
 

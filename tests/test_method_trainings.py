@@ -33,7 +33,6 @@ TORCH_DETECTORS = {
 }
 WITHOUT_BACKBONE = {"srenet", "spl-mad", "mixfacenet"}
 WITHOUT_ATTACK_CLASS = {"spl-mad", "mad-ddpm"}
-needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
 
 
 def fit_and_score(name, detector, device="cpu"):
@@ -74,7 +73,7 @@ def test_each_method_trains_and_validates_in_mixed_precision(name, dtype, monkey
     )
 
 
-@needs_gpu
+@pytest.mark.gpu
 @pytest.mark.parametrize("name", TORCH_DETECTORS)
 def test_each_detector_trains_on_a_gpu(name):
     kind = None if name in WITHOUT_ATTACK_CLASS else "both"

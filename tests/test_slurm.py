@@ -10,12 +10,27 @@ from filelock import FileLock
 import pad_bench
 from helpers import STOPPABLE, padbench, refusal, start, stored_scores, wait_for
 from pad_bench.api import UserError
-from pad_bench.execution.slurm import parse_minutes
+from pad_bench.execution.sbatch import SlurmOptions, parse_minutes, sbatch_settings
 
 on_slurm = pytest.mark.skipif(
     "PADBENCH_TEST_SLURM" not in os.environ, reason="needs .ci/with-slurm"
 )
 SLURM = ["--slurm", "--device", "cpu", "--partition", "test", "--time", "0:10:00"]
+ENVIRONMENT_PROBE = """
+import os
+from pad_bench.api import DetectorSpec, hookimpl
+from pad_bench.training.array_detector import ArrayDetector
+
+class Reader(ArrayDetector):
+    def score(self, images, context):
+        names = "SRUN_CPUS_PER_TASK OMP_NUM_THREADS SLURM_MEM_PER_NODE SLURM_MEM_PER_CPU".split()
+        context.note(" ".join(f"{name}={os.environ.get(name)}" for name in names))
+        return images.mean((1, 2, 3))
+
+@hookimpl
+def padbench_detectors():
+    return [DetectorSpec("reader", "", f"{__name__}:Reader", "frozen", uses_gpu=False)]
+"""
 
 
 @pytest.fixture(autouse=True)
@@ -25,16 +40,71 @@ def alone_in_the_queue(tmp_path_factory):
         yield
 
 
-def test_time_limits_read_as_sbatch_reads_them():
-    assert list(map(parse_minutes, ["90", "2:30:00", "1-12", "1-00:05:00"])) == [
-        90,
-        150,
-        2160,
-        1445,
-    ]
+TIMES = {"90": 90, "2:30:00": 150, "1-12": 2160, "2-12:00": 3600, "1-00:05:00": 1445}
+TIMES |= {"30:00": 30, "2:30": 3, "0:00:01": 1, "UNLIMITED": 0}
+
+
+def test_time_limits():
+    assert {text: parse_minutes(text) for text in TIMES} == TIMES
     with pytest.raises(UserError):
-        parse_minutes("2:30")  # hours to most people, and minutes to Slurm
+        parse_minutes("2h")
     assert "Add --slurm" in refusal("run", "--suite", "smoke", "--partition", "gpu")
+
+
+@on_slurm
+def test_time_limits_read_as_sbatch_reads_them():
+    def limit(time):
+        held = ["sbatch", "--hold", "--parsable", "--wrap=true", f"--time={time}"]
+        job = subprocess.check_output(held, text=True).strip()
+        shown = subprocess.check_output(["squeue", "-h", "-j", job, "-o", "%l"], text=True)
+        subprocess.run(["scancel", job], check=True)
+        return shown
+
+    assert all(limit(text) == limit(minutes) for text, minutes in TIMES.items())
+
+
+@pytest.mark.parametrize(
+    ("own", "uses_gpu", "expected"),
+    [
+        ({}, True, {"gres": "gpu:1", "cpus_per_task": "8", "mem": "32000M"}),
+        (
+            {"gres": "scratch:9G", "mem": "1G"},
+            True,
+            {"gres": "scratch:9G,gpu:1", "cpus_per_task": "8", "mem": "1G"},
+        ),
+        (
+            {"--gpus-per-node": "1", "cpus-per-gpu": "3", "mem-per-cpu": "2G"},
+            True,
+            {"gpus_per_node": "1", "cpus_per_gpu": "3", "mem_per_cpu": "2G"},
+        ),
+        ({"gres": "gpu:2", "cpus-per-gpu": "3"}, False, {"cpus_per_task": "4", "mem": "16000M"}),
+    ],
+)
+def test_a_default_request_never_stands_beside_the_users_own(monkeypatch, own, uses_gpu, expected):
+    monkeypatch.setenv("PATH", "")  # so that no node limits the defaults
+    assert sbatch_settings(SlurmOptions(sbatch=own), uses_gpu=uses_gpu) == {
+        "requeue": True,
+        **expected,
+    }
+
+
+@on_slurm
+def test_a_job_gets_its_cores_and_nothing_of_an_interactive_job(data, monkeypatch):
+    Path("probe.py").write_text(ENVIRONMENT_PROBE)
+    monkeypatch.delenv("OMP_NUM_THREADS")
+    leaked = {"SLURM_JOB_ID": "999", "SLURM_NTASKS": "7", "SLURM_MEM_PER_CPU": "99999"}
+    for name, value in (leaked | {"SQUEUE_STATES": "COMPLETED"}).items():
+        monkeypatch.setenv(name, value)
+    run = ["run", "--plugin", "probe.py", "--detector", "reader", "--protocol", "holdout"]
+    # The cluster has no GPU, so a request for one would be refused.
+    text = " ".join(
+        padbench(*run, "--data", data, "--slurm", "--partition", "hidden").stdout.split()
+    )
+    assert (
+        "SRUN_CPUS_PER_TASK=2 OMP_NUM_THREADS=2 SLURM_MEM_PER_NODE=4000 SLURM_MEM_PER_CPU=None"
+        in text
+    )
+    assert os.environ["SLURM_NTASKS"] == "7"
 
 
 @on_slurm

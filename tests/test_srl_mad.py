@@ -19,8 +19,7 @@ from padbench_plugins.srl_mad.network import Network
 from padbench_plugins.srl_mad.options import SrlMadOptions
 from padbench_plugins.srl_mad.spectrum import Spectrum
 
-needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
-DEVICES = ["cpu", pytest.param("cuda:0", marks=needs_gpu)]
+DEVICES = ["cpu", pytest.param("cuda:0", marks=pytest.mark.gpu)]
 SMALL = {"size": 64, "steps": 200, "batch": 32, "learning_rate": 1e-3}
 
 

@@ -17,8 +17,7 @@ from padbench_plugins.tacl.losses import arcface_loss, contrastive_loss
 from padbench_plugins.tacl.network import Network
 from padbench_plugins.tacl.options import TaclOptions
 
-needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
-DEVICES = ["cpu", pytest.param("cuda:0", marks=needs_gpu)]
+DEVICES = ["cpu", pytest.param("cuda:0", marks=pytest.mark.gpu)]
 
 
 def options(**changes):
@@ -189,7 +188,7 @@ def test_a_small_gpu_recomputes_activations_and_never_shrinks_the_batch(monkeypa
         scores([])
 
 
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
+@pytest.mark.gpu
 def test_a_gpu_scores_as_the_cpu_does():
     detector, pixels = Tacl(options()), np.tile(noise_faces().read(np.arange(8)), (40, 1, 1, 1))
     detector.fit(noise_faces(), None, context("cuda:0"))

@@ -64,7 +64,7 @@ def test_rotations_are_rigid_go_all_round_and_add_no_black():
     assert augment.rotation(torch.ones(8, 3, 16, 16), rng()).min() > 0.999
 
 
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
+@pytest.mark.gpu
 @pytest.mark.parametrize("change", AUGMENTATIONS)
 def test_a_gpu_makes_the_same_views(change):
     on_gpu = change(positions(16).cuda(), rng()).cpu()

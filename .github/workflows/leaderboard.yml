@@ -26,13 +26,16 @@ jobs:
         with:
           python-version: "3.12"
           cache: pip
-      - run: pip install .
+      - name: Install, with a torch that leaves out CUDA, as the runner has no GPU
+        run: |
+          pip install torch torchvision --index-url https://download.pytorch.org/whl/cpu
+          pip install .
       - name: Run the suite and build the site
         run: |
           padbench run --suite "$SUITE"
           padbench data audit demo
           padbench leaderboard --html site --format markdown >>"$GITHUB_STEP_SUMMARY"
-      - uses: actions/upload-pages-artifact@v4
+      - uses: actions/upload-pages-artifact@v5
         with:
           path: site
 
@@ -47,4 +50,4 @@ jobs:
       url: ${{ steps.pages.outputs.page_url }}
     steps:
       - id: pages
-        uses: actions/deploy-pages@v4
+        uses: actions/deploy-pages@v5

@@ -92,6 +92,12 @@ class Options(BaseModel):
         """Return the crop that the detector needs with these options."""
         return Crop()
 
+    def fetch_weights(self) -> None:
+        """Download whatever the detector needs with these options, unless that is cached.
+
+        padbench calls this before any job starts, because a cluster's nodes may be offline.
+        """
+
 
 class Frames(Protocol):
     """Labelled face crops, read from disk on demand."""

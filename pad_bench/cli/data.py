@@ -78,6 +78,7 @@ def check(format: str, **arguments: Any) -> None:
 @single_option(
     "--detector", metavar="NAME", help="Make this detector's crops.  [default: 224 pixels]"
 )
+@single_option("--suite", metavar="NAME|FILE", help="Download the weights that its runs need.")
 @click.option("--preset", metavar="quick|paper", help="[default: paper]")
 @set_option
 @click.option(

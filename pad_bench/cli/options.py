@@ -103,7 +103,7 @@ out_option = click.option(
     "--out", default="results", metavar="DIR", show_default=True, help="Where scores are stored."
 )
 device_option = click.option(
-    "--device", default="auto", metavar="auto|cpu|cuda[:N]", show_default=True
+    "--device", default="auto", metavar="auto|cpu|mps|cuda[:N]", show_default=True
 )
 images_option = click.option(
     "--images",

@@ -73,7 +73,7 @@ def _grid(
 @click.option(
     "--device",
     default="auto",
-    metavar="auto|cpu|cuda[:N]|all",
+    metavar="auto|cpu|mps|cuda[:N]|all",
     show_default=True,
     help="With several, such as cuda:0,cuda:1, each runs one job at a time. all means every GPU.",
 )

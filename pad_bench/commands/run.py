@@ -108,7 +108,7 @@ def run(
 
     metrics = load_metrics(registry)
     launcher: Launcher = LocalLauncher(device) if slurm is None else SlurmLauncher(device, slurm)
-    plans = make_plans(registry, requests, launcher.on_cpu, out)
+    plans = make_plans(registry, requests, launcher.device_kind, out)
     if own_shard:
         plans = own_shard.select(plans)
     if dry_run:

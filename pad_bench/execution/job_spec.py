@@ -42,6 +42,8 @@ class JobSpec:
     digests: dict[str, str]
     """The digest of each sample's bytes, by id."""
     models_folder: Path
+    uses_gpu: bool
+    """False if the job is to run on the CPU, because of `--device` or of its detector."""
 
 
 JOB_SPEC_JSON = TypeAdapter(JobSpec)

@@ -13,6 +13,7 @@ from pad_bench.execution.job_spec import JobFailure, JobSpec
 from pad_bench.execution.preparing import prepare_jobs
 from pad_bench.execution.workspace import Workspace
 from pad_bench.planning.plan import RunPlan
+from pad_bench.registry.detectors import load_detector
 from pad_bench.results.last_use import mark_as_current
 from pad_bench.results.names import NAME_FILE, read_name, write_name
 from pad_bench.results.store import job_folders, readable_jobs
@@ -22,8 +23,11 @@ from pad_bench.storage import models_folder
 class Launcher(Protocol):
     """Starts workers and waits for them: `LocalLauncher` or `SlurmLauncher`."""
 
-    @property
-    def on_cpu(self) -> bool: ...
+    def device_kind(self) -> str:
+        """Return `cpu`, `cuda` or `mps`, for the detectors that can use a GPU."""
+
+    def check_devices(self) -> None:
+        """Raise `UserError` if it is already clear that a job could not use its GPU."""
 
     def run(self, specs: list[JobSpec]) -> dict[Path, JobFailure]:
         """Run the jobs, and return the known failures by the job's result folder."""
@@ -40,6 +44,14 @@ def execute(plans: Sequence[RunPlan], launcher: Launcher) -> None:
             _check_writable(jobs[0].folder.parent)
             _check_writable(models_folder())
             unfinished.append((plan, jobs))
+
+    # Cropping may take hours, so whatever else could stop the jobs is found first.
+    if any(plan.uses_gpu for plan, _ in unfinished):
+        launcher.check_devices()
+    for plan, _ in unfinished:
+        load_detector(plan.detector)
+        for setting in plan.settings:
+            setting.options.fetch_weights()
 
     specs = []
     for plan, jobs in unfinished:

@@ -4,34 +4,50 @@ import os
 import signal
 import threading
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from pathlib import Path
 
 from pad_bench.api import UserError
 from pad_bench.console import ShowProgress, note, progress
+from pad_bench.execution.devices import LocalDevices
 from pad_bench.execution.job_spec import JobFailure, JobSpec
 from pad_bench.execution.process import WorkerProcess, child_environment
 from pad_bench.execution.workspace import Workspace
-from pad_bench.training.hardware import pick_devices
+from pad_bench.parallel import core_count
+from pad_bench.training.hardware import compute_threads
+
+SECONDS_BETWEEN_CHECKS_FOR_CTRL_C = 0.2
 
 
 class LocalLauncher:
     """Implements `Launcher` for the devices that `--device` names."""
 
     def __init__(self, device: str) -> None:
-        self._devices = pick_devices(device)
-        self.on_cpu = self._devices[0] == "cpu"
+        self._devices = LocalDevices(device)
+
+    def device_kind(self) -> str:
+        return self._devices.kind
+
+    def check_devices(self) -> None:
+        self._devices.for_workers(needs_gpu=True)
 
     def run(self, specs: list[JobSpec]) -> dict[Path, JobFailure]:
-        environment, workers = child_environment(), len(self._devices)
-        if workers > 1 and "OMP_NUM_THREADS" not in os.environ:
-            environment["OMP_NUM_THREADS"] = str(max(1, (os.cpu_count() or 1) // workers))
+        devices = self._devices.for_workers(needs_gpu=any(spec.uses_gpu for spec in specs))
+        environment, workers = child_environment(), min(len(devices), len(specs))
+        if "OMP_NUM_THREADS" not in os.environ and (workers > 1 or compute_threads()):
+            environment["OMP_NUM_THREADS"] = str(max(1, core_count() // workers))
+        if "mps" in devices:  # an operation that MPS lacks then runs on the CPU
+            environment["PYTORCH_ENABLE_MPS_FALLBACK"] = "1"
         with progress() as show, _termination_as_ctrl_c(), ThreadPoolExecutor(workers) as pool:
             queue = _JobQueue(specs, environment, show)
             try:
-                for thread in [pool.submit(queue.work_off, device) for device in self._devices]:
-                    thread.result()
+                running = {pool.submit(queue.work_off, device) for device in devices[:workers]}
+                while running:
+                    # On Windows, Ctrl-C cannot interrupt a wait, so this one is short.
+                    ended, running = wait(running, SECONDS_BETWEEN_CHECKS_FOR_CTRL_C)
+                    for thread in ended:
+                        thread.result()
             except BaseException:
                 queue.stop()
                 raise
@@ -62,7 +78,7 @@ class _JobQueue:
                 prefix = f"[{self._total - len(self._waiting)}/{self._total}] {spec.title}: "
                 if Workspace.of(spec.job).is_running:
                     note(f"{prefix}waiting for another command that is running it.")
-                worker = self._start(spec, device)
+                worker = self._start(spec, device if spec.uses_gpu else "cpu")
             if worker:
                 self._follow(spec, worker, prefix)
 

@@ -131,6 +131,7 @@ def _spec(
         settings=settings,
         digests=plan.benchmark.digests,
         models_folder=models_folder().absolute(),
+        uses_gpu=plan.uses_gpu,
     )
 
 

@@ -13,6 +13,8 @@ from pad_bench.registry.plugin_files import shared_search_path
 
 KILLED = -9
 """The return code of a process that SIGKILL has ended."""
+NEW_WINDOWS_GROUP = getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0)
+"""Windows ignores `process_group`, and has this flag instead."""
 
 
 def child_environment() -> dict[str, str]:
@@ -38,6 +40,7 @@ class WorkerProcess:
                 stderr=log,
                 env={**os.environ, **environment},
                 process_group=0 if own_group else None,
+                creationflags=NEW_WINDOWS_GROUP if own_group else 0,
             )
 
     def follow(self, show: Callable[[str, int, int, str], None]) -> JobFailure | None:
@@ -65,6 +68,10 @@ class WorkerProcess:
     def stop(self) -> None:
         """Ask the worker to end. A training saves a checkpoint first."""
         self._was_stopped = True
+        if sys.platform == "win32":  # where `terminate` would kill the process
+            with suppress(OSError):  # it has ended, or there is no console
+                self._process.send_signal(signal.CTRL_BREAK_EVENT)
+                return
         self._process.terminate()
 
     def kill(self) -> None:

@@ -22,16 +22,24 @@ from pad_bench.training.hardware import cpu_name
 
 
 def run_job(spec: JobSpec, workspace: Workspace, device: str, progress: ShowProgress) -> None:
+    if device == "cpu":
+        _run_on(device, spec, workspace, progress)
+        return
+    from pad_bench.training.device import full_float32, pick_device, use_device  # imports torch
+
+    device = pick_device(device)
+    use_device(device)
+    with full_float32():  # which only the steps of a training depart from
+        _run_on(device, spec, workspace, progress)
+
+
+def _run_on(device: str, spec: JobSpec, workspace: Workspace, progress: ShowProgress) -> None:
     job = spec.job
     detector_class = spec.code.load()
     if detector_digest(spec.code) != spec.code_digest:
         raise UserError(
             f"The source of {job.recipe.detector} changed during the run. Run it again."
         )
-    if device != "cpu":
-        from pad_bench.training.device import use_device  # imports torch, which is slow
-
-        device = use_device(device)
     running = RunningJob(spec, workspace, detector_class, device, progress)
 
     # The choice is final before any test sample is scored, so a losing setting has no test score.

@@ -1,7 +1,7 @@
 """Runs jobs as a Slurm job array, through submitit."""
 
 import getpass
-import re
+import os
 import shutil
 import subprocess
 import time
@@ -10,30 +10,33 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel, ValidationError
+from pydantic import ValidationError
 
 from pad_bench.api.errors import UserError, validation_error
 from pad_bench.console import note, progress
 from pad_bench.execution.job_spec import JobFailure, JobSpec
 from pad_bench.execution.process import WorkerProcess, child_environment
+from pad_bench.execution.sbatch import (
+    UNLIMITED,
+    SlurmOptions,
+    outside_any_job,
+    parse_minutes,
+    sbatch_settings,
+)
 from pad_bench.execution.workspace import Workspace
+from pad_bench.parallel import core_count
 from pad_bench.storage import cache_folder, write_text
+from pad_bench.training.hardware import compute_threads
 
 MAX_ARRAY_SIZE = 1000
 """Slurm's default MaxArraySize allows no more."""
 MAX_REQUEUES = 20
-DEFAULT_MINUTES = 240
 WARNING_SECONDS = 90
 """How long before its time limit a job is told to save a checkpoint."""
-
-
-class SlurmOptions(BaseModel, frozen=True, extra="forbid", coerce_numbers_to_str=True):
-    """The values of `--partition`, `--time`, `--gpus` and `--sbatch`."""
-
-    partition: str | None = None
-    time: str | None = None
-    gpus: str | None = None
-    sbatch: dict[str, str] = {}
+PASS_CPUS_TO_SRUN = (
+    '[ -z "$SLURM_CPUS_PER_TASK" ] || export SRUN_CPUS_PER_TASK=$SLURM_CPUS_PER_TASK'
+)
+"""In Slurm 22.05 to 23.02, `srun` does not inherit this from `sbatch`."""
 
 
 class SlurmLauncher:
@@ -46,15 +49,24 @@ class SlurmLauncher:
             self._options = SlurmOptions.model_validate(options)
         except ValidationError as error:
             raise validation_error("Slurm option", error) from error
-        self.on_cpu = device == "cpu"
+        self._on_cpu = device == "cpu"
         self._check_setup()
         self._minutes = parse_minutes(self._options.time)
+
+    def device_kind(self) -> str:
+        return "cpu" if self._on_cpu else "cuda"
+
+    def check_devices(self) -> None:
+        """Do nothing, as only a compute node can check its GPU. Each worker does that first."""
 
     def run(self, specs: list[JobSpec]) -> dict[Path, JobFailure]:
         queued = queued_jobs() or set()
         new = [spec for spec in specs if slurm_id(Workspace.of(spec.job)) not in queued]
-        for start in range(0, len(new), MAX_ARRAY_SIZE):
-            self._submit(new[start : start + MAX_ARRAY_SIZE])
+        for uses_gpu in (True, False):
+            alike = [spec for spec in new if spec.uses_gpu == uses_gpu]
+            for start in range(0, len(alike), MAX_ARRAY_SIZE):
+                with outside_any_job():
+                    self._submit(alike[start : start + MAX_ARRAY_SIZE], uses_gpu=uses_gpu)
         note(
             f"Submitted {len(new)} jobs, and {len(specs) - len(new)} were queued already. They "
             "keep running if you stop this command. `padbench status` shows them."
@@ -77,33 +89,34 @@ class SlurmLauncher:
             raise UserError(
                 "--slurm needs sbatch, which is not on the PATH. Run it on the cluster."
             )
-        if options.gpus and self.on_cpu:
+        if options.gpus and self._on_cpu:
             raise UserError("--gpus would go unused with --device cpu. Drop one of the two.")
+        if options.gpus and options.has_own_gpu_request:
+            raise UserError("--gpus and your own sbatch setting both ask for GPUs. Keep one.")
         for value in [options.partition, options.gpus, *options.sbatch, *options.sbatch.values()]:
             if value and not value.isprintable():
                 raise UserError(f"{value!r} is no value for sbatch. Keep it on one line.")
 
-    def _submit(self, specs: list[JobSpec]) -> None:
+    def _submit(self, specs: list[JobSpec], *, uses_gpu: bool) -> None:
         import submitit
 
-        sbatch: dict[str, str | bool] = {"requeue": True}
-        if not self.on_cpu:
-            sbatch["gres"] = f"gpu:{self._options.gpus or 1}"
-        for name, value in self._options.sbatch.items():
-            sbatch[name.lstrip("-").replace("-", "_")] = value or True  # no value makes it a flag
+        warning_seconds = WARNING_SECONDS
+        if self._minutes != UNLIMITED:
+            warning_seconds = min(WARNING_SECONDS, 60 * self._minutes // 3)
         executor = submitit.SlurmExecutor(cache_folder() / "slurm", max_num_timeout=MAX_REQUEUES)
         executor.update_parameters(
             job_name="padbench",
             partition=self._options.partition,
             time=self._minutes,
-            signal_delay_s=min(WARNING_SECONDS, 60 * self._minutes // 3),
-            additional_parameters=sbatch,
+            signal_delay_s=warning_seconds,
+            setup=[PASS_CPUS_TO_SRUN],
+            additional_parameters=sbatch_settings(self._options, uses_gpu=uses_gpu),
         )
 
         workspaces = [Workspace.of(spec.job) for spec in specs]
         for spec, workspace in zip(specs, workspaces, strict=True):
             workspace.write_spec(spec)
-        task = _ArrayTask("cpu" if self.on_cpu else "cuda", child_environment())
+        task = _ArrayTask("cuda" if uses_gpu else "cpu", child_environment())
         try:
             submitted = executor.map_array(
                 task, [w.folder for w in workspaces], [w.result_folder for w in workspaces]
@@ -127,7 +140,10 @@ class _ArrayTask:
     def __call__(self, workspace_folder: Path, result_folder: Path) -> None:
         # The worker stays in this process group, where Slurm finds it however it tracks processes.
         workspace = Workspace(workspace_folder, result_folder)
-        self._worker = WorkerProcess(workspace, self._device, self._environment, own_group=False)
+        environment = {
+            "OMP_NUM_THREADS": str(compute_threads() or core_count())
+        } | self._environment
+        self._worker = WorkerProcess(workspace, self._device, environment, own_group=False)
         if failure := self._worker.follow(lambda *_: None):
             raise RuntimeError(failure.cause)
 
@@ -139,20 +155,6 @@ class _ArrayTask:
             self._worker.wait()
         fresh_task = _ArrayTask(self._device, self._environment)
         return DelayedSubmission(fresh_task, workspace_folder, result_folder)
-
-
-def parse_minutes(limit: str | None) -> int:
-    """Parse sbatch's MINUTES, HOURS:MINUTES:SECONDS or DAYS-HOURS[:MINUTES:SECONDS]."""
-    text, minutes = str(limit or DEFAULT_MINUTES), 0
-    if re.fullmatch(r"\d+", text):
-        minutes = int(text)
-    elif match := re.fullmatch(r"(\d+)-(\d+)", text):
-        minutes = (24 * int(match[1]) + int(match[2])) * 60
-    elif match := re.fullmatch(r"(?:(\d+)-)?(\d+):(\d+):\d+", text):
-        minutes = (24 * int(match[1] or 0) + int(match[2])) * 60 + int(match[3])
-    if not minutes:
-        raise UserError(f"--time {text} is not minutes, HOURS:MINUTES:SECONDS or DAYS-HOURS.")
-    return minutes
 
 
 def slurm_id(workspace: Workspace) -> str | None:
@@ -168,9 +170,16 @@ def queued_jobs() -> set[str] | None:
 
     This asks `squeue`, because a cluster may have the accounting behind `sacct` turned off.
     """
-    command = ["squeue", "--noheader", "--array", "--format=%i", f"--user={getpass.getuser()}"]
+    # Without --all, or with the user's own filters, a job would seem to have ended.
+    command = ["squeue", "--all", "--noheader", "--array", "--format=%i"]
+    command.append(f"--user={getpass.getuser()}")
+    unfiltered = {
+        name: value for name, value in os.environ.items() if not name.startswith("SQUEUE")
+    }
     try:
-        listing = subprocess.run(command, capture_output=True, text=True, check=True)
+        listing = subprocess.run(
+            command, capture_output=True, text=True, check=True, env=unfiltered
+        )
     except (OSError, subprocess.CalledProcessError):
         return None
     return set(listing.stdout.split())

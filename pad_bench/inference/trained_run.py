@@ -37,6 +37,7 @@ from pad_bench.scores.writing import text_column
 from pad_bench.splits.protocol_data import load_protocol_data
 from pad_bench.tabular.csv_reader import CsvFile
 from pad_bench.tabular.vocabulary import LINKED_TO, name_key
+from pad_bench.training.hardware import device_for
 
 
 def fused_run_error(recipe: Recipe) -> UserError:
@@ -84,7 +85,7 @@ class TrainedRun:
                 f"{self.recipe.detector} came from {plugin_file}. Give that with --plugin."
             )
         detector = self.registry.detectors[self.recipe.detector]
-        self.plugin = detector.plugin
+        self.plugin, self._uses_gpu = detector.plugin, detector.spec.uses_gpu
         self._detector_class = load_detector(detector)
         for name in self._moved_files:
             if name not in path_options(self._detector_class.options_class):
@@ -151,8 +152,6 @@ class TrainedRun:
         self, job: StoredJob, test_set: ScoredSet | None = None
     ) -> Iterator[LoadedModel]:
         """Load the model that scored one of a job's test sets. By default, the ranked model."""
-        from pad_bench.training.device import pick_device  # imports torch, which is slow
-
         test_set = test_set or job.record.first_ranked_set
         with (
             TemporaryDirectory() as scratch,
@@ -161,7 +160,7 @@ class TrainedRun:
         ):
             context = Context(
                 seed=job.recipe.seed,
-                device=pick_device(self._device),
+                device=device_for(self._device, uses_gpu=self._uses_gpu),
                 progress=show_progress,
                 checkpoints=Path(scratch),
                 features=FeatureFolder(Path(scratch, "features")),  # no job will see these images

@@ -1,7 +1,7 @@
 """Turns run requests into plans: checked options, and one job for each fold and seed."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -55,12 +55,16 @@ class RunPlan:
     plugin_files: list[Path]
     benchmark: Benchmark
     jobs: list[Job]
+    uses_gpu: bool
 
 
 def make_plans(
-    registry: Registry, requests: Sequence[RunRequest], on_cpu: bool, out: Path
+    registry: Registry, requests: Sequence[RunRequest], device_kind: Callable[[], str], out: Path
 ) -> list[RunPlan]:
-    """Plan each request. Requests that describe the same run are merged into one plan."""
+    """Plan each request. Requests that describe the same run are merged into one plan.
+
+    `device_kind` returns `cpu`, `cuda` or `mps`. It may be slow, so mistakes are looked for first.
+    """
     benchmarks: dict[object, Benchmark] = {}
     plans: dict[str, RunPlan] = {}
     for request in requests:
@@ -86,7 +90,7 @@ def make_plans(
             benchmarks[benchmark_key] = Benchmark(
                 registry, protocol, request.data, request.protocol
             )
-        plan = _plan(registry, request, grid, benchmarks[benchmark_key], on_cpu, out)
+        plan = _plan(registry, request, grid, benchmarks[benchmark_key], device_kind(), out)
 
         merged = plans.setdefault(plan.jobs[0].recipe.run_key, plan)
         if merged.jobs[0].recipe.name != request.name:
@@ -115,19 +119,21 @@ def _plan(
     request: RunRequest,
     grid: TuningGrid,
     benchmark: Benchmark,
-    on_cpu: bool,
+    device_kind: str,
     out: Path,
 ) -> RunPlan:
     detector = registry.detectors[request.detector]
     options_class = load_options_class(detector)
-    preset = request.preset or _default_preset(benchmark, on_cpu)
+    preset = request.preset or _default_preset(benchmark, on_cpu=device_kind == "cpu")
+    if not detector.spec.uses_gpu:
+        device_kind = "cpu"
     unchanged = preset_values(options_class, preset)
     code_digests = _digests_of_cache_sharers(registry, detector)
     requested = grid_settings(options_class, preset, request.options, grid)
     settings = [_setting(options, preset, code_digests) for options in requested]
     for name in grid:
         _record_folders_if_file_names_repeat(name, settings)
-    digests = [digest([each.options_digest, each.file_digests, on_cpu]) for each in settings]
+    digests = [digest([each.options_digest, each.file_digests, device_kind]) for each in settings]
     recorded = settings[0].recorded_options
     # An option that only follows from another, as `backbone` does from `foundation`, is no change.
     set_by_user = set(map(option_name, request.options)) - set(grid)
@@ -157,6 +163,7 @@ def _plan(
         plugin_files=registry.files,
         benchmark=benchmark,
         jobs=_jobs_for_current_code(benchmark, scorer, detector.code, request, out),
+        uses_gpu=device_kind != "cpu",
     )
 
 
@@ -210,7 +217,7 @@ def _jobs_for_current_code(
         scorer = replace(scorer, source_digest=digest([scorer.source_digest, changed]))
 
 
-def _default_preset(benchmark: Benchmark, on_cpu: bool) -> str:
+def _default_preset(benchmark: Benchmark, *, on_cpu: bool) -> str:
     if benchmark.on_demo:
         return "quick"
     if on_cpu:

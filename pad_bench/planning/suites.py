@@ -7,7 +7,7 @@ from typing import Annotated, Any, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, Field
 
-from pad_bench.api import UserError, unknown_name_error
+from pad_bench.api import Options, UserError, unknown_name_error
 from pad_bench.datasets.declarations import Declarations
 from pad_bench.datasets.sources import (
     DataSource,
@@ -111,11 +111,19 @@ class Suite:
         for grid in self.grids:
             for protocol in grid.protocols:
                 find_protocol(registry, self._resolve_protocol(protocol))
+        self.settings(registry, default_preset="quick")
+
+    def settings(self, registry: Registry, default_preset: str) -> list[Options]:
+        """Return the options of each setting of each run. This needs none of the data."""
+        settings = []
+        for grid in self.grids:
             for detector, options in product(grid.detectors, grid.options):
                 options_class = load_options_class(registry.detectors[detector])
                 resolved = self._resolve_option_paths(registry, detector, options)
                 tune = read_grid(self._tuning_grid(registry, detector, grid.tune), resolved)
-                grid_settings(options_class, grid.preset or "quick", resolved, tune)
+                preset = grid.preset or default_preset
+                settings += grid_settings(options_class, preset, resolved, tune)
+        return settings
 
     def _check_grids(self) -> None:
         for grid in self.grids:

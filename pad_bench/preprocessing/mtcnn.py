@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from pad_bench.api import Box
+from pad_bench.parallel import core_count
 from pad_bench.preprocessing.boxes import centred_square
 
 PATCH_SIDE = 48
@@ -81,6 +82,8 @@ def _network(min_face_side: int) -> Any:
 def _load_network(min_face_side: int) -> Any:
     """Load MTCNN on the CPU, whatever the run's device is, so that all runs get the same crops."""
     # Imported late, because it loads torch, which samples with a given face box do not need.
+    import torch
     from facenet_pytorch import MTCNN
 
+    torch.set_num_threads(min(torch.get_num_threads(), core_count()))
     return MTCNN(min_face_size=min_face_side, select_largest=True)

@@ -34,6 +34,7 @@ from pad_bench.tabular.csv_reader import CsvFile
 from pad_bench.testing.detectors import DetectorChecks
 from pad_bench.testing.faces import drawn_faces, own_faces
 from pad_bench.testing.findings import CheckFailed, CheckUnclear, Finding, run_in_order
+from pad_bench.training.hardware import device_for
 
 HEAVY_LIBRARIES = ("torch", "tensorflow", "jax", "onnxruntime")
 LIST_HEAVY_IMPORTS = f"""
@@ -173,8 +174,7 @@ def _train_and_score(
     device: str,
     declared: Declarations,
 ) -> Iterator[Finding]:
-    from pad_bench.training.device import pick_device  # imports torch, which is slow
-
+    device = device_for(device, uses_gpu=entry.spec.uses_gpu)
     detector_class = load_detector(entry)
     options = make_options(detector_class.options_class, "quick", changes)
     sources = with_declarations([parse_source(registry, argument) for argument in data], declared)
@@ -185,7 +185,5 @@ def _train_and_score(
     if len(set(faces.tested.is_attack)) < 2:
         raise UserError("The data's dev split needs faces of both classes. Add some.")
     with TemporaryDirectory() as folder:
-        checks = DetectorChecks(
-            entry.spec, detector_class, options, faces, pick_device(device), Path(folder)
-        )
+        checks = DetectorChecks(entry.spec, detector_class, options, faces, device, Path(folder))
         yield from checks.findings()

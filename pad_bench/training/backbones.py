@@ -86,23 +86,43 @@ def create_vit(name: str, size: int, *, pretrained: bool, weights: Path | None =
     """
     import timm  # takes seconds, and planning a run does not need it
 
-    if not _is_vit(name, size):
+    if not _is_vit(name):
         transformers = timm.list_models(["vit_*", "deit*"], pretrained=True)
         hint = _suggestion(name, transformers, example="vit_small_patch16_224")
         raise UserError(f"The backbone {name!r} is not one of timm's vision transformers. {hint}")
     return _create_model(name, size, pretrained, weights, {"img_size": size})
 
 
-def _is_vit(name: str, size: int) -> bool:
+def _is_vit(name: str) -> bool:
     """Return whether timm builds a vision transformer for this name. No weights are allocated."""
     import timm
 
-    try:
-        with torch.device("meta"):
-            model = timm.create_model(name, img_size=size, num_classes=0)
-    except (RuntimeError, TypeError):  # the name is unknown, or the model takes no `img_size`
+    if not timm.is_model(name):
         return False
+    with torch.device("meta"):
+        model = timm.create_model(name.partition(".")[0], num_classes=0)
     return hasattr(model, "num_prefix_tokens")
+
+
+def fetch_pretrained(name: str) -> None:
+    """Download a backbone's published weights, unless Hugging Face's cache has them."""
+    if not _cached_weights(name):
+        _pretrained_model(name, None, {}, {})
+
+
+def _cached_weights(name: str) -> str | None:
+    """Return the downloaded file, if there is one. timm would first ask the hub for a newer one."""
+    from huggingface_hub import try_to_load_from_cache
+
+    published = _published(name)
+    if not published.hf_hub_id or (published.hf_hub_filename and not _is_openai_clip(name)):
+        return None
+    file = try_to_load_from_cache(published.hf_hub_id, _weights_file_name(name))
+    return file if isinstance(file, str) else None
+
+
+def _weights_file_name(name: str) -> str:
+    return OPENAI_CLIP_FILE if _is_openai_clip(name) else "model.safetensors"
 
 
 def _create_model(
@@ -140,10 +160,10 @@ def _pretrained_model(
     """Return a timm model with the weights from a local file, or else with its published ones."""
     import timm
 
-    file_name = OPENAI_CLIP_FILE if _is_openai_clip(name) else "model.safetensors"
+    file_name = _weights_file_name(name)
     source: dict[str, Any] = {}
-    if weights:
-        source = {"file": str(weights), "custom_load": False}
+    if file := weights or _cached_weights(name):
+        source = {"file": str(file), "custom_load": False}
     elif _is_openai_clip(name):
         source = {"hf_hub_filename": file_name}
     load = partial(timm.create_model, name, pretrained=True, pretrained_cfg_overlay=source)
@@ -159,7 +179,8 @@ def _pretrained_model(
         raise UserError(
             f"Cannot download the pretrained weights of {name} ({cause}). Check the connection to "
             f"huggingface.co, or fetch {file_name} from https://huggingface.co/{repository} "
-            "elsewhere and pass it with --set weights=FILE."
+            "elsewhere and pass it with --set weights=FILE. For a suite, run `padbench data "
+            "prepare DATA --suite NAME` on a machine with a network that shares your HF_HOME."
         ) from error
 
 

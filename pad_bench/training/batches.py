@@ -87,8 +87,7 @@ def read_ahead(
         return pinned(torch.from_numpy(frames.read(indices)), device)
 
     # A new thread uses the first GPU by default, and pinning would claim some of that GPU's memory.
-    select_gpu = None if device == "cpu" else partial(use_device, device)
-    with ThreadPoolExecutor(1, initializer=select_gpu) as reader:
+    with ThreadPoolExecutor(1, initializer=partial(use_device, device)) as reader:
         reads = ((indices, reader.submit(read, indices)) for indices in map(np.array, draws))
         upcoming = next(reads, None)
         while upcoming:

@@ -1,14 +1,12 @@
 """Chooses the device that torch computes on, and the floating-point precision that it uses."""
 
-import re
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
 import torch
 
-from pad_bench.api import UserError
-from pad_bench.training.hardware import cpu_name
+from pad_bench.training.hardware import cpu_name, device_for
 
 # The major CUDA compute capabilities that brought tensor cores for float16 and for bfloat16.
 VOLTA = 7
@@ -16,29 +14,21 @@ AMPERE = 8
 
 
 def pick_device(name: str) -> str:
-    """Resolve `auto`, `cpu`, `cuda` or `cuda:N` to a device that is present."""
-    if name == "cpu" or (name == "auto" and not torch.cuda.device_count()):
-        return "cpu"
-    match = re.fullmatch(r"auto|cuda(?::(\d+))?", name)
-    if not match:
-        raise UserError(f"Unknown device {name!r}. Choose from: auto, cpu, cuda, cuda:N.")
-    index = int(match[1] or 0)
-    if index >= torch.cuda.device_count():
-        raise UserError(
-            f"The device {name!r} is not present: torch {torch.__version__} sees "
-            f"{torch.cuda.device_count()} CUDA devices. Use --device auto."
-        )
-    return f"cuda:{index}"
+    """Resolve `auto`, `cpu`, `mps`, `cuda` or `cuda:N` to a device that torch can compute on."""
+    return device_for(name, uses_gpu=True)
 
 
-def use_device(name: str) -> str:
-    """Make a GPU the calling thread's default, and return its full name, such as `cuda:1`.
+def use_device(device: str) -> None:
+    """Make a GPU such as `cuda:1` the calling thread's default.
 
     Without this, torch would put some allocations on the first GPU.
     """
-    device = pick_device(name)
-    torch.cuda.set_device(device)
-    return device
+    if is_cuda(device):
+        torch.cuda.set_device(torch.device(device).index or 0)
+
+
+def is_cuda(device: str) -> bool:
+    return torch.device(device).type == "cuda"
 
 
 def precision(device: str) -> torch.dtype:
@@ -48,6 +38,8 @@ def precision(device: str) -> torch.dtype:
     """
     if device == "cpu":
         return torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.float32
+    if device == "mps":
+        return torch.float32
     major, _ = torch.cuda.get_device_capability(device)
     if major >= AMPERE:
         return torch.bfloat16
@@ -58,7 +50,10 @@ def precision(device: str) -> torch.dtype:
 
 def describe_device(device: str) -> str:
     """Return the hardware's name and its precision, such as `NVIDIA H100, bfloat16`."""
-    name = cpu_name() if device == "cpu" else torch.cuda.get_device_name(device)
+    if is_cuda(device):
+        name = torch.cuda.get_device_name(device)
+    else:
+        name = "Apple GPU (MPS, untried)" if device == "mps" else cpu_name()
     return f"{name}, {str(precision(device)).removeprefix('torch.')}"
 
 
@@ -88,25 +83,51 @@ def as_float32(outputs: Any) -> Any:
     return outputs
 
 
+def as_float64(values: torch.Tensor) -> torch.Tensor:
+    """Convert a tensor to float64. Apple's GPUs lack that type, so theirs moves to the CPU."""
+    return values.cpu().double() if values.device.type == "mps" else values.double()
+
+
+def tensor_cores() -> AbstractContextManager[None]:
+    """Let CUDA multiply and convolve float32 as TF32: 11-bit factors, float32 sums."""
+    return _float32_precision("tf32")
+
+
+def full_float32() -> AbstractContextManager[None]:
+    """Make CUDA compute float32 in full. By default, cuDNN would convolve in TF32."""
+    return _float32_precision("ieee")
+
+
 @contextmanager
-def tensor_cores() -> Iterator[None]:
-    """Let CUDA multiply float32 matrices as TF32: 11-bit factors, float32 sums."""
-    # This avoids the newer setting `fp32_precision`. Once that is set, reading `allow_tf32` raises
-    # an error, and torch.compile reads it.
-    was_allowed = torch.backends.cuda.matmul.allow_tf32
-    torch.backends.cuda.matmul.allow_tf32 = True
+def _float32_precision(precision: str) -> Iterator[None]:
+    """torch has the older flags `allow_tf32` and the newer `fp32_precision`.
+
+    Reading an older one raises an error if the two disagree, and plugins may have set either. So
+    this reads only the newer ones, and sets both.
+    """
+    backends: Any = torch.backends
+    operations = (backends.cuda.matmul, backends.cudnn.conv, backends.cudnn.rnn)
+
+    def apply(precisions: list[str]) -> None:
+        backends.cuda.matmul.allow_tf32 = precisions[0] == "tf32"
+        backends.cudnn.allow_tf32 = precisions[1] == "tf32"
+        for operation, each in zip(operations, precisions, strict=True):
+            operation.fp32_precision = each
+
+    previous = [operation.fp32_precision for operation in operations]
+    apply([precision] * len(operations))
     try:
         yield
     finally:
-        torch.backends.cuda.matmul.allow_tf32 = was_allowed
+        apply(previous)
 
 
 def pinned(pixels: torch.Tensor, device: str) -> torch.Tensor:
     """Return the pixels in pinned memory, from which a GPU copies without blocking the CPU.
 
-    If the device is the CPU, they are returned unchanged.
+    Unless the device is a CUDA device, they are returned unchanged.
     """
-    return pixels if device == "cpu" else pixels.pin_memory()
+    return pixels.pin_memory() if is_cuda(device) else pixels
 
 
 def as_images(pixels: torch.Tensor, device: str) -> torch.Tensor:

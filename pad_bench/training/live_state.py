@@ -119,7 +119,9 @@ class GlobalGenerators:
 
     def __init__(self, device: str) -> None:
         self._torch_generators = [torch.default_generator]
-        if device != "cpu":
+        if device == "mps":
+            self._torch_generators.append(torch.mps._get_default_mps_generator())
+        elif device != "cpu":
             torch.cuda.init()
             self._torch_generators.append(
                 torch.cuda.default_generators[torch.device(device).index or 0]

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from pad_bench.api import Context
 from pad_bench.training.checkpoint import DEFAULT_NAME, Checkpoint
-from pad_bench.training.device import tensor_cores
+from pad_bench.training.device import full_float32, tensor_cores
 from pad_bench.training.optimisers import OneOrMoreOptimisers, Optimisers
 from pad_bench.training.signals import deferred_signals
 from pad_bench.training.validation import Validation
@@ -193,7 +193,8 @@ class _Loop:
             )
 
     def _validate(self, validation: Validation) -> None:
-        errors = validation.run(self._step, self._context.device)
+        with full_float32():  # as in any other scoring
+            errors = validation.run(self._step, self._context.device)
         self._log(self._step, errors)
         for schedule in self._optimisers.plateau_schedules:
             schedule.step(next(iter(errors.values())))

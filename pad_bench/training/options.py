@@ -46,6 +46,12 @@ class BackboneOptions(CropOptions):
     """The path of a local copy of the backbone's `model.safetensors`, or of CLIP's
     `open_clip_model.safetensors`, for machines that cannot download it."""
 
+    def fetch_weights(self) -> None:
+        if self.pretrained and not self.weights:
+            from pad_bench.training.backbones import fetch_pretrained  # imports torch
+
+            fetch_pretrained(self.backbone)
+
     @model_validator(mode="before")
     @classmethod
     def _name_the_foundation_backbone(cls, values: dict[str, Any]) -> dict[str, Any]:

@@ -1,9 +1,14 @@
 """Defers Ctrl-C and SIGTERM, so that a training can finish its step and save a checkpoint."""
 
 import signal
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+
+STOP_SIGNALS = [signal.SIGINT, signal.SIGTERM]
+if sys.platform == "win32":
+    STOP_SIGNALS.append(signal.SIGBREAK)  # the only signal that a launcher can send there
 
 
 @contextmanager
@@ -19,7 +24,7 @@ def deferred_signals() -> Iterator[list[int]]:
 
     previous_handlers = {}
     if threading.current_thread() is threading.main_thread():  # no other thread may set handlers
-        for number in (signal.SIGINT, signal.SIGTERM):
+        for number in STOP_SIGNALS:
             if signal.getsignal(number) != signal.SIG_IGN:
                 previous_handlers[number] = signal.signal(number, record)
     try:

@@ -161,7 +161,7 @@ class TorchDetector:
     def score(self, images: Pixels, context: Context) -> Scores:
         device = context.device
         first_weight = next(self.network.parameters(), None)
-        if first_weight is None or first_weight.device != torch.device(device):
+        if first_weight is None or str(first_weight.device) != device:
             self.network.to(device)  # which takes a millisecond even if nothing moves
         self.network.eval()
         with torch.inference_mode():
@@ -175,7 +175,7 @@ class TorchDetector:
                 else:
                     outputs = as_float32(self.network(batch))
                 scores.append(self.scores(outputs))
-            return torch.cat(scores).double().cpu().numpy()
+            return torch.cat(scores).cpu().double().numpy()
 
     def scoring_module(self) -> nn.Module:
         """Return `score` as a module, which `padbench export` can trace to ONNX."""

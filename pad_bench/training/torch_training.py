@@ -18,6 +18,7 @@ from pad_bench.training import loop
 from pad_bench.training.batches import Batch, read_ahead
 from pad_bench.training.checkpoint import Checkpoint
 from pad_bench.training.device import in_mixed_precision
+from pad_bench.training.hardware import is_out_of_memory
 from pad_bench.training.live_state import restore, seed_global_generators, snapshot
 from pad_bench.training.optimisers import Optimisers
 from pad_bench.training.pseudo_attacks import uses_pseudo_attacks, with_pseudo_attacks
@@ -43,7 +44,9 @@ def train_detector(detector: "TorchDetector", train: Frames, dev: Frames, contex
     try:
         build_and_train(detector, train, dev, context, recompute=False)
         return
-    except torch.OutOfMemoryError as error:
+    except RuntimeError as error:
+        if not is_out_of_memory(error):
+            raise
         if not _timm_backbones(detector):
             raise _batch_too_large(detector, context.device) from error
 
@@ -53,7 +56,9 @@ def train_detector(detector: "TorchDetector", train: Frames, dev: Frames, contex
     context.note("Activations were recomputed to fit the GPU, which leaves the loss exact.")
     try:
         build_and_train(detector, train, dev, context, recompute=True)
-    except torch.OutOfMemoryError as error:
+    except RuntimeError as error:
+        if not is_out_of_memory(error):
+            raise
         raise _batch_too_large(detector, context.device) from error
 
 
@@ -101,8 +106,9 @@ def build_and_train(
     try:
         with closing(batches):
             loop.run_steps(take_step, optimisers, options.steps, context, checkpoint, validation)
-    except torch.OutOfMemoryError:
-        restore(own_state, initial_own_state)  # the next attempt may get the same objects
+    except RuntimeError as error:
+        if is_out_of_memory(error):
+            restore(own_state, initial_own_state)  # the next attempt may get the same objects
         raise
 
 

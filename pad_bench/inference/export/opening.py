@@ -6,7 +6,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from pad_bench.api import Detector, UserError
+from pad_bench.api import Detector, DetectorSpec, UserError
 from pad_bench.inference.export import ONNX_SUFFIX, archive, onnx_file
 from pad_bench.inference.export.card import Description, ModelCard
 from pad_bench.inference.export.self_check import (
@@ -18,10 +18,12 @@ from pad_bench.inference.loaded_model import LoadedModel, silent_context
 from pad_bench.inference.operating_point import OperatingPoint
 from pad_bench.metrics.threshold_rules import parse_threshold
 from pad_bench.registry import Registry
+from pad_bench.registry.catalogue import Registered
 from pad_bench.registry.detectors import load_detector, make_options, path_options
 from pad_bench.registry.plugin_errors import PLUGIN_ERRORS, describe_error
 from pad_bench.storage import expand_user
 from pad_bench.training import backbone_store
+from pad_bench.training.hardware import device_for
 
 ONNX_DETECTOR = "onnx"
 
@@ -51,11 +53,10 @@ class ExportedFile:
         A detector loads from a folder, so the file is unpacked into a temporary one. The check
         makes the detector read all that it needs, after which the folder is deleted.
         """
-        from pad_bench.training.device import pick_device  # imports torch, which is slow
-
         card, registry = self.card, Registry(plugins)
-        context = silent_context(card.seed, pick_device(device))
-        detector_class = self._detector_class(registry)
+        registered = self._registered_detector(registry)
+        context = silent_context(card.seed, device_for(device, uses_gpu=registered.spec.uses_gpu))
+        detector_class = load_detector(registered)
         with TemporaryDirectory(prefix="padbench-") as name:
             folder = Path(name)
             if not self._is_onnx and archive.read_archive(self.file, folder) != self.description:
@@ -80,10 +81,10 @@ class ExportedFile:
             )
         return model
 
-    def _detector_class(self, registry: Registry) -> type[Detector]:
+    def _registered_detector(self, registry: Registry) -> Registered[DetectorSpec]:
         card = self.card
         if self._is_onnx:
-            return load_detector(registry.detectors[ONNX_DETECTOR])
+            return registry.detectors[ONNX_DETECTOR]
         if card.detector not in registry.detectors:
             remedy = "Install that plugin."
             if card.plugin.endswith(".py"):
@@ -92,7 +93,7 @@ class ExportedFile:
                 f"{self.file} needs the detector {card.detector!r} of the plugin {card.plugin}, "
                 f"which is not installed. {remedy}"
             )
-        return load_detector(registry.detectors[card.detector])
+        return registry.detectors[card.detector]
 
     def _load_detector(self, detector_class: type[Detector], folder: Path) -> Detector:
         options_class = detector_class.options_class

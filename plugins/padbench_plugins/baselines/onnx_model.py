@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pad_bench.api import Context, Frames, Pixels, Scores, UserError
+from pad_bench.training.hardware import compute_threads
 from padbench_plugins.baselines.onnx_options import OnnxOptions
 from padbench_plugins.baselines.onnx_outputs import Output, looks_like_softmax, scores_from
 
@@ -77,14 +78,19 @@ class OnnxModel:
         except ImportError as error:
             raise UserError("The detector onnx needs `pip install onnxruntime`.") from error
         providers: list[Any] = ["CPUExecutionProvider"]
-        if device != "cpu" and "CUDAExecutionProvider" in onnxruntime.get_available_providers():
+        if (
+            device.startswith("cuda")
+            and "CUDAExecutionProvider" in onnxruntime.get_available_providers()
+        ):
             providers.insert(0, ("CUDAExecutionProvider", {"device_id": device.partition(":")[2]}))
+        settings = onnxruntime.SessionOptions()
+        settings.intra_op_num_threads = compute_threads() or 0  # 0 means one for each core
         # The model is loaded from a copy in an empty folder. It therefore cannot read a file of
         # weights that no option names, whose content would be missing from the job's key.
         with TemporaryDirectory(ignore_cleanup_errors=True) as folder:
             self.save(Path(folder))
             try:
-                return onnxruntime.InferenceSession(Path(folder, MODEL_FILE), providers=providers)
+                return onnxruntime.InferenceSession(Path(folder, MODEL_FILE), settings, providers)
             except Exception as error:
                 raise UserError(
                     f"ONNX Runtime cannot load {self.options.model}: {error} If its weights are "

@@ -7,6 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from pad_bench.training.backbones import map_backbone
+from pad_bench.training.device import as_float64
 from pad_bench.training.torch_detector import TorchDetector
 from padbench_plugins.baselines.options.pixel_wise import PixelWiseOptions
 
@@ -47,4 +48,4 @@ class PixelWise(TorchDetector):
     def scores(self, outputs: list[Tensor]) -> Tensor:
         """Return the probability of an attack, averaged over each image's locations."""
         location_logits, _ = outputs
-        return location_logits.double().sigmoid().mean(1)
+        return as_float64(location_logits).sigmoid().mean(1)

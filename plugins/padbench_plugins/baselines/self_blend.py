@@ -34,7 +34,7 @@ class SelfBlend(Classifier):
         """
         first = _altered_copy(images, rng)
         second = _altered_copy(images, rng)
-        masks = blend_masks(len(images), images.shape[-1], rng).to(images.device)
+        masks = blend_masks(len(images), images.shape[-1], rng, images.device)
         blends = first.lerp(second, masks)
         labels = torch.cat([is_attack, torch.ones_like(is_attack)])
         return super().views(torch.cat([first, blends]), labels, rng)
@@ -49,23 +49,26 @@ def warped(images: Tensor, rng: Generator) -> Tensor:
     count, size = len(images), images.shape[-1]
     shift_sd = torch.empty(count, 1, 1, 1).uniform_(*WARP_SD_RANGE, generator=rng)
     shifts = shift_sd * torch.randn(count, 2, WARP_GRID_SIDE, WARP_GRID_SIDE, generator=rng)
-    shifts = shifts.to(images.device)
-    grid = _pixel_coordinates(size).to(images.device) + F.interpolate(shifts, size, mode="bicubic")
+    shifts = shifts.to(images.device, non_blocking=True)
+    grid = _pixel_coordinates(size, images.device) + F.interpolate(shifts, size, mode="bicubic")
     return F.grid_sample(
         images, grid.permute(0, 2, 3, 1), padding_mode="reflection", align_corners=False
     )
 
 
-def blend_masks(count: int, size: int, rng: Generator) -> Tensor:
+def blend_masks(
+    count: int, size: int, rng: Generator, device: torch.device | None = None
+) -> Tensor:
     """Return random blend weights (count, 1, size, size): centred ellipses with soft edges."""
     radii = torch.empty(count, 2, 1, 1).uniform_(*MASK_RADIUS_RANGE, generator=rng)
     opacity = torch.empty(count, 1, 1, 1).uniform_(*MASK_OPACITY_RANGE, generator=rng)
+    radii, opacity = (draws.to(device, non_blocking=True) for draws in (radii, opacity))
     # The distance is 0 at the centre of the ellipse, and 1 on its edge.
-    distance = (_pixel_coordinates(size) / radii).square().sum(1, keepdim=True).sqrt()
+    distance = (_pixel_coordinates(size, device) / radii).square().sum(1, keepdim=True).sqrt()
     return opacity * ((1 - distance) / MASK_EDGE_WIDTH).clamp(0, 1)
 
 
-def _pixel_coordinates(size: int) -> Tensor:
+def _pixel_coordinates(size: int, device: torch.device | None) -> Tensor:
     """Return the x and y of each pixel's centre in -1..1, as (2, size, size)."""
-    centres = (2 * torch.arange(size) + 1) / size - 1
+    centres = (2 * torch.arange(size, device=device) + 1) / size - 1
     return torch.stack(torch.meshgrid(centres, centres, indexing="xy"))

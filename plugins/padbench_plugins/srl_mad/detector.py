@@ -74,7 +74,7 @@ class SrlMad:
 
     def score(self, images: Pixels, context: Context) -> Scores:
         latent = self._latent(self._crop_features(images, context))
-        return ((latent - self.network.centre) * self.network.scale).double().cpu().numpy()
+        return ((latent - self.network.centre) * self.network.scale).cpu().double().numpy()
 
     @torch.no_grad()
     def embed(self, images: Pixels, context: Context) -> Floats:

@@ -149,9 +149,10 @@ class Features:
 def is_batched(device: str) -> bool:
     """Return whether the device computes features in batches.
 
-    A CPU does not: a batch does not fit in its cache, so single images are faster.
+    A CPU does not: a batch does not fit in its cache, so single images are faster. Nor does
+    Apple's MPS, which lacks the float64 that the baseline is fitted in.
     """
-    return device != "cpu"
+    return device.startswith("cuda")
 
 
 def gpu_memory_budget(device: str) -> int:

@@ -10,7 +10,7 @@ from torch.nn import functional as F
 
 from pad_bench.api import Context, Explanation, Pixels
 from pad_bench.training import augment
-from pad_bench.training.device import as_images
+from pad_bench.training.device import as_float64, as_images
 from pad_bench.training.torch_detector import TorchDetector
 from padbench_plugins.tacl.network import Network
 from padbench_plugins.tacl.options import TaclOptions
@@ -39,7 +39,7 @@ class Tacl(TorchDetector):
 
         A softmax would saturate, and give many images the same score.
         """
-        bona_fide, attack = self.network.classify(outputs).double().unbind(1)
+        bona_fide, attack = as_float64(self.network.classify(outputs)).unbind(1)
         return attack - bona_fide
 
     @torch.no_grad()

@@ -5,7 +5,7 @@ Both losses take float32 or float64, and must run outside autocast.
 
 import math
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import torch
 from torch import Tensor
@@ -34,10 +34,14 @@ def contrastive_loss(
     """
     if not tile:
         tile = GPU_TILE if anchors.is_cuda else CPU_TILE
-    pull = (1 - anchors.mean(0).square().sum()) / temperature
-    among_anchors: Tensor = _RowSums.apply(anchors, temperature, tile)
-    to_others = _affinity(anchors, others, temperature).sum(1) * (len(anchors) / len(others))
-    return pull + (among_anchors + to_others).log().mean()
+    mean = anchors.mean(0).detach()  # the loss is the same for any centre
+    centred_anchors = _Centred.of(anchors, mean, temperature)
+    centred_others = _Centred.of(others, mean, temperature)
+    spread = centred_anchors.differences.var(0, correction=0).sum()  # which is 1 - |m|^2
+    pull = spread / temperature
+    among_anchors: Tensor = _RowSums.apply(*centred_anchors, temperature, tile)
+    to_others = _affinity(centred_anchors, centred_others, temperature).sum(1)
+    return pull + (among_anchors + to_others * (len(anchors) / len(others))).log().mean()
 
 
 def arcface_loss(cosines: Tensor, labels: Tensor, margin: float, scale: float) -> Tensor:
@@ -56,47 +60,89 @@ def arcface_loss(cosines: Tensor, labels: Tensor, margin: float, scale: float) -
     return F.cross_entropy(scale * torch.where(is_target, with_margin, cosines), labels)
 
 
+class _Centred(NamedTuple):
+    """Unit vectors z as d = z - m, with the offsets o = -|d|^2 / 2t.
+
+    Then (z.z' - 1) / t = d.d' / t + o + o'. Training pulls the bona fide tokens together, until
+    they differ by less than a GPU's TF32 can resolve in a unit vector. Their differences from the
+    mean m keep their precision in it.
+    """
+
+    differences: Tensor
+    offsets: Tensor
+
+    @classmethod
+    def of(cls, vectors: Tensor, mean: Tensor, temperature: float) -> Self:
+        differences = vectors - mean
+        return cls(differences, differences.square().sum(1) / (-2 * temperature))
+
+    def part(self, span: slice) -> "_Centred":
+        return _Centred(self.differences[span], self.offsets[span])
+
+
 class _RowSums(torch.autograd.Function):
     """Computes the row sums r (N,) of E = exp((z z^T - 1) / t), without storing the N x N matrix E.
 
-    E is symmetric, so only the tiles on and above its diagonal are computed. For g = dL/dr, the
-    gradient of z_i is sum_k (g_i + g_k) E_ik z_k / t. The backward pass computes each tile again.
+    E is symmetric, so only the tiles on and above its diagonal are computed. For g = dL/dr and
+    W_ik = (g_i + g_k) E_ik, the gradient of d_i is sum_k W_ik d_k / t, and that of o_i is
+    sum_k W_ik. The backward pass computes each tile again.
     """
 
     @staticmethod
-    def forward(ctx: Any, z: Tensor, temperature: float, tile: int) -> Tensor:
-        ctx.save_for_backward(z)
+    def forward(
+        ctx: Any, differences: Tensor, offsets: Tensor, temperature: float, tile: int
+    ) -> Tensor:
+        ctx.save_for_backward(differences, offsets)
         ctx.temperature = temperature
         ctx.tile = tile
-        sums = z.new_zeros(len(z))
-        for rows, columns, block in _upper_tiles(z, temperature, tile):
-            sums[rows] += block.sum(1)
-            if rows != columns:  # the tile also stands for its transpose below the diagonal
-                sums[columns] += block.sum(0)
+        sums = torch.zeros_like(offsets)
+        for rows, columns, block in _upper_tiles(_Centred(differences, offsets), temperature, tile):
+            mean = _subtract_mean(block)
+            for own, deviations, _ in _with_transpose(rows, columns, block):
+                sums[own] += deviations.sum(1) + mean * deviations.shape[1]
         return sums
 
     @staticmethod
-    def backward(ctx: Any, grad_sums: Tensor) -> tuple[Tensor, None, None]:
-        (z,) = ctx.saved_tensors
-        scaled_grad = grad_sums / ctx.temperature
-        grad_z = torch.zeros_like(z)
+    def backward(ctx: Any, grad_sums: Tensor) -> tuple[Tensor, Tensor, None, None]:
+        z = _Centred(*ctx.saved_tensors)
+        grad_differences, grad_offsets = map(torch.zeros_like, z)
         for rows, columns, block in _upper_tiles(z, ctx.temperature, ctx.tile):
-            block *= scaled_grad[rows, None] + scaled_grad[columns]
-            grad_z[rows].addmm_(block, z[columns])
-            if rows != columns:
-                grad_z[columns].addmm_(block.T, z[rows])
-        return grad_z, None, None
+            block *= grad_sums[rows, None] + grad_sums[columns]
+            mean = _subtract_mean(block)
+            for own, deviations, other in _with_transpose(rows, columns, block):
+                grad_offsets[own] += deviations.sum(1) + mean * deviations.shape[1]
+                grad_differences[own].addmm_(deviations, z.differences[other])
+                grad_differences[own] += mean * z.differences[other].sum(0)
+        return grad_differences.div_(ctx.temperature), grad_offsets, None, None
 
 
-def _upper_tiles(z: Tensor, temperature: float, tile: int) -> Iterator[tuple[slice, slice, Tensor]]:
+def _subtract_mean(block: Tensor) -> Tensor:
+    """Leave only a tile's deviations, which rounding would otherwise swamp. Return its mean."""
+    mean = block.mean()
+    block -= mean
+    return mean
+
+
+def _with_transpose(
+    rows: slice, columns: slice, block: Tensor
+) -> Iterator[tuple[slice, Tensor, slice]]:
+    """Yield a tile between its rows and its columns, and then its mirror below the diagonal."""
+    yield rows, block, columns
+    if rows != columns:
+        yield columns, block.T, rows
+
+
+def _upper_tiles(
+    z: _Centred, temperature: float, tile: int
+) -> Iterator[tuple[slice, slice, Tensor]]:
     """Yield the rows, the columns and the values of each tile of E on or above the diagonal."""
-    spans = [slice(start, start + tile) for start in range(0, len(z), tile)]
+    spans = [slice(start, start + tile) for start in range(0, len(z.offsets), tile)]
     for index, rows in enumerate(spans):
         for columns in spans[index:]:
-            yield rows, columns, _affinity(z[rows], z[columns], temperature)
+            yield rows, columns, _affinity(z.part(rows), z.part(columns), temperature)
 
 
-def _affinity(a: Tensor, b: Tensor, temperature: float) -> Tensor:
-    """Return exp((a b^T - 1) / t). The matrix product also does the shift and the division."""
-    shift = a.new_full((len(b),), -1 / temperature)
-    return torch.addmm(shift, a, b.T, alpha=1 / temperature).exp_()
+def _affinity(a: _Centred, b: _Centred, temperature: float) -> Tensor:
+    """Return exp((a b^T - 1) / t) of the unit vectors that these stand for."""
+    exponents = torch.addmm(b.offsets, a.differences, b.differences.T, alpha=1 / temperature)
+    return exponents.add_(a.offsets[:, None]).exp_()

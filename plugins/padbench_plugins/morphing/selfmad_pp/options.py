@@ -45,6 +45,10 @@ class SelfMadPlusPlusOptions(SelfMadOptions):
     def _check_like_weights(cls, weights: FilePath | None) -> FilePath | None:
         return BackboneOptions.model_validate({"weights": weights}).weights
 
+    def fetch_weights(self) -> None:
+        super().fetch_weights()
+        self.of_local_branch().fetch_weights()
+
     def of_local_branch(self) -> BackboneOptions:
         return BackboneOptions(
             backbone=self.local_backbone,
