@@ -268,7 +268,7 @@ def test_non_responses_and_lettered_notes_are_in_a_table_by_attack():
     pad_bench.enter("v1.0", rows, protocol="holdout", data="data")
     report = pad_bench.leaderboard.report(by="attack")
     row = next(line for line in report.render("latex").splitlines() if line.startswith("v1.0"))
-    assert row.startswith(r"v1.0\textsuperscript{a} &")
+    assert row.startswith(r"v1.0\textsuperscript{a,b} &")
     assert row.endswith(r"& 33.3 \\")
     with pytest.raises(UserError, match="latex"):
         report.render("tex")

@@ -85,7 +85,27 @@ def test_one_fold_of_a_run_has_a_report():
     write_listing("data")
     enter("mine", 2, protocol="leave-one-attack-out")
     pad_bench.evaluate(next(Path("results").glob("*/*/*/print-*")), html="report.html")
-    assert "no overall result" in text_of()
+    assert "lack the folds replay" in text_of()
+
+
+def test_a_fold_that_has_not_run_meets_no_budget():
+    write_listing("data")
+    enter("mine", 9, protocol="leave-one-attack-out")
+    (lost,), (kept,) = (Path("results").glob(f"*/*/*/{fold}-*") for fold in ("print", "replay"))
+    shutil.rmtree(lost)
+    gate = ["--require", "apcer=90%", "--html", "report.html"]
+    assert "APCER in print is unknown" in padbench("evaluate", "mine", *gate, code=1).stderr
+    padbench("evaluate", kept, *gate)
+    assert "meets every requirement, subject to the warnings" in text_of()
+    assert 'class="answer good"' not in text_of()
+    assert text_of().count("padbench did not see how") == 1
+
+
+def test_the_opening_has_the_rate_that_the_gate_goes_by():
+    scores = random_scores().assign(score=lambda rows: (rows["label"] == "attack") * 1.0)
+    scores.loc[scores.query("label == 'bonafide'").index[:30], "score"] = None
+    pad_bench.evaluate(scores, threshold=0.5, html="report.html")
+    assert "rejects 25.00% of bona fide samples" in text_of()
 
 
 @pytest.mark.slow
@@ -103,10 +123,12 @@ def test_the_audits_verdict_reaches_the_site_and_the_reports(data):
     pad_bench.audit_data(big)
     pad_bench.run("toy-supervised", "holdout", data=big, out="later")
     shutil.rmtree(os.environ["PADBENCH_CACHE"])
+    enter("other", 1, big, "leave-one-attack-out", out="later")
     pad_bench.leaderboard("later", html="site")
-    pad_bench.evaluate("later", html="report.html")
+    pad_bench.evaluate("later/toy-supervised", html="report.html")
     for page in ["report.html", *Path("site").glob("*.html")]:
         assert "The cue image-size alone gives away print." in text_of(page)
+    assert text_of().index("SHORTCUT") < text_of().index("<table")
     (record,) = Path("later").glob("*/*/toy*/*/record.json")
     assert hashlib.sha256(record.with_name("test.csv").read_bytes()).hexdigest() in text_of()
 

@@ -91,6 +91,8 @@ class RunSummary:
     """A digest of the samples in each dev and test set, with their labels."""
     non_response_share: float
     """The share of the test samples that have no score."""
+    species_without_scores: list[str]
+    """The species that have no score at all in some test set."""
     morphs: bool
     """True if all attacks are morphs."""
     curve: Values
@@ -173,6 +175,9 @@ def summarise(
         units=len(UnitIndex(test_rows)),
         samples_digest=_samples_digest(system),
         non_response_share=float(np.mean(lacks_score)),
+        species_without_scores=sorted(
+            {name for each in system.ranked_test_sets for name in each.species_without_scores}
+        ),
         morphs=system.first_test_file.morphs,
         curve=np.mean([_det_curve(rows) for rows in test_rows], axis=0),
         largest_class=max(int(rows["species"].isna().value_counts().max()) for rows in test_rows),

@@ -14,7 +14,7 @@ from pad_bench.evaluation.system import ScoredTestSet, SystemScores
 from pad_bench.metrics.threshold_rules import ThresholdRule, parse_threshold
 from pad_bench.results.lookup import no_such_run_error, try_find_run
 from pad_bench.results.runs import read_run
-from pad_bench.results.store import StoredJob
+from pad_bench.results.store import RECORD, StoredJob
 from pad_bench.scores.key_files import KeyOptions
 from pad_bench.scores.keyed import read_test_and_dev
 from pad_bench.scores.layouts import STORED_JOB_OPTIONS, ScoreFileOptions
@@ -70,7 +70,7 @@ def load_scores(source: str | CsvFile, options: EvaluationOptions) -> SystemScor
         if not _looks_like_score_file(str(source)):
             raise no_such_run_error(source)
         return _load_score_files(source, options)
-    return _load_run(folder, options)
+    return replace(_load_run(folder, options), is_one_job=(folder / RECORD).exists())
 
 
 def _load_run(folder: Path, options: EvaluationOptions) -> SystemScores:

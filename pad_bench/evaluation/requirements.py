@@ -34,7 +34,7 @@ class RequirementCheck:
     test_set_name: str
     percent: str
     row: Row | None
-    """The rate's tidy row. None if the data lacks a class that the rate needs."""
+    """The rate's tidy row. None if the data lacks a class for it, or its fold has not run."""
     people: int
     """The named subjects in the smallest class or species that the rate depends on."""
     has_unreadable_files: bool
@@ -65,6 +65,7 @@ class RequirementCheck:
         needed = units_needed(self.assumed_rate, self.budget)
         if (
             needed is None
+            or self.row is None
             or self.samples_without_subject
             or needed <= self.people
             or (self.row and self.row["high"] <= self.budget)
@@ -142,6 +143,10 @@ def check_requirements(
                 samples_without_subject=sum(int((~has_subject(rows)).sum()) for rows in classes),
             )
             checks.append(check)
+    for fold in [] if system.is_one_job else system.missing_folds:
+        for metric, percent in budgets.items():
+            key = EstimateKey(metric, fold, "test", Aggregate.ALL)
+            checks.append(RequirementCheck(key, fold, percent, None, 0, False, 0))
     return checks
 
 

@@ -30,6 +30,13 @@ class ScoredTestSet:
     """True if the protocol equalises the images, but these unranked scores are on the originals."""
 
     @property
+    def species_without_scores(self) -> list[str]:
+        """The species of which every sample is a non-response."""
+        species = self.test.rows["species"]
+        scored = set(species[self.test.rows["score"].notna()].unique())
+        return sorted(set(species.unique().dropna()) - scored)
+
+    @property
     def stored_name(self) -> str:
         """The name that the test set has in the job's record."""
         return self.test_set + AS_DISTRIBUTED_SUFFIX if self.as_distributed else self.test_set
@@ -57,6 +64,8 @@ class SystemScores:
     """For a trained model's scores on new data: the line that names the model and the data."""
     incomplete: str = ""
     """What such new data lacks. A run says that in its records."""
+    is_one_job: bool = False
+    """True if the user has named one job of a run, and so means only that job's model."""
     data_digest: str = ""
     """The digest of such new data."""
     model_identity: Mapping[str, str] = field(default_factory=dict)
@@ -165,6 +174,12 @@ class SystemScores:
     def folds(self) -> list[str]:
         """The folds that have scores. An incomplete run has fewer than its protocol."""
         return list(dict.fromkeys(scored.fold for scored in self.test_sets))
+
+    @property
+    def missing_folds(self) -> list[str]:
+        return [
+            fold for job in self.jobs[:1] for fold in job.recipe.all_folds if fold not in self.folds
+        ]
 
     @property
     def files(self) -> list[Path]:

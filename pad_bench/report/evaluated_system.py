@@ -12,7 +12,7 @@ from pad_bench.evaluation.fairness import Gap
 from pad_bench.evaluation.system import SystemScores
 from pad_bench.report.formats import Report
 from pad_bench.report.page import Page, hint
-from pad_bench.report.text.answers import headline_in_words, system_answer
+from pad_bench.report.text.answers import system_answer, system_headline
 from pad_bench.report.text.cells import CellFormatter
 from pad_bench.report.text.gaps_table import gap_rows, gaps_section
 from pad_bench.report.text.notes import stderr_warnings, system_heading
@@ -54,12 +54,14 @@ def evaluation_report(evaluated: EvaluatedSystem, plots: dict[str, Path]) -> Rep
 
 
 def _answer(evaluated: EvaluatedSystem) -> str:
-    system, table = evaluated.system, evaluated.table
+    system = evaluated.system
     digits = 1 if system.recipes else 2  # as in the table that follows
     formatter = CellFormatter(digits, morphs=system.first_test_file.morphs)
-    sentences = list(system_answer(evaluated, formatter))
+    sentences = list(
+        system_answer(evaluated, formatter, has_warnings=bool(system_heading(system).warnings))
+    )
     if not system.recipes:  # a run's page opens with its headline anyway
-        sentences.append(f"Its {headline_in_words(table, formatter)}.")
+        sentences.append(system_headline(evaluated, formatter))
     return " ".join(sentences)
 
 

@@ -11,7 +11,7 @@ from pydantic import BaseModel, ValidationError
 
 from pad_bench.cache.entries import CacheMiss, read_block, write_entry
 from pad_bench.cache.folders import entry_file
-from pad_bench.results.store import StoredJob
+from pad_bench.results.store import StoredJob, results_folder_of
 from pad_bench.storage import digest, write_text
 
 
@@ -57,11 +57,15 @@ def store_audit(audit: StoredAudit, leaderboard_folder: Path) -> None:
 
 
 def audit_beside(jobs: Iterable[StoredJob]) -> StoredAudit | None:
-    """Return the findings that are stored beside any of these jobs, which share their data."""
+    """Return the findings on some jobs' data, from beside them or beside another protocol's."""
     for job in jobs:
-        file = job.folder.absolute().parent.parent / _file_name(job.recipe.data_digest)
-        with suppress(OSError, ValidationError):
-            return StoredAudit.model_validate_json(file.read_bytes())
+        name = _file_name(job.recipe.data_digest)
+        files = [job.folder.absolute().parent.parent / name]
+        if results := results_folder_of(job):
+            files += sorted(results.glob(f"*/*/{name}"))
+        for file in files:
+            with suppress(OSError, ValidationError):
+                return StoredAudit.model_validate_json(file.read_bytes())
     return None
 
 

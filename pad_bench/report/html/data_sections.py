@@ -51,6 +51,11 @@ def audit_verdict(audit: StoredAudit | None, *, has_floor: bool = False) -> Answ
     return Answer("The audit found no shortcut in this data.", sentences, "good")
 
 
+def shortcut_warnings(audit: StoredAudit | None) -> list[str]:
+    shortcuts = audit.with_verdict("shortcut") if audit else []
+    return [f"SHORTCUT: {_cues(shortcuts, 'gives away')}"] if shortcuts else []
+
+
 def _cues(findings: list[StoredFinding], verb: str) -> str:
     attacks_by_cue: dict[str, dict[str, None]] = {}
     for finding in findings:

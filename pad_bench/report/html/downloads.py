@@ -13,11 +13,13 @@ from pad_bench.report.html.parts import Article, DataTable
 from pad_bench.report.html.tables import marks_in, on_one_line
 from pad_bench.report.latex.floats import latex_page
 from pad_bench.report.page import EMPTY, Caption, Heading, Table
-from pad_bench.report.rich_cells import CountCell, IntervalCell
+from pad_bench.report.rich_cells import CountCell, IntervalCell, Quantity
+from pad_bench.report.text.cells import UNDER_RESOLVED_MARK
 from pad_bench.storage import digest, slug
 
 DOWNLOADS_FOLDER = "downloads"
 MEDIA_TYPES = {".csv": "text/csv", ".tex": "application/x-tex", ".svg": "image/svg+xml"}
+_UNDER_RESOLVED = re.compile(rf"{UNDER_RESOLVED_MARK}\d+\.\d+")
 
 
 class Download(NamedTuple):
@@ -70,6 +72,18 @@ def _csv_columns(title: str, cells: list[str]) -> list[tuple[str, list[str]]]:
     elif any(isinstance(cell, CountCell) for cell in cells):
         titles = [title, f"{title}, out of"]
         values = [_count_fields(cell) for cell in cells]
+    elif any(isinstance(cell, Quantity) for cell in cells):
+        titles = [title, f"{title}, as a number"]
+        values = [
+            [cell, f"{cell.number:.10g}" if isinstance(cell, Quantity) else ""] for cell in cells
+        ]
+    elif any(map(_UNDER_RESOLVED.fullmatch, cells)):
+        titles = [title, f"{title} is under-resolved"]
+        numbers = [cell.removeprefix(UNDER_RESOLVED_MARK) for cell in cells]
+        values = [
+            [number, "no" if number == cell else "yes"]
+            for number, cell in zip(numbers, cells, strict=True)
+        ]
     else:
         return [(title, cells)]
     return [(name, [row[index] for row in values]) for index, name in enumerate(titles)]

@@ -9,6 +9,7 @@ from pad_bench.report.plots.panels import Panel
 from pad_bench.report.rich_cells import Link
 
 Tone = Literal["neutral", "good", "bad", "doubt"]
+REPORT_TITLE = "Test report: "
 
 
 @dataclass(frozen=True)
@@ -127,7 +128,7 @@ class Article:
     @property
     def context(self) -> str:
         """The line above the title: the subject, less what the title says."""
-        return self.subject.removeprefix(f"{self.title}: ")
+        return self.subject.removeprefix(f"{self.title.removeprefix(REPORT_TITLE)}: ")
 
 
 def parts_of(page: Page, name: str) -> list[Part]:

@@ -1,6 +1,7 @@
 """Lays out the test report of one system, which `evaluate --html` writes as a single page."""
 
 import platform
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from importlib.metadata import version
@@ -15,11 +16,13 @@ from pad_bench.report.html.data_sections import (
     WHY_IT_MATTERS,
     audit_findings,
     audit_verdict,
+    shortcut_warnings,
     size_tiles,
 )
 from pad_bench.report.html.document import html_document
 from pad_bench.report.html.error_sections import error_sections
 from pad_bench.report.html.parts import (
+    REPORT_TITLE,
     Answer,
     Article,
     DataTable,
@@ -37,7 +40,7 @@ from pad_bench.report.html.run_sections import recipe_sections, repeat_section, 
 from pad_bench.report.page import text_in_paper
 from pad_bench.report.plots.scores import score_panels
 from pad_bench.report.text import notes, scores_page
-from pad_bench.report.text.answers import headline_in_words, system_answer
+from pad_bench.report.text.answers import system_answer, system_headline
 from pad_bench.report.text.cells import CellFormatter
 from pad_bench.report.text.gaps_table import gaps_section
 from pad_bench.report.text.questions import method_of
@@ -45,7 +48,7 @@ from pad_bench.report.text.requirements_table import (
     requirement_notes,
     requirements_table,
 )
-from pad_bench.results.audits import audit_beside, cached_audit
+from pad_bench.results.audits import StoredAudit, audit_beside, cached_audit
 from pad_bench.storage import file_digest, write_text
 
 MAX_PLOTS_OF_A_KIND = 18
@@ -63,8 +66,13 @@ def _article(evaluated: EvaluatedSystem, registry: Registry) -> Article:
     system, table = evaluated.system, evaluated.table
     formatter = CellFormatter(digits=2, morphs=system.first_test_file.morphs)
     protocol = system.recipes[0].protocol if system.recipes else None
-    warnings = [text_in_paper(line) for line in notes.system_heading(system).warnings]
-    warnings = list(dict.fromkeys([*warnings, *notes.stderr_warnings(system, table)]))
+    audit = _audit_of(system)
+    warnings = [
+        *map(text_in_paper, notes.system_heading(system).warnings),
+        *shortcut_warnings(audit),
+        *notes.training_warnings(system),
+        *notes.score_warnings(system, table),
+    ]
     sections = [
         Section("Requirements", _requirements(evaluated)),
         Section("What was tested", _what_was_tested(evaluated)),
@@ -72,7 +80,7 @@ def _article(evaluated: EvaluatedSystem, registry: Registry) -> Article:
         Section("Samples without a score", _non_responses(system, table, formatter)),
         Section("Groups", _groups(evaluated, formatter)),
         Section("Every possible threshold", _curves(evaluated, formatter)),
-        Section("Shortcuts in the data", _audit(system)),
+        Section("Shortcuts in the data", _shortcuts(system, audit)),
     ]
     if system.jobs:
         sections += [
@@ -82,8 +90,11 @@ def _article(evaluated: EvaluatedSystem, registry: Registry) -> Article:
         ]
     sections.append(Section("Versions and checksums", [Facts(dict(_provenance(evaluated)))]))
     name = system.recipes[0].label if system.recipes else system.name
-    opening: list[Part] = [_answer(evaluated, formatter), Notices(warnings)]
-    return Article(f"Test report: {name}", _subject(system), opening, sections, warnings)
+    opening: list[Part] = [
+        _answer(evaluated, formatter, has_warnings=bool(warnings)),
+        Notices(warnings),
+    ]
+    return Article(REPORT_TITLE + name, _subject(system), opening, sections, warnings)
 
 
 def _subject(system: SystemScores) -> str:
@@ -93,15 +104,10 @@ def _subject(system: SystemScores) -> str:
     return system.title or f"Scores in {system.first_test_file.source}"
 
 
-def _answer(evaluated: EvaluatedSystem, formatter: CellFormatter) -> Answer:
+def _answer(evaluated: EvaluatedSystem, formatter: CellFormatter, *, has_warnings: bool) -> Answer:
     system, table, checks = evaluated.system, evaluated.table, evaluated.checks
-    sentences = list(system_answer(evaluated, formatter))
-    if table.headline_row:
-        sentences.append(f"Its {headline_in_words(table, formatter)}.")
-    else:
-        sentences.append(
-            "Only some of the protocol's folds have run, so there is no overall result."
-        )
+    sentences = list(system_answer(evaluated, formatter, has_warnings=has_warnings))
+    sentences.append(system_headline(evaluated, formatter))
     if reason := table.headline.unranked_reason:
         sentences.append(f"These rates cannot be compared with another system's: {reason}.")
     if system.rule is None:
@@ -109,6 +115,8 @@ def _answer(evaluated: EvaluatedSystem, formatter: CellFormatter) -> Answer:
             "No threshold was fixed beforehand, so this does not say how it will work."
         )
     verdicts = {check.verdict for check in checks}
+    if has_warnings and checks:
+        verdicts.add("not shown")  # so that the box is never green above a warning
     tones = [tone for verdict, tone in TONE_BY_VERDICT.items() if verdict in verdicts]
     return Answer(sentences[0], sentences[1:], tones[0] if tones else "neutral")
 
@@ -154,7 +162,7 @@ def _non_responses(
     parts: list[Part] = []
     for fold in table.summary_folds():
         rates = scores_page.non_response_table(table, formatter, table.all_attacks_key(fold))
-        caption = "The rates above leave these samples out. Figures are in %."
+        caption = "The tables above leave these samples out. Figures are in %."
         parts.append(DataTable("no score", _of_fold(table, fold) + caption, rates))
     return parts
 
@@ -167,7 +175,9 @@ def _groups(evaluated: EvaluatedSystem, formatter: CellFormatter) -> list[Part]:
     for fold in system.folds:
         groups = scores_page.group_table(table, formatter, table.all_attacks_key(fold))
         prefix = f"Fold {fold}. " if len(system.folds) > 1 else ""
-        caption = f"{prefix}Each group's rates, in %. All groups share one threshold."
+        caption = f"{prefix}Each group's rates, in %."
+        if system.rule:
+            caption += " All but the EER are at the one threshold that the groups share."
         parts.append(DataTable(f"groups {prefix}".strip(), caption, groups))
     return parts
 
@@ -202,12 +212,14 @@ def _of_fold(table: EstimateTable, fold: object) -> str:
     return f"Fold {fold}. " if len(table.summary_folds()) > 1 else ""
 
 
-def _audit(system: SystemScores) -> list[Part]:
+def _audit_of(system: SystemScores) -> StoredAudit | None:
     if system.jobs:
-        audit = audit_beside(system.jobs[:1])
-    elif system.data_digest:
-        audit = cached_audit(system.data_digest)
-    else:
+        return audit_beside(system.jobs[:1]) or cached_audit(system.recipes[0].data_digest)
+    return cached_audit(system.data_digest) if system.data_digest else None
+
+
+def _shortcuts(system: SystemScores, audit: StoredAudit | None) -> list[Part]:
+    if not system.jobs and not system.data_digest:
         reason = f"padbench has seen only the scores, and not the images. {WHY_IT_MATTERS}"
         return [Answer(NOT_CHECKED, [reason], "doubt")]
     return [audit_verdict(audit), *audit_findings(audit)]
@@ -231,8 +243,11 @@ def _checksums(system: SystemScores) -> Iterator[tuple[str, str]]:
     """Yield the checksum of each file that the user gave. Two of them may have one name."""
     job_folders = {job.folder for job in system.jobs}
     scored = system.test_sets[0]
+    checksums = defaultdict(list)
     for role, score_file in {"test": scored.test, "dev": scored.dev}.items():
-        for number, file in enumerate(score_file.files if score_file else [], start=1):
+        for file in score_file.files if score_file else []:
             # A model's scores on new data passed through a file that is gone.
             if file.parent not in job_folders and file.is_file():
-                yield f"SHA-256 of {file.name} ({role} file {number})", file_digest(file)
+                checksums[f"SHA-256 of {file.name}, for the {role} set"].append(file_digest(file))
+    for title, digests in checksums.items():
+        yield title, " ".join(digests)

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pad_bench.evaluation.leaderboard import Leaderboard
 from pad_bench.evaluation.leaderboard_layout import Layout
 from pad_bench.evaluation.published import PublishedResult
-from pad_bench.report.html.data_sections import audit_verdict, size_tiles
+from pad_bench.report.html.data_sections import audit_verdict, shortcut_warnings, size_tiles
 from pad_bench.report.html.parts import (
     Answer,
     Article,
@@ -73,7 +73,7 @@ def leaderboard_article(
             Section("Robustness", _robustness(leaderboard, formatter, styles)),
             Section("Worst attack and costs", tables.details()),
         ],
-        warnings=data_warnings(leaderboard),
+        warnings=[*data_warnings(leaderboard), *shortcut_warnings(leaderboard.audit)],
         anchor=leaderboard_anchor(leaderboard),
     )
 

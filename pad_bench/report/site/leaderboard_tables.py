@@ -122,14 +122,15 @@ class LeaderboardTables:
         return [DataTable("set apart", caption, table)]
 
     def _main_titles(self) -> list[str]:
-        return [self._metric, "95% interval", self._apcer, "BPCER"]
+        rates = [title for title in (self._apcer, "BPCER") if title != self._metric]
+        return [self._metric, "95% interval", *rates]
 
     def _main_cells(self, entry: LeaderboardEntry) -> list[str]:
         headline = headline_cells(entry, self.formatter)[:2]
-        if entry.summary is None:
-            return [*headline, "-", "-"]
-        rates = entry.summary.rates
-        return [*headline, self.formatter.value(rates.apcer), self.formatter.value(rates.bpcer)]
+        rates = entry.summary.rates if entry.summary else None
+        rows = {self._apcer: rates.apcer, "BPCER": rates.bpcer} if rates else {}
+        others = self._main_titles()[2:]
+        return [*headline, *(self.formatter.value(rows.get(title)) for title in others)]
 
     def _rank(self, entry: LeaderboardEntry) -> str:
         if entry.rank is None:

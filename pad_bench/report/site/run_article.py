@@ -3,7 +3,7 @@
 from pad_bench.evaluation.leaderboard import Leaderboard
 from pad_bench.evaluation.leaderboard_entry import LeaderboardEntry
 from pad_bench.registry import Registry
-from pad_bench.report.html.data_sections import audit_verdict, size_tiles
+from pad_bench.report.html.data_sections import audit_verdict, shortcut_warnings, size_tiles
 from pad_bench.report.html.error_sections import error_sections
 from pad_bench.report.html.parts import (
     Answer,
@@ -35,7 +35,7 @@ def run_article(leaderboard: Leaderboard, entry: LeaderboardEntry, registry: Reg
     recipe, jobs, summary = entry.run.recipe, entry.run.jobs, entry.summary
     formatter = leaderboard_formatter(leaderboard)
     warnings = [SIMULATED_NOTICE] if recipe.simulated else []
-    warnings += leaderboard.caveats_of(entry)
+    warnings += [*leaderboard.caveats_of(entry), *shortcut_warnings(leaderboard.audit)]
     sentences = list(standing_in_words(leaderboard, entry))
     sections = [repeat_section(jobs, registry)]
     tested: list[Part] = [Paragraph(method_of(recipe))]
@@ -53,6 +53,7 @@ def run_article(leaderboard: Leaderboard, entry: LeaderboardEntry, registry: Reg
         if summary.non_response_share:
             share = formatter.percent(summary.non_response_share)
             threshold_note += f" {share}% of the samples got no score, and count as rejected."
+            sentences.append(f"{share}% of the samples got no score, and count as rejected.")
         sections += error_sections(
             summary.rates, summary.table, formatter, threshold_note, recipe.protocol
         )

@@ -23,6 +23,9 @@ ATTACKS_IN_SCOPE = {
 def leaderboard_answer(leaderboard: Leaderboard, formatter: CellFormatter) -> Iterator[str]:
     """Say which detector is best, whether its lead could be chance, and which errors it makes."""
     entries = leaderboard.shown_compared
+    if leaderboard.compared and not entries:
+        yield "None of the detectors that can be ranked is shown."
+        return
     if not entries:
         yield "No detector can be ranked here, because every run is set apart."
         return
@@ -41,19 +44,19 @@ def leaderboard_answer(leaderboard: Leaderboard, formatter: CellFormatter) -> It
     else:
         yield f"{_labels([best])} has {claim}{among}: its {headline}."
     if others := [entry for entry in entries if entry not in leaders]:
-        yield _lead_sentence(best, others)
+        yield _lead_sentence(best, others, " shown" if leaderboard.hidden else "")
     if leaderboard.floor and not best.beats_floor:
         yield f"It is not significantly better than the floor, which is {leaderboard.floor.label}."
     yield from rates_in_words(best.summary.rates, formatter)
 
 
-def _lead_sentence(best: LeaderboardEntry, others: Sequence[LeaderboardEntry]) -> str:
+def _lead_sentence(best: LeaderboardEntry, others: Sequence[LeaderboardEntry], shown: str) -> str:
     close = [entry for entry in others if best.label not in entry.beaten_by]
     if not close:
-        rivals = _labels(others) if len(others) <= MAX_NAMES else f"all {len(others)} others"
+        rivals = _labels(others) if len(others) <= MAX_NAMES else f"all {len(others)} others{shown}"
         return f"Its lead is unlikely to be chance: it is significantly better than {rivals}."
     if len(close) == len(others):
-        return "Its lead could be chance: it is not significantly better than any other detector."
+        return f"Its lead could be chance: it is not significantly better than any other{shown}."
     beaten = [entry for entry in others if entry not in close]
     return (
         f"Its lead over {_labels(close)} could be chance. It is significantly better than "
@@ -101,23 +104,32 @@ def headline_in_words(table: EstimateTable, formatter: CellFormatter) -> str:
 
 
 def _with_interval(row: Row, formatter: CellFormatter) -> str:
-    text, interval = f"{formatter.value(row)}%", formatter.interval(row)
+    text, interval = f"{formatter.percent(row['value'])}%", formatter.interval(row)
     if not isinstance(interval, IntervalCell):
         return text
     kind = "rough 95% interval" if interval.is_weak else "95% interval"
     return f"{text} ({kind} {interval.removeprefix(WEAK_MARK)})"
 
 
-def rates_in_words(rates: ErrorRates, formatter: CellFormatter) -> Iterator[str]:
-    """Say how many attacks get through at the threshold, and how many people are turned away."""
+def rates_in_words(
+    rates: ErrorRates, formatter: CellFormatter, bpcer: Row | None = None
+) -> Iterator[str]:
+    """Say how many attacks get through at the threshold, and how many people are turned away.
+
+    `bpcer` replaces the one in `rates`.
+    """
+    bpcer = bpcer or rates.bpcer
     by_attack = rates.apcer_by_attack
     clauses = []
     if rates.apcer:
         share = f"{formatter.percent(rates.apcer['value'])}%"
         scope = rates.apcer_scope if len(by_attack) > 1 else ApcerScope.POOLED
-        clauses.append(f"accepts {share} {ATTACKS_IN_SCOPE[scope]}")
-    if rates.bpcer:
-        clauses.append(f"rejects {formatter.percent(rates.bpcer['value'])}% of bona fide samples")
+        attacks = ATTACKS_IN_SCOPE[scope]
+        if formatter.morphs:
+            attacks = attacks.replace("attacks", "morphs").replace("attack", "kind of morph")
+        clauses.append(f"accepts {share} {attacks}")
+    if bpcer:
+        clauses.append(f"rejects {formatter.percent(bpcer['value'])}% of bona fide samples")
     if not clauses:
         return
     text = f"At its threshold, it {' and '.join(clauses)}."
@@ -130,16 +142,35 @@ def rates_in_words(rates: ErrorRates, formatter: CellFormatter) -> Iterator[str]
             share = f"{formatter.percent(worst)}%" + (" each" if len(names) > 1 else "")
             text += f" It lets {listed(names)} through most often, at {share}."
     yield text
+    if bpcer and bpcer["under_resolved"]:
+        yield "The dev set is too small for that threshold's budget: one error would exceed it."
 
 
-def system_answer(evaluated: EvaluatedSystem, formatter: CellFormatter) -> Iterator[str]:
+def system_answer(
+    evaluated: EvaluatedSystem, formatter: CellFormatter, *, has_warnings: bool
+) -> Iterator[str]:
     """Say if one system meets its budgets, and which errors it makes at its threshold."""
+    system = evaluated.system
     if evaluated.checks:
-        yield requirements_verdict(evaluated.checks)
-    rates = list(rates_in_words(evaluated.rates, formatter))
+        yield requirements_verdict(evaluated.checks, has_warnings=has_warnings)
+    rates = list(rates_in_words(evaluated.rates, formatter, evaluated.bpcer_with_rejections))
     yield from rates
-    if rates and evaluated.system.has_non_responses:
-        yield "Those rates leave out the samples without a score, which the headline rejects."
+    if rates and system.has_non_responses:
+        yield (
+            "Some samples got no score. Here, such bona fide samples count as rejected, and such "
+            "attacks are left out. The tables leave out both."
+        )
+
+
+def system_headline(evaluated: EvaluatedSystem, formatter: CellFormatter) -> str:
+    table = evaluated.table
+    if table.headline_row is None:
+        missing = listed(evaluated.system.missing_folds)
+        return f"There is no overall result, as these scores lack the folds {missing}."
+    headline = headline_in_words(table, formatter)
+    if evaluated.system.has_non_responses:
+        return f"With every sample that has no score as rejected, its {headline}."
+    return f"Its {headline}."
 
 
 def listed(names: Sequence[str]) -> str:

@@ -31,18 +31,18 @@ class CellFormatter:
     def __init__(self, digits: int, *, morphs: bool) -> None:
         """Set the number of decimal places, and whether the attacks are morphs."""
         self._digits = digits
-        self._morphs = morphs
+        self.morphs = morphs
         self._used_marks: set[str] = set()
 
     def with_digits(self, digits: int) -> "CellFormatter":
         """Return a formatter with another precision, whose marks this one's legend explains too."""
-        other = CellFormatter(digits, morphs=self._morphs)
+        other = CellFormatter(digits, morphs=self.morphs)
         other._used_marks = self._used_marks
         return other
 
     def adapt_to_morphs(self, text: str) -> str:
         """Replace APCER by MACER if the attacks are morphs, as ISO/IEC 20059 does."""
-        return text.replace("APCER", "MACER") if self._morphs else text
+        return text.replace("APCER", "MACER") if self.morphs else text
 
     def metric_title(self, metric: str) -> str:
         """Return a metric's name for people.

@@ -26,7 +26,14 @@ def gaps_section(system: SystemScores, gaps: Sequence[Gap]) -> Page:
     page: Page = []
     for title, members in groupby(gaps, lambda gap: gap_title(system, gap)):
         in_table = list(members)
-        header = ["rate", "verdict", "gap in\npoints", "95%\ninterval", "\nratio", "95%\ninterval"]
+        header = [
+            "rate",
+            "verdict",
+            "gap in\npoints",
+            "gap's\ninterval",
+            "\nratio",
+            "ratio's\ninterval",
+        ]
         page += [
             Caption(f"The largest gap between groups, {title}:"),
             Table(header, [[_line(gap, formatter) for gap in in_table]], text_columns=2),

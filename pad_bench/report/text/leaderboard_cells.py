@@ -93,7 +93,9 @@ def _worst_attack_cell(summary: RunSummary, formatter: CellFormatter) -> str:
         return "-"
     names, worst = formatter.worst_attacks(values, higher_is_better=summary.higher_is_better)
     attacks = f"all {len(names)} alike:" if len(names) == len(values) else listed(names)
-    return Quantity.of(wrap(f"{attacks} {formatter.percent(worst)}", WORST_ATTACK_WIDTH), worst)
+    return Quantity.of(
+        wrap(f"{attacks} {formatter.percent(worst)}", WORST_ATTACK_WIDTH), round(100 * worst, 2)
+    )
 
 
 def _format_duration(seconds: float | None) -> str:

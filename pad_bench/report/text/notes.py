@@ -1,6 +1,7 @@
 """Writes the text around the tables: what was evaluated, by which method, and what to beware of."""
 
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
 
 from pad_bench.console import abbreviate
 from pad_bench.evaluation.caveats import RUN_AGAIN, caveats_of
@@ -153,15 +154,23 @@ def _non_response_notes(system: SystemScores) -> Iterator[str]:
 
 
 def fit_notes(system: SystemScores) -> Iterator[str]:
-    """Yield the notes and warnings that the detector gave about each of its trainings."""
+    """Yield the notes and warnings that the detector gave about its trainings."""
+    yield from map(hint, _each_once(system, lambda record: record.notes))
+    yield from training_warnings(system)
+
+
+def training_warnings(system: SystemScores) -> Iterator[str]:
+    return _each_once(system, lambda record: record.warnings)
+
+
+def _each_once(system: SystemScores, texts_of: Callable[[Record], list[str]]) -> Iterator[str]:
+    """Yield each text after the names of the jobs that have it, or alone if all jobs do."""
+    jobs_by_text = defaultdict(list)
     for record in system.records:
-        prefix = ""
-        if len(system.records) > 1:
-            prefix = f"{record.recipe.fold}, seed {record.recipe.seed}: "
-        for text in record.notes:
-            yield hint(prefix + text)
-        for text in record.warnings:
-            yield prefix + text
+        for text in texts_of(record):
+            jobs_by_text[text].append(f"{record.recipe.fold}, seed {record.recipe.seed}")
+    for text, jobs in jobs_by_text.items():
+        yield text if len(jobs) == len(system.jobs) else f"{'; '.join(jobs)}: {text}"
 
 
 def stderr_warnings(
@@ -172,10 +181,14 @@ def stderr_warnings(
     `column` is the column of `table` that holds this system's values.
     """
     yield from caveats_of(system)
-    for record in system.records:
-        for text in record.warnings:
-            yield f"Warning in {record.recipe.fold}, seed {record.recipe.seed}: {text}"
+    yield from (f"Warning: {text}" for text in training_warnings(system))
+    yield from score_warnings(system, table, column)
 
+
+def score_warnings(
+    system: SystemScores, table: EstimateTable, column: str = "value"
+) -> Iterator[str]:
+    """Yield the warnings of scores that look reversed, and of species that have none."""
     below_chance = _test_sets_below_chance(system, table, column)
     if below_chance and system.recipes:
         yield (
@@ -191,7 +204,7 @@ def stderr_warnings(
         )
 
     for test_set in system.test_sets:
-        if species := _species_without_scores(test_set):
+        if species := test_set.species_without_scores:
             yield (
                 f"Warning: {_describe_test_set(system, test_set)} has no score for "
                 f"{abbreviate(species)}; the worst and mean rates leave such species out."
@@ -209,14 +222,6 @@ def _test_sets_below_chance(system: SystemScores, table: EstimateTable, column: 
         if auc and auc[column] < 0.5:
             names.append(system.name_of(test_set))
     return list(dict.fromkeys(names))  # each seed repeats the names
-
-
-def _species_without_scores(test_set: ScoredTestSet) -> list[str]:
-    """Return the species of which every sample is a non-response."""
-    rows = test_set.test.rows
-    all_species = set(rows["species"].unique().dropna())
-    scored_species = set(rows["species"][rows["score"].notna()].unique())
-    return sorted(all_species - scored_species)
 
 
 def _describe_test_set(system: SystemScores, test_set: ScoredTestSet) -> str:

@@ -58,7 +58,8 @@ def method_of(recipe: Recipe, rule: ThresholdRule | None = None) -> str:
         text = f"A detector trains on the dataset's official list, and is tested on {tests}"
     else:
         text = "A detector trains on one part of the data, and is tested on another"
-    text += f". Its threshold is {rule.describe()}."
+    origin = "a number that the tester gave" if rule.kind == "given" else rule.describe()
+    text += f". Its threshold is {origin}."
     if protocol.equalise:
         text += " Both classes are first brought to one face resolution and encoding."
     is_special = protocol.benchmark_only or protocol.select or protocol.restrict != Restriction()

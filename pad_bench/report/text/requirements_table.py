@@ -12,11 +12,12 @@ from pad_bench.report.page import Caption, Lines, Page, Table
 from pad_bench.report.text.cells import CellFormatter
 
 
-def requirements_verdict(checks: Sequence[RequirementCheck]) -> str:
+def requirements_verdict(checks: Sequence[RequirementCheck], *, has_warnings: bool) -> str:
     """Sum up all checks in one sentence."""
     counts = Counter(check.verdict for check in checks)
     if counts["met"] == len(checks):
-        return "The system meets every requirement."
+        condition = ", subject to the warnings" if has_warnings else ""
+        return f"The system meets every requirement{condition}."
     tally = ", ".join(f"{count} {verdict}" for verdict, count in sorted(counts.items()))
     if counts["missed"]:
         return f"The system does not meet the requirements ({tally})."
@@ -69,6 +70,10 @@ def failures(system: SystemScores, checks: Sequence[RequirementCheck]) -> list[s
             rate = formatter.metric_title(check.key.metric)
             if has_several_sets:
                 rate += f" in {check.test_set_name}"
+            if check.key.fold in system.missing_folds:
+                remedy = "Finish the run, or to gate one model, give its job's folder."
+                texts.append(f"{rate} is unknown, as that fold has not run. {remedy}")
+                continue
             texts.append(_cause(check, rate, formatter) + _people_needed(check, formatter))
     return texts
 

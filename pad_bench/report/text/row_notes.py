@@ -44,6 +44,8 @@ def row_notes(leaderboard: Leaderboard, entry: LeaderboardEntry) -> Iterator[str
         kind = "fusions" if recipe.parts else f"variants of {recipe.detector}"
         yield f"one of {entry.variants} {kind} that have been scored on test."
 
+    if entry.summary and (species := entry.summary.species_without_scores):
+        yield f"it gave no score for {abbreviate(species)}, which thus counts as rejected."
     if entry.summary and entry.summary.control:
         attacks = abbreviate(attacks_explained_by_control(entry.summary.control), 5, "; ")
         if attacks:
