@@ -1,7 +1,9 @@
 """Works through many files at once. Decoding, hashing and MTCNN all release the GIL."""
 
+import math
 import os
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from multiprocessing.pool import ThreadPool
 from typing import TypeVar
@@ -9,6 +11,8 @@ from typing import TypeVar
 from pad_bench.console import progress
 
 MAX_THREADS = 8
+READING_THREADS = 32
+MAX_READS_PER_TASK = 64
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -48,3 +52,22 @@ def map_threads(
                 results.append(result)
                 show(what, len(results), len(items))
     return results
+
+
+def map_reads(read: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    """Apply a function that mostly waits for the disk to each item, many at a time.
+
+    A network file system takes a millisecond for each request, but serves many at once.
+    """
+    if len(items) < 2:
+        return list(map(read, items))
+    size = min(math.ceil(len(items) / READING_THREADS), MAX_READS_PER_TASK)
+    parts = [items[start : start + size] for start in range(0, len(items), size)]
+    results = _reading_threads(os.getpid()).map(lambda part: list(map(read, part)), parts)
+    return [result for part in results for result in part]
+
+
+@cache
+def _reading_threads(process_id: int) -> ThreadPoolExecutor:
+    """Return a process's pool. A forked process needs its own, as it inherits no thread."""
+    return ThreadPoolExecutor(READING_THREADS, "padbench-read")

@@ -14,6 +14,9 @@ import platformdirs
 
 from pad_bench.api import UserError
 
+_JSON = json.JSONEncoder(sort_keys=True)
+"""`json.dumps` would create this again for each of a million samples."""
+
 
 def cache_folder() -> Path:
     """Return the folder for everything that can be made again, such as crops and downloads."""
@@ -28,7 +31,12 @@ def models_folder() -> Path:
 
 def digest(value: object) -> str:
     """Return the SHA-256 of data that can be written as JSON."""
-    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
+    return hashlib.sha256(_JSON.encode(value).encode()).hexdigest()
+
+
+def text_digest(text: str) -> str:
+    """Return the SHA-256 of a text. It is several times faster than `digest`."""
+    return hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()
 
 
 def file_digest(path: Path) -> str:

@@ -41,7 +41,7 @@ def test_a_runs_label_names_the_foundation_alone(data):
     request = RunRequest(
         "classifier", "holdout", sources("data"), options={"foundation": "clip-base"}
     )
-    (plan,) = make_plans(Registry(), [request], True, Path())
+    (plan,) = make_plans(Registry(), [request], lambda: "cpu", Path())
     assert plan.jobs[0].recipe.changed_options == ["foundation"]
     assert "quickgelu" in plan.jobs[0].recipe.options["backbone"]
 
@@ -54,6 +54,7 @@ def test_clip_is_downloaded_by_its_own_file_name(monkeypatch):
         raise OSError("offline")
 
     monkeypatch.setattr("timm.models._hub.hf_hub_download", download)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", "an empty cache")
     with (
         torch.device("meta"),
         pytest.raises(UserError, match=r"fetch open_clip_model\.safetensors"),

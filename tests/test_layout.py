@@ -15,9 +15,9 @@ from pad_bench.cli import main
 ROOT = Path(__file__).parents[1]
 # A layer imports only from those before it.
 LAYERS = """
-    api storage privacy console parallel toml_files registry keys metrics training tabular cache
-    media preprocessing datasets simulation splits scores results evaluation planning inference
-    execution audit testing report commands cli
+    api storage privacy console parallel garbage toml_files registry keys metrics training tabular
+    cache media preprocessing datasets simulation splits scores results evaluation planning
+    inference execution audit testing report commands cli
 """.split()  # noqa: SIM905
 PUBLIC_PACKAGES = ("api", "datasets", "metrics", "simulation", "testing")
 """Only the names in their `__all__` are public. In `training`, the documented modules are."""

@@ -16,7 +16,7 @@ from pad_bench.scores import building
 from pad_bench.scores.layouts import ScoreFileOptions
 from pad_bench.scores.reading import read_scores
 from pad_bench.scores.videos import by_video
-from pad_bench.tabular import vocabulary
+from pad_bench.tabular import blocks, vocabulary
 
 CLEAN = """id,label,attack,subject,score
 a,bonafide,,007,0.25
@@ -35,7 +35,8 @@ def read(text, **declared):
 
 @pytest.fixture(autouse=True)
 def _small_batches(monkeypatch):
-    monkeypatch.setattr(building, "BATCH", 2)
+    monkeypatch.setattr(blocks, "BLOCK_ROWS", 2)
+    monkeypatch.setattr(blocks, "BLOCK_CHARACTERS", 12)
 
 
 def test_the_clean_file():

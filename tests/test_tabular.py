@@ -4,13 +4,14 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from helpers import save
 from pad_bench.api import UserError
+from pad_bench.tabular import blocks
 from pad_bench.tabular.columns import chosen_columns, open_table
-from pad_bench.tabular.csv_reader import NoHeader
+from pad_bench.tabular.csv_reader import CsvText, NoHeader, find_header, read_rows
 from pad_bench.tabular.dataframes import as_csv_text
 from pad_bench.tabular.labels import LabelMeanings, may_be_label
 from pad_bench.tabular.vocabulary import BadCell
@@ -127,3 +128,47 @@ def test_every_row_is_read_whatever_the_separator(names, label, separator):
     expected = [{"path": name, "label": label} for name in names]
     assert read(text, path=1, label=2) == expected
     assert read(f"path{separator}label\n{text}") == expected
+
+
+ODD_CELLS = [
+    "a",
+    "b",
+    "",
+    " c ",
+    "#d",
+    "\t",
+    '"q"',
+    '"x,y"',
+    '"open',
+    "\r",
+    "\n",
+    ",",
+    "\xa0",
+    "\0",
+]
+
+
+@given(
+    rows=st.lists(st.lists(st.sampled_from(["a", "b"] * 30 + ODD_CELLS), min_size=3, max_size=3)),
+    line_end=st.sampled_from(["\n", "\r\n", "\r"]),
+    last=st.sampled_from(["", "\n", "\n\n", "\n,,\n", "\n# a note,,"]),
+    block=st.integers(1, 40),
+)
+@settings(max_examples=500)
+def test_blocks_hold_the_rows_that_the_csv_module_finds(monkeypatch, rows, line_end, last, block):
+    monkeypatch.setattr(blocks, "BLOCK_CHARACTERS", block)
+    file = CsvText(line_end.join(["x,y,z", *map(",".join, rows)]) + last, "text", "text")
+    header = find_header(file, ["x", "y"], {})
+
+    def outcome(read):
+        try:
+            return list(read)
+        except UserError as error:
+            return str(error)
+
+    from_blocks = (
+        (line, cells)
+        for each in blocks.read_blocks(file, header)
+        for line, *cells in zip(each.lines, *each.columns, strict=True)
+    )
+    assert outcome(from_blocks) == outcome(read_rows(file, header))

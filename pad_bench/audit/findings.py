@@ -4,8 +4,8 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
+import scipy  # which loads each of its slow subpackages on first use
 from numpy.typing import NDArray
-from scipy.stats import fisher_exact
 
 from pad_bench.api import Sample
 from pad_bench.audit.cues import CUES, Cues, Features
@@ -180,7 +180,9 @@ def _face_rate_findings(
     for species, code in labels.species_codes.items():
         rate, counts = rate_and_counts(code)
         significance_level = 2 * TAIL / len(labels.species_codes) / dataset_count
-        is_significant = fisher_exact([bona_fide_counts, counts]).pvalue < significance_level
+        is_significant = (
+            scipy.stats.fisher_exact([bona_fide_counts, counts]).pvalue < significance_level
+        )
         is_large = abs(rate - bona_fide_rate) >= MIN_FACE_RATE_GAP
         verdict: Verdict = "shortcut" if is_significant and is_large else "clear"
         detail = f"{rate:.0%} against {bona_fide_rate:.0%} of the bona fide samples"

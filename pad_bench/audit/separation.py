@@ -5,9 +5,8 @@ from itertools import combinations
 from typing import Any
 
 import numpy as np
+import scipy  # which loads each of its slow subpackages on first use
 from numpy.typing import NDArray
-from scipy.optimize import brentq
-from scipy.special import ndtri
 
 from pad_bench.api import Scores
 from pad_bench.audit.cues import Features
@@ -102,7 +101,7 @@ def auc_interval(value: float, units: tuple[int, int], tests: int) -> tuple[floa
     away. Unlike a bootstrap, it stays valid at the high confidence that many tests demand, and
     when the measured AUC is 1.
     """
-    z = -ndtri(TAIL / tests)
+    z = -scipy.special.ndtri(TAIL / tests)
     mean_units = sum(units) / 2
 
     def excess(true_auc: float) -> float:
@@ -118,7 +117,7 @@ def auc_interval(value: float, units: tuple[int, int], tests: int) -> tuple[floa
 
     def bound_towards(limit: float) -> float:
         if excess(limit) > 1e-12:
-            return float(brentq(excess, limit, inside))
+            return float(scipy.optimize.brentq(excess, limit, inside))
         return limit
 
     return bound_towards(0.0), bound_towards(1.0)

@@ -40,13 +40,15 @@ def write_entry(file: Path, blocks: Sequence[bytes]) -> None:
 def read_block(file: Path, position: int = 0) -> bytes:
     """Return one block of an entry. Raises `CacheMiss` if the block is missing or damaged."""
     try:
-        with file.open("rb") as opened:
+        with file.open("rb", buffering=0) as opened:  # a buffer would add a read for each block
             opened.seek(position * _TABLE_ROW.size)
             offset, length, checksum = _TABLE_ROW.unpack(opened.read(_TABLE_ROW.size))
             file_size = os.fstat(opened.fileno()).st_size
             if offset + length <= file_size:
                 opened.seek(offset)
                 block = opened.read(length)
+                while len(block) < length and (rest := opened.read(length - len(block))):
+                    block += rest
                 if _checksum(file, position, block) == checksum:
                     return block
     except (OSError, struct.error) as error:

@@ -1,9 +1,10 @@
-"""Locates, measures and clears the subfolders of the cache that hold data derived from faces."""
+"""Locates, measures and clears the subfolders of the cache that hold what is derived from data."""
 
 import errno
 import os
 import re
 import shutil
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -19,6 +20,7 @@ PARTS = {
     "features": "Detectors' features",
     "audits": "Audits' cues",
     "sheets": "Contact sheets",
+    "digests": "Datasets' digests",
 }
 """A description of each of these subfolders, which are called the cache's parts, by name."""
 
@@ -75,6 +77,17 @@ def _raise_unless_concurrent_change(
 def entry_file(part: str, key: str, suffix: str) -> Path:
     """Return the path of an entry. The key's first two digits name a folder, to keep each small."""
     return cache_folder().joinpath(part, key[:2], key + suffix)
+
+
+def existing_keys(part: str, keys: Iterable[str], suffix: str) -> set[str]:
+    """Return those of the keys that have an entry. This lists folders, and opens no entry."""
+    wanted = set(keys)
+    found: set[str] = set()
+    for prefix in {key[:2] for key in wanted}:
+        with suppress(OSError):
+            names = os.listdir(cache_folder() / part / prefix)  # noqa: PTH208, as Paths are slow
+            found |= wanted.intersection(name.removesuffix(suffix) for name in names)
+    return found
 
 
 def free_bytes() -> int:

@@ -4,8 +4,9 @@ import math
 import os
 import re
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import cache, lru_cache, partial
 from pathlib import Path
 from typing import Any, Literal
 
@@ -78,6 +79,7 @@ def read_manifest(
     table = open_manifest(file, declared)
     doubtful_column = doubtful_subject_column(table, declared)
     meanings, finder = LabelMeanings(declared.labels), PathFinder()
+    parse_class = cache(partial(_parse_class, meanings))  # few rows differ in these cells
 
     samples: list[Sample] = []
     line_by_id: dict[str, int] = {}
@@ -89,7 +91,7 @@ def read_manifest(
             row[doubtful_column] = row["subject"]
         try:
             simulated |= parse_choice("simulated", row.pop("simulated", ""), FLAGS)
-            sample = _parse_sample(row, folder, finder, meanings)
+            sample = _parse_sample(row, folder, finder, parse_class)
             _check_against_earlier_rows(sample, samples, line_by_id)
         except BadCell as error:
             raise UserError(f"{file}, line {line}: {error}") from None
@@ -183,7 +185,10 @@ def _relative_ids(absolute_ids: set[str], sample_count: int, folder: Path) -> di
 
 
 def _parse_sample(
-    row: dict[str, str], folder: Path, finder: PathFinder, meanings: LabelMeanings
+    row: dict[str, str],
+    folder: Path,
+    finder: PathFinder,
+    parse_class: Callable[[str, str, str], tuple[str | None, str]],
 ) -> Sample:
     """Return a row's sample. This pops the known columns, and the rest become the attributes."""
     path_cell = row.pop("path")
@@ -198,19 +203,9 @@ def _parse_sample(
             f"{folder / written_path} does not exist. Paths are relative to the manifest's folder."
         )
 
-    label = row.pop("label")
-    if not label:
-        raise BadCell("the label is empty. Write bonafide or attack, or remove the row.")
-    attack = vocabulary.normalised_name(row.pop("attack", ""))
-    species = meanings.species(label, attack, LABEL_REMEDY)
-    # The attack cell of a bona fide row must be empty, repeat its label, or say bona fide.
-    names_attack = attack not in ("", vocabulary.folded(label))
-    if names_attack and not species and IS_ATTACK.get(vocabulary.as_keyword(attack), True):
-        raise vocabulary.contradiction_error(label, attack)
-    category = vocabulary.normalised_name(row.pop("category", ""))
-    if not category and meanings.is_morph(label):
-        category = "morph"
-
+    species, category = parse_class(
+        row.pop("label"), row.pop("attack", ""), row.pop("category", "")
+    )
     subjects = []
     for column in ("subject", "subject2"):
         subject = vocabulary.normalised_name(row.pop(column, ""))
@@ -221,7 +216,7 @@ def _parse_sample(
     if species:
         row["category"] = category
     return Sample(
-        id=composed(Path(os.path.normpath(written_path)).as_posix()),
+        id=composed(os.path.normpath(written_path).replace(os.sep, "/")),
         path=path,
         species=species,
         subjects=tuple(subjects),
@@ -229,6 +224,24 @@ def _parse_sample(
         attributes={column: _attribute_value(cell) for column, cell in row.items() if cell},
         face=face,
     )
+
+
+def _parse_class(
+    meanings: LabelMeanings, label: str, attack_cell: str, category_cell: str
+) -> tuple[str | None, str]:
+    """Return a row's species and its category."""
+    if not label:
+        raise BadCell("the label is empty. Write bonafide or attack, or remove the row.")
+    attack = vocabulary.normalised_name(attack_cell)
+    species = meanings.species(label, attack, LABEL_REMEDY)
+    # The attack cell of a bona fide row must be empty, repeat its label, or say bona fide.
+    names_attack = attack not in ("", vocabulary.folded(label))
+    if names_attack and not species and IS_ATTACK.get(vocabulary.as_keyword(attack), True):
+        raise vocabulary.contradiction_error(label, attack)
+    category = vocabulary.normalised_name(category_cell)
+    if not category and meanings.is_morph(label):
+        category = "morph"
+    return species, category
 
 
 def _attribute_value(cell: str) -> str:
@@ -246,7 +259,7 @@ def _parse_face(row: dict[str, str]) -> Box | Literal["detect", "whole"]:
     """Pop the `cropped` and face box columns, and return the value for `Sample.face`."""
     cropped = parse_choice("cropped", row.pop("cropped", ""), FLAGS)
     cells = [row.pop(column, "") for column in BOX_COLUMNS]
-    has_box = any(vocabulary.normalised_name(cell) for cell in cells)
+    has_box = any(map(vocabulary.normalised_name, cells))
     if not has_box:
         return "whole" if cropped else "detect"
     if cropped:
@@ -262,6 +275,7 @@ def _parse_face(row: dict[str, str]) -> Box | Literal["detect", "whole"]:
     return box
 
 
+@lru_cache(10_000)
 def _parse_pixels(cell: str) -> float:
     """Parse a number that may have a decimal comma. Refuse an ambiguous one, such as `1,024`."""
     if re.fullmatch(r"[1-9],\d{3}", cell):

@@ -53,11 +53,12 @@ class EstimateTable:
         Refuse a key that reads the same as an earlier one in a tidy row, as the key of a fold
         called `mean` and that of the mean over folds would.
         """
-        tidy_key = tuple(key.columns().values())
+        key_columns = key.columns()
+        tidy_key = tuple(key_columns.values())
         if tidy_key in self._tidy_keys:
             raise ValueError(f"two estimates have the same tidy key {tidy_key}")
         self._tidy_keys.add(tidy_key)
-        self._rows[key] = {**leading_columns, **key.columns(), **value_columns}
+        self._rows[key] = {**leading_columns, **key_columns, **value_columns}
 
     def items(self) -> ItemsView[EstimateKey, Row]:
         return self._rows.items()
@@ -65,7 +66,7 @@ class EstimateTable:
     def row(self, key: EstimateKey, metric: str | None = None) -> Row | None:
         """Return the row of a key, or None if there is none. `metric` replaces the key's metric."""
         if metric:
-            key = replace(key, metric=metric)
+            key = key.of_metric(metric)
         return self._rows.get(key)
 
     def only(self, keys: Iterable[EstimateKey]) -> Self:

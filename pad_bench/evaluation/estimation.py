@@ -31,8 +31,13 @@ from pad_bench.metrics.resampling import DEV, TEST, draw_resamples
 
 MIN_RESAMPLES = 100
 MAX_RESAMPLES = 10_000
-MAX_WEIGHTS_PER_BATCH = 8_000_000
-"""The limit on samples times resamples in one batch of the bootstrap. It bounds the memory."""
+MAX_DRAWS_PER_BATCH = 32_000_000
+"""The limit on units times resamples that are drawn at once. Each takes one byte."""
+MAX_GROUP_BYTES = 2 * 10**9
+"""The most memory for the estimates of the groups of `--by`."""
+BYTES_PER_ESTIMATE = 3000
+BYTES_PER_RESAMPLE = 10
+"""Each estimate has one float for each resample, and some have a second."""
 
 
 @dataclass(frozen=True)
@@ -84,17 +89,25 @@ def measure(
         for system in systems
     ]
 
-    # A resample needs a weight for each unit, and then one for each row of the set at hand.
-    weights_per_resample = max(len(dev_units), len(test_units), *map(len, dev_rows + test_rows))
+    _check_estimates_fit(measurements_by_system, bootstrap)
+    total = bootstrap.resamples * sum(
+        each.size for system in measurements_by_system for each in system
+    )
+    done = 0
     with progress(transient=True) as show:
-        for batch in _batches(bootstrap.resamples, weights_per_resample):
+
+        def advance(work: int) -> None:
+            nonlocal done
+            done += work
+            if total:
+                show("Resampling, in percent", 100 * done // total, 100)
+
+        for batch in _batches(bootstrap.resamples, max(len(dev_units), len(test_units))):
             dev_draws = draw_resamples(DEV, len(dev_units), batch, bootstrap.seed)
             test_draws = draw_resamples(TEST, len(test_units), batch, bootstrap.seed)
             for measurements in measurements_by_system:
                 for measurement in measurements:
-                    measurement.add_batch(batch, dev_draws, test_draws)
-            if bootstrap.resamples:
-                show("Resampling", batch.stop - 1, bootstrap.resamples)
+                    measurement.add_batch(batch, dev_draws, test_draws, advance)
     return [
         _collect_by_seed(system, measurements)
         for system, measurements in zip(systems, measurements_by_system, strict=True)
@@ -155,9 +168,23 @@ def system_columns(system: SystemScores) -> dict[str, Any]:
     }
 
 
-def _batches(resamples: int, weights_per_resample: int) -> list[range]:
+def _check_estimates_fit(measurements: list[list[Measurement]], bootstrap: Bootstrap) -> None:
+    estimates = sum(each.group_estimate_count for system in measurements for each in system)
+    needed = estimates * (BYTES_PER_ESTIMATE + BYTES_PER_RESAMPLE * bootstrap.resamples)
+    if needed > MAX_GROUP_BYTES:
+        remedy = "Use fewer groups or species, or fewer folds and seeds"
+        if estimates * BYTES_PER_ESTIMATE <= MAX_GROUP_BYTES:
+            remedy += ". With --resamples 0, the plain rates still get their intervals"
+        raise UserError(
+            f"--by would give {estimates:,} estimates, one for each group, species and metric. "
+            f"They need {needed / 1e9:.1f} GB, and the limit is {MAX_GROUP_BYTES / 1e9:.0f} GB. "
+            f"{remedy}."
+        )
+
+
+def _batches(resamples: int, units: int) -> list[range]:
     """Return the numbers of the resamples in each batch. The first has resample 0 alone."""
-    batch_size = max(1, MAX_WEIGHTS_PER_BATCH // weights_per_resample)
+    batch_size = max(1, MAX_DRAWS_PER_BATCH // max(units, 1))
     end = 1 + resamples
     batches = [range(1)]
     for start in range(1, end, batch_size):
@@ -178,9 +205,10 @@ def _collect_by_seed(system: SystemScores, measurements: list[Measurement]) -> E
 
 def _correct_worst_species_bias(estimates: Estimates) -> None:
     """Set `values_for_lower_bound` in each estimate that is the worst of several species."""
+    of_worst_species = {key.metric for key, each in estimates.items() if each.is_of_worst_species}
     series_by_whole_set = defaultdict(list)
     for key, estimate in estimates.items():
-        if key.attack is not Aggregate.ALL:
+        if key.attack is not Aggregate.ALL and key.metric in of_worst_species:
             series_by_whole_set[replace(key, attack=Aggregate.ALL)].append(estimate.values)
     for key, species_series in series_by_whole_set.items():
         whole_set = estimates[key]

@@ -11,6 +11,7 @@ from pad_bench.evaluation.means import EstimatesBySeed, average_over_seeds
 from pad_bench.evaluation.metric_plugins import Metric
 from pad_bench.evaluation.requirements import Budgets, RequirementCheck, check_requirements
 from pad_bench.evaluation.system import SystemScores
+from pad_bench.garbage import collection_paused
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,7 @@ class EvaluatedSystem:
     checks: list[RequirementCheck]
 
 
+@collection_paused()
 def evaluate_system(
     system: SystemScores,
     metrics: dict[str, Metric],

@@ -43,6 +43,12 @@ class EstimateKey:
     group: str = ""
     """The group of `--by`, as `column=value`. Empty if the estimate covers all samples."""
 
+    def of_metric(self, metric: str) -> "EstimateKey":
+        """Return the key of another metric on the same scores. `replace` is far slower."""
+        return EstimateKey(
+            metric, self.fold, self.test_set, self.attack, self.as_distributed, self.group
+        )
+
     def columns(self) -> dict[str, str]:
         """Return the key as columns of a tidy row."""
         suffix = AS_DISTRIBUTED_SUFFIX if self.as_distributed else ""

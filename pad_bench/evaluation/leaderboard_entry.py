@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtr
 
 from pad_bench.api import MetricSpec, UserError
 from pad_bench.evaluation.caveats import caveats_of
@@ -29,7 +29,7 @@ from pad_bench.storage import digest
 
 ORACLE_BY_METRIC = {"acer": "acer-oracle", "hter": "eer"}
 """The counterpart of a metric at a fixed threshold that papers tune on the test scores."""
-DET_CURVE_APCERS = ndtr(np.linspace(-3.7, 2.1, 240))
+DET_CURVE_APCERS = np.array([NormalDist().cdf(z) for z in np.linspace(-3.7, 2.1, 240)])
 """The APCERs at which a DET curve is sampled: about 0.01% to 98%, evenly on a probit axis."""
 
 

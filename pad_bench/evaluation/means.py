@@ -72,11 +72,13 @@ def _means(
     """
     members_by_key = defaultdict(list)
     for key, estimate in estimates.items():
-        key_of_mean = replace(
-            key,
-            fold=fold or key.fold,
-            test_set=test_set or key.test_set,
-            attack=attack or key.attack,
+        key_of_mean = EstimateKey(
+            key.metric,
+            fold or key.fold,
+            test_set or key.test_set,
+            attack or key.attack,
+            key.as_distributed,
+            key.group,
         )
         members_by_key[key_of_mean].append(estimate)
     return {key: _mean_estimate(members) for key, members in members_by_key.items()}
@@ -116,7 +118,8 @@ def _mean_with_seed_noise(members: Sequence[Estimate]) -> Estimate:
     mean = _mean_estimate(members)
     values = [member.value for member in members if not math.isnan(member.value)]
     if len(values) < 2:
-        return replace(mean, details=replace(mean.details, seed_sd=math.nan))
+        mean.details.seed_sd = math.nan
+        return mean
     seed_sd = float(np.std(values, ddof=1))
     standard_error = seed_sd / math.sqrt(len(values))
     degrees_of_freedom = len(values) - 1

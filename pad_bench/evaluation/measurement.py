@@ -8,7 +8,7 @@ If the threshold comes from a dev set, it is fixed again in each resample of tha
 the interval also covers the luck in the choice of the threshold.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -29,6 +29,8 @@ from pad_bench.scores.reading import ScoreFile
 
 MAX_GROUPS = 100
 """The limit on the number of distinct values in a column of `--by`."""
+MAX_WEIGHTS = 8_000_000
+"""The limit on samples times resamples that are weighted at once. It bounds the memory."""
 ALL_SAMPLES = ""
 """The name of the group that has every sample."""
 
@@ -63,16 +65,39 @@ class Measurement:
         self._original_dev_eer = np.nan
         self._is_budget_under_resolved = False
 
-    def add_batch(self, batch: range, dev_draws: Draws, test_draws: Draws) -> None:
-        """Compute every metric in a batch of resamples. `batch` has the resamples' numbers."""
-        threshold, dev_eer = self._fix_thresholds(batch, dev_draws)
+    @property
+    def size(self) -> int:
+        """The number of samples in all groups together, as a measure of the work."""
+        return sum(samples.size for samples in self._groups.values())
+
+    @property
+    def group_estimate_count(self) -> int:
+        """How many estimates the groups of `--by` will have."""
+        groups = [samples for name, samples in self._groups.items() if name != ALL_SAMPLES]
+        return sum(len(samples.species) + 1 for samples in groups) * (len(self._metrics) + 1)
+
+    def add_batch(
+        self, batch: range, dev_draws: Draws, test_draws: Draws, advance: Callable[[int], None]
+    ) -> None:
+        """Compute every metric in a batch of resamples. `batch` has the resamples' numbers.
+
+        `advance` is told how many samples times resamples each step has covered.
+        """
+        dev_parts = _parts(batch, self._dev.size if self._dev else 1)
+        fixed = [self._fix_thresholds(batch[part], dev_draws[part]) for part in dev_parts]
+        threshold, dev_eer = np.concatenate(fixed, axis=1)
         scored = self.scored_set
         for group, samples in self._groups.items():
-            for attack, test in _each_species_then_all(samples.weighted(test_draws)):
-                headline_key = EstimateKey(
-                    HEADLINE, scored.fold, scored.test_set, attack, scored.as_distributed, group
-                )
-                self._apply_metrics(headline_key, Evaluation(test, threshold, dev_eer), batch)
+            # A small group takes far more resamples at once than the whole set does.
+            for part in _parts(batch, samples.size):
+                for attack, test in _each_species_then_all(samples.weighted(test_draws[part])):
+                    headline_key = EstimateKey(
+                        HEADLINE, scored.fold, scored.test_set, attack, scored.as_distributed, group
+                    )
+                    evaluation = Evaluation(test, threshold[part], dev_eer[part])
+                    self._apply_metrics(headline_key, evaluation, batch[part])
+                if not _is_original_scores(batch):
+                    advance(samples.size * len(batch[part]))
 
     def _fix_thresholds(self, batch: range, dev_draws: Draws) -> tuple[Values, Values]:
         """Return the rule's threshold and the dev set's EER threshold, in each resample."""
@@ -100,7 +125,7 @@ class Measurement:
             with_rejections = replace(as_scored, test=test.rejecting_non_responses())
 
         for name, metric in self._metrics.items():
-            key = replace(headline_key, metric=name)
+            key = headline_key.of_metric(name)
             if self._system.rejects_non_responses and not metric.spec.counts_non_responses:
                 self._apply_metric(key, metric, with_rejections, batch)
             else:
@@ -110,7 +135,7 @@ class Measurement:
         headline_name = self._system.headline.metric
         headline_metric = self._metrics[headline_name]
         if test.is_all_scored or headline_metric.spec.counts_non_responses:
-            metric_key = replace(headline_key, metric=headline_name)
+            metric_key = headline_key.of_metric(headline_name)
             self.estimates[headline_key] = self.estimates[metric_key]
         else:
             self._apply_metric(headline_key, headline_metric, with_rejections, batch)
@@ -226,6 +251,12 @@ def _applicable_metrics(
             "headline metric for these scores", system.headline.metric, rankable
         )
     return applicable
+
+
+def _parts(batch: range, sample_count: int) -> list[slice]:
+    """Divide a batch into the parts whose weights for so many samples fit in memory."""
+    size = max(1, MAX_WEIGHTS // max(sample_count, 1))
+    return [slice(start, start + size) for start in range(0, len(batch), size)]
 
 
 def _is_original_scores(batch: range) -> bool:

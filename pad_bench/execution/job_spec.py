@@ -4,9 +4,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel, TypeAdapter
+from pydantic import BaseModel
 
 from pad_bench.planning.job import Job
+from pad_bench.preprocessing.crop_cache import FrameList
 from pad_bench.preprocessing.settings import Preprocessing
 from pad_bench.registry.code import CodeRef
 from pad_bench.results.models import ModelProvenance
@@ -41,12 +42,11 @@ class JobSpec:
     """The settings to choose from. An untuned job has one."""
     digests: dict[str, str]
     """The digest of each sample's bytes, by id."""
+    frame_lists: dict[str, FrameList]
+    """The frames of each sample that the job uses, by id. They are the same for every crop."""
     models_folder: Path
     uses_gpu: bool
     """False if the job is to run on the CPU, because of `--device` or of its detector."""
-
-
-JOB_SPEC_JSON = TypeAdapter(JobSpec)
 
 
 class JobFailure(BaseModel, frozen=True):

@@ -67,7 +67,7 @@ class ModelRun:
     def __init__(self, job: RunningJob, position: int, preprocessing: Preprocessing) -> None:
         """`position` is that of the setting among the job's settings."""
         self._job, self._setting = job, job.spec.settings[position]
-        self.pipeline = InputPipeline(preprocessing, job.spec.digests)
+        self.pipeline = InputPipeline(preprocessing, job.spec.digests, job.spec.frame_lists)
         self._as_distributed = preprocessing != self._setting.preprocessings[-1]
 
         titles = [f"setting {position + 1}"] if len(job.spec.settings) > 1 else []

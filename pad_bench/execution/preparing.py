@@ -10,7 +10,7 @@ from pad_bench.execution.job_spec import JobSpec, SettingSpec
 from pad_bench.planning.job import Job
 from pad_bench.planning.plan import RunPlan
 from pad_bench.planning.tuning import check_dev_can_choose
-from pad_bench.preprocessing.crop_cache import CropCache
+from pad_bench.preprocessing.crop_cache import CropCache, FrameList
 from pad_bench.preprocessing.equalising import Equalising
 from pad_bench.preprocessing.face_sizes import common_face_size, measuring_crop, native_crop_size
 from pad_bench.preprocessing.faceless import CONSEQUENCE_AND_REMEDY
@@ -29,7 +29,9 @@ def prepare_jobs(plan: RunPlan, jobs: list[Job], *, title_names_run: bool) -> li
     """Fill the crop cache for some of a plan's jobs, and return their specs."""
     benchmark = plan.benchmark
     crops = list(dict.fromkeys(setting.options.crop() for setting in plan.settings))
-    unreadable, with_face = _find_faces(plan, jobs, _first_pass(plan, crops[0]))
+    first_passes = {crop: _first_pass(plan, crop) for crop in crops}
+    unreadable, frame_lists = _find_faces(plan, jobs, first_passes[crops[0]])
+    with_face = _ids_with_face(frame_lists)
     jobs = [benchmark.without_unreadable(job, unreadable) for job in jobs]
     for fold in _folds(jobs):
         check_classes(fold, benchmark.protocol, plan.detector.spec.learning, with_face)
@@ -37,8 +39,7 @@ def prepare_jobs(plan: RunPlan, jobs: list[Job], *, title_names_run: bool) -> li
             check_dev_can_choose(fold, with_face)
 
     preprocessings: dict[str, dict[Crop, list[Preprocessing]]] = defaultdict(dict)
-    for crop in crops:
-        first_pass = _first_pass(plan, crop)
+    for crop, first_pass in first_passes.items():
         if crop != crops[0]:
             first_pass.prepare(samples_to_crop(plan, jobs))
         for fold in _folds(jobs):
@@ -46,7 +47,10 @@ def prepare_jobs(plan: RunPlan, jobs: list[Job], *, title_names_run: bool) -> li
             for preprocessing in preprocessings[fold.name][crop]:
                 if preprocessing != first_pass.preprocessing:
                     CropCache(preprocessing, benchmark.digests).prepare(_samples_used(plan, fold))
-    return [_spec(plan, job, preprocessings[job.fold.name], title_names_run) for job in jobs]
+    return [
+        _spec(plan, job, preprocessings[job.fold.name], frame_lists, title_names_run)
+        for job in jobs
+    ]
 
 
 def samples_to_crop(plan: RunPlan, jobs: list[Job]) -> list[Sample]:
@@ -59,19 +63,26 @@ def _first_pass(plan: RunPlan, crop: Crop) -> CropCache:
     return CropCache(preprocessing, plan.benchmark.digests)
 
 
-def _find_faces(plan: RunPlan, jobs: list[Job], crops: CropCache) -> tuple[set[str], set[str]]:
-    """Crop the jobs' samples. Return the ids of the unreadable ones, and of those with a face."""
+def _find_faces(
+    plan: RunPlan, jobs: list[Job], crops: CropCache
+) -> tuple[set[str], dict[str, FrameList]]:
+    """Crop the jobs' samples. Return the ids of the unreadable ones, and the others' frames."""
     samples = [s for s in samples_to_crop(plan, jobs) if s.id not in plan.benchmark.unreadable]
     unreadable = crops.prepare(samples)  # a file may still fail at a frame that was not checked
     note_unreadable(samples, unreadable)
     samples = [sample for sample in samples if sample.id not in unreadable]
-    with_face = {sample.id for sample in samples if crops.has_face(sample)}
+    frame_lists = {sample.id: crops.frame_list(sample) for sample in samples}
+    with_face = _ids_with_face(frame_lists)
     if faceless := [str(sample.path) for sample in samples if sample.id not in with_face]:
         note(
             f"No face in {len(faceless):,} of {len(samples):,} samples: {abbreviate(faceless)}. "
             + CONSEQUENCE_AND_REMEDY
         )
-    return set(unreadable), with_face
+    return set(unreadable), frame_lists
+
+
+def _ids_with_face(frame_lists: dict[str, FrameList]) -> set[str]:
+    return {name for name, frames in frame_lists.items() if any(has_face for _, has_face in frames)}
 
 
 def _samples_used(plan: RunPlan, fold: Fold) -> list[Sample]:
@@ -110,7 +121,11 @@ def _choose_preprocessings(
 
 
 def _spec(
-    plan: RunPlan, job: Job, preprocessings: dict[Crop, list[Preprocessing]], title_names_run: bool
+    plan: RunPlan,
+    job: Job,
+    preprocessings: dict[Crop, list[Preprocessing]],
+    frame_lists: dict[str, FrameList],
+    title_names_run: bool,
 ) -> JobSpec:
     title = f"{job.recipe.fold}, seed {job.recipe.seed}"
     settings = [
@@ -130,6 +145,7 @@ def _spec(
         code_digest=plan.code_digest,
         settings=settings,
         digests=plan.benchmark.digests,
+        frame_lists=frame_lists,
         models_folder=models_folder().absolute(),
         uses_gpu=plan.uses_gpu,
     )

@@ -4,7 +4,7 @@ import shutil
 import sys
 from dataclasses import replace
 
-from pad_bench.api import UserError
+from pad_bench.api import Sample, UserError
 from pad_bench.console import ShowProgress
 from pad_bench.execution.job_spec import JobSpec
 from pad_bench.execution.model_run import ModelOutcome, ModelRun, RunningJob
@@ -12,7 +12,6 @@ from pad_bench.execution.tuning import check_loaded_choice, choose_setting
 from pad_bench.execution.workspace import Workspace
 from pad_bench.keys.detector_code import detector_digest
 from pad_bench.keys.untracked_code import loaded_untracked_code
-from pad_bench.preprocessing.pipeline import InputPipeline
 from pad_bench.privacy import without_private_folders
 from pad_bench.results.curves import Curves
 from pad_bench.results.writing import TrainingSummary, write_result
@@ -53,7 +52,7 @@ def _run_on(device: str, spec: JobSpec, workspace: Workspace, progress: ShowProg
     if tuning:
         check_loaded_choice(running, tuning, outcomes[-1])
 
-    summary = replace(_summarise(spec, outcomes, models[-1].pipeline, device), tuning=tuning)
+    summary = replace(_summarise(spec, outcomes, device), tuning=tuning)
     running.check_option_files(setting)
     if summary.untracked_code:  # the features' key lacks that code too, so they must not be reused
         for each in spec.settings:
@@ -64,9 +63,7 @@ def _run_on(device: str, spec: JobSpec, workspace: Workspace, progress: ShowProg
     )
 
 
-def _summarise(
-    spec: JobSpec, outcomes: list[ModelOutcome], pipeline: InputPipeline, device: str
-) -> TrainingSummary:
+def _summarise(spec: JobSpec, outcomes: list[ModelOutcome], device: str) -> TrainingSummary:
     """Describe the last model, which is the ranked one. All models' notes and curves are kept."""
     notes, warnings = [], []
     curves: Curves = {}
@@ -76,7 +73,10 @@ def _summarise(
         warnings += [prefix + without_private_folders(text) for text in outcome.fit.warnings]
         curves |= {prefix + name: points for name, points in outcome.curves.items()}
 
-    ranked, fold, has_face = outcomes[-1], spec.job.fold, pipeline.cache.has_face
+    def has_face(sample: Sample) -> bool:
+        return any(shows_face for _, shows_face in spec.frame_lists[sample.id])
+
+    ranked, fold = outcomes[-1], spec.job.fold
     trained_on, left_out = {"bonafide": 0, "attack": 0}, []
     for sample in visible_to_fit(fold.train, spec.job.recipe.learning_of_fit):
         if has_face(sample):

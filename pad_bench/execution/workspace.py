@@ -10,7 +10,8 @@ from typing import Self
 from filelock import FileLock, Timeout
 from pydantic import ValidationError
 
-from pad_bench.execution.job_spec import JOB_SPEC_JSON, JobFailure, JobSpec
+from pad_bench.execution.job_spec import JobFailure, JobSpec
+from pad_bench.execution.spec_file import spec_as_json, spec_from_json
 from pad_bench.planning.job import Job
 from pad_bench.results.record import Recipe
 from pad_bench.storage import cache_folder, digest, write_text, writing_to_cache
@@ -62,11 +63,11 @@ class Workspace:
         """Store what the worker is to do, and forget the failure of any earlier attempt."""
         self.announce(spec.job.recipe)
         with writing_to_cache():
-            write_text(self.spec_file, JOB_SPEC_JSON.dump_json(spec).decode())
+            write_text(self.spec_file, spec_as_json(spec))
         self._failure_file.unlink(missing_ok=True)
 
     def read_spec(self) -> JobSpec:
-        return JOB_SPEC_JSON.validate_json(self.spec_file.read_bytes())
+        return spec_from_json(self.spec_file.read_bytes())
 
     @property
     def is_running(self) -> bool:

@@ -1,21 +1,28 @@
 """Identifies samples by their bytes, so that a copy is recognised and a changed file is noticed."""
 
+import os
+import stat
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from pad_bench.api import Sample
+from pad_bench.cache.entries import CacheMiss, read_block, write_entry
 from pad_bench.cache.file_facts import load_facts, store_facts
+from pad_bench.cache.folders import entry_file
 from pad_bench.media.images import frame_files, is_too_large
 from pad_bench.parallel import map_threads
-from pad_bench.storage import digest, file_digest
+from pad_bench.storage import digest, file_digest, text_digest
 
 MIN_FILE_AGE_SECONDS = 2
 """A file's digest is cached only if the file last changed more than this many seconds ago.
 
 Timestamps are coarse, so a newer file could change again and still keep the same timestamp.
 """
+MIN_SAMPLES_FOR_ONE_ENTRY = 1000
+"""From this size, a dataset's digests are also cached together, which is far faster to read."""
 
 
 class _FileState(NamedTuple):
@@ -34,20 +41,43 @@ def content_digests(samples: Sequence[Sample], *, quietly: bool = False) -> dict
     With `quietly`, no progress line is left on the screen afterwards.
     """
     cache_if_changed_before = time.time() - MIN_FILE_AGE_SECONDS
-    states = {sample.id: _file_state(sample.path) for sample in samples}
-    cached = load_facts(state.key for state in states.values())
-    digests = {
-        sample_id: cached[state.key] for sample_id, state in states.items() if state.key in cached
-    }
+    working_folder = str(Path.cwd())
+    states = [_file_state(sample.path, working_folder) for sample in samples]
+    if len(samples) < MIN_SAMPLES_FOR_ONE_ENTRY:
+        return _digests_one_by_one(samples, states, cache_if_changed_before, quietly)
+
+    ids = [sample.id for sample in samples]
+    key = text_digest("\0".join([*ids, *(state.key for state in states)]))
+    file = entry_file("digests", key, ".digests")
+    with suppress(CacheMiss):
+        return dict(zip(ids, read_block(file).decode().split(), strict=True))
+    digests = _digests_one_by_one(samples, states, cache_if_changed_before, quietly)
+    if max(state.last_changed for state in states) < cache_if_changed_before:
+        write_entry(file, [" ".join(digests[sample_id] for sample_id in ids).encode()])
+    return digests
+
+
+def _digests_one_by_one(
+    samples: Sequence[Sample],
+    states: Sequence[_FileState],
+    cache_if_changed_before: float,
+    quietly: bool,
+) -> dict[str, str]:
+    cached = load_facts(state.key for state in states)
+    digests, unread = {}, []
+    for sample, state in zip(samples, states, strict=True):
+        if state.key in cached:
+            digests[sample.id] = cached[state.key]
+        else:
+            unread.append((sample, state))
     to_cache: dict[str, str] = {}
 
-    def read(sample: Sample) -> None:
+    def read(sample_and_state: tuple[Sample, _FileState]) -> None:
+        sample, state = sample_and_state
         digests[sample.id] = _compute_digest(sample)
-        state = states[sample.id]
         if state.last_changed < cache_if_changed_before:
             to_cache[state.key] = digests[sample.id]
 
-    unread = [sample for sample in samples if sample.id not in digests]
     try:
         map_threads("Reading files", read, unread, transient=quietly)
     finally:  # an interrupted command keeps the digests that it has computed
@@ -59,14 +89,21 @@ def _sample_files(path: Path) -> list[Path]:
     return frame_files(path) if path.is_dir() else [path]
 
 
-def _file_state(path: Path) -> _FileState:
-    stats = [(str(file.absolute()), file.stat()) for file in _sample_files(path)]
-    metadata = [
-        (name, stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
-        for name, stat in stats
-    ]
-    last_changed = max((stat.st_ctime for _, stat in stats), default=time.time())
-    return _FileState(digest([str(path), metadata]), last_changed)
+def _file_state(path: Path, working_folder: str) -> _FileState:
+    name = str(path)
+    if not path.is_absolute():
+        name = f"{working_folder}/{name}"
+    status = path.stat()
+    if not stat.S_ISDIR(status.st_mode):
+        return _FileState(text_digest(_describe(name, status)), status.st_ctime)
+    frames = [(file.name, file.stat()) for file in frame_files(path)]
+    text = "\0".join([name, *(_describe(*frame) for frame in frames)])
+    last_changed = max((each.st_ctime for _, each in frames), default=time.time())
+    return _FileState(text_digest(text), last_changed)
+
+
+def _describe(name: str, status: os.stat_result) -> str:
+    return f"{name}\0{status.st_ino} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
 
 
 def _compute_digest(sample: Sample) -> str:

@@ -1,8 +1,8 @@
 """The AUC, the EER and the DET curve of plain arrays of scores, without intervals."""
 
 import numpy as np
+import scipy  # which loads each of its slow subpackages on first use
 from numpy.typing import NDArray
-from scipy.special import ndtr
 
 from pad_bench.api import Scores
 from pad_bench.metrics.rates import ScoreSet
@@ -70,7 +70,7 @@ class DetCurve:
                 deviates = np.linspace(
                     -MAX_NORMAL_DEVIATE, MAX_NORMAL_DEVIATE, MAX_POINTS_PER_CLASS
                 )
-                quantiles = ndtr(deviates)
+                quantiles = scipy.special.ndtr(deviates)
                 scores = scores[(quantiles * len(scores)).astype(int)]
             thresholds += [scores, np.nextafter(scores, np.inf)]
         return self.at_thresholds(np.unique(np.concatenate(thresholds)))

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
+import scipy  # which loads each of its slow subpackages on first use
 from numpy.typing import NDArray
-from scipy.special import stdtr, stdtrit
 
 from pad_bench.metrics.intervals import TAIL, SeedNoise
 
@@ -44,12 +44,14 @@ class Differences(NamedTuple):
 
     def margin(self) -> Floats:
         """Return half the width of each difference's 95% interval."""
-        return np.asarray(self.standard_error * stdtrit(self.degrees_of_freedom, 1 - TAIL))
+        return np.asarray(
+            self.standard_error * scipy.special.stdtrit(self.degrees_of_freedom, 1 - TAIL)
+        )
 
     def p_value(self) -> Floats:
         """Return the two-sided p-value of each difference, with no correction for their number."""
         t_statistic = np.abs(self.value) / self.standard_error
-        return np.asarray(2 * stdtr(self.degrees_of_freedom, -t_statistic))
+        return np.asarray(2 * scipy.special.stdtr(self.degrees_of_freedom, -t_statistic))
 
 
 class PairedSystems(NamedTuple):

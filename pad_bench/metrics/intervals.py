@@ -11,8 +11,8 @@ from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
+import scipy  # which loads each of its slow subpackages on first use
 from numpy.typing import NDArray
-from scipy.special import betaincinv, stdtrit
 
 from pad_bench.metrics.tally import Values, count_units, samples_per_unit
 
@@ -73,9 +73,9 @@ def korn_graubard(species: Sequence[Errors], tail: float = TAIL) -> Interval:
         error_count, size = _effective_counts(errors)
         low, high = 0.0, 1.0
         if error_count:
-            low = betaincinv(error_count, size - error_count + 1, tail / len(species))
+            low = scipy.special.betaincinv(error_count, size - error_count + 1, tail / len(species))
         if error_count < size:
-            high = betaincinv(error_count + 1, size - error_count, 1 - tail)
+            high = scipy.special.betaincinv(error_count + 1, size - error_count, 1 - tail)
         low, high = _widen_for_unseen(error_count / size, low, high, count_units(errors.units))
         lows.append(low)
         highs.append(high)
@@ -89,7 +89,7 @@ def units_needed(rate: float, budget: float) -> int | None:
     """
 
     def is_enough(units: int) -> bool:
-        high = betaincinv(rate * units + 1, (1 - rate) * units, 1 - TAIL)
+        high = scipy.special.betaincinv(rate * units + 1, (1 - rate) * units, 1 - TAIL)
         return _widen_for_unseen(rate, rate, high, units)[1] <= budget
 
     if not (rate < budget and is_enough(MAX_UNITS_NEEDED)):
@@ -104,7 +104,7 @@ def with_seed_noise(value: float, interval: Interval, seeds: SeedNoise) -> Inter
     """
     if not seeds.standard_error:
         return interval
-    margin = seeds.standard_error * float(stdtrit(seeds.degrees_of_freedom, 1 - TAIL))
+    margin = seeds.standard_error * float(scipy.special.stdtrit(seeds.degrees_of_freedom, 1 - TAIL))
     low = value - math.hypot(value - interval.low, margin)
     high = value + math.hypot(interval.high - value, margin)
     return Interval(max(low, 0), min(high, 1))
@@ -206,13 +206,17 @@ def _shuffled_levels(count: int, stream: int) -> Values:
 @lru_cache(64)
 def _shuffled_t_quantiles(count: int, degrees_of_freedom: int) -> Values:
     """Return `count` quantiles of Student's t, which take the place of random draws from it."""
-    return np.asarray(stdtrit(degrees_of_freedom, _shuffled_levels(count, SEED_NOISE_STREAM)))
+    return np.asarray(
+        scipy.special.stdtrit(degrees_of_freedom, _shuffled_levels(count, SEED_NOISE_STREAM))
+    )
 
 
 def _quantile(values: Values, level: float) -> float:
     """Return `np.nanquantile(values, level)` many times faster, as a table needs thousands."""
     ordered = np.sort(values[~np.isnan(values)])
-    return float(np.interp(level * (len(ordered) - 1), np.arange(len(ordered)), ordered))
+    index, share = divmod(level * (len(ordered) - 1), 1)
+    lower, upper = ordered[int(index)], ordered[min(int(index) + 1, len(ordered) - 1)]
+    return float(lower if lower == upper else lower + share * (upper - lower))
 
 
 def _effective_counts(errors: Errors) -> tuple[float, float]:
@@ -234,7 +238,10 @@ def _effective_counts(errors: Errors) -> tuple[float, float]:
         variance = unit_count / (unit_count - 1) * float(residuals @ residuals) / sample_count**2
         if variance:
             # Korn and Graubard's adjustment for estimating that variance from few units.
-            adjustment = (stdtrit(sample_count - 1, TAIL) / stdtrit(unit_count - 1, TAIL)) ** 2
+            adjustment = (
+                scipy.special.stdtrit(sample_count - 1, TAIL)
+                / scipy.special.stdtrit(unit_count - 1, TAIL)
+            ) ** 2
             size = min(rate * (1 - rate) / variance * adjustment, sample_count)
         else:
             size = sample_count

@@ -1,6 +1,6 @@
 """The error rates of a dev or test set. A sample is rejected when score >= threshold."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -25,13 +25,15 @@ class ScoreSet:
     """The attacks of all species, pooled."""
     _doubled_wins: dict[Tally, Counts] = field(default_factory=dict)
     """A cache of each species' `doubled_wins` for the AUC. The sets from `only` share it."""
+    thresholds: dict[Hashable, Values] = field(default_factory=dict, compare=False)
+    """The thresholds that `thresholds.py` has found on this set. Several metrics use each one."""
 
     def only(self, species: str) -> "ScoreSet":
         """Return the set of one species' attacks and all bona fide samples."""
         attacks = self.species[species]
         return ScoreSet(self.bona_fide, {species: attacks}, attacks, self._doubled_wins)
 
-    @property
+    @cached_property
     def is_all_scored(self) -> bool:
         """True if the set has no non-response."""
         classes = (self.bona_fide.samples, self.attacks.samples)
@@ -109,4 +111,4 @@ def _non_response_rate(tally: Tally) -> Values:
 
 def _worst(rates: list[Values]) -> Values:
     """Return the largest of the rates in each resample, ignoring NaN."""
-    return np.asarray(np.fmax.reduce(rates))
+    return rates[0] if len(rates) == 1 else np.asarray(np.fmax.reduce(rates))

@@ -59,7 +59,7 @@ class SortedSet:
         def sort_group(is_member: NDArray[np.bool_]) -> SortedScores:
             return SortedScores.of(scores[is_member], units[:, is_member])
 
-        codes = [code for code in np.unique(species) if code >= 0]
+        codes = np.flatnonzero(np.bincount(species[species >= 0]))
         by_species = {names[code]: sort_group(species == code) for code in codes}
         if len(by_species) == 1:
             (attacks,) = by_species.values()
@@ -68,6 +68,10 @@ class SortedSet:
         if not by_species:  # a set without attacks gets one empty species, whose rates are NaN
             by_species = {"": attacks}
         return cls(sort_group(species < 0), dict(sorted(by_species.items())), attacks)
+
+    @property
+    def size(self) -> int:
+        return len(self.bona_fide.scores) + len(self.attacks.scores)
 
     def weighted(self, draws: Draws) -> ScoreSet:
         """Return the resampled set, in which each sample counts as often as its unit was drawn."""

@@ -23,6 +23,9 @@ The extra last column is all ones. `NO_UNIT` indexes it, and so leaves a sample'
 
 NO_UNIT = -1
 """The placeholder for the second unit of a sample that has only one."""
+MAX_SAMPLES_TO_SPELL_OUT = 1000
+"""For so few samples, listing those of each resample is faster than searching their sums."""
+MAX_INT32 = 2**31 - 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +45,7 @@ class SortedScores:
             units = units[:1]
         return cls(values[order], units[:, order])
 
-    @property
+    @cached_property
     def scored_count(self) -> int:
         """The number of samples that have a score."""
         return int(np.searchsorted(self.scores, np.nan))
@@ -93,8 +96,9 @@ class Tally:
         if len(ranked.units) == 2:
             self._weights = self._weights * draws.take(ranked.units[1], axis=1).astype(np.uint16)
 
-        self._sums = np.zeros((len(draws), len(ranked.scores) + 1), np.int32)
+        self._sums = np.empty((len(draws), len(ranked.scores) + 1), np.int32)
         """Entry [r, i] is the weight of the first i samples in resample r, plus `_offsets[r]`."""
+        self._sums[:, 0] = 0
         self._sums[:, 1:] = self._weights
         self._flat_sums = self._sums.ravel()
         np.cumsum(self._flat_sums, dtype=np.int32, out=self._flat_sums)  # this fills `_sums` too
@@ -119,7 +123,7 @@ class Tally:
 
     def below(self, threshold: Values) -> Counts:
         """Return the number of samples that score below the threshold, and so are accepted."""
-        positions = self._row_starts + np.searchsorted(self.scores, threshold)
+        positions = self._row_starts + self.scores.searchsorted(threshold)
         counts: Counts = self._flat_sums[positions] - self._offsets
         return counts
 
@@ -130,37 +134,51 @@ class Tally:
         """
         if not len(self.scores):
             return np.where(rank < 0, -np.inf, np.inf)
-        targets = (self._offsets + rank).astype(np.int32)
-        positions = np.searchsorted(self._flat_sums, targets, "right")
-        scores = self.scores.take(positions - self._row_starts - 1, mode="clip")
-        scores = np.where(rank < self.scored_count, scores, np.inf)
-        return np.where(rank < 0, -np.inf, scores)
+        targets = self._offsets + rank
+        if len(self.scores) <= MAX_SAMPLES_TO_SPELL_OUT:
+            indices = self._drawn_indices.take(targets, mode="clip")
+        else:
+            positions = self._flat_sums.searchsorted(targets.astype(np.int32), "right")
+            indices = positions - self._row_starts - 1
+        scores: Values = self.scores.take(indices, mode="clip")
+        scores[rank >= self.scored_count] = np.inf
+        scores[rank < 0] = -np.inf
+        return scores
+
+    @cached_property
+    def _drawn_indices(self) -> NDArray[np.int32]:
+        """The index of each sample, as often as it was drawn, for one resample after another."""
+        resamples, samples = self._weights.shape
+        indices = np.tile(np.arange(samples, dtype=np.int32), resamples)
+        return np.append(indices.repeat(self._weights.ravel()), np.int32(0))  # never empty
 
     def max_errors(self, budget: Fraction) -> Counts:
         """Return the largest number of errors that keeps the error rate within the budget."""
-        # Python's integers are exact. With floats, 0.29 * 100 would round down to 28.
-        totals = self.scored_count.tolist()
-        return np.array([total * budget.numerator // budget.denominator for total in totals])
+        # Integers are exact. With floats, 0.29 * 100 would round down to 28.
+        totals = self.scored_count
+        if budget.denominator > MAX_INT32:  # the product might then overflow
+            totals = totals.astype(object)
+        return np.asarray(totals * budget.numerator // budget.denominator, np.int64)
 
     def doubled_wins(self, other: "Tally") -> Counts:
         """Return twice the number of pairs in which a sample here outscores a sample of `other`.
 
         A tie counts as half a win, and doubling keeps the result an integer.
         """
-        below = np.searchsorted(other.scores, self.scores, "left")
-        at_or_below = np.searchsorted(other.scores, self.scores, "right")
+        below = other.scores.searchsorted(self.scores, "left")
+        at_or_below = other.scores.searchsorted(self.scores, "right")
         # Adding the two counts takes each lower score of `other` twice, and each equal one once.
         beaten = other._sums.take(below, axis=1)
-        if np.array_equal(below, at_or_below):  # without ties, the second lookup can be skipped
-            beaten += beaten
-        else:
+        factor = 2
+        if not np.array_equal(below, at_or_below):  # without ties, this lookup can be skipped
             beaten += other._sums.take(at_or_below, axis=1)
+            factor = 1
         weights = self._weights[:, : len(self.scores)]
-        wins_with_offsets = np.einsum("ij,ij->i", weights, beaten, dtype=np.int64)
+        wins_with_offsets = factor * np.einsum("ij,ij->i", weights, beaten, dtype=np.int64)
         wins: Counts = wins_with_offsets - 2 * other._offsets * self.scored_count
         return wins
 
 
 def share(part: Counts, whole: Counts) -> Values:
     """Return `part / whole`, with NaN where `whole` is 0."""
-    return np.asarray(np.divide(part, whole, out=np.full(len(whole), np.nan), where=whole > 0))
+    return np.asarray(part / np.where(whole > 0, whole, np.nan))

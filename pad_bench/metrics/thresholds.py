@@ -7,6 +7,7 @@ move it to the *candidate threshold* with the same decisions, midway between two
 
 from collections.abc import Iterable
 from fractions import Fraction
+from functools import reduce
 
 import numpy as np
 
@@ -59,14 +60,20 @@ def at_apcer(scores: ScoreSet, budget: Fraction, *, pooled: bool = False) -> Val
 
     If `pooled` is true, the budget applies to the pooled APCER instead.
     """
-    tallies = [scores.attacks] if pooled else scores.species.values()
-    cuts = [tally.nth(tally.max_errors(budget)) for tally in tallies]
-    return _to_candidate(scores, np.min(cuts, axis=0))
+    tallies = (scores.attacks,) if pooled else tuple(scores.species.values())
+    key = (tallies, budget.as_integer_ratio())
+    if key not in scores.thresholds:
+        cuts = [tally.nth(tally.max_errors(budget)) for tally in tallies]
+        scores.thresholds[key] = _to_candidate(scores, reduce(np.minimum, cuts))
+    return scores.thresholds[key].copy()
 
 
 def at_bpcer(scores: ScoreSet, budget: Fraction) -> Values:
     """Return the lowest candidate threshold that keeps BPCER within the budget."""
-    return _to_candidate(scores, lowest_within_bpcer(scores, budget))
+    key = (scores.bona_fide, budget.as_integer_ratio())
+    if key not in scores.thresholds:
+        scores.thresholds[key] = _to_candidate(scores, lowest_within_bpcer(scores, budget))
+    return scores.thresholds[key].copy()
 
 
 def lowest_within_bpcer(scores: ScoreSet, budget: Fraction) -> Values:
@@ -125,7 +132,8 @@ def _to_candidate(scores: ScoreSet, cut: Values) -> Values:
     is_between = (score_below < midpoint) & (midpoint <= score_above)
     threshold = np.where(is_between, midpoint, score_above)
     # If no score is above, the threshold goes just above the highest score.
-    threshold = np.where(np.isinf(score_above), _just_above(score_below), threshold)
+    if (is_highest := np.isinf(score_above)).any():
+        threshold[is_highest] = _just_above(score_below[is_highest])
     return np.where(scores.has_both_classes & ~np.isnan(cut), threshold, np.nan)
 
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from pad_bench.api import DetectorSpec, Options, UserError
 from pad_bench.console import note
+from pad_bench.garbage import collection_paused
 from pad_bench.keys.detector_code import detector_digest
 from pad_bench.keys.options import option_file_digests, options_digest
 from pad_bench.keys.untracked_code import changed_untracked_code
@@ -58,6 +59,7 @@ class RunPlan:
     uses_gpu: bool
 
 
+@collection_paused()
 def make_plans(
     registry: Registry, requests: Sequence[RunRequest], device_kind: Callable[[], str], out: Path
 ) -> list[RunPlan]:

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pad_bench.api import Pixels, Sample, Scores
+from pad_bench.parallel import map_reads
 from pad_bench.preprocessing.groups import Groups, number_groups
 
 FrameScores = dict[str, dict[int, float]]
@@ -31,11 +32,16 @@ class FaceFrames:
     """Implements `Frames`. It has one entry for each frame that shows a face."""
 
     def __init__(
-        self, samples: Sequence[Sample], crops: Iterable[Iterable[FaceCrop]], size: int
+        self,
+        samples: Sequence[Sample],
+        crops: Iterable[Iterable[FaceCrop]],
+        size: int,
+        *,
+        are_on_disk: bool = False,
     ) -> None:
         """`crops` has the frames of each of the samples, and `size` is the side of every crop."""
         self.samples = samples
-        self._size = size
+        self._size, self._are_on_disk = size, are_on_disk
         self.faceless: list[tuple[int, int]] = []
         """The sample's index and the frame's number, for each frame that shows no face."""
         self._loaders: list[Callable[[], Pixels]] = []
@@ -78,8 +84,16 @@ class FaceFrames:
         if np.asarray(indices).dtype == bool:
             indices = np.flatnonzero(indices)
         images = np.empty((len(indices), self._size, self._size, 3), np.uint8)
-        for image, index in zip(images, indices, strict=True):
-            image[:] = self._loaders[index]()
+        loaders = [self._loaders[index] for index in indices]
+
+        def load(position: int) -> None:
+            images[position] = loaders[position]()
+
+        if self._are_on_disk:
+            map_reads(load, range(len(images)))
+        else:
+            for position in range(len(images)):
+                load(position)
         return images
 
     def middle_frames(self) -> NDArray[np.intp]:

@@ -14,10 +14,11 @@ import numpy as np
 from PIL import Image
 
 from pad_bench.api import Box, Pixels, Sample
+from pad_bench.garbage import collection_paused
 from pad_bench.media.frames import checked_frames, sample_frames
 from pad_bench.media.images import UnreadableFile
 from pad_bench.parallel import thread_count
-from pad_bench.preprocessing.crop_cache import CropCache
+from pad_bench.preprocessing.crop_cache import CropCache, FrameList
 from pad_bench.preprocessing.crop_sample import CroppedFrame, FaceLocations, crop_frames
 from pad_bench.preprocessing.face_frames import FaceCrop, FaceFrames
 from pad_bench.preprocessing.face_region import region_around
@@ -37,9 +38,16 @@ class InputPipeline:
     """Turns samples into the `FaceFrames` of one model."""
 
     def __init__(
-        self, preprocessing: Preprocessing, digests: Mapping[str, str] | None = None
+        self,
+        preprocessing: Preprocessing,
+        digests: Mapping[str, str] | None = None,
+        frame_lists: Mapping[str, FrameList] | None = None,
     ) -> None:
-        """`digests` has the digest of each sample's bytes, by id. Only `new_frames` needs none."""
+        """`digests` has the digest of each sample's bytes, by id. Only `new_frames` needs none.
+
+        `frame_lists` spares a job from opening each sample's entry just to list its frames.
+        """
+        self._frame_lists = frame_lists or {}
         self.preprocessing = preprocessing
         self.cache = CropCache(preprocessing, digests or {})
         self.unreadable: dict[str, str] = {}
@@ -52,7 +60,9 @@ class InputPipeline:
 
     def cached_frames(self, samples: Sequence[Sample]) -> FaceFrames:
         """Return the frames of prepared samples. Each is read from the cache when it is needed."""
-        return self._frames(samples, [self._cached_crops(sample) for sample in samples])
+        with collection_paused():
+            crops = map(self._cached_crops, samples)
+            return FaceFrames(samples, crops, self.preprocessing.crop.size, are_on_disk=True)
 
     def new_frames(
         self,
@@ -105,13 +115,10 @@ class InputPipeline:
     def _frames(self, samples: Sequence[Sample], crops: list[list[FaceCrop]]) -> FaceFrames:
         return FaceFrames(samples, crops, self.preprocessing.crop.size)
 
-    def _cached_crops(self, sample: Sample) -> list[FaceCrop]:
-        file = self.cache.entry_path(sample)
-        crops = []
-        for position, frame in enumerate(self.cache.index(sample)):
-            load = partial(self.cache.read, sample, file, position) if frame.box else None
-            crops.append(FaceCrop(frame.number, load))
-        return crops
+    def _cached_crops(self, sample: Sample) -> Iterator[FaceCrop]:
+        frames = self._frame_lists.get(sample.id) or self.cache.frame_list(sample)
+        for position, (number, has_face) in enumerate(frames):
+            yield FaceCrop(number, partial(self.cache.read, sample, position) if has_face else None)
 
     def _new_crops(self, known_faces: dict[str, FaceLocations], sample: Sample) -> list[FaceCrop]:
         read = sample_frames if sample.id in known_faces else checked_frames

@@ -10,9 +10,8 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
+import scipy  # which loads each of its slow subpackages on first use
 from numpy.typing import NDArray
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from pad_bench.api import Box, Crop, Sample
 from pad_bench.preprocessing.pipeline import InputPipeline
@@ -277,6 +276,8 @@ def _merge_groups(
         return groups
     # In this graph, each node is a group and each edge is a match.
     edges = groups[queries[rows]], groups[others[columns]]
-    graph = coo_array((np.ones(len(rows), bool), edges), shape=(len(groups), len(groups)))
-    _, new_group_numbers = connected_components(graph, directed=False)
+    graph = scipy.sparse.coo_array(
+        (np.ones(len(rows), bool), edges), shape=(len(groups), len(groups))
+    )
+    _, new_group_numbers = scipy.sparse.csgraph.connected_components(graph, directed=False)
     return np.asarray(new_group_numbers[groups], np.intp)

@@ -1,5 +1,6 @@
 """Builds the report of `padbench evaluate`: the rates, their plots, the gaps and the verdicts."""
 
+import math
 from pathlib import Path
 
 import pandas as pd
@@ -69,7 +70,11 @@ def _with_rows(rows: pd.DataFrame, further: list[Row]) -> pd.DataFrame:
     """Append rows that have other columns. Counts stay whole numbers, even where they are empty."""
     if not further:
         return rows
-    joined = pd.DataFrame([*rows.to_dict("records"), *further])
+    columns = {name: values.astype(object).tolist() for name, values in rows.items()}
+    for name in dict.fromkeys([*columns, *(name for row in further for name in row)]):
+        earlier = columns.get(name) or [math.nan] * len(rows)
+        columns[name] = earlier + [row.get(name, math.nan) for row in further]
+    joined = pd.DataFrame(columns)
     counts = [*rows.select_dtypes("Int64"), *joined.filter(["people", "people_needed"])]
     return joined.astype(dict.fromkeys(counts, "Int64"))
 

@@ -5,9 +5,9 @@ hashes, and other names as integer codes.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
-from itertools import islice
+from itertools import compress
 from typing import Any, NoReturn, TypeVar
 
 import numpy as np
@@ -25,14 +25,13 @@ from pad_bench.scores.names import (
 )
 from pad_bench.scores.numbers import ScoreParser, parse_score
 from pad_bench.tabular import vocabulary
-from pad_bench.tabular.csv_reader import CsvFile, Rows
+from pad_bench.tabular.blocks import Block
+from pad_bench.tabular.csv_reader import CsvFile
 from pad_bench.tabular.formulas import unescape_formula
 
 MAX_ROWS = 50_000_000
 MAX_JOINED_ROWS = 10_000_000
 """The limit for a key and for its scores. It is lower because the text of their ids is kept."""
-BATCH = 2000
-"""The number of rows that are held as text at a time."""
 SAMPLE_ID_COLUMNS = ("id", "video", vocabulary.LINKED_TO)
 """The columns that identify samples. Letter case matters in them, unlike in other columns."""
 SUBJECT_ID_COLUMNS = ("subject", "subject2")
@@ -55,13 +54,10 @@ Converted = TypeVar("Converted")
 class _Batch:
     """Some consecutive rows of a file, as columns of text."""
 
-    def __init__(
-        self, file: CsvFile, layout: Layout, rows: Sequence[tuple[int, list[str]]]
-    ) -> None:
+    def __init__(self, file: CsvFile, layout: Layout, block: Block) -> None:
         self._file = file
         self._positions = layout.columns
-        self.lines, cells_by_row = zip(*rows, strict=True)
-        self._columns = list(zip(*cells_by_row, strict=True))
+        self.lines, self._columns = block
 
     def column(self, name: str) -> Sequence[str]:
         """Return the cells of a column, or empty strings if the file lacks the column."""
@@ -106,13 +102,13 @@ class TableBuilder:
         self._text_codes: dict[str, dict[str, int]] = {name: {} for name in text_columns}
         """The code of each distinct text, by the name of its column."""
 
-    def add_file(self, file: CsvFile, rows: Rows) -> None:
+    def add_file(self, file: CsvFile, blocks: Iterable[Block]) -> None:
         parser = ScoreParser()
-        while batch_rows := list(islice(rows, BATCH)):
-            self.row_count += len(batch_rows)
+        for block in blocks:
+            self.row_count += len(block.lines)
             if self.row_count > self._max_rows:
                 raise UserError(f"{file} has over {self._max_rows:,} rows, which is the limit.")
-            self._add_batch(_Batch(file, self._layout, batch_rows), parser)
+            self._add_batch(_Batch(file, self._layout, block), parser)
         if cell := parser.first_ambiguous_cell(uses_semicolons=self._layout.uses_semicolons):
             problem = (
                 f"{cell.text!r} may have thousands or decimals. "
@@ -192,9 +188,10 @@ class TableBuilder:
         """Return the hashes of a column of ids, and record subjects that may be respelled."""
         cells = batch.column(name)
         if name in SUBJECT_ID_COLUMNS:
-            subjects = list(map(_subject_name, cells))
-            self.respelled_subjects.update(filter(spreadsheet_may_respell, set(subjects)))
-            return name_hashes(subjects, "subject")  # a person has the same hash in both columns
+            codes, distinct = pd.factorize(np.array(cells, object))
+            subjects = list(map(_subject_name, distinct))
+            self.respelled_subjects.update(filter(spreadsheet_may_respell, subjects))
+            return name_hashes(subjects, "subject")[codes]  # the same hash in both columns
         if not MISSING_IDS.isdisjoint(cells):
             cells = ["" if cell in MISSING_IDS else cell for cell in cells]
         return name_hashes(cells, name)
@@ -214,10 +211,10 @@ class TableBuilder:
         if any(vocabulary.FLAGS.get(cell.lower()) for cell in set(batch.column("simulated"))):
             self.simulated = True
 
-        rows = zip(batch.column("label"), batch.column("category"), is_attack, strict=True)
-        for label, category, row_is_attack in set(rows):
-            if not row_is_attack:
-                continue
+        if self.has_other_attacks:  # then no further row can make it a file of morphs
+            return
+        rows = zip(batch.column("label"), batch.column("category"), strict=True)
+        for label, category in set(compress(rows, is_attack.tolist())):
             if self._layout.labels.is_morph(label) or vocabulary.is_morph(category):
                 self.has_morphs = True
             else:

@@ -1,7 +1,7 @@
 """Recognises a score file's format: where its columns are, and what its labels and scores mean."""
 
 import re
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -13,6 +13,7 @@ from pad_bench.scores.guessing import CellTests, guess_columns
 from pad_bench.scores.id_columns import with_id_columns
 from pad_bench.scores.numbers import FailureCodes
 from pad_bench.tabular import vocabulary
+from pad_bench.tabular.blocks import Block, blocks_of
 from pad_bench.tabular.columns import ChosenColumns, Table, chosen_columns, open_table
 from pad_bench.tabular.csv_reader import SPACES, CsvFile, CsvText, NoHeader, Rows, find_header
 from pad_bench.tabular.labels import LabelMeanings, may_head_labels
@@ -70,6 +71,11 @@ class RowSource(NamedTuple):
 
     file: CsvFile
     read_rows: Callable[[], Rows]
+    read_blocks: Callable[[], Iterator[Block]] | None = None
+    """A faster way to the same rows, if there is one."""
+
+    def blocks(self) -> Iterator[Block]:
+        return self.read_blocks() if self.read_blocks else blocks_of(self.read_rows())
 
 
 @dataclass(frozen=True)
@@ -198,7 +204,7 @@ def table_layout(table: Table, labels: LabelMeanings, *, needs_labels: bool = Tr
     return Layout(
         name="columns "
         + ", ".join(_describe_role(role, headings[positions[role]]) for role in roles),
-        sources=[RowSource(table.file, table.rows)],
+        sources=[RowSource(table.file, table.rows, table.blocks)],
         columns=positions,
         labels=labels,
         higher_means=None,

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from pad_bench.api import UserError
 from pad_bench.api.errors import unknown_name_error
 from pad_bench.console import note
+from pad_bench.garbage import collection_paused
 from pad_bench.scores.building import TableBuilder
 from pad_bench.scores.layouts import Layout, ScoreFileOptions, find_layout
 from pad_bench.scores.names import refuse_respelled
@@ -114,8 +115,9 @@ def read_layout(
     """Read the rows of a score file or a key. The scores keep the file's own sign."""
     text_columns = [name for name in dict.fromkeys(text_columns) if name in layout.columns]
     builder = TableBuilder(layout, text_columns, options)
-    for file, read_rows in layout.sources:
-        builder.add_file(file, read_rows())
+    with collection_paused():
+        for each in layout.sources:
+            builder.add_file(each.file, each.blocks())
     if builder.row_count == 0:
         raise UserError(f"{source} has no rows. Add one for each sample.")
 

@@ -9,7 +9,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy.cluster.hierarchy import DisjointSet
+import scipy  # which loads each of its slow subpackages on first use
 
 from pad_bench.api import Dataset, Sample
 from pad_bench.datasets.attributes import VIDEO_COLUMNS, has_guessed_subject
@@ -30,6 +30,7 @@ MIN_DIVIDED_SHARE = 1 / 4
 
 A split that divides so many chains is assumed to have been made frame by frame.
 """
+_VIDEO_COLUMN_SET = frozenset(VIDEO_COLUMNS)
 _DOUBTFUL_SUBJECT_COLUMNS = frozenset(vocabulary.DOUBTFUL_SUBJECT_COLUMNS)
 
 Membership = tuple[str, Hashable]
@@ -50,11 +51,14 @@ def with_links(dataset: Dataset, digests: Mapping[str, str]) -> Dataset:
     pictures that are nearly identical to it. Links are transitive, and the attribute's value is
     the lowest id in the resulting group.
     """
-    groups = DisjointSet()
-    for memberships in (
-        _video_memberships(dataset.samples),
-        _picture_memberships(dataset, digests),
-    ):
+    kinds = [
+        list(_video_memberships(dataset.samples)),
+        list(_picture_memberships(dataset, digests)),
+    ]
+    if not any(kinds):
+        return dataset
+    groups = scipy.cluster.hierarchy.DisjointSet()
+    for memberships in kinds:
         first_id_by_label: dict[Hashable, str] = {}
         for sample_id, label in memberships:
             groups.add(sample_id)
@@ -111,6 +115,8 @@ def describe_links(first: Sequence[Sample], second: Sequence[Sample]) -> Iterato
 
 def _video_of(sample: Sample) -> _Video | None:
     """Return the video that the sample was taken from, or None if its attributes name none."""
+    if _VIDEO_COLUMN_SET.isdisjoint(sample.attributes):
+        return None
     for column in VIDEO_COLUMNS:
         if column in sample.attributes and (
             name := vocabulary.normalised_name(sample.attributes[column])
@@ -155,6 +161,8 @@ def _has_reliable_subject(sample: Sample) -> bool:
     if not _confirmed_subjects(sample):
         return False
     doubtful_columns = _DOUBTFUL_SUBJECT_COLUMNS.intersection(sample.attributes)
+    if not doubtful_columns:
+        return True
     doubtful_names = [
         vocabulary.normalised_name(sample.attributes[column]) for column in doubtful_columns
     ]

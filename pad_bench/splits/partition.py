@@ -5,12 +5,13 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from scipy.cluster.hierarchy import DisjointSet
+import numpy as np
+import scipy  # which loads each of its slow subpackages on first use
 
 from pad_bench.api import Sample, UserError
-from pad_bench.splits.links import link_keys
 from pad_bench.splits.protocol import SplitRule
 from pad_bench.storage import digest
+from pad_bench.tabular.vocabulary import LINKED_TO
 
 StratumOf = Callable[[Sample], str]
 """A function that names a sample's stratum. A split takes about the same share of each stratum."""
@@ -130,14 +131,29 @@ def _inseparable_groups(
     samples: Sequence[Sample], digests: Mapping[str, str], by_subject: bool
 ) -> list[list[Sample]]:
     """Group the samples that share a link, their bytes or, with `by_subject`, a subject."""
-    groups = DisjointSet(range(len(samples)))
-    first_index_by_digest: dict[str, int] = {}
-    first_index_by_key: dict[tuple[str, str], int] = {}
+    if not samples:
+        return []
+    # In this graph, each sample has an edge to the first sample that has the same key.
+    first_index_by_key: dict[object, int] = {}
+    indices, first_indices = [], []
     for index, sample in enumerate(samples):
-        groups.merge(index, first_index_by_digest.setdefault(digests[sample.id], index))
-        for key in link_keys([sample], by_subject=by_subject):
-            groups.merge(index, first_index_by_key.setdefault(key, index))
-    return [[samples[index] for index in group] for group in groups.subsets()]
+        keys: list[object] = [(digests[sample.id],)]
+        if by_subject:
+            keys += sample.subjects
+        if link := sample.attributes.get(LINKED_TO):
+            keys.append((LINKED_TO, link))
+        for key in keys:
+            if (first := first_index_by_key.setdefault(key, index)) != index:
+                indices.append(index)
+                first_indices.append(first)
+    edges = scipy.sparse.coo_array(
+        (np.ones(len(indices)), (indices, first_indices)), (len(samples),) * 2
+    )
+    count, labels = scipy.sparse.csgraph.connected_components(edges, directed=False)
+    groups: list[list[Sample]] = [[] for _ in range(count)]
+    for sample, label in zip(samples, labels.tolist(), strict=True):
+        groups[label].append(sample)
+    return groups
 
 
 def _species_stratum(sample: Sample) -> str:

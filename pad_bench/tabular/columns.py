@@ -9,13 +9,14 @@ The file's columns may be split by any common separator or by spaces. It needs n
 required role is chosen by number. To guess those numbers, look at `headerless.top_rows`.
 """
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 from pad_bench.api import UserError
 from pad_bench.api.errors import unknown_name_error
 from pad_bench.tabular import headerless
+from pad_bench.tabular.blocks import Block, blocks_of, read_blocks
 from pad_bench.tabular.csv_reader import (
     SPACES,
     CsvFile,
@@ -59,10 +60,18 @@ class Table:
 
     def rows(self) -> Rows:
         """Yield the line number and the cells of each row, from the start on each call."""
-        # The one cell of a single column may be empty, or have a decimal comma without quotes.
-        if isinstance(self.file, CsvText) or (self.has_header and len(self.header.names) > 1):
+        if self._is_plain_csv:
             return read_rows(self.file, self.header)
         return headerless.read_rows(self.file, self.header)
+
+    def blocks(self) -> Iterator[Block]:
+        """Yield the same rows as blocks of columns."""
+        return read_blocks(self.file, self.header) if self._is_plain_csv else blocks_of(self.rows())
+
+    @property
+    def _is_plain_csv(self) -> bool:
+        # The one cell of a single column may be empty, or have a decimal comma without quotes.
+        return isinstance(self.file, CsvText) or (self.has_header and len(self.header.names) > 1)
 
 
 def chosen_columns(columns: Mapping[str, object] | None, roles: Collection[str]) -> ChosenColumns:

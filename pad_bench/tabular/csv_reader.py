@@ -200,34 +200,36 @@ def read_rows(file: CsvFile, header: Header) -> Rows:
 
     A row whose quoted cell spans several lines gets the number of its first line.
     """
+    with text_lines(file) as lines:
+        yield from parse_rows(file, header, islice(lines, header.line, None), header.line)
+
+
+def parse_rows(file: CsvFile, header: Header, lines: Iterable[str], lines_before: int) -> Rows:
+    """Yield the rows in some of a file's lines, as `read_rows` does for all below the header."""
     separator = header.separator
     width = len(header.names)
-    last_line = header.line
-    with text_lines(file) as lines:
-        below_header: Iterator[str] = islice(lines, header.line, None)
-        if separator == SPACES:
-            below_header = _evenly_spaced(below_header)
-        reader = csv.reader(below_header, delimiter=separator, skipinitialspace=True)
-        try:
-            for raw_cells in reader:
-                cells = list(map(str.strip, raw_cells))
-                first_line = last_line + 1
-                last_line = header.line + reader.line_num
-                # A row of several lines with a whole row's separators inside its cells has most
-                # likely swallowed the next row.
-                if last_line > first_line and "".join(cells).count(separator) >= width - 1:
-                    raise UserError(
-                        f"{file}, line {first_line}: a quote is never closed. Remove it."
-                    )
-                if not any(cells) or (cells[0].startswith("#") and not any(cells[1:])):
-                    continue
-                if len(cells) != width:
-                    cells = _fit_to_header(file, first_line, cells, header)
-                yield first_line, cells
-        except csv.Error as error:
-            raise UserError(
-                f"{file}, after line {last_line}: {error}. Is a quote left open?"
-            ) from error
+    last_line = lines_before
+    if separator == SPACES:
+        lines = _evenly_spaced(lines)
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    try:
+        for raw_cells in reader:
+            cells = list(map(str.strip, raw_cells))
+            first_line = last_line + 1
+            last_line = lines_before + reader.line_num
+            # A row of several lines with a whole row's separators inside its cells has most
+            # likely swallowed the next row.
+            if last_line > first_line and "".join(cells).count(separator) >= width - 1:
+                raise UserError(f"{file}, line {first_line}: a quote is never closed. Remove it.")
+            if not any(cells) or (cells[0].startswith("#") and not any(cells[1:])):
+                continue
+            if len(cells) != width:
+                cells = _fit_to_header(file, first_line, cells, header)
+            yield first_line, cells
+    except csv.Error as error:
+        raise UserError(
+            f"{file}, after line {last_line}: {error}. Is a quote left open?"
+        ) from error
 
 
 def _evenly_spaced(lines: Iterable[str]) -> Iterator[str]:

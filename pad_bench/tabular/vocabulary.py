@@ -96,12 +96,14 @@ def folded(cell: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", cell).lower().split())
 
 
+@lru_cache(10_000)
 def normalised_name(cell: str) -> str:
     """Return the folded name of a species, category or subject, or "" for a cell such as `n/a`."""
     text = folded(cell)
     return "" if text in PLACEHOLDERS else text
 
 
+@lru_cache(1000)
 def as_keyword(cell: str) -> str:
     """Return the cell as one keyword: both `Bona Fide` and `bona_fide` become `bonafide`.
 

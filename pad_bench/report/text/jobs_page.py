@@ -9,6 +9,7 @@ from rich.filesize import decimal
 
 from pad_bench.cache.folders import free_bytes
 from pad_bench.execution.preparing import samples_to_crop
+from pad_bench.garbage import collection_paused
 from pad_bench.planning.job import Job
 from pad_bench.planning.plan import RunPlan
 from pad_bench.preprocessing.crop_cache import CropCache
@@ -22,6 +23,7 @@ SETS = ("train", "dev", "test")
 CAPTION = "Jobs, with their samples as bona fide / attack (species)"
 
 
+@collection_paused()
 def jobs_report(plans: Sequence[RunPlan]) -> Report:
     """Return one row for each job: whether it is done, and its samples by class and species."""
     rows: list[dict[str, Any]] = []
