@@ -20,6 +20,12 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 _is_silenced = ContextVar("is_silenced", default=False)
 
 
+class _LastLine:
+    """When the process last told the user anything. Many short activities make a long silence."""
+
+    printed_at = time.monotonic()
+
+
 class ShowProgress(Protocol):
     """A `Progress` that also takes a detail to show beside the count, such as `loss 0.31`."""
 
@@ -32,6 +38,7 @@ def note(text: str) -> None:
         return
     with suppress(OSError):  # a closed pipe or terminal must not interrupt the work or its cleanup
         print(wrap(printable(text)), file=sys.stderr, flush=True)
+    _LastLine.printed_at = time.monotonic()
 
 
 @contextmanager
@@ -113,10 +120,11 @@ class _Display:
                 self._activities[what] = _Activity(bar, done, now, now)
             activity = self._activities[what]
             elapsed = now - activity.started_at
-            is_time_for_a_line = now - activity.printed_at >= SECONDS_BETWEEN_LINES
+            silence = now - min(activity.printed_at, _LastLine.printed_at)
+            is_time_for_a_line = self._bars.disable and silence >= SECONDS_BETWEEN_LINES
             if done >= total:
                 self._bars.remove_task(self._activities.pop(what).bar)
-                if not self._transient:
+                if is_time_for_a_line or not self._transient:
                     duration = timedelta(seconds=round(elapsed))
                     note(f"{what}: {done}/{total}, done in {duration}{suffix}")
             elif not self._bars.disable:

@@ -1,6 +1,8 @@
 """The cache never changes a figure: not when it is damaged, cleared, full or out of date."""
 
+import dataclasses
 import json
+import shutil
 import sqlite3
 import stat
 import time
@@ -14,12 +16,20 @@ from hypothesis import strategies as st
 from PIL import Image
 
 import pad_bench
-from helpers import TINY_TACL, refusal, save, stored_scores
-from pad_bench.api import Sample
+from helpers import TINY_TACL, cached, refusal, save, sources, stored_scores
+from pad_bench.api import Box, Sample
 from pad_bench.cache import features
 from pad_bench.cache.entries import CacheMiss, read_block, write_entry
+from pad_bench.execution.preparing import prepare_jobs
+from pad_bench.execution.spec_file import spec_as_json, spec_from_json
 from pad_bench.media import digests
+from pad_bench.media import digests as digests_module
+from pad_bench.media.digests import content_digests
+from pad_bench.planning.plan import make_plans
+from pad_bench.planning.request import RunRequest
 from pad_bench.preprocessing import crop_cache
+from pad_bench.preprocessing.pipeline import InputPipeline
+from pad_bench.registry import Registry
 from padbench_plugins.datasets import demo
 
 DAMAGES = {
@@ -196,3 +206,50 @@ def test_a_saved_model_has_the_usual_permissions(data):
     (weights,) = Path("models").rglob("*.safetensors")
     usual = Path(save("", "usual.txt")).stat().st_mode
     assert stat.S_IMODE(weights.stat().st_mode) == stat.S_IMODE(usual)
+
+
+def test_a_job_opens_no_crop_before_it_reads_one(data, monkeypatch):
+    (plan,) = make_plans(
+        Registry(), [RunRequest("toy-supervised", "holdout", sources(data))], lambda: "cpu", Path()
+    )
+    (spec,) = prepare_jobs(plan, plan.jobs, title_names_run=False)
+    stored = spec_from_json(spec_as_json(spec).encode())
+    assert (stored.job, stored.settings) == (spec.job, spec.settings)
+    preprocessing, train = stored.settings[0].preprocessings[0], stored.job.fold.train
+    expected = cached(train, preprocessing.crop).read(np.arange(len(train)))
+
+    opened, read_block = [], crop_cache.read_block
+    monkeypatch.setattr(crop_cache, "read_block", lambda *at: opened.append(at) or read_block(*at))
+    frames = InputPipeline(preprocessing, stored.digests, stored.frame_lists).cached_frames(train)
+    assert (len(frames), opened) == (len(train), [])
+    shutil.rmtree("cache/crops")  # all threads then need their entries at once
+    assert np.array_equal(frames.read(np.arange(len(train)).repeat(2))[::2], expected)
+
+
+def test_every_field_of_a_sample_reaches_the_worker(data):
+    (plan,) = make_plans(
+        Registry(), [RunRequest("toy-frozen", "holdout", sources(data))], lambda: "cpu", Path()
+    )
+    (spec,) = prepare_jobs(plan, plan.jobs, title_names_run=False)
+    full = Sample(
+        "é", Path("a b"), "morph", ("1", "2"), "dev", {"k": "v"}, Box(1, 2.5, 3, 4), (8, 9)
+    )
+    assert all(getattr(full, field.name) != field.default for field in dataclasses.fields(Sample))
+    fold = dataclasses.replace(spec.job.fold, dev=[full])
+    spec = dataclasses.replace(
+        spec, job=dataclasses.replace(spec.job, fold=fold), digests=spec.digests | {"é": "0"}
+    )
+    (found,) = spec_from_json(spec_as_json(spec).encode()).job.fold.dev
+    assert (found, type(found.face)) == (full, Box)
+
+
+def test_a_large_datasets_digests_notice_one_changed_file(data, monkeypatch):
+    monkeypatch.setattr(digests_module, "MIN_SAMPLES_FOR_ONE_ENTRY", 1)
+    monkeypatch.setattr(digests_module, "MIN_FILE_AGE_SECONDS", 0)
+    samples = [Sample(file.name, file) for file in sorted(data.glob("*.png"))]
+    before = content_digests(samples)
+    assert list(Path("cache").glob("digests/*/*"))
+    assert content_digests(samples) == before
+    samples[3].path.write_bytes(b"other")
+    after = content_digests(samples)
+    assert [name for name in before if before[name] != after[name]] == [samples[3].id]

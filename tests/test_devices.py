@@ -188,3 +188,13 @@ def test_weights_are_fetched_before_any_crop_and_then_need_no_network(data, monk
     monkeypatch.setattr("timm.models._builder.load_state_dict_from_hf", None)
     loaded = Backbone(BackboneOptions(backbone="test_resnet.r160_in1k"), True).net
     assert loaded.layer1[0].conv1.weight.equal(published.layer1[0].conv1.weight)
+
+
+@pytest.mark.slow
+def test_the_gpu_check_reports_a_device_that_is_absent_and_a_preset_that_runs():
+    benchmarks = Path(__file__).parents[1] / "benchmarks"
+    command = [sys.executable, benchmarks / "gpu_check.py", "--device", "cuda:99"]
+    assert subprocess.run(command, capture_output=True).returncode == 1
+    assert "is not present" in Path("gpu-check.txt").read_text()
+    command = [sys.executable, benchmarks / "preset_speed.py", "ssdg", "--preset", "quick"]
+    assert "ms a step" in subprocess.check_output(command, text=True)

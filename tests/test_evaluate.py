@@ -188,3 +188,22 @@ def test_extreme_scores_can_be_plotted(scores):
     text = "label,score\nlive,{}\nfake,{}".format(*scores)
     evaluate(text, threshold=1, histogram="h.svg", det="d.svg")
     assert "bona fide" in Path("h.svg").read_text()
+
+
+def test_too_many_groups_and_species_together_are_refused_before_any_resample(monkeypatch):
+    monkeypatch.setattr("pad_bench.evaluation.estimation.draw_resamples", None)
+    row = np.arange(200 * 100 + 100)
+    attack = np.where(row < 100, "", np.char.add("s", (row // 100).astype(str)))
+    label = np.where(row < 100, "live", "attack")
+    scores = pd.DataFrame({"label": label, "attack": attack, "site": row % 100, "score": row})
+    message = refusal("evaluate", save(scores), "--threshold", 1, "--by", "site")
+    assert "and the limit is 2 GB" in message
+
+
+def test_the_batches_change_no_figure(monkeypatch):
+    options = {"dev": random_scores(seed=1), "by": "device", "resamples": 100}
+    whole = pad_bench.evaluate(random_scores(), **options)
+    monkeypatch.setattr("pad_bench.evaluation.estimation.MAX_DRAWS_PER_BATCH", 2000)
+    monkeypatch.setattr("pad_bench.evaluation.measurement.MAX_WEIGHTS", 5000)
+    monkeypatch.setattr("pad_bench.metrics.tally.MAX_SAMPLES_TO_SPELL_OUT", 0)
+    pd.testing.assert_frame_equal(pad_bench.evaluate(random_scores(), **options), whole)

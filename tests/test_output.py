@@ -1,6 +1,7 @@
 """Formats and progress."""
 
 import io
+import itertools
 import json
 import sys
 
@@ -30,11 +31,14 @@ def test_json_is_exact_and_has_no_nan():
 
 
 def test_progress_off_a_terminal_is_a_few_plain_lines(capsys, monkeypatch):
-    monkeypatch.setattr(console.time, "monotonic", iter(range(0, 500, 10)).__next__)
+    done = 0
+    monkeypatch.setattr(console.time, "monotonic", lambda: 10 * done)
+    console.note("Start")
     with console.progress() as show:
         for done in range(5):
             show("job: training", done, 4)
     assert capsys.readouterr().err.splitlines() == [
+        "Start",
         "job: training: 2/4, 0:00:20 left",
         "job: training: 4/4, done in 0:00:40",
     ]
@@ -48,3 +52,14 @@ def test_progress_on_a_terminal_is_a_bar(monkeypatch):
         show("[1/2] training", 2, 4)
     assert "[1/2] training" in terminal.getvalue()
     assert "━" in terminal.getvalue()
+
+
+def test_many_short_activities_still_show_progress_in_a_pipe(monkeypatch, capsys):
+    clock = itertools.count(console.time.monotonic(), 2)
+    monkeypatch.setattr(console.time, "monotonic", lambda: next(clock))
+    console.note("Start")
+    for _ in range(20):
+        with console.progress(transient=True) as show:
+            for done in range(3):
+                show("Working", done, 2)
+    assert 5 <= capsys.readouterr().err.count("Working") <= 10

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from functools import partial
+from dataclasses import replace
 
 import numpy as np
 
@@ -30,11 +30,19 @@ def score_altered_copies(
     order = np.random.default_rng(model.context.seed).permutation(len(readable))
     shuffled = [readable[index] for index in order]
     title = f"{job.recipe.detector}, {job.recipe.fold}: scoring again"
-    show_progress = partial(model.context.progress, title)
+    frame_total = copies * sum(len(pipeline.cache.frame_list(sample)) for sample in readable)
+    frames_done = 0
 
+    def show_scoring(what: str, done: int, total: int) -> None:
+        # Frames without a face are never scored, so only the end of the loop completes the count.
+        model.context.progress(title, min(frames_done + done, frame_total - 1), frame_total)
+
+    context = replace(model.context, progress=show_scoring)
     scores: dict[str, FrameScores] = defaultdict(lambda: defaultdict(dict))
-    for names, frames in pipeline.altered_frames(shuffled, alter, copies, show_progress):
-        by_sample = frames.split_by_sample(score_frames(model.detector, frames, model.context))
+    for names, frames in pipeline.altered_frames(shuffled, alter, copies, lambda *_: None):
+        by_sample = frames.split_by_sample(score_frames(model.detector, frames, context, title))
+        frames_done += len(frames)
         for name, sample, frame_scores in zip(names, frames.samples, by_sample, strict=True):
             scores[name][sample.id] = frame_scores
+    model.context.progress(title, frame_total, frame_total)
     return scores

@@ -49,7 +49,9 @@ def measure_robustness(
     for folder, recipe in runs.items():
         try:
             trained = load_run(folder)
-            for job in trained.jobs:
+            for number, job in enumerate(trained.jobs, start=1):
+                place = f"{job.recipe.fold}, seed {job.recipe.seed}"
+                note(f"[{number}/{len(trained.jobs)}] Testing {recipe.label}, {place}.")
                 store_robustness(trained, job)
         except UserError as error:
             if len(runs) == 1:
