@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-slow lint
+.PHONY: demo test test-slow gpu-check lint
 
 demo: .venv/installed
 	$(BIN)/padbench run --detector tacl --protocol single-category --data demo
@@ -11,6 +11,9 @@ test: .venv/installed
 
 test-slow: .venv/installed
 	$(BIN)/pytest -m slow
+
+gpu-check: .venv/installed
+	$(BIN)/python benchmarks/gpu_check.py
 
 lint: .venv/installed
 	$(BIN)/ruff check .

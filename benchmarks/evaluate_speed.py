@@ -1,6 +1,6 @@
 """`padbench evaluate` against `bob pad metrics` on one file, as whole commands.
 
-Target, on 100,000 rows: with 1,000 resamples, at most half the time of bob, which has no
+Target, on 100,000 rows: with 1,000 resamples, at most a tenth of the time of bob, which has no
 intervals. bob needs an environment of its own:
 
     python -m venv bob && bob/bin/pip install bob.pad.base==6.0.1 scikit-learn==1.4.2
@@ -68,7 +68,7 @@ def main():
             read_back = float(re.search(r"HTER\s+([\d.]+)%", runs[0][1][1])[1])
             print(
                 f"{subjects or 'no'} subjects: padbench {fast:.2f} s, bob {slow:.2f} s, ratio "
-                f"{fast / slow:.2f} (target 0.5); EER {100 * rows['value'].item():.8f}%, "
+                f"{fast / slow:.2f} (target 0.1); EER {100 * rows['value'].item():.8f}%, "
                 f"by bob {read_back:.8f}%"
             )
 

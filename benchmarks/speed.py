@@ -40,13 +40,15 @@ from padbench_plugins.tacl.losses import arcface_loss
 from padbench_plugins.tacl.options import TaclOptions
 
 
-def noise_frames(folder, crop, count):
+def noise_frames(folder, crop, count, attacks=True):
     os.environ["PADBENCH_CACHE"] = str(folder)
     rng, samples = np.random.default_rng(0), []
     for index in range(count):
         path = folder / f"{index}.bmp"
         Image.fromarray(rng.integers(0, 256, (crop.size, crop.size, 3), np.uint8)).save(path)
-        samples.append(Sample(str(index), path, "print" if index % 2 else None, face="whole"))
+        species = [None, "print", None, "replay"][index % 4] if attacks else None
+        domain = {"domain": str(index // 4 % 3)}
+        samples.append(Sample(str(index), path, species, attributes=domain, face="whole"))
     pipeline = InputPipeline(Preprocessing(crop, 1), content_digests(samples))
     return samples, pipeline.cached_frames(pipeline.prepare(samples))
 
@@ -100,17 +102,18 @@ def seconds_per_step(train, options, frames, device, folder):
     return (np.diff([clock[step] for step in steps]) / np.diff(steps)).tolist()
 
 
-def compare_training(options, frames, device, folder, rounds, compiled):
+def compare_training(options, frames, device, folder, rounds, compiled, plain):
     on_gpu, mixed = device != "cpu", precision(device) != torch.float32
     trainings = {"bare backbone": train_bare, "TACL": train_tacl}
     if compiled:
         trainings["TACL, compiled"] = partial(train_tacl, compile=True)
     if on_gpu:
         trainings["TACL, recomputing"] = partial(train_tacl, recompute=True)
-    if mixed:
+    if mixed and plain:
         trainings["plain"] = partial(train_plainly, mixed=True)
-    trainings["plain, float32"] = partial(train_plainly, mixed=False)
-    seconds, memory = defaultdict(list), defaultdict(str)
+    if plain:
+        trainings["plain, float32"] = partial(train_plainly, mixed=False)
+    seconds, memory, gigabytes = defaultdict(list), defaultdict(str), {}
     for name, train in [*trainings.items()] * rounds:
         short = options.model_copy(update={"steps": min(options.steps, 8)})
         gc.collect()
@@ -124,12 +127,22 @@ def compare_training(options, frames, device, folder, rounds, compiled):
         except Exception as error:  # as when it does not fit or compile; the others still count
             print(f"{name:18} failed: {str(error)[:200]}", flush=True)
         if on_gpu:
-            memory[name] = f"{torch.cuda.max_memory_reserved(device) / 1e9:6.1f} GB"
+            gigabytes[name] = torch.cuda.max_memory_reserved(device) / 1e9
+            memory[name] = f"{gigabytes[name]:6.1f} GB"
     steps = {name: median(values) for name, values in seconds.items() if values}
     for name, step in steps.items():
         rate, share = 4 * options.frames_per_class / step, steps.get("bare backbone", np.nan) / step
         whole = f"{4000 * step / 60:6.1f} min for 4,000 steps" * on_gpu
         print(f"{name:18}{rate:8.1f} images/s {share:5.0%} of bare {memory[name]}{whole}")
+    if {"bare backbone", "TACL"} <= steps.keys():
+        verdict("a step at 85% of the bare rate", steps["bare backbone"] / steps["TACL"] >= 0.85)
+        if on_gpu:
+            verdict("24 GB", gigabytes["TACL"] <= 24)
+            verdict("a fold's 4,000 steps in 10 minutes, on an H100", 4000 * steps["TACL"] <= 600)
+
+
+def verdict(target, is_met):
+    print(f"Target {'met' if is_met else 'MISSED'}: {target}", flush=True)
 
 
 def timed(work):
@@ -151,6 +164,7 @@ def compare_scoring(options, samples, frames, device, folder):
     whole = partial(scoring.score_frames, detector, frames, context(device, folder))
     alone, ours = np.median([[timed(bare), timed(whole)] for _ in range(4)][1:], axis=0)
     print(f"{'scoring':18}{len(frames) / ours:8.1f} images/s {alone / ours:5.0%} of bare inference")
+    verdict("scoring at 90% of bare inference", alone / ours >= 0.9)
 
 
 def compare_spectra(device):
@@ -169,6 +183,7 @@ def main():
     parser.add_argument("--device", default="auto")
     parser.add_argument("--preset", default="paper", choices=["paper", "quick"])
     parser.add_argument("--compile", action="store_true", help="also on a CPU")
+    parser.add_argument("--no-plain", action="store_true", help="skip the plain implementation")
     args = parser.parse_args()
     device = pick_device(args.device)
     values = TaclOptions.presets[args.preset] | {"pretrained": False, "steps": 80}
@@ -183,7 +198,7 @@ def main():
         count = 4096 if device != "cpu" else 64 if args.preset == "paper" else 512
         samples, frames = noise_frames(Path(name), options.crop(), count)
         rounds, compiled = (3, args.compile) if device == "cpu" else (1, True)
-        compare_training(options, frames, device, Path(name), rounds, compiled)
+        compare_training(options, frames, device, Path(name), rounds, compiled, not args.no_plain)
         compare_scoring(options, samples, frames, device, Path(name))
     compare_spectra(device)
 
