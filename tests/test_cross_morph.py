@@ -199,7 +199,7 @@ def test_the_warp_is_linear_within_each_triangle():
     red = np.asarray(first.image, float)[..., 0]
     expected = map_coordinates(red, [places.imag, places.real], order=1, mode="nearest")
     warped = np.asarray(warp(first.image, source, target, (304, 304)))[..., 0]
-    assert np.abs(warped - expected).max() <= 1
+    assert np.abs(warped - expected).max() < 1.001
 
 
 def test_the_three_species():

@@ -141,3 +141,11 @@ def test_a_video_of_huge_frames_is_refused_before_any_is_decoded(monkeypatch):
     monkeypatch.delattr("pad_bench.media.video.decode")
     with pytest.raises(UnreadableFile, match="64 x 48 is over the limit"):
         frames(clip)
+
+
+def test_a_video_whose_tags_are_not_utf_8_is_read():
+    write_clip(Path("a.avi"), ramp(4), "mpeg4")
+    video = Path("a.avi").read_bytes()
+    assert b"Lavf" in video
+    Path("a.avi").write_bytes(video.replace(b"Lavf", b"L\xe4\xfff"))
+    assert len(frames("a.avi", 4)) == 4

@@ -30,8 +30,11 @@ class ThresholdRule:
     """`eer`, `given`, or the metric that has the budget: `apcer`, `apcer-pooled` or `bpcer`."""
     percent: str = ""
     """The budget in percent, such as `5`. It is text so that it stays exact. Empty without one."""
-    given: float = math.nan
-    """The threshold of a `given` rule, in padbench's polarity. NaN for any other rule."""
+    given: float = 0.0
+    """The threshold of a `given` rule, in padbench's polarity. Other rules do not use it.
+
+    It is not NaN for those, because from Python 3.13 two such rules would then never be equal.
+    """
     counts_non_responses: bool = True
     """True if a dev sample without a score counts as rejected, as it does in the headline.
 
