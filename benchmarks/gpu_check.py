@@ -7,11 +7,12 @@ that time is reported as not finished. The exit code is 1 if anything failed.
 import argparse
 import os
 import platform
+import re
 import signal
 import subprocess
 import sys
 import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
 from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -23,8 +24,8 @@ from pad_bench.registry.detectors import load_options_class
 
 ROOT = Path(__file__).resolve().parents[1]
 SECONDS = 465
-GIGABYTES_PER_COMPILATION = 24
-CORES_PER_COMPILATION = 3
+SPARE_GIGABYTES = 3
+"""What a compiling process may need beyond the memory of its plain training."""
 DESCRIBE_DEVICE = """
 import sys, torch
 from pad_bench.training.device import describe_device, is_cuda, pick_device
@@ -78,6 +79,21 @@ class Check:
         return output
 
 
+def run_as_memory_allows(run, needs, gigabytes):
+    """Call `run` with each name, on one core each. `needs` has their gigabytes of GPU memory."""
+    waiting, running = sorted(needs, key=needs.get, reverse=True), {}
+    with ThreadPoolExecutor(core_count()) as pool:
+        while waiting:
+            free = gigabytes - sum(running.values())
+            fitting = [name for name in waiting if needs[name] <= free or not running]
+            if fitting:
+                waiting.remove(fitting[0])
+                running[pool.submit(run, fitting[0])] = needs[fitting[0]]
+            else:
+                for future in wait(running, return_when=FIRST_COMPLETED).done:
+                    del running[future]
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--device", default="cuda")
@@ -98,6 +114,7 @@ def main():
 
     check.write("\n== The CUDA tests")
     tests = ["-m", "pytest", "-m", "gpu", "-q", "--tb=short", "-rfE"]
+    tests += ["--numprocesses", min(core_count(), 8)]
     check.run("The tests", *tests, most_seconds=100)
     if not args.only or "tacl" in args.only:
         check.write("\n== TACL against its bare backbone")
@@ -109,18 +126,26 @@ def main():
         if each.plugin.is_bundled and each.spec.uses_gpu and each.spec.learning != "frozen"
     }
     names = [name for name in args.only or detectors if name != "tacl"]
+    lines = ""
     if names:
         check.write(f"\n== The other detectors' {args.preset} presets")
-        check.run("The presets", "benchmarks/preset_speed.py", *names, *chosen, most_seconds=150)
+        script = ["benchmarks/preset_speed.py", *names, *chosen]
+        lines = check.run("The presets", *script, most_seconds=150)
 
-    check.write("\n== Compiled. Several compile at once, and take turns to be timed")
-    fitting = int(free_gigabytes) // GIGABYTES_PER_COMPILATION
-    at_once = max(1, min(fitting, core_count() // CORES_PER_COMPILATION))
-    with TemporaryDirectory() as folder, ThreadPoolExecutor(at_once) as pool:
+    check.write("\n== Compiled. Several share the machine, so these times are rough")
+    used = dict(re.findall(r"^(\S+) .* ([\d.]+) GB", lines, re.MULTILINE))
+    needs = {
+        name: float(used.get(name, 0)) + SPARE_GIGABYTES
+        for name in names
+        if "compile" in detectors[name]
+    }
+    with TemporaryDirectory() as folder:
         compiled = [*chosen, "--compile", "--lock", Path(folder, "turn")]
-        for name in names:
-            if "compile" in detectors[name]:
-                pool.submit(check.run, name, "benchmarks/preset_speed.py", name, *compiled)
+        run_as_memory_allows(
+            lambda name: check.run(name, "benchmarks/preset_speed.py", name, *compiled),
+            needs,
+            int(free_gigabytes),
+        )
     print(f"\nThe report is in {args.out}.")
     sys.exit(check.has_failed)
 

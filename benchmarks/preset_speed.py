@@ -18,17 +18,19 @@ from harness import context
 from pad_bench.inference.scoring import score_in_order
 from pad_bench.registry import Registry
 from pad_bench.registry.detectors import load_detector, make_options
+from pad_bench.training import loop
 from pad_bench.training.device import full_float32, is_cuda, pick_device
-from pad_bench.training.loop import GPU_STEPS_BETWEEN_CHECKS
 from speed import noise_frames
 
-FRAMES, SCORED_FRAMES = 96, 32
+FRAMES, SCORED_FRAMES = 96, 8
+GPU_STEPS = 5
+"""A GPU warms up for this many steps, and is then timed for as many."""
 
 
 def measure(entry, preset, device, compiled, turn):
     """Return the line for one detector. It waits for `turn` between its warm-up and its timing."""
     kind = load_detector(entry)
-    warm_up = 1 if device == "cpu" else GPU_STEPS_BETWEEN_CHECKS
+    warm_up = 1 if device == "cpu" else loop.GPU_STEPS_BETWEEN_CHECKS
     wanted = {"pretrained": False, "steps": 2 * warm_up, "compile": compiled}
     changes = {name: wanted[name] for name in wanted.keys() & kind.options_class.model_fields}
     options = make_options(kind.options_class, preset, changes)
@@ -65,6 +67,7 @@ def main():
     parser.add_argument("--compile", action="store_true")
     parser.add_argument("--lock", help="a file by which several of these commands take turns")
     args = parser.parse_args()
+    loop.GPU_STEPS_BETWEEN_CHECKS = GPU_STEPS
     device, registry = pick_device(args.device), Registry()
     turn = FileLock(args.lock) if args.lock else ExitStack()
     for name in args.detectors:

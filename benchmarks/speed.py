@@ -39,6 +39,9 @@ from padbench_plugins.tacl.detector import Tacl
 from padbench_plugins.tacl.losses import arcface_loss
 from padbench_plugins.tacl.options import TaclOptions
 
+GPU_SCORED_FRAMES = 10_240
+"""About as many frames as SiW-Mv2's dev and test sets have."""
+
 
 def noise_frames(folder, crop, count, attacks=True):
     os.environ["PADBENCH_CACHE"] = str(folder)
@@ -151,19 +154,22 @@ def timed(work):
     return time.perf_counter() - start
 
 
-def compare_scoring(options, samples, frames, device, folder):
+def compare_scoring(options, frames, device, folder):
+    count = len(frames) if device == "cpu" else GPU_SCORED_FRAMES
     detector = Tacl(options)
     detector.network = detector.build(False).to(device).eval()
     size = scoring.CPU_BATCH if device == "cpu" else scoring.GPU_BATCH
     images = torch.rand(size, 3, options.size, options.size, device=device)
 
+    order = np.random.default_rng(0).integers(len(frames), size=count)
+
     def bare():
         with torch.inference_mode(), autocast(device):
-            torch.cat([detector.network.vit(images) for _ in range(len(frames) // size)]).cpu()
+            torch.cat([detector.network.vit(images) for _ in range(count // size)]).cpu()
 
-    whole = partial(scoring.score_frames, detector, frames, context(device, folder))
+    whole = partial(scoring.score_in_order, detector, frames, order, context(device, folder))
     alone, ours = np.median([[timed(bare), timed(whole)] for _ in range(4)][1:], axis=0)
-    print(f"{'scoring':18}{len(frames) / ours:8.1f} images/s {alone / ours:5.0%} of bare inference")
+    print(f"{'scoring':18}{count / ours:8.1f} images/s {alone / ours:5.0%} of bare inference")
     verdict("scoring at 90% of bare inference", alone / ours >= 0.9)
 
 
@@ -195,11 +201,11 @@ def main():
         f"on {describe_device(device)}"
     )
     with TemporaryDirectory() as name:
-        count = 4096 if device != "cpu" else 64 if args.preset == "paper" else 512
-        samples, frames = noise_frames(Path(name), options.crop(), count)
+        count = 1024 if device != "cpu" else 64 if args.preset == "paper" else 512
+        _, frames = noise_frames(Path(name), options.crop(), count)
         rounds, compiled = (3, args.compile) if device == "cpu" else (1, True)
         compare_training(options, frames, device, Path(name), rounds, compiled, not args.no_plain)
-        compare_scoring(options, samples, frames, device, Path(name))
+        compare_scoring(options, frames, device, Path(name))
     compare_spectra(device)
 
 
