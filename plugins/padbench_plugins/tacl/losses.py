@@ -14,7 +14,7 @@ from torch.nn import functional as F
 # The side of one tile of the similarity matrix, in tokens. A small tile fits in a CPU's cache, and
 # a large one keeps a GPU busy.
 CPU_TILE = 512
-GPU_TILE = 4096
+GPU_TILE = 6272
 
 
 def contrastive_loss(
@@ -117,8 +117,11 @@ class _RowSums(torch.autograd.Function):
 
 
 def _subtract_mean(block: Tensor) -> Tensor:
-    """Leave only a tile's deviations, which rounding would otherwise swamp. Return its mean."""
-    mean = block.mean()
+    """Leave only a tile's deviations, which rounding would otherwise swamp. Return its mean.
+
+    Any number near the mean will do, so it is estimated from some of the rows.
+    """
+    mean = block[::16].mean()
     block -= mean
     return mean
 
