@@ -1,5 +1,6 @@
 """A detector for `against_release.py`, which times its own job. It uses only the API of 0.2.0."""
 
+import builtins
 import io
 import json
 import os
@@ -39,7 +40,7 @@ def open_crops_slowly(file, mode="r", buffering=-1, *arguments, **named):
 
 
 if DELAY and "worker" in sys.argv[0]:
-    io.open = open_crops_slowly
+    io.open = builtins.open = open_crops_slowly
 
 
 def seconds_since_this_process_started():

@@ -2,6 +2,7 @@
 
 import math
 import os
+import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
@@ -13,6 +14,9 @@ from pad_bench.console import progress
 MAX_THREADS = 8
 READING_THREADS = 32
 MAX_READS_PER_TASK = 64
+SLOW_READ_SECONDS = 0.00025
+TOLERATED_READS = 20
+"""Reads count as slow once they lag this many reads behind the pace of `SLOW_READ_SECONDS`."""
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -55,16 +59,25 @@ def map_threads(
 
 
 def map_reads(read: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
-    """Apply a function that mostly waits for the disk to each item, many at a time.
+    """Apply a function that reads a small file to each item, many at a time if the reads are slow.
 
-    A network file system takes a millisecond for each request, but serves many at once.
+    A network file system takes a millisecond for each request, but serves many at once. Files that
+    are in memory are read fastest by one thread, as more would only compete for the GIL.
     """
-    if len(items) < 2:
-        return list(map(read, items))
-    size = min(math.ceil(len(items) / READING_THREADS), MAX_READS_PER_TASK)
-    parts = [items[start : start + size] for start in range(0, len(items), size)]
-    results = _reading_threads(os.getpid()).map(lambda part: list(map(read, part)), parts)
-    return [result for part in results for result in part]
+    results: list[Result] = []
+    started = time.perf_counter()
+    for item in items:
+        if time.perf_counter() - started > SLOW_READ_SECONDS * (len(results) + TOLERATED_READS):
+            break
+        results.append(read(item))
+    rest = items[len(results) :]
+    if not rest:
+        return results
+    size = min(math.ceil(len(rest) / READING_THREADS), MAX_READS_PER_TASK)
+    parts = [rest[start : start + size] for start in range(0, len(rest), size)]
+    for part in _reading_threads(os.getpid()).map(lambda part: list(map(read, part)), parts):
+        results += part
+    return results
 
 
 @cache

@@ -5,6 +5,7 @@ import json
 import shutil
 import sqlite3
 import stat
+import threading
 import time
 from pathlib import Path
 
@@ -19,12 +20,13 @@ import pad_bench
 from helpers import TINY_TACL, cached, refusal, save, sources, stored_scores
 from pad_bench.api import Box, Sample
 from pad_bench.cache import features
-from pad_bench.cache.entries import CacheMiss, read_block, write_entry
+from pad_bench.cache.entries import CacheMiss, read_block, read_block_into, write_entry
 from pad_bench.execution.preparing import prepare_jobs
 from pad_bench.execution.spec_file import spec_as_json, spec_from_json
 from pad_bench.media import digests
 from pad_bench.media import digests as digests_module
 from pad_bench.media.digests import content_digests
+from pad_bench.parallel import map_reads
 from pad_bench.planning.plan import make_plans
 from pad_bench.planning.request import RunRequest
 from pad_bench.preprocessing import crop_cache
@@ -98,6 +100,11 @@ def test_a_block_is_read_as_it_was_written_or_not_at_all(blocks, draw):
     for position, block in enumerate(blocks):
         try:
             assert read_block(file, position) == block
+        except CacheMiss:
+            assert file.read_bytes() != whole
+        try:
+            read_block_into(str(file), position, out := memoryview(bytearray(len(block))))
+            assert out == block
         except CacheMiss:
             assert file.read_bytes() != whole
 
@@ -253,3 +260,16 @@ def test_a_large_datasets_digests_notice_one_changed_file(data, monkeypatch):
     samples[3].path.write_bytes(b"other")
     after = content_digests(samples)
     assert [name for name in before if before[name] != after[name]] == [samples[3].id]
+
+
+def test_slow_reads_overlap_and_keep_their_order():
+    together = threading.Barrier(2, timeout=60)
+
+    def read(item):
+        if item == 0:
+            time.sleep(0.05)
+        elif item in (1, 2):
+            together.wait()  # which would fail if they were read in turn
+        return -item
+
+    assert map_reads(read, range(20)) == [-item for item in range(20)]

@@ -106,3 +106,12 @@ def test_any_attribute_survives_any_separator(value, separator):
         [["note", "path", "label"], [value, "a.png", "live"]]
     )
     assert read(text.getvalue())[0].attributes == {"note": value}
+
+
+def test_a_broken_link_is_missed_in_a_large_folder_too():
+    for number in range(50):
+        Path(f"{number}.jpg").touch()
+    Path("50.jpg").symlink_to("gone.jpg")
+    Path("a.csv").write_text("path,label\n" + "".join(f"{n}.jpg,live\n" for n in range(51)))
+    with pytest.raises(UserError, match=r"line 52.*link to something that is not there"):
+        read_manifest(Path("a.csv"))

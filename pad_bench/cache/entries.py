@@ -56,9 +56,27 @@ def read_block(file: Path, position: int = 0) -> bytes:
     raise CacheMiss(f"{file} is damaged")
 
 
-def _checksum(file: Path, position: int, block: bytes) -> int:
+def read_block_into(file: str, position: int, out: memoryview) -> None:
+    """Like `read_block`, for a block of known length, with fewer system calls and no copy.
+
+    This feeds a GPU with thousands of crops a second. After a `CacheMiss`, `out` holds garbage.
+    """
+    try:
+        with open(file, "rb", buffering=0) as opened:  # noqa: PTH123, as Paths are slow
+            table = opened.read((position + 1) * _TABLE_ROW.size)
+            offset, length, checksum = _TABLE_ROW.unpack_from(table, position * _TABLE_ROW.size)
+            opened.seek(offset)
+            is_complete = opened.readinto(out) == length == len(out)
+    except (OSError, OverflowError, struct.error) as error:
+        raise CacheMiss(f"{file} cannot be read") from error
+    if not is_complete or _checksum(file, position, out) != checksum:
+        raise CacheMiss(f"{file} is damaged")
+
+
+def _checksum(file: Path | str, position: int, block: bytes | memoryview) -> int:
     """Return a checksum of the block's bytes, its file's name and its position.
 
     The name and the position are included so that no block can be mistaken for another.
     """
-    return zlib.crc32(block, zlib.crc32(f"{file.name} {position}".encode()))
+    name = os.path.basename(file)  # noqa: PTH119, as Paths are slow
+    return zlib.crc32(block, zlib.crc32(f"{name} {position}".encode()))

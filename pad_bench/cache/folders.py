@@ -76,7 +76,12 @@ def _raise_unless_concurrent_change(
 
 def entry_file(part: str, key: str, suffix: str) -> Path:
     """Return the path of an entry. The key's first two digits name a folder, to keep each small."""
-    return cache_folder().joinpath(part, key[:2], key + suffix)
+    return Path(entry_file_name(str(cache_folder() / part), key, suffix))
+
+
+def entry_file_name(part_folder: str, key: str, suffix: str) -> str:
+    """Return the same path as text, which is many times faster to build."""
+    return f"{part_folder}/{key[:2]}/{key}{suffix}"
 
 
 def existing_keys(part: str, keys: Iterable[str], suffix: str) -> set[str]:

@@ -7,11 +7,14 @@ An accented letter has two Unicode forms that look the same. A Mac often stores 
 import os
 import re
 import unicodedata
+from collections import Counter
+from contextlib import suppress
 from pathlib import Path
 
 from pad_bench.api import UserError
 from pad_bench.storage import expand_user
 
+LOOKUPS_BEFORE_LISTING = 20
 _WINDOWS_PATH = re.compile(r"[A-Za-z]:[/\\]|[/\\]{2}[^/\\]")
 """The start of a path on a Windows drive, or on a network share."""
 
@@ -26,10 +29,13 @@ class PathFinder:
 
     def __init__(self) -> None:
         self._names_by_folder: dict[Path, dict[str, str]] = {}
+        self._lookups: Counter[str] = Counter()
+        self._listings: dict[str, set[str]] = {}
 
     def find(self, path: Path) -> Path | None:
         """Return the path as it is on disk, where any name may have the other Unicode form."""
-        if os.path.exists(path):  # noqa: PTH110, as pathlib's raises for a name that is too long
+        # pathlib's `exists` would raise for a name that is too long.
+        if self._is_listed(path) or os.path.exists(path):  # noqa: PTH110
             return path
         if path.parent == path or not (folder := self.find(path.parent)):
             return None
@@ -66,6 +72,18 @@ class PathFinder:
             if missing == path and Path(name).stem.casefold() in (wanted, Path(wanted).stem):
                 return f"Its folder holds {name}, with another extension. Is that the file?"
         return None
+
+    def _is_listed(self, path: Path) -> bool:
+        """Return True if the listing of a much used folder has the path, which saves a `stat`."""
+        folder, _, name = str(path).rpartition(os.sep)
+        if folder not in self._listings:
+            self._lookups[folder] += 1
+            if self._lookups[folder] < LOOKUPS_BEFORE_LISTING or not folder:
+                return False
+            self._listings[folder] = set()
+            with suppress(OSError), os.scandir(folder) as entries:
+                self._listings[folder] = {each.name for each in entries if not each.is_symlink()}
+        return name in self._listings[folder]
 
     def _names_in(self, folder: Path) -> dict[str, str]:
         """Return each name in a folder as it is on disk, by its composed form."""

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from pad_bench.api import Context, Detector, Frames, Pixels, Scores
 from pad_bench.training.hardware import is_out_of_memory
 
-CPU_BATCH, GPU_BATCH = 64, 256
+CPU_BATCH, GPU_BATCH = 64, 512
 
 
 class NonFiniteScores(ValueError):

@@ -85,13 +85,14 @@ class _ImportWalker:
         if code is None:
             return
         package = module if file.stem == "__init__" else module.rpartition(".")[0]
-        for imported in _imported_modules(code, package):
+        nodes = list(ast.walk(code))
+        for imported in _imported_modules(nodes, package):
             if self._plugin_file and file.parent == self._plugin_file.parent:
                 _refuse_shadowed_module(top_package(imported), self._plugin_file)
             self._waiting.append(imported)
         if package:
-            self._waiting += _modules_named_in_strings(code, top_package(package))
-        if _imports_dynamically(code):
+            self._waiting += _modules_named_in_strings(nodes, top_package(package))
+        if _imports_dynamically(nodes):
             self._waiting += _modules_near(package, file)
 
     def _is_covered(self, module: str) -> bool:
@@ -105,12 +106,12 @@ class _ImportWalker:
         return not all(_holds_libraries(location.parent) for location in _locations(top))
 
 
-def _imported_modules(code: ast.Module, package: str) -> Iterator[str]:
+def _imported_modules(nodes: list[ast.AST], package: str) -> Iterator[str]:
     """Yield each name that an import statement mentions, including those inside functions.
 
     In `from a import b`, the name `b` may be a module, so both `a` and `a.b` are yielded.
     """
-    for node in ast.walk(code):
+    for node in nodes:
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
@@ -126,17 +127,17 @@ def _imported_modules(code: ast.Module, package: str) -> Iterator[str]:
                     yield f"{module}.{alias.name}"
 
 
-def _modules_named_in_strings(code: ast.Module, package: str) -> Iterator[str]:
+def _modules_named_in_strings(nodes: list[ast.AST], package: str) -> Iterator[str]:
     """Yield the modules in strings such as `"package.heads.Linear"`, which a library may import."""
-    for node in ast.walk(code):
+    for node in nodes:
         if isinstance(node, ast.Constant) and str(node.value).startswith(f"{package}."):
             parts = str(node.value).partition(":")[0].split(".")
             yield from (".".join(parts[:end]) for end in range(2, len(parts) + 1))
 
 
-def _imports_dynamically(code: ast.Module) -> bool:
+def _imports_dynamically(nodes: list[ast.AST]) -> bool:
     names = set()
-    for node in ast.walk(code):
+    for node in nodes:
         if isinstance(node, ast.Name):
             names.add(node.id)
         elif isinstance(node, ast.Attribute):

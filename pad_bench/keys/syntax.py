@@ -51,7 +51,7 @@ class _RemoveInertCode(ast.NodeTransformer):
         return None if node.module == "pad_bench.api" else node
 
     def visit_Assign(self, node: ast.Assign) -> ast.AST | None:
-        is_version = any(ast.unparse(target) == "__version__" for target in node.targets)
+        is_version = any(getattr(target, "id", None) == "__version__" for target in node.targets)
         return None if is_version else self.generic_visit(node)
 
     def visit_If(self, node: ast.If) -> ast.AST | None:
@@ -59,7 +59,8 @@ class _RemoveInertCode(ast.NodeTransformer):
         return None if is_main_block else self.generic_visit(node)
 
     def visit_Call(self, node: ast.Call) -> ast.AST:
-        if ast.unparse(node.func) in ("Field", "pydantic.Field"):
+        name = getattr(node.func, "id", None) or getattr(node.func, "attr", None)
+        if name == "Field" and ast.unparse(node.func) in ("Field", "pydantic.Field"):
             node.keywords = [keyword for keyword in node.keywords if keyword.arg != "description"]
             if len(node.args) == 1 and not node.keywords:  # `Field(0)` means the same as `0`
                 return self.generic_visit(node.args[0])

@@ -13,16 +13,16 @@ import numpy as np
 from PIL import Image
 
 from pad_bench.api import Box, Crop, Pixels, Sample, UserError
-from pad_bench.cache.entries import CacheMiss, read_block, write_entry
-from pad_bench.cache.folders import entry_file, existing_keys, require_free_space
+from pad_bench.cache.entries import CacheMiss, read_block, read_block_into, write_entry
+from pad_bench.cache.folders import entry_file, entry_file_name, existing_keys, require_free_space
 from pad_bench.media.digests import content_digests
 from pad_bench.media.frames import sample_frames
-from pad_bench.media.images import IMAGE_SUFFIXES, UnreadableFile
+from pad_bench.media.images import UnreadableFile, has_image_suffix
 from pad_bench.parallel import map_reads, map_threads
 from pad_bench.preprocessing.crop_sample import FaceLocations, crop_sample
 from pad_bench.preprocessing.face_region import FaceLocation, turn_upright
 from pad_bench.preprocessing.settings import Preprocessing
-from pad_bench.storage import digest, text_digest
+from pad_bench.storage import cache_folder, digest, text_digest
 
 VERSION = 3
 """A part of every cache key, which makes older entries obsolete when it is raised.
@@ -69,6 +69,7 @@ class CropCache:
         self.preprocessing = preprocessing
         self._digests = digests
         self._settings_key = _settings_key(preprocessing)
+        self._folder = str(cache_folder() / _PART)
         self._indexes: dict[str, bytes] = {}
         """The index of each entry that `prepare` has seen, by its key. Nothing reads it twice."""
 
@@ -132,6 +133,15 @@ class CropCache:
         stored = np.frombuffer(block, np.uint8).reshape(side, side, 3)
         return self.preprocessing.from_stored(stored)
 
+    def read_into(self, sample: Sample, position: int, out: Pixels) -> None:
+        """Like `read`, but fill a contiguous array, which is faster."""
+        if self.preprocessing.stored_side == len(out):
+            with suppress(CacheMiss):
+                file = entry_file_name(self._folder, self._entry_key(sample), _SUFFIX)
+                read_block_into(file, _FIRST_CROP_BLOCK + position, out.data.cast("B"))
+                return
+        out[...] = self.read(sample, position)
+
     def upright_frames(self, sample: Sample) -> Iterator[tuple[int, Image.Image, Box]]:
         """Decode a sample again, and yield each frame that shows a face, with the face upright.
 
@@ -162,7 +172,7 @@ class CropCache:
         return [VERSION, self._digests[sample.id], self._frame_count(sample)]
 
     def _frame_count(self, sample: Sample) -> int:
-        return 1 if sample.path.suffix.lower() in IMAGE_SUFFIXES else self.preprocessing.frames
+        return 1 if has_image_suffix(sample.path) else self.preprocessing.frames
 
     def _estimate_bytes(self, samples: Sequence[Sample]) -> int:
         frame_count = sum(map(self._frame_count, samples))

@@ -20,12 +20,12 @@ class FaceCrop(NamedTuple):
     """One sampled frame of a sample."""
 
     frame_number: int
-    load: Callable[[], Pixels] | None
-    """Returns the crop, from the cache or from memory. None if the frame shows no face."""
+    load: Callable[[Pixels], None] | None
+    """Fills an array with the crop, from the cache or memory. None if the frame shows no face."""
 
     @classmethod
     def in_memory(cls, frame_number: int, pixels: Pixels) -> Self:
-        return cls(frame_number, partial(np.asarray, pixels))
+        return cls(frame_number, partial(np.copyto, src=pixels))
 
 
 class FaceFrames:
@@ -44,7 +44,7 @@ class FaceFrames:
         self._size, self._are_on_disk = size, are_on_disk
         self.faceless: list[tuple[int, int]] = []
         """The sample's index and the frame's number, for each frame that shows no face."""
-        self._loaders: list[Callable[[], Pixels]] = []
+        self._loaders: list[Callable[[Pixels], None]] = []
         positions = []
         for sample_index, sample_crops in enumerate(crops):
             for crop in sample_crops:
@@ -87,7 +87,7 @@ class FaceFrames:
         loaders = [self._loaders[index] for index in indices]
 
         def load(position: int) -> None:
-            images[position] = loaders[position]()
+            loaders[position](images[position])
 
         if self._are_on_disk:
             map_reads(load, range(len(images)))

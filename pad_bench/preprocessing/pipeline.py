@@ -118,7 +118,8 @@ class InputPipeline:
     def _cached_crops(self, sample: Sample) -> Iterator[FaceCrop]:
         frames = self._frame_lists.get(sample.id) or self.cache.frame_list(sample)
         for position, (number, has_face) in enumerate(frames):
-            yield FaceCrop(number, partial(self.cache.read, sample, position) if has_face else None)
+            load = partial(self.cache.read_into, sample, position) if has_face else None
+            yield FaceCrop(number, load)
 
     def _new_crops(self, known_faces: dict[str, FaceLocations], sample: Sample) -> list[FaceCrop]:
         read = sample_frames if sample.id in known_faces else checked_frames

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+import scipy  # which loads each of its slow subpackages on first use
 from PIL import Image
-from scipy.spatial.distance import cdist
 
 from pad_bench.api import Box, UserError
 from pad_bench.datasets.manifest import BOX_COLUMNS
@@ -129,7 +129,7 @@ def _pair_look_alikes(portraits: Sequence[SourcePortrait]) -> list[_Contributors
     thumbnails = map_threads("Pairing faces", _face_thumbnail, portraits)
     pairs: dict[frozenset[int], _Contributors] = {}
     for index, portrait in enumerate(portraits):
-        distances = cdist([thumbnails[index]], thumbnails)[0]
+        distances = scipy.spatial.distance.cdist([thumbnails[index]], thumbnails)[0]
         nearest_first = np.argsort(distances, kind="stable")
         others = [other for other in nearest_first if portraits[other].subject != portrait.subject]
         for other in others[:PARTNERS_PER_PORTRAIT]:

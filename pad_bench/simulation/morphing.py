@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 import numpy as np
+import scipy  # which loads each of its slow subpackages on first use
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFilter
-from scipy.spatial import Delaunay
 
 from pad_bench.api import Box
 
@@ -100,7 +100,7 @@ def warp(image: Image.Image, source: Points, target: Points, size: tuple[int, in
     source_xy = _as_xy(source + complex(margin, margin))
     target_xy = _as_xy(target)
     warped = Image.new("RGB", size)
-    for corner_indices in Delaunay(target_xy).simplices:
+    for corner_indices in scipy.spatial.Delaunay(target_xy).simplices:
         _copy_triangle(padded, source_xy[corner_indices], warped, target_xy[corner_indices])
     return warped
 
