@@ -80,8 +80,11 @@ class Check:
 
 
 def run_as_memory_allows(run, needs, gigabytes):
-    """Call `run` with each name, on one core each. `needs` has their gigabytes of GPU memory."""
-    waiting, running = sorted(needs, key=needs.get, reverse=True), {}
+    """Call `run` with each name, on one core each. `needs` has their gigabytes of GPU memory.
+
+    The smallest come first, as a large one that is slow to compile would keep many waiting.
+    """
+    waiting, running = sorted(needs, key=needs.get), {}
     with ThreadPoolExecutor(core_count()) as pool:
         while waiting:
             free = gigabytes - sum(running.values())
@@ -137,7 +140,7 @@ def main():
     needs = {
         name: float(used.get(name, 0)) + SPARE_GIGABYTES
         for name in names
-        if "compile" in detectors[name]
+        if "compile" in detectors[name] and detectors[name]["compile"].annotation is bool
     }
     with TemporaryDirectory() as folder:
         compiled = [*chosen, "--compile", "--lock", Path(folder, "turn")]
