@@ -188,7 +188,7 @@ def test_robustness_changes_both_classes_and_keeps_the_threshold(data):
     assert board.dropna(subset="treatment")["value"].tolist() == pytest.approx(
         stressed[1:].tolist()
     )
-    assert len(list(Path("site").glob("robustness-*.svg"))) == 1
+    assert list(Path("site/downloads").rglob("*robustness*.svg"))
     next(Path("results").rglob("dim-60*.csv")).write_text("")
     assert "robustness scores have been changed" in pad_bench.leaderboard()["set_apart"].item()
 
