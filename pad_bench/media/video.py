@@ -164,6 +164,7 @@ def decode(source: FileOrBytes) -> Generator[DecodedFrame | Callable[[], Decoded
 
 
 def _open_video(source: FileOrBytes) -> InputContainer:
+    container: InputContainer
     try:
         if isinstance(source, bytes):
             # The bytes may be a playlist, which must not make FFmpeg open the files that it names.
