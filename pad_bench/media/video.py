@@ -23,8 +23,6 @@ _DEFAULT_FRAME_RATE = 25
 """The frames per second to assume if FFmpeg can neither read nor guess a video's frame rate."""
 _CONTAINERS_WITH_DURATION = {"matroska", "mov", "flv"}
 """FFmpeg's names for the containers that store a duration. For others it only estimates one."""
-_ANY_TAGS: dict[str, Any] = {"metadata_errors": "ignore"} if av.__version__[:3] == "18." else {}
-"""PyAV 18, the last for Python 3.11, needs this to open a video whose tags are not UTF-8."""
 
 DecodedFrame: TypeAlias = av.VideoFrame | None
 """A decoded frame, or None if the frame is damaged."""
@@ -163,16 +161,23 @@ def decode(source: FileOrBytes) -> Generator[DecodedFrame | Callable[[], Decoded
         yield from _decode_packet(stream, None)
 
 
+def _open_input(source: str | io.BytesIO, **settings: Any) -> InputContainer:
+    # PyAV 18, the last for Python 3.11, needs this for tags that are not UTF-8. PyAV 19 refuses it.
+    if av.__version__.startswith("18."):
+        settings["metadata_errors"] = "ignore"
+    container: InputContainer = av.open(source, "r", **settings)
+    return container
+
+
 def _open_video(source: FileOrBytes) -> InputContainer:
-    container: InputContainer
     try:
         if isinstance(source, bytes):
             # The bytes may be a playlist, which must not make FFmpeg open the files that it names.
             closed = {"protocol_whitelist": "none"}
-            container = av.open(io.BytesIO(source), "r", container_options=closed, **_ANY_TAGS)
+            container = _open_input(io.BytesIO(source), container_options=closed)
         else:
             # The path is absolute, so that FFmpeg cannot mistake a name with a colon for a URL.
-            container = av.open(str(source.absolute()), "r", **_ANY_TAGS)
+            container = _open_input(str(source.absolute()))
     except av.FFmpegError as error:
         if error.errno in (errno.ENOENT, errno.EACCES) and not isinstance(source, bytes):
             raise  # the file's content may be fine, so no result may record it as unreadable
