@@ -15,8 +15,9 @@ MAX_THREADS = 8
 READING_THREADS = 32
 MAX_READS_PER_TASK = 64
 SLOW_READ_SECONDS = 0.00025
+"""Reads that take longer than this on average are handed to the reading threads."""
 TOLERATED_READS = 20
-"""Reads count as slow once they lag this many reads behind the pace of `SLOW_READ_SECONDS`."""
+"""The time of this many such reads is allowed on top, so that one short delay does not count."""
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

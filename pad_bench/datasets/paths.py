@@ -25,7 +25,7 @@ def composed(name: str) -> str:
 
 
 class PathFinder:
-    """Looks for paths whose names may be spelled otherwise on disk. It lists each folder once."""
+    """Looks for paths whose names may be spelled otherwise on disk. It remembers listings."""
 
     def __init__(self) -> None:
         self._names_by_folder: dict[Path, dict[str, str]] = {}

@@ -68,7 +68,7 @@ class RequirementCheck:
             or self.row is None
             or self.samples_without_subject
             or needed <= self.people
-            or (self.row and self.row["high"] <= self.budget)
+            or self.row["high"] <= self.budget
         ):
             return None
         return needed

@@ -55,6 +55,7 @@ def is_image(path: Path) -> bool:
 
 
 def has_image_suffix(path: Path) -> bool:
+    """Like `is_image`, but a hidden file counts too."""
     stem, dot, ending = path.name.rpartition(".")  # which is twice as fast as `suffix`
     return bool(stem) and dot + ending.lower() in IMAGE_SUFFIXES
 
@@ -72,7 +73,7 @@ def frame_files(folder: Path) -> list[Path]:
 
 def max_bytes(file: Path) -> int:
     """Return the size limit for this kind of file. Any file that is not an image is a video."""
-    return MAX_IMAGE_BYTES if file.suffix.lower() in IMAGE_SUFFIXES else MAX_VIDEO_BYTES
+    return MAX_IMAGE_BYTES if has_image_suffix(file) else MAX_VIDEO_BYTES
 
 
 def is_too_large(file: Path) -> bool:
