@@ -11,7 +11,7 @@ import pandas as pd
 from PIL import Image
 
 from pad_bench.cli import main as padbench
-from pad_bench.datasets.manifest import BOX_COLUMNS
+from pad_bench.datasets.manifest_cells import BOX_COLUMNS
 
 FACE = 256 / 1.2
 """So that SRL-MAD's crop has 256 pixels of its own."""

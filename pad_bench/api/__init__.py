@@ -20,7 +20,17 @@ from pad_bench.api.errors import (
 )
 from pad_bench.api.explaining import Embeds, Explains, Explanation
 from pad_bench.api.hooks import API_VERSION, hookimpl
-from pad_bench.api.samples import ANY, Adapter, Box, Count, Dataset, DatasetPart, Sample, Split
+from pad_bench.api.samples import (
+    ANY,
+    Adapter,
+    Box,
+    Count,
+    Dataset,
+    DatasetPart,
+    Pair,
+    Sample,
+    Split,
+)
 from pad_bench.api.specs import DatasetSpec, DetectorSpec, MetricSpec, ProtocolSpec, SuiteSpec
 
 __all__ = [
@@ -46,6 +56,7 @@ __all__ = [
     "JobsFailed",
     "MetricSpec",
     "Options",
+    "Pair",
     "Pixels",
     "Progress",
     "ProtocolSpec",

@@ -1,11 +1,20 @@
 """The types that describe a dataset and its samples."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from pathlib import Path
-from typing import Final, Literal, NamedTuple, Protocol
+from typing import Final, Literal, NamedTuple, Protocol, Self
 
 Split = Literal["train", "dev", "test"]
+
+ROLES = ("accomplice", "criminal")
+"""The roles of a morph's first and second subject.
+
+The accomplice applies for the document, and the criminal then uses it.
+"""
+
+ROLE: Final = "role"
+"""The attribute of a morph's attempt that says whom its live photo shows."""
 ANY: Final = "all"
 """Stands for any split or any species in a `Count`."""
 
@@ -44,6 +53,61 @@ class Sample:
     def attribute(self, name: str) -> str | None:
         """Return the value of an attribute. The attribute `attack` is the species."""
         return self.species if name == "attack" else self.attributes.get(name)
+
+
+@dataclass(frozen=True)
+class Pair:
+    """Says that a sample, as a document, meets a trusted live photo of someone whom it shows."""
+
+    document: str
+    """The id of the sample. If it is a morph, its first subject is the accomplice."""
+
+    live_photo: Sample
+    """The live photo, whose one subject is the person in it."""
+
+    morph_sources: Sequence[Path] = ()
+    """The photos that the morph was made from, if they are known. None may be the live photo."""
+
+    same_sitting: bool = False
+    """True if the live photo may have been taken together with the document or its source."""
+
+    attributes: Mapping[str, str] = field(default_factory=dict)
+    """The facts about this pair that the document does not have itself."""
+
+    place: str = ""
+    """Where the user has listed the pair, such as a manifest's line, for error messages."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Attempt(Sample):
+    """A document together with one live photo. padbench makes one from each `Pair`.
+
+    The fields of `Sample` describe the document, so whatever takes a sample sees just that.
+    """
+
+    document_id: str
+    live_photo: Sample
+
+    @classmethod
+    def of(cls, sample: Sample, document_id: str, live_photo: Sample) -> Self:
+        values = {each.name: getattr(sample, each.name) for each in fields(Sample)}
+        return cls(**values, document_id=document_id, live_photo=live_photo)
+
+
+def document_id(sample: Sample) -> str:
+    """Return the id of an attempt's document, or any other sample's own id."""
+    return sample.document_id if isinstance(sample, Attempt) else sample.id
+
+
+def live_photos_of(samples: Iterable[Sample]) -> list[Sample]:
+    """Return the live photos of those samples that are attempts, each photo once."""
+    photos = (sample.live_photo for sample in samples if isinstance(sample, Attempt))
+    return list({photo.id: photo for photo in photos}.values())
+
+
+def one_per_document(samples: Iterable[Sample]) -> list[Sample]:
+    """Return the samples with only one of the attempts of each document."""
+    return list({document_id(sample): sample for sample in samples}.values())
 
 
 class Count(NamedTuple):
@@ -92,6 +156,12 @@ class Dataset:
     """Returns the sample ids in one of the publisher's lists, for protocols that name lists."""
     combined_from: Sequence[DatasetPart] = ()
     """The datasets that this one was combined from. padbench sets it; adapters leave it empty."""
+
+    pairs: Callable[[Sequence[Sample]], Iterable[Pair]] | None = None
+    """Returns the live photos that the samples meet. Only a protocol of pairs calls it.
+
+    It gets the dataset's samples, including any bona fide ones that were borrowed.
+    """
 
     @property
     def parts(self) -> Sequence[DatasetPart]:

@@ -1,9 +1,9 @@
 """Combines the datasets of one run into a single dataset."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from pad_bench.api import Dataset, Sample, Split, UserError
+from pad_bench.api import Dataset, Pair, Sample, Split, UserError
 from pad_bench.console import abbreviate
 
 
@@ -53,7 +53,18 @@ def combine(
         notes=[text for dataset in completed for text in dataset.notes],
         expected=[count for dataset in parts for count in dataset.expected],
         combined_from=[part for dataset in parts for part in dataset.parts],
+        pairs=lambda _: _combined_pairs(parts),
     )
+
+
+def _combined_pairs(datasets: Sequence[Dataset]) -> Iterator[Pair]:
+    """Yield the pairs of all datasets, with the ids that their samples have once combined."""
+    for dataset in datasets:
+        if dataset.pairs is None:
+            continue
+        for pair in dataset.pairs(dataset.samples):
+            live_photo = replace(pair.live_photo, id=f"{dataset.name}/{pair.live_photo.id}")
+            yield replace(pair, document=f"{dataset.name}/{pair.document}", live_photo=live_photo)
 
 
 def _combined_samples(datasets: Sequence[Dataset], default_split: Split) -> list[Sample]:

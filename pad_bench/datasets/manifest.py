@@ -1,20 +1,20 @@
 """Reads a user's manifest: a CSV file with one row per sample. docs/data.md gives the columns."""
 
-import math
 import os
-import re
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from functools import cache, lru_cache, partial
+from functools import cache, partial
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
-from pad_bench.api import Box, Dataset, Sample, Split, UserError
+from pad_bench.api import Dataset, Sample, Split, UserError
 from pad_bench.datasets.declarations import Declarations
 from pad_bench.datasets.frame_folders import check_folder_rows
 from pad_bench.datasets.label_species import final_species
+from pad_bench.datasets.manifest_cells import BOX_COLUMNS, find_file, id_of_path, pop_face
 from pad_bench.datasets.manifest_columns import doubtful_subject_column, open_manifest
+from pad_bench.datasets.manifest_pairs import LIVE_PHOTO, LiveCells, ManifestPairs, pop_live_cells
 from pad_bench.datasets.paths import PathFinder, composed
 from pad_bench.privacy import below_common_folder, is_absolute, without_private_folders
 from pad_bench.tabular import vocabulary
@@ -25,7 +25,6 @@ from pad_bench.tabular.vocabulary import FLAGS, IS_ATTACK, BadCell, parse_choice
 MANIFEST_FILE_NAME = "manifest.csv"
 """The file name under which a folder holds its manifest."""
 MAX_ROWS = 2_000_000
-BOX_COLUMNS = ("face_x", "face_y", "face_width", "face_height")
 LABEL_REMEDY = (
     "Say what it means, as in --label 1=bonafide or --label 1=attack. For `padbench enter`, first "
     "register the manifest that way with `padbench data add`."
@@ -53,7 +52,7 @@ def read_manifest(
     labels: Mapping[Any, str] | None = None,
     columns: Mapping[str, Any] | None = None,
 ) -> Dataset:
-    """Read a manifest, and return a `Dataset` with one sample for each row.
+    """Read a manifest, and return a `Dataset` with one sample for each file that it lists.
 
     `source` is the path of a CSV file, or of a folder that holds a `manifest.csv`. docs/data.md
     describes the columns. Relative paths in the file start at the file's folder. The dataset is
@@ -81,7 +80,10 @@ def read_manifest(
     meanings, finder = LabelMeanings(declared.labels), PathFinder()
     parse_class = cache(partial(_parse_class, meanings))  # few rows differ in these cells
 
+    has_pairs = LIVE_PHOTO in table.columns
     samples: list[Sample] = []
+    lines: list[int] = []
+    live_cells: list[LiveCells] = []
     line_by_id: dict[str, int] = {}
     simulated = False
     for line, cells in table.rows():
@@ -91,35 +93,41 @@ def read_manifest(
             row[doubtful_column] = row["subject"]
         try:
             simulated |= parse_choice("simulated", row.pop("simulated", ""), FLAGS)
+            if has_pairs:
+                live_cells.append(pop_live_cells(row, line, folder, finder))
             sample = _parse_sample(row, folder, finder, parse_class)
+            if sample.id in line_by_id and not has_pairs:
+                first_line = line_by_id[sample.id]
+                raise BadCell(f"{sample.id} is also on line {first_line}. Remove one row.")
             _check_against_earlier_rows(sample, samples, line_by_id)
         except BadCell as error:
             raise UserError(f"{file}, line {line}: {error}") from None
         samples.append(sample)
-        line_by_id[sample.id] = line
+        lines.append(line)
+        line_by_id.setdefault(sample.id, line)
+
     if not samples:
         raise UserError(f"{file} has no rows. Add one for each still, video or folder of frames.")
-
     final = final_species(meanings, (sample.species for sample in samples))
     for index, sample in enumerate(samples):
         if sample.species and final[sample.species] != sample.species:
             samples[index] = replace(sample, species=final[sample.species])
-
     notes = check_folder_rows(samples, lambda sample: f"{file}, line {line_by_id[sample.id]}")
     if doubtful_column:
         notes.append(
             f"Taking the column {doubtful_column!r} for who is shown. If it is not, rename it."
         )
-    samples = _without_absolute_paths(samples, file, folder, line_by_id)
-    return Dataset(composed(name), samples, simulated, notes=notes)
+    samples = _without_absolute_paths(samples, lines, file, folder)
+    pairs = ManifestPairs(file, samples, live_cells) if has_pairs else None
+    if pairs:
+        samples = list(pairs.documents.values())
+    return Dataset(composed(name), samples, simulated, notes=notes, pairs=pairs)
 
 
 def _check_against_earlier_rows(
     sample: Sample, earlier: list[Sample], line_by_id: Mapping[str, int]
 ) -> None:
-    """Refuse a repeated sample, a split on only some rows, and too many rows."""
-    if sample.id in line_by_id:
-        raise BadCell(f"{sample.id} is also on line {line_by_id[sample.id]}. Remove one row.")
+    """Refuse a split on only some rows, and too many rows."""
     if earlier and (sample.split is None) != (earlier[0].split is None):
         raise BadCell(
             f"of this row and line {line_by_id[earlier[0].id]}, only one has a split. "
@@ -130,7 +138,7 @@ def _check_against_earlier_rows(
 
 
 def _without_absolute_paths(
-    samples: list[Sample], file: CsvFile, folder: Path, line_by_id: Mapping[str, int]
+    samples: list[Sample], lines: list[int], file: CsvFile, folder: Path
 ) -> list[Sample]:
     """Return the samples with each absolute path in their ids and attributes made relative.
 
@@ -145,22 +153,21 @@ def _without_absolute_paths(
     if not absolute_by_column:
         return samples
     absolute_ids = absolute_by_column.pop("path", set())
-    relative_ids = _relative_ids(absolute_ids, len(samples), folder)
+    relative_ids = _relative_ids(absolute_ids, len({sample.id for sample in samples}), folder)
     relative_by_column = {
         column: below_common_folder(paths) for column, paths in absolute_by_column.items()
     }
 
     shortened = []
-    line_by_new_id: dict[str, int] = {}
-    for sample in samples:
+    first_by_new_id: dict[str, tuple[str, int]] = {}
+    for sample, line in zip(samples, lines, strict=True):
         new_id = relative_ids.get(sample.id, sample.id)
-        line = line_by_id[sample.id]
-        if new_id in line_by_new_id:
+        first_id, first_line = first_by_new_id.setdefault(new_id, (sample.id, line))
+        if first_id != sample.id:
             raise UserError(
-                f"{file}, line {line}: {new_id} is also on line {line_by_new_id[new_id]}, if their "
-                "folders are left off. Remove one row, or rename one file."
+                f"{file}, line {line}: {new_id} is also on line {first_line}, if their folders "
+                "are left off. Remove one row, or rename one file."
             )
-        line_by_new_id[new_id] = line
         attributes = {
             column: relative_by_column.get(column, {}).get(value, value)
             for column, value in sample.attributes.items()
@@ -192,16 +199,9 @@ def _parse_sample(
 ) -> Sample:
     """Return a row's sample. This pops the known columns, and the rest become the attributes."""
     path_cell = row.pop("path")
-    written_path = path_cell.replace("\\", "/")
-    if not written_path:
+    if not path_cell:
         raise BadCell("the path is empty. Fill it in or remove the row.")
-    path = finder.find(folder / written_path)
-    if path is None:
-        if cause := finder.why_missing(path_cell, folder / written_path):
-            raise BadCell(f"{path_cell} does not exist. {cause}")
-        raise BadCell(
-            f"{folder / written_path} does not exist. Paths are relative to the manifest's folder."
-        )
+    path = find_file(path_cell, folder, finder)
 
     species, category = parse_class(
         row.pop("label"), row.pop("attack", ""), row.pop("category", "")
@@ -212,11 +212,12 @@ def _parse_sample(
         if subject and subject not in subjects:
             subjects.append(subject)
     split = row.pop("split", "")
-    face = _parse_face(row)
+    cropped = parse_choice("cropped", row.pop("cropped", ""), FLAGS)
+    face = pop_face(row, BOX_COLUMNS, cropped=cropped)
     if species:
         row["category"] = category
     return Sample(
-        id=composed(os.path.normpath(written_path).replace(os.sep, "/")),
+        id=id_of_path(path_cell),
         path=path,
         species=species,
         subjects=tuple(subjects),
@@ -253,33 +254,3 @@ def _attribute_value(cell: str) -> str:
     if ("/" in cell or "\\" in cell) and not is_absolute(cell):
         return without_private_folders(cell)
     return cell
-
-
-def _parse_face(row: dict[str, str]) -> Box | Literal["detect", "whole"]:
-    """Pop the `cropped` and face box columns, and return the value for `Sample.face`."""
-    cropped = parse_choice("cropped", row.pop("cropped", ""), FLAGS)
-    cells = [row.pop(column, "") for column in BOX_COLUMNS]
-    has_box = any(map(vocabulary.normalised_name, cells))
-    if not has_box:
-        return "whole" if cropped else "detect"
-    if cropped:
-        raise BadCell("it has a face box and is marked as cropped. Keep one of the two.")
-    try:
-        box = Box(*map(_parse_pixels, cells))
-    except ValueError:
-        raise BadCell(
-            f"the face box {cells} is not four numbers. Fill in all of {', '.join(BOX_COLUMNS)}."
-        ) from None
-    if not all(map(math.isfinite, box)) or min(box.width, box.height) <= 1:
-        raise BadCell(f"the face box {cells} has no usable size. Give it in pixels.")
-    return box
-
-
-@lru_cache(10_000)
-def _parse_pixels(cell: str) -> float:
-    """Parse a number that may have a decimal comma. Refuse an ambiguous one, such as `1,024`."""
-    if re.fullmatch(r"[1-9],\d{3}", cell):
-        raise BadCell(
-            f"the comma in {cell!r} may mark thousands or decimals. Write it without a comma."
-        )
-    return float(cell.replace(",", "."))

@@ -17,6 +17,7 @@ ROLES = (
     *REQUIRED,
     *("attack", "category", "subject", "subject2", "video", "split", "domain", "cropped"),
     *("face_x", "face_y", "face_width", "face_height"),
+    *("live_photo", "live_subject", "role", "morph_source", "morph_source2"),
 )
 """The meanings that the user can give to a column with `--column ROLE=NAME`."""
 SYNONYMS = vocabulary.synonyms(

@@ -145,7 +145,7 @@ def check_requirements(
             checks.append(check)
     for fold in [] if system.is_one_job else system.missing_folds:
         for metric, percent in budgets.items():
-            key = EstimateKey(metric, fold, "test", Aggregate.ALL)
+            key = EstimateKey(metric, fold, system.test_sets[0].test_set, Aggregate.ALL)
             checks.append(RequirementCheck(key, fold, percent, None, 0, False, 0))
     return checks
 

@@ -199,5 +199,5 @@ class SystemScores:
 def headline_key_of(protocol: Protocol) -> EstimateKey:
     """Return the key of a run's headline: a mean over the folds, and over a fold's test sets."""
     has_several_sets = protocol.tests == "each-attack" or protocol.lists is not None
-    test_set = Aggregate.MEAN if has_several_sets else "test"
+    test_set = Aggregate.MEAN if has_several_sets else protocol.test_set_name
     return EstimateKey(HEADLINE, Aggregate.MEAN, test_set, Aggregate(protocol.headline.attack))

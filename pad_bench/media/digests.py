@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pad_bench.api import Sample
+from pad_bench.api.samples import document_id, live_photos_of, one_per_document
 from pad_bench.cache.entries import CacheMiss, read_block, write_entry
 from pad_bench.cache.file_facts import load_facts, store_facts
 from pad_bench.cache.folders import entry_file
@@ -39,7 +40,19 @@ def content_digests(samples: Sequence[Sample], *, quietly: bool = False) -> dict
 
     The digests are cached, so a file is read again only if its size or timestamps have changed.
     With `quietly`, no progress line is left on the screen afterwards.
+
+    An attempt has the digest of its document, and its live photo gets an entry of its own.
     """
+    live_photos = live_photos_of(samples)
+    if not live_photos:
+        return _digests_of_files(samples, quietly)
+    documents = one_per_document(samples)
+    digests = _digests_of_files([*documents, *live_photos], quietly)
+    by_document = {document_id(sample): digests[sample.id] for sample in documents}
+    return digests | {sample.id: by_document[document_id(sample)] for sample in samples}
+
+
+def _digests_of_files(samples: Sequence[Sample], quietly: bool) -> dict[str, str]:
     cache_if_changed_before = time.time() - MIN_FILE_AGE_SECONDS
     working_folder = str(Path.cwd())
     states = [_file_state(sample.path, working_folder) for sample in samples]

@@ -25,7 +25,7 @@ from pad_bench.splits.fold import Fold, unique_samples
 from pad_bench.splits.folds import make_folds
 from pad_bench.splits.links import with_links
 from pad_bench.splits.protocol import Protocol
-from pad_bench.splits.protocol_data import default_sources, load_protocol_data
+from pad_bench.splits.protocol_data import default_sources, load_protocol_data, protocol_samples
 from pad_bench.storage import digest
 from pad_bench.tabular.vocabulary import name_key
 
@@ -78,19 +78,27 @@ class Benchmark:
             self.sources = [parse_source(registry, protocol.demo)]
             note("Using the simulated demo set. For real data, give --data a manifest or folder.")
 
-        self.dataset = load_protocol_data(registry, self.sources, protocol)
+        self.documents = load_protocol_data(registry, self.sources, protocol)
+        """The data as it was loaded. `dataset` is the same, unless the protocol forms pairs."""
+        self.dataset, self.digests, pair_caveats = protocol_samples(self.documents, protocol)
         for text in self.dataset.notes:
             note(text)
-        self.digests = content_digests(self.dataset.samples)
-        """The digest of each sample's bytes, by id."""
+
         self.folds = make_folds(protocol, with_links(self.dataset, self.digests), self.digests)
-        self.caveats = split_caveats(self.folds)
+        self.caveats = split_caveats(self.folds) + pair_caveats
         for text in self.caveats:
             note(text)
 
     @cached_property
     def data_digest(self) -> str:
         return data_digest(self.dataset.samples, self.digests)
+
+    @cached_property
+    def documents_digest(self) -> str:
+        """The digest of the data without its live photos, which an audit does not look at."""
+        if not self.protocol.pairs:
+            return self.data_digest
+        return data_digest(self.documents.samples, content_digests(self.documents.samples))
 
     @cached_property
     def samples(self) -> list[Sample]:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from pad_bench.api import Sample
+from pad_bench.api.samples import Attempt, live_photos_of
 from pad_bench.cache.file_facts import load_facts, store_facts
 from pad_bench.console import note
 from pad_bench.media.frames import why_unreadable
@@ -16,8 +17,29 @@ MAX_FILES_NAMED = 20
 def unreadable_samples(samples: Sequence[Sample], digests: Mapping[str, str]) -> dict[str, str]:
     """Return the reason why each unreadable sample is unreadable, by id.
 
-    The cache records which files are intact, so that those are not opened again.
+    The cache records which files are intact, so that those are not opened again. An attempt is
+    unreadable if either of its images is.
     """
+    reasons = _unreadable_files([*samples, *live_photos_of(samples)], digests)
+    return with_unreadable_live_photos(samples, reasons)
+
+
+def with_unreadable_live_photos(
+    samples: Sequence[Sample], reasons: Mapping[str, str]
+) -> dict[str, str]:
+    """Return the samples' reasons by id, given those of their own files and their live photos."""
+    if not reasons:
+        return {}
+    of_samples = {}
+    for sample in samples:
+        if sample.id in reasons:
+            of_samples[sample.id] = reasons[sample.id]
+        elif isinstance(sample, Attempt) and (reason := reasons.get(sample.live_photo.id)):
+            of_samples[sample.id] = f"its {sample.live_photo.id} is unreadable, as {reason}"
+    return dict(sorted(of_samples.items()))
+
+
+def _unreadable_files(samples: Sequence[Sample], digests: Mapping[str, str]) -> dict[str, str]:
     keys = {sample.id: _intact_key(sample, digests) for sample in samples}
     known_intact = load_facts(keys.values())
     newly_intact: dict[str, str] = {}
@@ -34,7 +56,7 @@ def unreadable_samples(samples: Sequence[Sample], digests: Mapping[str, str]) ->
         map_threads("Opening files", check, unchecked)
     finally:  # an interrupted command keeps the checks that it has finished
         store_facts(newly_intact.copy())
-    return dict(sorted(reasons.items()))
+    return reasons
 
 
 def remember_as_intact(samples: Sequence[Sample], digests: Mapping[str, str]) -> None:

@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from pad_bench.api import UserError
-from pad_bench.datasets.manifest import BOX_COLUMNS, MANIFEST_FILE_NAME
+from pad_bench.datasets.manifest import MANIFEST_FILE_NAME
+from pad_bench.datasets.manifest_cells import BOX_COLUMNS
 from pad_bench.parallel import map_threads
 from pad_bench.simulation.attacks import ATTACKS
 from pad_bench.simulation.camera import CAMERAS

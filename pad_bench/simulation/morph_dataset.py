@@ -11,7 +11,7 @@ import scipy  # which loads each of its slow subpackages on first use
 from PIL import Image
 
 from pad_bench.api import Box, UserError
-from pad_bench.datasets.manifest import BOX_COLUMNS
+from pad_bench.datasets.manifest_cells import BOX_COLUMNS
 from pad_bench.parallel import map_threads
 from pad_bench.simulation.dataset import NO_SPECIES, ManifestRow, split_subjects, write_manifest
 from pad_bench.simulation.morphing import LandmarkedImage, Points, morphs

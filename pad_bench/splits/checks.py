@@ -44,7 +44,8 @@ def check_leaks(
             )
 
         # If there were too few subjects to split dev off by subject, train and dev may share some.
-        if protocol.subject_disjoint and (fold.dev_by_subject or second_name == "test"):
+        may_share = not fold.dev_by_subject and second_name == "dev" and not protocol.pairs
+        if protocol.subject_disjoint and not may_share:
             first_examples = _example_of_each_subject(first)
             second_examples = _example_of_each_subject(second)
             shared = first_examples.keys() & second_examples.keys()

@@ -87,9 +87,9 @@ def _unrestricted_folds(
     split = partition(samples, digests, protocol.split)
     if protocol.folds:
         return _unseen_attack_folds(samples, split, protocol, protocol.folds)
-    tests = (
-        _test_set_per_species(split) if protocol.tests == "each-attack" else {"test": split.test}
-    )
+    tests = {protocol.test_set_name: split.test}
+    if protocol.tests == "each-attack":
+        tests = _test_set_per_species(split)
     return [Fold(protocol.name, split.train, split.dev, tests, split.dev_by_subject)]
 
 
@@ -241,4 +241,6 @@ def _hold_out(fold_name: str, unseen: list[Sample], split: Partition, protocol: 
     ]
     test = [sample for sample in split.test if not sample.is_attack] + tested_attacks
     untested = tuple(sorted(set(species_of(unseen)) - set(species_of(tested_attacks))))
-    return Fold(fold_name, train, dev, {"test": test}, split.dev_by_subject, untested)
+    return Fold(
+        fold_name, train, dev, {protocol.test_set_name: test}, split.dev_by_subject, untested
+    )

@@ -17,6 +17,9 @@ EQUALISED_SUFFIX = "+equalised"
 """The suffix that `--equalise` adds to a protocol's name."""
 OWN_THRESHOLD_SUFFIX = "+own-threshold"
 """The suffix that `run --threshold` adds to a protocol's name, after any other."""
+BOTH_ROLES = "both"
+"""The name of a test set of attempts, which has those of the criminals and of the accomplices."""
+
 DESCRIPTIVE_KEYS = {
     "summary",
     "demo",
@@ -157,6 +160,9 @@ class Protocol(_Table):
     """The official lists to train and test on, if the protocol uses them instead of splits."""
     tests: Literal["one", "each-attack"] = "one"
     """Whether to make one test set, or one for each species of each dataset."""
+    pairs: bool = False
+    """Whether each sample is an attempt: a document together with one trusted live photo."""
+
     equalise: EqualiseRule | None = None
     """How to equalise the train, dev and test images, or None to use them as distributed."""
     known_overlaps: dict[str, list[tuple[str, str]]] = {}
@@ -180,6 +186,11 @@ class Protocol(_Table):
         """
         rules = self.model_dump(mode="json", exclude=DESCRIPTIVE_KEYS, exclude_defaults=True)
         return digest(rules)
+
+    @property
+    def test_set_name(self) -> str:
+        """The name of a fold's test set, if it has only one."""
+        return BOTH_ROLES if self.pairs else "test"
 
     @property
     def threshold_rule(self) -> ThresholdRule | None:
@@ -243,6 +254,10 @@ class Protocol(_Table):
         alternatives = [self.folds, self.domains, self.lists, self.tests != "one"]
         if sum(bool(alternative) for alternative in alternatives) > 1:
             raise ValueError("folds, domains, lists and tests = 'each-attack' exclude each other")
+        if self.pairs and (self.lists or self.tests != "one" or not self.subject_disjoint):
+            raise ValueError(
+                "pairs exclude lists, tests = 'each-attack' and subject_disjoint = false"
+            )
         if self.lists and (
             self.headline.attack != "all" or RESERVED_NAMES & self.lists.tests.keys()
         ):

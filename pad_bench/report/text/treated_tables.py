@@ -10,6 +10,7 @@ from pad_bench.evaluation.estimate_table import EstimateTable, Row
 from pad_bench.evaluation.keys import Aggregate, EstimateKey, tidy_name
 from pad_bench.report.page import Caption, Page, Table
 from pad_bench.report.text.cells import CellFormatter, mark_best
+from pad_bench.splits.protocol import BOTH_ROLES
 
 MAX_RUNS_PER_TABLE = 5
 """The number of runs whose columns fit side by side in a terminal."""
@@ -154,7 +155,7 @@ def _control_label(key: EstimateKey, row: Row) -> str:
     """Name a row by its fold, test set and attack, leaving out the parts that add nothing."""
     test_set, attack = tidy_name(key.test_set), tidy_name(key.attack)
     parts = [key.fold] if isinstance(key.fold, str) else []
-    if test_set not in ("test", attack):
+    if test_set not in ("test", BOTH_ROLES, attack):
         parts.append(test_set)
     if not test_set.endswith(f"/{attack}"):
         parts.append(attack)
