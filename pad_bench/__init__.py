@@ -68,7 +68,15 @@ __all__ = [
 # Once imported, ONNX Runtime would store a device id in the home folder, and report to its maker.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
-_PUBLIC_PACKAGES = ("api", "datasets", "metrics", "simulation", "testing", "training")
+_PUBLIC_PACKAGES = (
+    "api",
+    "datasets",
+    "metrics",
+    "recognition",
+    "simulation",
+    "testing",
+    "training",
+)
 
 
 def __getattr__(name: str) -> Any:

@@ -7,6 +7,7 @@ from pad_bench.api.detector import (
     FeatureCache,
     Frames,
     Options,
+    PairDetector,
     Pixels,
     Progress,
     Scores,
@@ -20,6 +21,13 @@ from pad_bench.api.errors import (
 )
 from pad_bench.api.explaining import Embeds, Explains, Explanation
 from pad_bench.api.hooks import API_VERSION, hookimpl
+from pad_bench.api.recognisers import (
+    RECOGNISER_CROP,
+    Embeddings,
+    Recogniser,
+    RecogniserDetectorOptions,
+    RecogniserOptions,
+)
 from pad_bench.api.samples import (
     ANY,
     Adapter,
@@ -31,11 +39,19 @@ from pad_bench.api.samples import (
     Sample,
     Split,
 )
-from pad_bench.api.specs import DatasetSpec, DetectorSpec, MetricSpec, ProtocolSpec, SuiteSpec
+from pad_bench.api.specs import (
+    DatasetSpec,
+    DetectorSpec,
+    MetricSpec,
+    ProtocolSpec,
+    RecogniserSpec,
+    SuiteSpec,
+)
 
 __all__ = [
     "ANY",
     "API_VERSION",
+    "RECOGNISER_CROP",
     "Adapter",
     "Box",
     "CommandFailed",
@@ -47,6 +63,7 @@ __all__ = [
     "DatasetSpec",
     "Detector",
     "DetectorSpec",
+    "Embeddings",
     "Embeds",
     "Explains",
     "Explanation",
@@ -57,9 +74,14 @@ __all__ = [
     "MetricSpec",
     "Options",
     "Pair",
+    "PairDetector",
     "Pixels",
     "Progress",
     "ProtocolSpec",
+    "Recogniser",
+    "RecogniserDetectorOptions",
+    "RecogniserOptions",
+    "RecogniserSpec",
     "Sample",
     "Scores",
     "Split",

@@ -22,6 +22,8 @@ if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
+    from pad_bench.api.recognisers import Recogniser
+
 Pixels: TypeAlias = Annotated["NDArray[np.uint8]", "RGB, channels last"]
 Scores: TypeAlias = Annotated["NDArray[np.float64]", "Higher means attack; NaN is no response"]
 Progress: TypeAlias = Callable[[str, int, int], None]
@@ -125,6 +127,9 @@ class Frames(Protocol):
     def read(self, indices: "NDArray[np.intp]") -> Pixels:
         """Load these frames, as an array of shape (len(indices), size, size, 3)."""
 
+    def read_live(self, indices: "NDArray[np.intp]") -> Pixels:
+        """Load the live photo that each of these frames meets. Only a `PairDetector` has those."""
+
 
 class FeatureCache(Protocol):
     """Stores what a detector computes from an image, so that all its jobs can reuse that."""
@@ -175,6 +180,9 @@ class Context:
     log: Log = _discard
     record_kept_step: Callable[[int, str], None] = _discard
     """Stores the step whose weights the training has kept, and the rule that chose it."""
+    recogniser: "Recogniser | None" = None
+    """The face recogniser that the options name, if they are `RecogniserDetectorOptions`."""
+
     stages: dict[str, int] = field(default_factory=dict, compare=False)
     """The steps that each stage of this `fit` has finished. Only `pad_bench.training` uses it."""
 
@@ -195,3 +203,10 @@ class Detector(Protocol):
 
     @classmethod
     def load(cls, folder: Path, options: Any) -> Self: ...
+
+
+class PairDetector(Protocol):
+    """How a detector scores if its spec has `takes_pairs`. The rest is as in `Detector`."""
+
+    def score(self, documents: Pixels, live_photos: Pixels, context: Context) -> Scores:
+        """Return one score for each document and the live photo at the same position."""

@@ -1,4 +1,7 @@
-"""The optional methods through which a detector gives `padbench explain` something to draw."""
+"""The optional methods through which a detector gives `padbench explain` something to draw.
+
+Those of a `PairDetector` take the documents and the live photos in place of `images`.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

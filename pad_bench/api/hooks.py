@@ -5,7 +5,14 @@ from typing import Protocol
 
 import pluggy
 
-from pad_bench.api.specs import DatasetSpec, DetectorSpec, MetricSpec, ProtocolSpec, SuiteSpec
+from pad_bench.api.specs import (
+    DatasetSpec,
+    DetectorSpec,
+    MetricSpec,
+    ProtocolSpec,
+    RecogniserSpec,
+    SuiteSpec,
+)
 
 API_VERSION = 1
 """The version of the plugin API. A plugin states the version it needs as `PADBENCH_API`.
@@ -28,6 +35,9 @@ class Hooks(Protocol):
 
     @hookspec
     def padbench_detectors(self) -> Iterable[DetectorSpec]: ...
+
+    @hookspec
+    def padbench_recognisers(self) -> Iterable[RecogniserSpec]: ...
 
     @hookspec
     def padbench_metrics(self) -> Iterable[MetricSpec]: ...

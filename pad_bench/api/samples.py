@@ -94,6 +94,10 @@ class Attempt(Sample):
         return cls(**values, document_id=document_id, live_photo=live_photo)
 
 
+def attempt_id(document: Sample, live_photo: Sample) -> str:
+    return f"{document.id} + {live_photo.id}"
+
+
 def document_id(sample: Sample) -> str:
     """Return the id of an attempt's document, or any other sample's own id."""
     return sample.document_id if isinstance(sample, Attempt) else sample.id

@@ -30,9 +30,20 @@ class DetectorSpec:
     A run is then planned without importing the detector itself.
     """
 
+    takes_pairs: bool = False
+    """True if the detector compares a document with a live photo, as a `PairDetector`."""
+
     def __post_init__(self) -> None:
         if self.learning not in get_args(Learning):
             raise ValueError(f"learning is {self.learning!r}, not one of {get_args(Learning)}")
+
+
+@dataclass(frozen=True)
+class RecogniserSpec:
+    name: str
+    summary: str
+    code: str
+    """The location of a class that implements `Recogniser`."""
 
 
 @dataclass(frozen=True)

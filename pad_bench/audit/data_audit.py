@@ -87,7 +87,9 @@ def audit_dataset(
         audits.append(PartAudit(part, len(samples), findings))
 
     cache_audit(StoredAudit(data_digest=version, findings=list(_findings_to_store(audits))))
-    benchmarks = [benchmark] if benchmark else _benchmarks_in(out, registry, sources, version)
+    benchmarks = (
+        [benchmark] if benchmark else _benchmarks_in(out, registry, sources, dataset.name, version)
+    )
     for each in benchmarks:
         if store_floor_if_audited(each, out):
             note(f"Stored the floor of {each.protocol.name} in {out}.")
@@ -160,18 +162,21 @@ def _holdout_split(
 
 
 def _benchmarks_in(
-    results: Path, registry: Registry, sources: Sequence[DataSource], data_version: str
+    results: Path, registry: Registry, sources: Sequence[DataSource], name: str, data_version: str
 ) -> list[Benchmark]:
     """Return a benchmark for each protocol that has been run on this version of the data."""
     if not job_folders(results):
         return []
     runs, _ = find_runs([results])
-    recipes = {
-        run.recipe.rules_digest: run.recipe
-        for run in runs
-        if run.recipe.data_digest == data_version
-    }
-    return [
-        Benchmark(registry, recipe.protocol, sources, recipe.files.get("protocol", ""))
-        for recipe in recipes.values()
-    ]
+    benchmarks = {}
+    for recipe in (run.recipe for run in runs):
+        # The version of a run on pairs covers the live photos too, so it is known only afterwards.
+        may_be_of_these_pairs = recipe.protocol.pairs and recipe.dataset == name
+        if recipe.rules_digest in benchmarks:
+            continue
+        if recipe.data_digest == data_version or may_be_of_these_pairs:
+            file = recipe.files.get("protocol", "")
+            benchmark = Benchmark(registry, recipe.protocol, sources, file)
+            if benchmark.data_digest == recipe.data_digest:
+                benchmarks[recipe.rules_digest] = benchmark
+    return list(benchmarks.values())

@@ -10,12 +10,14 @@ from dataclasses import replace
 from itertools import combinations
 from typing import Literal, NamedTuple
 
-from pad_bench.api import ANY, Dataset, Sample
+from pad_bench.api import ANY, Dataset, Sample, UserError
+from pad_bench.api.samples import live_photos_of
 from pad_bench.media.digests import content_digests
 from pad_bench.preprocessing.unreadable import unreadable_samples
 from pad_bench.splits.fold import subjects_of
 from pad_bench.splits.links import describe_links, with_links
 from pad_bench.splits.protocol import Protocol
+from pad_bench.splits.protocol_data import checked_attempts
 
 SPLITS = ("train", "dev", "test")
 SPLIT_ORDER = (*SPLITS, None, ANY)
@@ -65,12 +67,29 @@ def check_dataset(dataset: Dataset, protocols: Sequence[Protocol]) -> list[DataF
         "linked": list(_check_linked(dataset, digests)),
         "subjects": list(_check_subjects(dataset, protocols)),
     }
+    if dataset.pairs:
+        outcomes_by_check["pairs"] = _check_pairs(dataset)
     findings = list(_check_counts(dataset))
     for check, outcomes in outcomes_by_check.items():
         if not outcomes:
             findings.append(DataFinding(check, "ok"))
         findings += [DataFinding(check, outcome.status, outcome.item) for outcome in outcomes]
     return findings
+
+
+def _check_pairs(dataset: Dataset) -> list[_Outcome]:
+    """Report what a protocol of pairs would refuse or warn of, and unreadable live photos."""
+    try:
+        if dataset.pairs and not list(dataset.pairs(dataset.samples)):
+            return [_Outcome("note", "it has no pairs")]
+        attempts, digests, caveats = checked_attempts(dataset)
+    except UserError as error:
+        return [_Outcome("fault", str(error))]
+    unreadable = unreadable_samples(live_photos_of(attempts.samples), digests)
+    return [
+        *(_Outcome("fault", f"{name}: {cause}") for name, cause in unreadable.items()),
+        *(_Outcome("note", caveat) for caveat in caveats),
+    ]
 
 
 def _check_complete(dataset: Dataset) -> list[_Outcome]:

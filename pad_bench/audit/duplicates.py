@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from pad_bench.api import Sample
+from pad_bench.api.samples import document_id
 from pad_bench.audit.findings import Finding
 from pad_bench.preprocessing.similarity import Thumbnails
 
@@ -42,7 +43,7 @@ def leaked_copies(sets: Sets, copy_groups: Mapping[str, int]) -> Iterator[Leaked
     """Yield each sample whose group of copies first appears in an earlier set of the fold."""
     first_in_group: dict[int, tuple[str, str]] = {}
     for set_name, samples in sets.items():
-        for sample_id in sorted(sample.id for sample in samples if sample.id in copy_groups):
+        for sample_id in sorted(set(map(document_id, samples)) & copy_groups.keys()):
             group = copy_groups[sample_id]
             original_set, original_id = first_in_group.setdefault(group, (set_name, sample_id))
             if original_set != set_name:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pad_bench.api import Sample, UserError
+from pad_bench.api.samples import document_id, one_per_document
 from pad_bench.audit.cues import CUES, Cues, Features
 from pad_bench.audit.duplicates import leaked_copies
 from pad_bench.audit.findings import samples_to_audit
@@ -43,7 +44,8 @@ def store_floor_if_audited(benchmark: Benchmark, out: Path) -> list[Path]:
     a train set for the cues to learn from, there is no floor. The audit's findings are stored in
     either case, if there are any.
     """
-    if audit := cached_audit(benchmark.data_digest):
+    if audit := cached_audit(benchmark.documents_digest):
+        audit = audit.model_copy(update={"data_digest": benchmark.data_digest})
         store_audit(audit, leaderboard_folder(out, benchmark.protocol.name, benchmark.dataset.name))
     if benchmark.protocol.threshold == "own" or not is_audited(benchmark):
         return []
@@ -113,13 +115,13 @@ def _best_cue(fold: Fold, cues: Cues, candidates: Sequence[str]) -> _BestCue:
     row_by_id = {sample_id: row for row, sample_id in enumerate(cues.ids)}
 
     def readable(samples: Sequence[Sample]) -> list[Sample]:
-        return [sample for sample in samples if sample.id in row_by_id]
+        return [sample for sample in samples if document_id(sample) in row_by_id]
 
     def features_of(samples: Sequence[Sample], cue: str) -> Features:
-        rows = [row_by_id[sample.id] for sample in samples]
+        rows = [row_by_id[document_id(sample)] for sample in samples]
         return np.nan_to_num(cues.features[cue][rows], nan=NOT_APPLICABLE)
 
-    train = readable(samples_to_audit(fold.train))
+    train = readable(samples_to_audit(one_per_document(fold.train)))
     dev = readable(fold.dev)
     dev_and_test = dev + readable(fold.test_samples)
     train_is_attack = np.array([sample.is_attack for sample in train], bool)

@@ -17,6 +17,7 @@ from pad_bench.cache.entries import CacheMiss, read_block, write_entry
 from pad_bench.cache.folders import entry_file
 from pad_bench.keys.syntax import source_digest
 from pad_bench.media import encoding
+from pad_bench.media.digests import content_digests
 from pad_bench.planning.benchmark import Benchmark
 from pad_bench.preprocessing import crop_cache, similarity
 from pad_bench.preprocessing.similarity import Thumbnails, similarity_groups
@@ -55,19 +56,19 @@ def measure_and_cache(
 
 def is_audited(benchmark: Benchmark) -> bool:
     """Return True if the cache has the measurements of this version of the benchmark's data."""
-    return _cache_file(benchmark.data_digest).exists()
+    return _cache_file(benchmark.documents_digest).exists()
 
 
 def measurements_of(benchmark: Benchmark) -> Measurements:
     """Return the cached measurements of a benchmark's data, or take them again if they are lost."""
     try:
-        block = read_block(_cache_file(benchmark.data_digest))
+        block = read_block(_cache_file(benchmark.documents_digest))
     except CacheMiss:
         measurements, _ = measure_and_cache(
-            benchmark.dataset.samples,
-            benchmark.digests,
+            benchmark.documents.samples,
+            content_digests(benchmark.documents.samples),
             benchmark.protocol.frames,
-            benchmark.data_digest,
+            benchmark.documents_digest,
         )
         return measurements
     with np.load(io.BytesIO(block)) as stored:

@@ -10,7 +10,9 @@ from pad_bench.cli.printing import print_report
 
 
 @click.command("list")
-@click.argument("kind", required=False, metavar="[detectors|protocols|datasets|metrics|suites]")
+@click.argument(
+    "kind", required=False, metavar="[detectors|recognisers|protocols|datasets|metrics|suites]"
+)
 @click.argument("name", required=False)
 @plugin_option
 @format_option

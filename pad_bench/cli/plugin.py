@@ -23,7 +23,11 @@ def plugin() -> None:
 @plugin.command()
 @click.argument("name")
 @click.option(
-    "--kind", default="detector", metavar="detector|dataset|protocol|metric", show_default=True
+    "--kind",
+    default="detector",
+    metavar="KIND",
+    show_default=True,
+    help="detector, pair-detector, recogniser, dataset, protocol or metric.",
 )
 @click.option("--out", metavar="DIR", help="A new or empty folder.  [default: ./NAME]")
 def new(**arguments: Any) -> None:

@@ -44,6 +44,13 @@ threshold_option = single_option(
 @click.command(short_help="Apply a trained detector to new images and videos.")
 @click.argument("run")
 @click.argument("files", nargs=-1, required=True, metavar="FILE-OR-FOLDER...")
+@click.option(
+    "--live-photo",
+    "live_photos",
+    multiple=True,
+    metavar="FILE",
+    help="For a detector of pairs: the photo that all files meet, or one for each. Repeatable.",
+)
 @click.option("--cropped", is_flag=True, help="The files are already cropped to the face.")
 @images_option
 @fold_option

@@ -16,7 +16,7 @@ from pad_bench.report.text.plugins_page import plugins_report
 def list_plugins(
     kind: str | None = None, name: str | None = None, *, plugins: Paths = ()
 ) -> Report:
-    """List the registered detectors, protocols, datasets, metrics and suites, or one `kind`.
+    """List all that the plugins have registered, or one `kind` of it, such as `detectors`.
 
     Returns one row for each. With a detector's `name`, it returns one row for each of its options.
     """

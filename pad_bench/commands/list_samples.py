@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from pad_bench.api.samples import ROLE, Attempt
 from pad_bench.commands.arguments import (
     Columns,
     FilesOrFrames,
@@ -43,9 +44,11 @@ def list_samples(
         for set_name, samples in fold.sets.items():
             for sample in samples:
                 path, label = sample.path.absolute(), "attack" if sample.is_attack else "bonafide"
-                lines.append(
-                    [fold.name, set_name, sample.id, str(path), label, sample.species or ""]
-                )
+                line = [fold.name, set_name, sample.id, str(path), label, sample.species or ""]
+                if isinstance(sample, Attempt):
+                    line += [str(sample.live_photo.path.absolute()), sample.attribute(ROLE) or ""]
+                lines.append(line)
     simulated = "yes" if benchmark.dataset.simulated else "no"
-    rows = pd.DataFrame(lines, columns=COLUMNS).assign(simulated=simulated)
-    return Report(rows, [Table(COLUMNS, [lines], text_columns=len(COLUMNS))])
+    columns_shown = [*COLUMNS, "live_photo", ROLE] if rules.pairs else COLUMNS
+    rows = pd.DataFrame(lines, columns=columns_shown).assign(simulated=simulated)
+    return Report(rows, [Table(columns_shown, [lines], text_columns=len(columns_shown))])

@@ -7,8 +7,9 @@ from pad_bench.commands.arguments import (
     new_folder,
 )
 from pad_bench.commands.decorator import command
+from pad_bench.datasets.manifest_pairs import LIVE_PHOTO
 from pad_bench.report.formats import Report
-from pad_bench.report.page import Caption, Table
+from pad_bench.report.page import Caption, Page, Table
 from pad_bench.simulation.dataset import write_dataset
 from pad_bench.simulation.landmarks import photo_source_portraits
 from pad_bench.simulation.morph_dataset import write_morphs
@@ -40,10 +41,14 @@ def simulate(
 
     lines = []
     for split in ("train", "dev", "test"):
-        rows = manifest[manifest["split"] == split]
+        rows = manifest[manifest["split"] == split].drop_duplicates("path")
         people, attacks = rows["subject"].nunique(), (rows["label"] != "bonafide").sum()
         lines.append([split, str(people), str(len(rows) - attacks), str(attacks)])
     table = Table(["split", "subjects", "bona fide", kind], [lines])
-    return Report(
-        manifest, [Caption(f"Wrote SIMULATED DATA to {out}", "SIMULATED DATA by split"), table]
-    )
+    page: Page = [Caption(f"Wrote SIMULATED DATA to {out}", "SIMULATED DATA by split"), table]
+    if LIVE_PHOTO in manifest:
+        page.append(
+            f"People's other photos serve as live photos, in {manifest['same_sitting'].count():,} "
+            "pairs for --protocol differential-morph. Photos from one sitting flatter its result."
+        )
+    return Report(manifest, page)

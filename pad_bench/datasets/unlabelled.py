@@ -1,11 +1,13 @@
 """Turns the files and folders that a user wants scored into samples without labels."""
 
+import filecmp
 import posixpath
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from pad_bench.api import Sample, UserError
+from pad_bench.api.samples import Attempt, attempt_id
 from pad_bench.console import abbreviate, note
 from pad_bench.datasets.frame_folders import (
     MIN_FRAMES,
@@ -84,3 +86,35 @@ def _paths_in_folder(
             "frames of one video, add --images frames."
         )
     return paths_by_id, guessed_clips
+
+
+def attempts_from_files(
+    files: Sequence[str | Path], live_photos: Sequence[str | Path], *, cropped: bool
+) -> list[Sample]:
+    """Pair documents with live photos: in their order, or one of either with all of the others."""
+    documents = [_one_file(name, "The path", cropped) for name in map(str, files)]
+    photos = [_one_file(name, "The live photo", cropped) for name in map(str, live_photos)]
+    if len(documents) == 1:
+        documents *= len(photos)
+    if len(photos) == 1:
+        photos *= len(documents)
+    if len(documents) != len(photos):
+        raise UserError(
+            f"It is unclear how {len(documents)} documents meet {len(photos)} live photos. Give "
+            "one --live-photo for all documents, or one for each in the same order."
+        )
+
+    attempts: dict[str, Sample] = {}
+    for document, photo in zip(documents, photos, strict=True):
+        if filecmp.cmp(document.path, photo.path, shallow=False):
+            raise UserError(f"The live photo {photo.id} is the document itself. Give another.")
+        sample = replace(document, id=attempt_id(document, photo))
+        attempts[sample.id] = Attempt.of(sample, document.id, photo)
+    return list(attempts.values())
+
+
+def _one_file(name: str, what: str, cropped: bool) -> Sample:
+    path = existing_path(name, what, "Give an image or a video.")
+    if path.is_dir():
+        raise UserError(f"{name} is a folder. In pairs, name each file.")
+    return Sample(name, path, face="whole" if cropped else "detect")

@@ -7,7 +7,9 @@ from typing import Any, Self
 
 import pandas as pd
 
+from pad_bench.api.samples import ROLES
 from pad_bench.evaluation.keys import Aggregate, EstimateKey, tidy_name
+from pad_bench.splits.protocol import BOTH_ROLES
 
 Row = dict[Any, Any]
 """One tidy row, as a mapping from column name to value. docs/output.md lists the columns."""
@@ -120,6 +122,15 @@ class EstimateTable:
             elif key.test_set == whole.test_set and isinstance(key.attack, str):
                 key_by_attack[key.attack] = key
         return dict(sorted(key_by_attack.items()))
+
+    def keys_by_role(self, fold: str | Aggregate | None = None) -> dict[str, EstimateKey]:
+        """Return the key of the criminal, the accomplice and both. Empty without attempts."""
+        whole = self.all_attacks_key(fold)
+        if whole.test_set != BOTH_ROLES:
+            return {}
+        measured = {key.test_set for key in self._rows if key.fold == whole.fold}
+        names = [name for name in (*reversed(ROLES), BOTH_ROLES) if name in measured]
+        return {name: replace(whole, test_set=name) for name in names}
 
     def values_by_attack(self, metric: str) -> dict[str, float]:
         """Return a metric for each attack that has it, as the mean over the folds that test it."""

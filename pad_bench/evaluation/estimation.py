@@ -10,7 +10,7 @@ folds, can be taken resample by resample. The dev sets are drawn independently o
 """
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -24,7 +24,8 @@ from pad_bench.evaluation.keys import Aggregate
 from pad_bench.evaluation.means import Estimates, EstimatesBySeed, add_means, average_over_seeds
 from pad_bench.evaluation.measurement import Measurement
 from pad_bench.evaluation.metric_plugins import Metric
-from pad_bench.evaluation.system import SystemScores
+from pad_bench.evaluation.roles import role_sets
+from pad_bench.evaluation.system import ScoredTestSet, SystemScores
 from pad_bench.evaluation.units import UnitIndex, unit_name
 from pad_bench.metrics.intervals import lower_bound_resamples
 from pad_bench.metrics.resampling import DEV, TEST, draw_resamples
@@ -83,8 +84,8 @@ def measure(
     test_units = UnitIndex(test_rows)
     measurements_by_system = [
         [
-            Measurement(system, scored, metrics, by, dev_units, test_units, bootstrap.resamples)
-            for scored in system.test_sets
+            Measurement(system, scored, metrics, groups, dev_units, test_units, bootstrap.resamples)
+            for scored, groups in _sets_to_measure(system, by)
         ]
         for system in systems
     ]
@@ -112,6 +113,16 @@ def measure(
         _collect_by_seed(system, measurements)
         for system, measurements in zip(systems, measurements_by_system, strict=True)
     ]
+
+
+def _sets_to_measure(
+    system: SystemScores, by: Sequence[str]
+) -> Iterator[tuple[ScoredTestSet, Sequence[str]]]:
+    """Yield each test set with the columns to group it by, and then its roles without any."""
+    for scored in system.test_sets:
+        yield scored, by
+        for role_set in role_sets(scored):
+            yield role_set, ()
 
 
 def tabulate(system: SystemScores, estimates: Estimates) -> EstimateTable:

@@ -9,6 +9,8 @@ import pandas as pd
 
 from pad_bench.api import UserError
 from pad_bench.api.errors import unknown_name_error
+from pad_bench.api.samples import ROLE
+from pad_bench.evaluation.roles import whole_set_name
 from pad_bench.evaluation.run_groups import JOIN_COLUMNS, with_key_columns
 from pad_bench.evaluation.system import ScoredTestSet, SystemScores
 from pad_bench.metrics.threshold_rules import ThresholdRule, parse_threshold
@@ -126,8 +128,8 @@ def load_run_scores(jobs: Sequence[StoredJob], options: EvaluationOptions) -> Sy
 
 
 def read_stored_scores(file: Path, texts: Sequence[str] = (), level: str = "video") -> ScoreFile:
-    """Read a job's score file, and keep the text of `category` and of the columns in `texts`."""
-    return _at_level(read_scores(file, STORED_JOB_OPTIONS, [*texts, "category"]), level)
+    """Read a job's score file, and keep the text of `category`, `role` and the `texts`."""
+    return _at_level(read_scores(file, STORED_JOB_OPTIONS, [*texts, "category", ROLE]), level)
 
 
 def _read_test_sets(job: StoredJob, texts: Sequence[str], level: str) -> list[ScoredTestSet]:
@@ -152,7 +154,7 @@ def _read_test_sets(job: StoredJob, texts: Sequence[str], level: str) -> list[Sc
 def _load_score_files(source: str | CsvFile, options: EvaluationOptions) -> SystemScores:
     """Load a test score file, and the dev score file if the options name one."""
     test, dev = read_test_and_dev(
-        source, options.dev, options.file_options, options.keys, options.kept_columns
+        source, options.dev, options.file_options, options.keys, [*options.kept_columns, ROLE]
     )
     rule = ThresholdRule("eer") if dev else None
     if options.threshold is not None:
@@ -174,7 +176,7 @@ def _load_score_files(source: str | CsvFile, options: EvaluationOptions) -> Syst
     scored = ScoredTestSet(
         fold="all",
         seed=0,
-        test_set="test",
+        test_set=whole_set_name(test),
         test=_at_level(test, level),
         dev=_at_level(dev, level) if dev else None,
     )

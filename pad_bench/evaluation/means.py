@@ -18,6 +18,7 @@ from pad_bench.evaluation.system import SystemScores
 from pad_bench.evaluation.unit_weights import UnitWeights
 from pad_bench.metrics import Values
 from pad_bench.metrics.intervals import Interval, SeedNoise
+from pad_bench.splits.protocol import BOTH_ROLES
 
 Estimates = dict[EstimateKey, Estimate]
 EstimatesBySeed = dict[int, Estimates]
@@ -41,7 +42,9 @@ def add_means(system: SystemScores, estimates: Estimates) -> None:
     # The headline was measured on every part of the scores, because its means needed that. Only
     # the part that the protocol ranks by is reported under that name.
     for key in list(estimates):
-        if key.metric == HEADLINE and (key.attack != headline_key.attack or key.as_distributed):
+        is_of_role = headline_key.test_set == BOTH_ROLES and key.test_set != BOTH_ROLES
+        is_ranked = key.attack == headline_key.attack and not (key.as_distributed or is_of_role)
+        if key.metric == HEADLINE and not is_ranked:
             del estimates[key]
 
     # A mean over only some of the folds would be mistaken for the mean over all of them.

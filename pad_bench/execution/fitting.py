@@ -10,7 +10,7 @@ from typing import SupportsFloat
 
 from pydantic import BaseModel, ValidationError
 
-from pad_bench.api import Context, Detector, Options
+from pad_bench.api import Context, Detector, Options, Recogniser
 from pad_bench.cache.features import FeatureFolder
 from pad_bench.console import ShowProgress
 from pad_bench.execution.job_logs import TensorBoardEvents, log_folder
@@ -67,7 +67,7 @@ class Fitting:
         with suppress(FileNotFoundError, ValidationError):
             self.state = FitState.model_validate_json(self._state_file.read_bytes())
 
-    def context(self, features: FeatureFolder) -> Context:
+    def context(self, features: FeatureFolder, recogniser: Recogniser | None) -> Context:
         """Return the context for `score`."""
         with writing_to_cache():
             self._checkpoints.mkdir(parents=True, exist_ok=True)
@@ -79,10 +79,15 @@ class Fitting:
             features=features,
             note=self.state.notes.append,
             warn=self.state.warnings.append,
+            recogniser=recogniser,
         )
 
     def fit_or_load(
-        self, detector_class: type[Detector], options: Options, pipeline: InputPipeline
+        self,
+        detector_class: type[Detector],
+        options: Options,
+        pipeline: InputPipeline,
+        recogniser: Recogniser | None,
     ) -> Detector:
         """Fit and save the model, or load it if an earlier attempt at the job has saved it."""
         saved = self._spec.models_folder / self.state.model
@@ -94,11 +99,11 @@ class Fitting:
         detector, features = detector_class(options), FeatureFolder(self._setting.features_folder)
         fold, learning = self._spec.job.fold, self._spec.job.recipe.learning_of_fit
         if learning != "frozen":
-            train = pipeline.cached_frames(visible_to_fit(fold.train, learning))
-            dev = pipeline.cached_frames(visible_to_fit(fold.dev, learning))
+            train = pipeline.cached_frames(pipeline.distinct(visible_to_fit(fold.train, learning)))
+            dev = pipeline.cached_frames(pipeline.distinct(visible_to_fit(fold.dev, learning)))
             dev.numbered_like = train
             context = replace(
-                self.context(features),
+                self.context(features, recogniser),
                 progress=self._on_progress,
                 log=self._on_log,
                 record_kept_step=self._on_kept_step,

@@ -26,6 +26,8 @@ class SettingSpec:
     preprocessings: list[Preprocessing]
     """The job trains and tests one model for each of these. The last model is the ranked one."""
     features_folder: Path
+    recogniser_digest: str | None = None
+    """The digest of the detector's face recogniser as planned, if it uses one."""
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,7 @@ class JobSpec:
     digests: dict[str, str]
     """The digest of each sample's bytes, by id."""
     frame_lists: dict[str, FrameList]
-    """The frames of each sample that the job uses, by id. They are the same for every crop."""
+    """The frames of each sample and live photo in use, by id. They are the same for every crop."""
     models_folder: Path
     uses_gpu: bool
     """False if the job is to run on the CPU, because of `--device` or of its detector."""

@@ -52,6 +52,8 @@ def execute(plans: Sequence[RunPlan], launcher: Launcher) -> None:
         load_detector(plan.detector)
         for setting in plan.settings:
             setting.options.fetch_weights()
+            if setting.recogniser:
+                setting.recogniser.create()  # which downloads and checks its weights
 
     specs = []
     for plan, jobs in unfinished:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pad_bench.api import Detector, Options, Sample, UserError
+from pad_bench.api import Detector, Options, Recogniser, Sample, UserError
 from pad_bench.cache.entries import CacheMiss
 from pad_bench.cache.features import FeatureFolder
 from pad_bench.console import ShowProgress
@@ -19,8 +19,11 @@ from pad_bench.execution.job_spec import JobSpec, SettingSpec
 from pad_bench.execution.workspace import Workspace
 from pad_bench.inference.scoring import NonFiniteScores, score_frames
 from pad_bench.keys.options import options_digest
+from pad_bench.keys.recogniser import recogniser_digest
 from pad_bench.preprocessing.pipeline import InputPipeline
 from pad_bench.preprocessing.settings import Preprocessing
+from pad_bench.registry import Registry
+from pad_bench.registry.recognisers import recogniser_named_by
 from pad_bench.results.curves import Curves
 from pad_bench.results.writing import ModelScores
 
@@ -51,6 +54,15 @@ class RunningJob:
 
     def options_of(self, setting: SettingSpec) -> Options:
         return self.detector_class.options_class.model_validate(setting.provenance.options)
+
+    def recogniser_of(self, setting: SettingSpec) -> Recogniser | None:
+        if setting.recogniser_digest is None:
+            return None
+        registry = Registry(setting.provenance.plugins)
+        chosen = recogniser_named_by(self.options_of(setting), registry)
+        if chosen is None or recogniser_digest(chosen) != setting.recogniser_digest:
+            raise UserError("The face recogniser changed during the run. Run it again.")
+        return chosen.create()
 
     def check_option_files(self, setting: SettingSpec) -> None:
         """Stop the job if a file that an option names has changed since the job was planned."""
@@ -94,20 +106,23 @@ class ModelRun:
 
     def _fit_and_score(self, samples: Sequence[Sample]) -> ModelOutcome:
         fitting, options = self.fitting(), self._job.options_of(self._setting)
-        detector = fitting.fit_or_load(self._job.detector_class, options, self.pipeline)
+        recogniser = self._job.recogniser_of(self._setting)
+        detector = fitting.fit_or_load(self._job.detector_class, options, self.pipeline, recogniser)
 
-        frames = self.pipeline.cached_frames(samples)
+        frames = self.pipeline.cached_frames(self.pipeline.distinct(samples))
         features = FeatureFolder(self._setting.features_folder)
         started = time.perf_counter()
-        scores = score_frames(detector, frames, fitting.context(features), "scoring")
+        scores = score_frames(detector, frames, fitting.context(features, recogniser), "scoring")
         seconds = time.perf_counter() - started + features.saved_seconds
         if np.isnan(scores).all():
             raise NonFiniteScores("`score` returned NaN for every frame")
 
         preprocessing = self.pipeline.preprocessing
-        sample_ids = [sample.id for sample in frames.samples]
+        input_id = self.pipeline.input_id
+        input_ids = map(input_id, frames.samples)
+        by_input = dict(zip(input_ids, frames.split_by_sample(scores), strict=True))
         model_scores = ModelScores(
-            scores=dict(zip(sample_ids, frames.split_by_sample(scores), strict=True)),
+            scores={sample.id: by_input[input_id(sample)] for sample in samples},
             as_distributed=self._as_distributed,
             face=preprocessing.equalising.face if preprocessing.equalising else None,
             model=fitting.state.model,

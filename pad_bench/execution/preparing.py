@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from pad_bench.api import Crop, Options, Sample
+from pad_bench.api.samples import Attempt, live_photos_of
 from pad_bench.console import abbreviate, note
 from pad_bench.execution.job_spec import JobSpec, SettingSpec
 from pad_bench.planning.job import Job
@@ -14,6 +15,7 @@ from pad_bench.preprocessing.crop_cache import CropCache, FrameList
 from pad_bench.preprocessing.equalising import Equalising
 from pad_bench.preprocessing.face_sizes import common_face_size, measuring_crop, native_crop_size
 from pad_bench.preprocessing.faceless import CONSEQUENCE_AND_REMEDY
+from pad_bench.preprocessing.pipeline import InputPipeline
 from pad_bench.preprocessing.settings import Preprocessing
 from pad_bench.preprocessing.unreadable import note_unreadable
 from pad_bench.results.models import ModelProvenance
@@ -43,10 +45,14 @@ def prepare_jobs(plan: RunPlan, jobs: list[Job], *, title_names_run: bool) -> li
         if crop != crops[0]:
             first_pass.prepare(samples_to_crop(plan, jobs))
         for fold in _folds(jobs):
-            preprocessings[fold.name][crop] = _choose_preprocessings(plan, fold, crop, first_pass)
+            preprocessings[fold.name][crop] = _choose_preprocessings(
+                plan, fold, crop, first_pass.cache
+            )
             for preprocessing in preprocessings[fold.name][crop]:
                 if preprocessing != first_pass.preprocessing:
-                    CropCache(preprocessing, benchmark.digests).prepare(_samples_used(plan, fold))
+                    InputPipeline(preprocessing, benchmark.digests).prepare(
+                        _samples_used(plan, fold)
+                    )
     return [
         _spec(plan, job, preprocessings[job.fold.name], frame_lists, title_names_run)
         for job in jobs
@@ -57,28 +63,39 @@ def samples_to_crop(plan: RunPlan, jobs: list[Job]) -> list[Sample]:
     return unique_samples(*(_samples_used(plan, fold) for fold in _folds(jobs)))
 
 
-def _first_pass(plan: RunPlan, crop: Crop) -> CropCache:
-    """Return the cache of the pass that finds and measures the faces for a crop."""
-    preprocessing = Preprocessing(measuring_crop(crop), plan.benchmark.protocol.frames)
-    return CropCache(preprocessing, plan.benchmark.digests)
+def _first_pass(plan: RunPlan, crop: Crop) -> InputPipeline:
+    """Return the pipeline of the pass that finds and measures the faces for a crop."""
+    return InputPipeline(_preprocessing(plan, measuring_crop(crop)), plan.benchmark.digests)
+
+
+def _preprocessing(
+    plan: RunPlan, crop: Crop, equalising: Equalising | None = None
+) -> Preprocessing:
+    frames = plan.benchmark.protocol.frames
+    return Preprocessing(crop, frames, equalising, plan.detector.spec.takes_pairs)
 
 
 def _find_faces(
-    plan: RunPlan, jobs: list[Job], crops: CropCache
+    plan: RunPlan, jobs: list[Job], pipeline: InputPipeline
 ) -> tuple[set[str], dict[str, FrameList]]:
     """Crop the jobs' samples. Return the ids of the unreadable ones, and the others' frames."""
     samples = [s for s in samples_to_crop(plan, jobs) if s.id not in plan.benchmark.unreadable]
-    unreadable = crops.prepare(samples)  # a file may still fail at a frame that was not checked
-    note_unreadable(samples, unreadable)
-    samples = [sample for sample in samples if sample.id not in unreadable]
-    frame_lists = {sample.id: crops.frame_list(sample) for sample in samples}
+    readable = pipeline.prepare(samples)  # a file may still fail at a frame that was not checked
+    note_unreadable(samples, pipeline.unreadable)
+    frame_lists = {sample.id: pipeline.frame_list(sample) for sample in readable}
+    if live := pipeline.live:
+        frame_lists |= {photo.id: live.frame_list(photo) for photo in live_photos_of(readable)}
     with_face = _ids_with_face(frame_lists)
-    if faceless := [str(sample.path) for sample in samples if sample.id not in with_face]:
+    if faceless := [_files_of(sample) for sample in readable if sample.id not in with_face]:
         note(
-            f"No face in {len(faceless):,} of {len(samples):,} samples: {abbreviate(faceless)}. "
+            f"No face in {len(faceless):,} of {len(readable):,} samples: {abbreviate(faceless)}. "
             + CONSEQUENCE_AND_REMEDY
         )
-    return set(unreadable), frame_lists
+    return set(pipeline.unreadable), frame_lists
+
+
+def _files_of(sample: Sample) -> str:
+    return sample.id if isinstance(sample, Attempt) else str(sample.path)
 
 
 def _ids_with_face(frame_lists: dict[str, FrameList]) -> set[str]:
@@ -104,7 +121,7 @@ def _choose_preprocessings(
         train = visible_to_fit(fold.train, plan.detector.spec.learning)
         size = native_crop_size([train, fold.dev, *fold.tests.values()], crops)
         native = replace(crop, size=min(crop.size, size))
-    as_distributed = Preprocessing(native if crop.enlarge == "never" else crop, protocol.frames)
+    as_distributed = _preprocessing(plan, native if crop.enlarge == "never" else crop)
     if protocol.equalise is None:
         return [as_distributed]
 
@@ -117,7 +134,7 @@ def _choose_preprocessings(
     equalising = Equalising(face, protocol.equalise.quality)
     if crop.enlarge != "always":
         crop = replace(crop, size=min(native.size, equalising.side(crop.scale)))
-    return [as_distributed, Preprocessing(crop, protocol.frames, equalising)]
+    return [as_distributed, _preprocessing(plan, crop, equalising)]
 
 
 def _spec(
@@ -135,6 +152,7 @@ def _spec(
             tuned_options={name: setting.recorded_options[name] for name in job.recipe.tuned},
             preprocessings=preprocessings[setting.options.crop()],
             features_folder=cache_folder().absolute() / "features" / setting.features_key[:16],
+            recogniser_digest=setting.recogniser_digest,
         )
         for setting in plan.settings
     ]

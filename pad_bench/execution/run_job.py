@@ -5,6 +5,7 @@ import sys
 from dataclasses import replace
 
 from pad_bench.api import Sample, UserError
+from pad_bench.api.samples import one_per_document
 from pad_bench.console import ShowProgress
 from pad_bench.execution.job_spec import JobSpec
 from pad_bench.execution.model_run import ModelOutcome, ModelRun, RunningJob
@@ -78,7 +79,8 @@ def _summarise(spec: JobSpec, outcomes: list[ModelOutcome], device: str) -> Trai
 
     ranked, fold = outcomes[-1], spec.job.fold
     trained_on, left_out = {"bonafide": 0, "attack": 0}, []
-    for sample in visible_to_fit(fold.train, spec.job.recipe.learning_of_fit):
+    train = visible_to_fit(fold.train, spec.job.recipe.learning_of_fit)
+    for sample in train if spec.job.recipe.takes_pairs else one_per_document(train):
         if has_face(sample):
             trained_on["attack" if sample.is_attack else "bonafide"] += 1
         else:

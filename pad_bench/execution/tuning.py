@@ -73,8 +73,8 @@ def _chooser(job: RunningJob) -> Chooser:
 
 def _dev_with_faces(job: RunningJob, position: int) -> list[Sample]:
     """Return the dev samples that can tell settings apart. Those without a face get no score."""
-    crops = _ranked_model(job, position).pipeline.cache
-    return [sample for sample in job.spec.job.fold.dev if crops.has_face(sample)]
+    pipeline = _ranked_model(job, position).pipeline
+    return list(filter(pipeline.has_face, job.spec.job.fold.dev))
 
 
 def _measure(chooser: Chooser, dev: list[Sample], outcome: ModelOutcome) -> DevFigures:

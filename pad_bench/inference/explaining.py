@@ -1,6 +1,6 @@
 """Gathers what `padbench explain` draws for one model. `report/plots/explanations.py` draws it."""
 
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple, TypeVar
 
@@ -27,6 +27,7 @@ BATCH_SIZE = 16
 
 Indices = NDArray[np.intp]
 Group = TypeVar("Group", bound=Hashable)
+Result = TypeVar("Result")
 
 
 class WorstSamples(NamedTuple):
@@ -35,6 +36,7 @@ class WorstSamples(NamedTuple):
     samples: list[Sample]
     scores: list[float]
     images: Pixels
+    """Each sample's crop. In a pair, the live photo is to the right of the document."""
     threshold: float
 
     @property
@@ -99,7 +101,7 @@ class _Gatherer:
         return WorstSamples(
             [self._tested[id_] for id_ in shown],
             [scores[id_] for id_ in shown],
-            frames.read(indices),
+            np.concatenate(frames.read_inputs(indices), axis=2),
             facts.operating_point.threshold,
         )
 
@@ -112,17 +114,13 @@ class _Gatherer:
         for name, members in _examples(list(self._tested.values()), EMBEDDED_PER_SPECIES).items():
             groups["seen" if name in seen else "unseen", name] = members
         frames, indices, rows = self._one_frame_each(groups)
-        features = [
-            detector.embed(batch, self._context) for batch in self._batches(frames, indices)
-        ]
+        features = self._in_batches(detector.embed, frames, indices)
         return Embedding(np.concatenate(features), rows)
 
     def explanations(self, detector: Explains) -> Iterator[ExplainedImages]:
         examples = _examples(list(self._tested.values()), EXPLAINED_PER_SPECIES)
         frames, indices, classes = self._one_frame_each(examples)
-        batches = [
-            detector.explain(batch, self._context) for batch in self._batches(frames, indices)
-        ]
+        batches = self._in_batches(detector.explain, frames, indices)
         images = frames.read(indices)
         for pieces in zip(*batches, strict=True):
             values = np.concatenate([piece.values for piece in pieces])
@@ -144,8 +142,12 @@ class _Gatherer:
             positions.setdefault(group_of[samples[sample_index].id], []).append(position)
         return frames, chosen, {group: np.array(found) for group, found in positions.items()}
 
-    def _batches(self, frames: FaceFrames, indices: Indices) -> Iterator[Pixels]:
-        return read_batches(frames, indices, BATCH_SIZE, self._context, "Explaining")
+    def _in_batches(
+        self, method: Callable[..., Result], frames: FaceFrames, indices: Indices
+    ) -> list[Result]:
+        """Call a method of the detector that takes the same arguments as its `score`."""
+        batches = read_batches(frames, indices, BATCH_SIZE, self._context, "Explaining")
+        return [method(*inputs, self._context) for inputs in batches]
 
 
 def _examples(samples: Sequence[Sample], per_species: int) -> dict[str, list[Sample]]:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pad_bench.api import Context, Detector, Pixels, Sample, Scores
+from pad_bench.api import Context, Detector, Pixels, Recogniser, Sample, Scores
 from pad_bench.inference.scoring import score_frames
 from pad_bench.preprocessing.pipeline import InputPipeline
 from pad_bench.preprocessing.settings import Preprocessing
@@ -22,14 +22,14 @@ class LoadedModel:
     """The preprocessing of its test sets, which any other image must get too."""
     context: Context
 
-    def score_crops(self, crops: Pixels) -> Scores:
-        """Score images that have had all their preprocessing."""
+    def score_crops(self, crops: Pixels, live_crops: Pixels | None = None) -> Scores:
+        """Score images that have had all their preprocessing, with any live photos they meet."""
         samples = [Sample(str(index), Path()) for index in range(len(crops))]
-        frames = InputPipeline(self.preprocessing).frames_of_crops(samples, crops)
+        frames = InputPipeline(self.preprocessing).frames_of_crops(samples, crops, live_crops)
         return score_frames(self.detector, frames, self.context)
 
 
-def silent_context(seed: int, device: str) -> Context:
+def silent_context(seed: int, device: str, recogniser: Recogniser | None = None) -> Context:
     """Return a context for scoring that shows nothing, and stores nothing on disk."""
     return Context(
         seed=seed,
@@ -39,6 +39,7 @@ def silent_context(seed: int, device: str) -> Context:
         features=_NoFeatureCache(),
         note=lambda _: None,
         warn=lambda _: None,
+        recogniser=recogniser,
     )
 
 

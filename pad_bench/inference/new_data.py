@@ -6,10 +6,12 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from pad_bench.api import Dataset, Sample, UserError
+from pad_bench.api.samples import live_photos_of
 from pad_bench.console import abbreviate, note, silenced
 from pad_bench.datasets.attributes import lacks_certain_subject
 from pad_bench.evaluation.loading import EvaluationOptions, headline_of_file, read_stored_scores
 from pad_bench.evaluation.measurement import sort_into_groups
+from pad_bench.evaluation.roles import whole_set_name
 from pad_bench.evaluation.run_groups import JOIN_COLUMNS, with_key_columns
 from pad_bench.evaluation.system import ScoredTestSet, SystemScores
 from pad_bench.evaluation.units import UnitIndex
@@ -27,6 +29,7 @@ from pad_bench.results.record import describe_incomplete
 from pad_bench.scores.stored import write_scores
 from pad_bench.splits.checks import mislabelled_copies
 from pad_bench.splits.links import with_links
+from pad_bench.splits.protocol_data import checked_attempts
 from pad_bench.storage import atomically
 from pad_bench.tabular.vocabulary import as_number, folded, name_key
 
@@ -44,10 +47,13 @@ def score_new_data(
     model: ChosenModel, dataset: Dataset, options: EvaluationOptions, save_to: Path | None
 ) -> SystemScores:
     """Score every sample, whatever its split. If `save_to` is given, write a score file there."""
+    if model.facts.takes_pairs:
+        dataset, digests, caveats = checked_attempts(dataset)
+    else:
+        digests, caveats = content_digests(dataset.samples), []
     for text in dataset.notes:
         note(text)
-    digests = content_digests(dataset.samples)
-    caveats = _check_is_new(model, dataset, digests)
+    caveats += _check_is_new(model, dataset, digests)
     samples = sorted(with_links(dataset, digests).samples, key=lambda sample: sample.id)
     # A mistake in `--by` or in the key must show before the scoring, which may take long.
     with silenced():
@@ -95,7 +101,7 @@ def _as_system(
     rule = ThresholdRule("given", given=point.threshold, origin=origin)
     system = SystemScores(
         facts.detector,
-        [ScoredTestSet("all", facts.seed, "test", test, dev=None)],
+        [ScoredTestSet("all", facts.seed, whole_set_name(test), test, dev=None)],
         rule,
         headline_of_file(test, rule),
         level,
@@ -143,7 +149,8 @@ def _refuse_overlap(
 ) -> None:
     problem = f"{dataset.name} is not new to {label}: its training and dev sets had"
     seen_digests = set(seen.digests)
-    files = [s.id for s in dataset.samples if digests[s.id][:DIGEST_LENGTH] in seen_digests]
+    photos = [*dataset.samples, *live_photos_of(dataset.samples)]
+    files = [s.id for s in photos if digests[s.id][:DIGEST_LENGTH] in seen_digests]
     if files:
         raise UserError(
             f"{problem} {len(files):,} of these files, namely {abbreviate(files)}. Remove them, as "

@@ -7,9 +7,10 @@ from functools import partial
 from typing import NamedTuple
 
 from pad_bench.api import Sample
+from pad_bench.api.samples import Attempt, document_id, live_photos_of, one_per_document
 from pad_bench.console import abbreviate, note
 from pad_bench.inference.chosen_models import ChosenModel
-from pad_bench.inference.model_facts import ModelFacts
+from pad_bench.inference.model_facts import ModelFacts, check_live_photos_suit
 from pad_bench.inference.operating_point import Decision, OperatingPoint
 from pad_bench.inference.scoring import score_frames
 from pad_bench.preprocessing.crop_sample import FaceLocations
@@ -28,6 +29,7 @@ class FileDecision(NamedTuple):
     """The mean over the file's scored frames, or NaN if there are none."""
     frames: int
     """The number of frames that got a score."""
+    live_photo: str | None = None
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,8 @@ class ModelDecisions:
 
 def decide_files(models: Sequence[ChosenModel], samples: Sequence[Sample]) -> list[ModelDecisions]:
     """Score the samples with each model, and apply its threshold."""
+    has_live_photos = bool(live_photos_of(samples))
+    check_live_photos_suit(models[0].facts, are_given=has_live_photos, argument="--live-photo")
     known_faces: dict[str, FaceLocations] = {}  # so that faces are found only once for all models
     unreadable: dict[str, str] = {}
     outcomes = []
@@ -58,7 +62,9 @@ def decide_files(models: Sequence[ChosenModel], samples: Sequence[Sample]) -> li
         outcomes.append(ModelDecisions(chosen.facts, model.preprocessing.equalising, decisions))
     note_unreadable(samples, unreadable)
     faceless = [
-        s.id for s in samples if s.id in known_faces and not any(known_faces[s.id].values())
+        document_id(sample)
+        for sample in [*one_per_document(samples), *live_photos_of(samples)]
+        if sample.id in known_faces and not any(known_faces[sample.id].values())
     ]
     if faceless:
         note(f"No face was found in {abbreviate(faceless)}. Crop the face, and pass --cropped.")
@@ -70,6 +76,6 @@ def _decide(
 ) -> FileDecision:
     score = sample_score(frame_scores)
     frames = sum(not math.isnan(each) for each in frame_scores.values())
-    return FileDecision(
-        sample.id, point.decide(score) if is_readable else "unreadable", score, frames
-    )
+    decision = point.decide(score) if is_readable else "unreadable"
+    live_photo = str(sample.live_photo.path) if isinstance(sample, Attempt) else None
+    return FileDecision(document_id(sample), decision, score, frames, live_photo)

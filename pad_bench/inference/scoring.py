@@ -1,13 +1,14 @@
 """The scoring loop. Every call of a detector's `score` goes through this module."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, nullcontext
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pad_bench.api import Context, Detector, Frames, Pixels, Scores
+from pad_bench.api import Context, Detector, Pixels, Scores
+from pad_bench.preprocessing.face_frames import FaceFrames
 from pad_bench.training.hardware import is_out_of_memory
 
 CPU_BATCH, GPU_BATCH = 64, 512
@@ -18,7 +19,7 @@ class NonFiniteScores(ValueError):
 
 
 def score_frames(
-    detector: Detector, frames: Frames, context: Context, progress_title: str | None = None
+    detector: Detector, frames: FaceFrames, context: Context, progress_title: str | None = None
 ) -> Scores:
     """Return one score for each frame.
 
@@ -32,7 +33,7 @@ def score_frames(
 
 def score_in_order(
     detector: Detector,
-    frames: Frames,
+    frames: FaceFrames,
     indices: NDArray[np.intp],
     context: Context,
     progress_title: str | None = None,
@@ -42,23 +43,25 @@ def score_in_order(
     scores = [np.empty(0)]
     most_at_once = batch_size
     with _in_full_float32(context.device):
-        for images in read_batches(frames, indices, batch_size, context, progress_title):
-            while len(images):
+        for inputs in read_batches(frames, indices, batch_size, context, progress_title):
+            while remaining := len(inputs[0]):
                 try:
-                    scores.append(_checked_scores(detector, images[:most_at_once], context))
-                    images = images[most_at_once:]
+                    batch = [images[:most_at_once] for images in inputs]
+                    scores.append(_checked_scores(detector, batch, context))
+                    inputs = [images[most_at_once:] for images in inputs]
                 except Exception as error:
                     # No score depends on its batch, so a smaller batch changes only the speed.
-                    most_at_once = min(most_at_once, len(images)) // 2
+                    most_at_once = min(most_at_once, remaining) // 2
                     if not (most_at_once and is_out_of_memory(error)):
                         raise
     return np.concatenate(scores)
 
 
-def _checked_scores(detector: Detector, images: Pixels, context: Context) -> Scores:
-    scores = np.array(detector.score(images, context), dtype=np.float64)
-    if scores.shape != (len(images),):
-        raise ValueError(f"`score` returned the shape {scores.shape} for {len(images)} images")
+def _checked_scores(detector: Detector, inputs: list[Pixels], context: Context) -> Scores:
+    score: Callable[..., Scores] = detector.score  # a `PairDetector` takes a second array
+    scores, count = np.array(score(*inputs, context), dtype=np.float64), len(inputs[0])
+    if scores.shape != (count,):
+        raise ValueError(f"`score` returned the shape {scores.shape} for {count} images")
     if np.isinf(scores).any():
         raise NonFiniteScores("`score` returned an infinite value; use NaN for no response")
     return scores
@@ -73,20 +76,20 @@ def _in_full_float32(device: str) -> AbstractContextManager[None]:
 
 
 def read_batches(
-    frames: Frames,
+    frames: FaceFrames,
     indices: NDArray[np.intp],
     batch_size: int,
     context: Context,
     progress_title: str | None = None,
-) -> Iterator[Pixels]:
-    """Yield these frames in batches. A thread reads the next batch while the caller works."""
+) -> Iterator[list[Pixels]]:
+    """Yield `read_inputs` of each batch. A thread reads the next one while the caller works."""
     with ThreadPoolExecutor(1) as reader:
-        upcoming = reader.submit(frames.read, indices[:batch_size])
+        upcoming = reader.submit(frames.read_inputs, indices[:batch_size])
         for start in range(0, len(indices), batch_size):
             if progress_title:
                 context.progress(progress_title, start, len(indices))
-            images, end = upcoming.result(), start + batch_size
-            upcoming = reader.submit(frames.read, indices[end : end + batch_size])
-            yield images
+            inputs, end = upcoming.result(), start + batch_size
+            upcoming = reader.submit(frames.read_inputs, indices[end : end + batch_size])
+            yield inputs
     if progress_title:
         context.progress(progress_title, len(indices), len(indices))

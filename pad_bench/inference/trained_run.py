@@ -19,13 +19,13 @@ from pad_bench.inference.export import is_exported_file
 from pad_bench.inference.loaded_model import LoadedModel
 from pad_bench.keys.data import data_digest
 from pad_bench.keys.detector_code import detector_digest
-from pad_bench.media.digests import content_digests
 from pad_bench.preprocessing import crop_cache
 from pad_bench.preprocessing.equalising import Equalising
 from pad_bench.preprocessing.pipeline import InputPipeline
 from pad_bench.preprocessing.settings import Preprocessing
 from pad_bench.registry import Registry
 from pad_bench.registry.detectors import load_detector, make_options, path_options
+from pad_bench.registry.recognisers import create_recogniser
 from pad_bench.results.lookup import find_run
 from pad_bench.results.models import SeenSamples, find_model, read_provenance
 from pad_bench.results.record import Recipe, ScoredSet
@@ -34,7 +34,7 @@ from pad_bench.results.store import StoredJob
 from pad_bench.scores.layouts import STORED_JOB_OPTIONS
 from pad_bench.scores.reading import read_scores
 from pad_bench.scores.writing import text_column
-from pad_bench.splits.protocol_data import load_protocol_data
+from pad_bench.splits.protocol_data import load_protocol_data, protocol_samples
 from pad_bench.tabular.csv_reader import CsvFile
 from pad_bench.tabular.vocabulary import LINKED_TO, name_key
 from pad_bench.training.hardware import device_for
@@ -158,6 +158,7 @@ class TrainedRun:
             progress(transient=True) as show_progress,
             redirect_stdout(sys.stderr),
         ):
+            options = self.options_of(job, Path(scratch))
             context = Context(
                 seed=job.recipe.seed,
                 device=device_for(self._device, uses_gpu=self._uses_gpu),
@@ -166,8 +167,8 @@ class TrainedRun:
                 features=FeatureFolder(Path(scratch, "features")),  # no job will see these images
                 note=lambda _: None,
                 warn=note,
+                recogniser=create_recogniser(options, self.registry),
             )
-            options = self.options_of(job, Path(scratch))
             protocol, crop = job.recipe.protocol, options.crop()
             crop = replace(crop, size=test_set.crop_size or crop.size)
             equalising = None
@@ -175,7 +176,8 @@ class TrainedRun:
                 equalising = Equalising(test_set.face, protocol.equalise.quality)
             folder = find_model(test_set.model or job.record.model)
             detector = self._detector_class.load(folder, options)
-            yield LoadedModel(detector, Preprocessing(crop, protocol.frames, equalising), context)
+            preprocessing = Preprocessing(crop, protocol.frames, equalising, job.recipe.takes_pairs)
+            yield LoadedModel(detector, preprocessing, context)
 
     def samples_in(self, job: StoredJob, score_file: str) -> list[Sample]:
         """Return the samples that one of a job's score files lists."""
@@ -198,8 +200,8 @@ class TrainedRun:
     @cached_property
     def _samples_and_digests(self) -> tuple[dict[str, Sample], dict[str, str]]:
         """The run's samples and the digests of their bytes, both by id. This loads the data."""
-        dataset = load_protocol_data(self.registry, self._sources(), self.recipe.protocol)
-        digests = content_digests(dataset.samples)
+        loaded = load_protocol_data(self.registry, self._sources(), self.recipe.protocol)
+        dataset, digests, _ = protocol_samples(loaded, self.recipe.protocol)
         if data_digest(dataset.samples, digests) != self.recipe.data_digest:
             causes = "has changed since"
             if self.jobs[0].record.format == 1:

@@ -14,7 +14,7 @@ from pad_bench.registry.code import CodeRef, find_module, top_package
 from pad_bench.registry.plugin_files import load_plugin_file
 from pad_bench.storage import digest
 
-COVERED_PADBENCH_PACKAGES = ("training", "metrics")
+COVERED_PADBENCH_PACKAGES = ("training", "metrics", "recognition")
 """The packages of padbench itself that compute a part of a detector's scores."""
 DYNAMIC_IMPORTS = frozenset(
     {"import_module", "__import__", "resolve_name", "spec_from_file_location"}

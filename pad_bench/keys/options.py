@@ -4,15 +4,16 @@ import os
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from pad_bench.api import Options
+from pydantic import BaseModel
+
 from pad_bench.storage import digest, expand_user, file_digest
 
 
-def options_digest(options: Options) -> str:
+def options_digest(options: BaseModel) -> str:
     return digest(_as_plain_data(options.model_dump()))
 
 
-def option_file_digests(options: Options) -> list[tuple[str, str]]:
+def option_file_digests(options: BaseModel) -> list[tuple[str, str]]:
     """Return an option's name and a digest for each file or folder that the options name.
 
     A string counts too if it is the path of a file, as a plugin may not have declared a `Path`.

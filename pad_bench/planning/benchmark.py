@@ -53,6 +53,7 @@ class Scorer:
     plugin_file: Path | None = None
     name: str | None = None
     threshold: float | None = None
+    takes_pairs: bool = False
 
 
 class Benchmark:
@@ -153,6 +154,7 @@ class Benchmark:
                     options=scorer.options,
                     tuned=scorer.tuned,
                     threshold=scorer.threshold,
+                    takes_pairs=scorer.takes_pairs,
                     files={kind: file.name for kind, file in files.items() if file},
                     protocol=self.protocol,
                     protocol_digest=digest(self.protocol.model_dump(mode="json")),

@@ -193,6 +193,7 @@ def _recipe(
             )
             for part, count in zip(parts, variants, strict=True)
         ],
+        "takes_pairs": any(part.takes_pairs for part in parts),
         "crop_version": cropped[0].crop_version,
         "simulated": any(part.simulated for part in parts),
         "incomplete": "; ".join(gaps) or None,

@@ -11,6 +11,7 @@ from pad_bench.console import note
 from pad_bench.garbage import collection_paused
 from pad_bench.keys.detector_code import detector_digest
 from pad_bench.keys.options import option_file_digests, options_digest
+from pad_bench.keys.recogniser import recogniser_digest
 from pad_bench.keys.untracked_code import changed_untracked_code
 from pad_bench.planning.benchmark import Benchmark, Scorer
 from pad_bench.planning.job import Job
@@ -28,6 +29,7 @@ from pad_bench.registry.detectors import (
     option_name,
     preset_values,
 )
+from pad_bench.registry.recognisers import ChosenRecogniser, recogniser_named_by
 from pad_bench.results.store import job_folders, readable_jobs
 from pad_bench.storage import digest
 
@@ -44,6 +46,8 @@ class Setting:
     """Names the folder of the feature cache that this setting uses."""
     recorded_options: dict[str, Any]
     """The options as a record has them: as JSON data, and without any folder."""
+    recogniser: ChosenRecogniser | None
+    recogniser_digest: str | None
 
 
 @dataclass(frozen=True)
@@ -78,6 +82,12 @@ def make_plans(
         )
         if own_threshold:
             _require_frozen(registry.detectors[request.detector].spec)
+        if registry.detectors[request.detector].spec.takes_pairs and not protocol.pairs:
+            raise UserError(
+                f"{request.detector} compares a document with a live photo, and the protocol "
+                f"{protocol.name} has single images. Use --protocol differential-morph, or a "
+                "protocol file with pairs = true."
+            )
         grid = read_grid(request.tune, request.options)
         if grid and protocol.threshold == "own":
             raise UserError(
@@ -132,10 +142,13 @@ def _plan(
     unchanged = preset_values(options_class, preset)
     code_digests = _digests_of_cache_sharers(registry, detector)
     requested = grid_settings(options_class, preset, request.options, grid)
-    settings = [_setting(options, preset, code_digests) for options in requested]
+    settings = [_setting(registry, options, preset, code_digests) for options in requested]
     for name in grid:
         _record_folders_if_file_names_repeat(name, settings)
-    digests = [digest([each.options_digest, each.file_digests, device_kind]) for each in settings]
+    digests = [
+        digest([each.options_digest, each.file_digests, each.recogniser_digest, device_kind])
+        for each in settings
+    ]
     recorded = settings[0].recorded_options
     # An option that only follows from another, as `backbone` does from `foundation`, is no change.
     set_by_user = set(map(option_name, request.options)) - set(grid)
@@ -157,6 +170,7 @@ def _plan(
         plugin_file=detector.plugin.file,
         name=request.name,
         threshold=request.own_threshold,
+        takes_pairs=detector.spec.takes_pairs,
     )
     return RunPlan(
         detector=detector,
@@ -169,16 +183,22 @@ def _plan(
     )
 
 
-def _setting(requested: Options, preset: str, code_digests: dict[str, str]) -> Setting:
+def _setting(
+    registry: Registry, requested: Options, preset: str, code_digests: dict[str, str]
+) -> Setting:
     as_json = requested.model_dump(mode="json", warnings=False)
     # A worker gets the options as JSON, so the key must be that of the options after that trip.
     options = make_options(type(requested), preset, as_json)
     file_digests = option_file_digests(options)
+    recogniser = recogniser_named_by(options, registry)
+    recogniser_key = recogniser_digest(recogniser) if recogniser else None
     return Setting(
         options=options,
         options_digest=options_digest(options),
         file_digests=file_digests,
-        features_key=digest([code_digests, file_digests]),
+        features_key=digest([code_digests, file_digests, recogniser_key]),
+        recogniser=recogniser,
+        recogniser_digest=recogniser_key,
         recorded_options={name: files_by_name(value) for name, value in as_json.items()},
     )
 

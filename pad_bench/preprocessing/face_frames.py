@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from pad_bench.api import Pixels, Sample, Scores
+from pad_bench.api import Pixels, Sample, Scores, UserError
 from pad_bench.parallel import map_reads
 from pad_bench.preprocessing.groups import Groups, number_groups
 
@@ -16,16 +16,28 @@ FrameScores = dict[str, dict[int, float]]
 """The score of each frame, by the sample's id and then by the frame's number."""
 
 
+Loader = Callable[[Pixels], None]
+"""A function that fills an array with one crop."""
+
+
 class FaceCrop(NamedTuple):
     """One sampled frame of a sample."""
 
     frame_number: int
-    load: Callable[[Pixels], None] | None
-    """Fills an array with the crop, from the cache or memory. None if the frame shows no face."""
+    load: Loader | None
+    """Loads the crop, from the cache or memory. None if the frame shows no face."""
+
+    load_live: Loader | None = None
+    """Loads the crop of the live photo that the frame meets, if it meets one."""
 
     @classmethod
     def in_memory(cls, frame_number: int, pixels: Pixels) -> Self:
         return cls(frame_number, partial(np.copyto, src=pixels))
+
+    def meeting(self, live_crops: Sequence["FaceCrop"]) -> "FaceCrop":
+        """Pair the frame with a live photo. If that shows no face, neither does the pair."""
+        load_live = live_crops[0].load if live_crops else None
+        return FaceCrop(self.frame_number, self.load if load_live else None, load_live)
 
 
 class FaceFrames:
@@ -44,7 +56,8 @@ class FaceFrames:
         self._size, self._are_on_disk = size, are_on_disk
         self.faceless: list[tuple[int, int]] = []
         """The sample's index and the frame's number, for each frame that shows no face."""
-        self._loaders: list[Callable[[Pixels], None]] = []
+        self._loaders: list[Loader] = []
+        self._live_loaders: list[Loader] = []
         positions = []
         for sample_index, sample_crops in enumerate(crops):
             for crop in sample_crops:
@@ -53,6 +66,8 @@ class FaceFrames:
                 else:
                     positions.append((sample_index, crop.frame_number))
                     self._loaders.append(crop.load)
+                    if crop.load_live:
+                        self._live_loaders.append(crop.load_live)
         self.sample, self.number = np.array(positions, np.intp).reshape(-1, 2).T
         self.is_attack = np.array([sample.is_attack for sample in samples], bool)[self.sample]
         self.numbered_like: FaceFrames | None = None
@@ -80,11 +95,25 @@ class FaceFrames:
         return self._groups[name]
 
     def read(self, indices: NDArray[np.intp]) -> Pixels:
-        """Load these frames as one batch. Every batch that a detector sees is assembled here."""
+        return self._read(self._loaders, indices)
+
+    def read_live(self, indices: NDArray[np.intp]) -> Pixels:
+        if len(self._live_loaders) < len(self):
+            raise UserError("A detector gets live photos only if its spec has takes_pairs=True.")
+        return self._read(self._live_loaders, indices)
+
+    def read_inputs(self, indices: NDArray[np.intp]) -> list[Pixels]:
+        """Return the arrays that the detector's `score` takes: the images, and any live photos."""
+        if self._live_loaders:
+            return [self.read(indices), self.read_live(indices)]
+        return [self.read(indices)]
+
+    def _read(self, all_loaders: list[Loader], indices: NDArray[np.intp]) -> Pixels:
+        """Load some crops as one batch. Every batch that a detector sees is assembled here."""
         if np.asarray(indices).dtype == bool:
             indices = np.flatnonzero(indices)
         images = np.empty((len(indices), self._size, self._size, 3), np.uint8)
-        loaders = [self._loaders[index] for index in indices]
+        loaders = [all_loaders[index] for index in indices]
 
         def load(position: int) -> None:
             loaders[position](images[position])

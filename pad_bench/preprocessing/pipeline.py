@@ -1,8 +1,8 @@
 """The input pipeline: the one way from samples to the pixels that a detector sees.
 
 Jobs, `score`, `explain`, the audits and `plugin check` all get their `FaceFrames` here, and pass
-them to the scoring loop in `inference/scoring.py`. CONTRIBUTING.md lists what else a new kind of
-input needs.
+them to the scoring loop in `inference/scoring.py`. If a model takes pairs, the live photos pass
+through a second pipeline inside the first, in which nothing equalises or alters them.
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -14,6 +14,7 @@ import numpy as np
 from PIL import Image
 
 from pad_bench.api import Box, Pixels, Sample
+from pad_bench.api.samples import Attempt, document_id, live_photos_of
 from pad_bench.garbage import collection_paused
 from pad_bench.media.frames import checked_frames, sample_frames
 from pad_bench.media.images import UnreadableFile
@@ -23,6 +24,7 @@ from pad_bench.preprocessing.crop_sample import CroppedFrame, FaceLocations, cro
 from pad_bench.preprocessing.face_frames import FaceCrop, FaceFrames
 from pad_bench.preprocessing.face_region import region_around
 from pad_bench.preprocessing.settings import Preprocessing
+from pad_bench.preprocessing.unreadable import with_unreadable_live_photos
 
 MAX_BYTES_IN_MEMORY = 300_000_000
 """Crops that bypass the cache are made in chunks of about this size."""
@@ -53,10 +55,36 @@ class InputPipeline:
         self.unreadable: dict[str, str] = {}
         """The reason for each sample that has turned out to be unreadable, by id."""
 
+        self.live: InputPipeline | None = None
+        """The pipeline of the live photos, if the model takes pairs."""
+        if preprocessing.takes_pairs:
+            self.live = InputPipeline(preprocessing.for_live_photos, digests, frame_lists)
+
     def prepare(self, samples: Sequence[Sample]) -> list[Sample]:
         """Crop the samples that are not in the cache yet, and return those that can be read."""
         self.unreadable |= self.cache.prepare(samples)
+        if self.live:
+            self.live.prepare(live_photos_of(samples))
+            self.unreadable |= with_unreadable_live_photos(samples, self.live.unreadable)
         return [sample for sample in samples if sample.id not in self.unreadable]
+
+    def frame_list(self, sample: Sample) -> FrameList:
+        """Return a prepared sample's frames. In a pair, both images must show a face."""
+        frames = self._frame_lists.get(sample.id) or self.cache.frame_list(sample)
+        if self.live and not self.live.has_face(_live_photo(sample)):
+            return tuple((number, False) for number, _ in frames)
+        return frames
+
+    def has_face(self, sample: Sample) -> bool:
+        return any(has_face for _, has_face in self.frame_list(sample))
+
+    def input_id(self, sample: Sample) -> str:
+        """Name what the model sees. Without their live photos, a document's attempts are alike."""
+        return sample.id if self.live else document_id(sample)
+
+    def distinct(self, samples: Sequence[Sample]) -> list[Sample]:
+        """Return one sample for each `input_id`."""
+        return list({self.input_id(sample): sample for sample in samples}.values())
 
     def cached_frames(self, samples: Sequence[Sample]) -> FaceFrames:
         """Return the frames of prepared samples. Each is read from the cache when it is needed."""
@@ -102,26 +130,58 @@ class InputPipeline:
             raise ValueError(f"the centre of {box} is outside the image")
         return self.preprocessing.apply(region)
 
-    def frames_of_crops(self, samples: Sequence[Sample], crops: Pixels) -> FaceFrames:
+    def frames_of_crops(
+        self, samples: Sequence[Sample], crops: Pixels, live_crops: Pixels | None = None
+    ) -> FaceFrames:
         """Return the frames of samples whose one crop each is already in memory."""
-        return self._frames(samples, [[FaceCrop.in_memory(0, crop)] for crop in crops])
+        frames = [FaceCrop.in_memory(0, crop) for crop in crops]
+        if live_crops is not None:
+            pairs = zip(frames, live_crops, strict=True)
+            frames = [frame.meeting([FaceCrop.in_memory(0, live)]) for frame, live in pairs]
+        return self._frames(samples, [[frame] for frame in frames])
 
     def frames_of_cropped(
-        self, samples: Sequence[Sample], cropped: Sequence[Sequence[CroppedFrame]]
+        self,
+        samples: Sequence[Sample],
+        cropped: Sequence[Sequence[CroppedFrame]],
+        live_cropped: Sequence[Sequence[CroppedFrame]],
     ) -> FaceFrames:
-        """Return the frames of samples without a file, from what `crop_frames` made of each."""
-        return self._frames(samples, [self._in_memory(frames) for frames in cropped])
+        """Return the frames of samples without a file, from what `crop_frames` made of each.
+
+        `live_cropped` has the same for their live photos, and is ignored unless those are taken.
+        """
+        crops = [self._in_memory(frames) for frames in cropped]
+        if self.live:
+            live_crops = map(self.live._in_memory, live_cropped)
+            crops = list(map(_meeting, crops, live_crops))
+        return self._frames(samples, crops)
 
     def _frames(self, samples: Sequence[Sample], crops: list[list[FaceCrop]]) -> FaceFrames:
         return FaceFrames(samples, crops, self.preprocessing.crop.size)
 
-    def _cached_crops(self, sample: Sample) -> Iterator[FaceCrop]:
-        frames = self._frame_lists.get(sample.id) or self.cache.frame_list(sample)
-        for position, (number, has_face) in enumerate(frames):
+    def _cached_crops(self, sample: Sample) -> list[FaceCrop]:
+        crops = []
+        for position, (number, has_face) in enumerate(self.frame_list(sample)):
             load = partial(self.cache.read_into, sample, position) if has_face else None
-            yield FaceCrop(number, load)
+            crops.append(FaceCrop(number, load))
+        return self._with_cached_live_photo(sample, crops)
+
+    def _with_cached_live_photo(self, sample: Sample, crops: list[FaceCrop]) -> list[FaceCrop]:
+        if not self.live:
+            return crops
+        return _meeting(crops, self.live._cached_crops(_live_photo(sample)))
 
     def _new_crops(self, known_faces: dict[str, FaceLocations], sample: Sample) -> list[FaceCrop]:
+        crops = self._new_crops_of_file(known_faces, sample)
+        if not self.live:
+            return crops
+        live_crops = self.live._new_crops(known_faces, _live_photo(sample))
+        self.unreadable |= with_unreadable_live_photos([sample], self.live.unreadable)
+        return _meeting(crops, live_crops)
+
+    def _new_crops_of_file(
+        self, known_faces: dict[str, FaceLocations], sample: Sample
+    ) -> list[FaceCrop]:
         read = sample_frames if sample.id in known_faces else checked_frames
         try:
             decoded = read(sample.path, self.preprocessing.frames)
@@ -148,7 +208,7 @@ class InputPipeline:
                 if region:
                     crop = FaceCrop.in_memory(number, self.preprocessing.apply(region))
                     copies.setdefault(name, []).append(crop)
-        return copies
+        return {name: self._with_cached_live_photo(sample, copies[name]) for name in copies}
 
     def _crop_in_chunks(
         self,
@@ -165,3 +225,12 @@ class InputPipeline:
                 chunk = samples[start : start + chunk_size]
                 yield chunk, pool.map(crop, chunk)
         progress(len(samples), len(samples))
+
+
+def _live_photo(sample: Sample) -> Sample:
+    assert isinstance(sample, Attempt), "a model that takes pairs is given attempts only"
+    return sample.live_photo
+
+
+def _meeting(crops: Sequence[FaceCrop], live_crops: Sequence[FaceCrop]) -> list[FaceCrop]:
+    return [crop.meeting(live_crops) for crop in crops]

@@ -23,6 +23,14 @@ class Preprocessing:
     equalising: Equalising | None = None
     """How the faces are equalised, or None to use the files as distributed."""
 
+    takes_pairs: bool = False
+    """Whether the model also gets the live photo of each attempt."""
+
+    @property
+    def for_live_photos(self) -> "Preprocessing":
+        """Live photos are never equalised, because both classes have the same ones."""
+        return Preprocessing(self.crop, frames=1)
+
     @property
     def stored_side(self) -> int:
         """The side of a crop in the cache. An equalised crop is stored at its equalised size."""

@@ -35,7 +35,7 @@ def with_unreadable_live_photos(
         if sample.id in reasons:
             of_samples[sample.id] = reasons[sample.id]
         elif isinstance(sample, Attempt) and (reason := reasons.get(sample.live_photo.id)):
-            of_samples[sample.id] = f"its {sample.live_photo.id} is unreadable, as {reason}"
+            of_samples[sample.id] = f"of its live photo {sample.live_photo.path.name}, {reason}"
     return dict(sorted(of_samples.items()))
 
 

@@ -12,6 +12,7 @@ from pad_bench.api import (
     DetectorSpec,
     MetricSpec,
     ProtocolSpec,
+    RecogniserSpec,
     SuiteSpec,
     UserError,
     unknown_name_error,
@@ -19,7 +20,9 @@ from pad_bench.api import (
 from pad_bench.registry.code import CodeRef
 from pad_bench.registry.plugin_errors import PLUGIN_ERRORS, describe_error
 
-Spec = TypeVar("Spec", DatasetSpec, DetectorSpec, MetricSpec, ProtocolSpec, SuiteSpec)
+Spec = TypeVar(
+    "Spec", DatasetSpec, DetectorSpec, MetricSpec, ProtocolSpec, RecogniserSpec, SuiteSpec
+)
 
 
 @dataclass(frozen=True)
@@ -47,7 +50,7 @@ class Registered(Generic[Spec]):
 
     @property
     def code(self) -> CodeRef:
-        """The location of the code of a detector, a dataset adapter or a metric."""
+        """The location of the code of a detector, a recogniser, an adapter or a metric."""
         assert not isinstance(self.spec, ProtocolSpec | SuiteSpec), "these are files, not code"
         return CodeRef.parse(self.spec.code, self.plugin.file)
 

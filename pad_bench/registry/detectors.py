@@ -1,5 +1,6 @@
 """Loads a registered detector's class, and builds its options from a preset and `--set`."""
 
+import inspect
 import json
 from collections.abc import Mapping
 from contextlib import suppress
@@ -26,6 +27,8 @@ def load_detector(detector: Registered[DetectorSpec]) -> type[Detector]:
             f"The detector {detector.name!r} lacks {', '.join(missing)}. Add that, or derive it "
             "from ArrayDetector or TorchDetector."
         )
+    if detector.spec.takes_pairs:
+        _check_scores_pairs(detector.name, detector_class)
     options_class = detector_class.options_class
     if not (isinstance(options_class, type) and issubclass(options_class, Options)):
         raise UserError(f"The options_class of {detector.name!r} must derive from Options.")
@@ -35,6 +38,16 @@ def load_detector(detector: Registered[DetectorSpec]) -> type[Detector]:
             f"options_class is {options_class.__name__}. Make them the same class."
         )
     return detector_class
+
+
+def _check_scores_pairs(name: str, detector_class: type[Detector]) -> None:
+    try:
+        inspect.signature(detector_class.score).bind("self", "documents", "live_photos", "context")
+    except TypeError:
+        raise UserError(
+            f"The spec of {name!r} has takes_pairs, so it needs the method "
+            "`score(self, documents, live_photos, context)`."
+        ) from None
 
 
 def load_options_class(detector: Registered[DetectorSpec]) -> type[Options]:

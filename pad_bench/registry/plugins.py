@@ -15,6 +15,7 @@ from pad_bench.api import (
     DetectorSpec,
     MetricSpec,
     ProtocolSpec,
+    RecogniserSpec,
     SuiteSpec,
     UserError,
 )
@@ -25,9 +26,10 @@ from pad_bench.registry.code import CodeRef, find_module
 from pad_bench.registry.plugin_errors import PLUGIN_ERRORS, describe_error
 from pad_bench.registry.plugin_files import load_plugin_file
 
-AnySpec = DetectorSpec | ProtocolSpec | DatasetSpec | MetricSpec | SuiteSpec
+AnySpec = DetectorSpec | RecogniserSpec | ProtocolSpec | DatasetSpec | MetricSpec | SuiteSpec
 SPEC_CLASSES: dict[str, type[AnySpec]] = {
     "padbench_detectors": DetectorSpec,
+    "padbench_recognisers": RecogniserSpec,
     "padbench_protocols": ProtocolSpec,
     "padbench_datasets": DatasetSpec,
     "padbench_metrics": MetricSpec,
@@ -53,6 +55,7 @@ class Registry:
 
     def __init__(self, files: Sequence[str | Path] = ()) -> None:
         self.detectors = Catalogue("detector", DetectorSpec)
+        self.recognisers = Catalogue("recogniser", RecogniserSpec)
         self.protocols = Catalogue("protocol", ProtocolSpec)
         self.datasets = Catalogue("dataset", DatasetSpec)
         self.metrics = Catalogue("metric", MetricSpec)
@@ -71,6 +74,7 @@ class Registry:
         """Each catalogue by its plural noun, such as `detectors`."""
         return {
             "detectors": self.detectors,
+            "recognisers": self.recognisers,
             "protocols": self.protocols,
             "datasets": self.datasets,
             "metrics": self.metrics,

@@ -13,6 +13,8 @@ TEMPLATES = Path(__file__).with_name("plugin_templates")
 MAX_NAME_LENGTH = 60
 EXAMPLE_COMMANDS = {
     "detector": "padbench run --detector {name} --protocol holdout",
+    "pair-detector": "padbench run --detector {name} --protocol differential-morph",
+    "recogniser": "padbench vulnerability --data demo-morphs --recogniser {name}",
     "dataset": "padbench run --detector lbp-svm --protocol holdout --data {name}=PATH",
     "protocol": "padbench run --detector lbp-svm --protocol {name}",
     "metric": "padbench evaluate test.csv --dev dev.csv --format csv",
@@ -29,7 +31,7 @@ def check_new_name(name: str, kind: str) -> None:
             f"{name!r} cannot name a package. Start with a letter, and use at most "
             f"{MAX_NAME_LENGTH} letters, digits and hyphens, as in my-detector."
         )
-    if name in Registry().catalogues[f"{kind}s"] or find_spec(_package_name(name)):
+    if name in Registry().catalogues[f"{_noun(kind)}s"] or find_spec(_package_name(name)):
         raise UserError(f"The name {name!r} is taken by an installed plugin. Choose another.")
 
 
@@ -37,9 +39,9 @@ def write_package(name: str, kind: str, folder: Path) -> list[str]:
     """Fill in the templates, and return the paths of the written files within `folder`."""
     values = {
         "name": name,
-        "kind": kind,
+        "kind": _noun(kind),
         "package": _package_name(name),
-        "Class": _class_name(name, kind),
+        "Class": _class_name(name, _noun(kind)),
         "api": API_VERSION,
         "use": EXAMPLE_COMMANDS[kind].format(name=name),
     }
@@ -54,6 +56,10 @@ def write_package(name: str, kind: str, folder: Path) -> list[str]:
                 (partial / path).write_text(text, encoding="utf-8")
                 paths.append(path)
     return paths
+
+
+def _noun(kind: str) -> str:
+    return kind.removeprefix("pair-")
 
 
 def _package_name(name: str) -> str:

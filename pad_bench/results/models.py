@@ -8,6 +8,7 @@ from typing import Any, Self
 from pydantic import BaseModel
 
 from pad_bench.api import Sample, UserError
+from pad_bench.api.samples import live_photos_of
 from pad_bench.datasets.attributes import lacks_certain_subject
 from pad_bench.datasets.declarations import Declarations
 from pad_bench.storage import models_folder
@@ -27,8 +28,9 @@ class SeenSamples(BaseModel, frozen=True):
 
     @classmethod
     def of(cls, samples: Sequence[Sample], digests: Mapping[str, str]) -> Self:
+        files = [*samples, *live_photos_of(samples)]
         return cls(
-            digests=sorted({digests[sample.id][:DIGEST_LENGTH] for sample in samples}),
+            digests=sorted({digests[sample.id][:DIGEST_LENGTH] for sample in files}),
             subjects=sorted({subject for sample in samples for subject in sample.subjects}),
             has_unnamed_people=any(map(lacks_certain_subject, samples)),
         )

@@ -92,6 +92,8 @@ class Recipe(BaseModel, frozen=True):
     """The runs whose scores a fused run combines. Empty for any other run."""
     test_digest: str | None = None
     """A digest of the fold's test samples alone. None in format 1."""
+    takes_pairs: bool = False
+    """True if the detector, or a part of the fusion, compares each document with a live photo."""
     name: str | None = Field(default=None, exclude=True)
     """The run's `--name`. It is stored outside the record, as it can be changed later."""
 

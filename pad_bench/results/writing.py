@@ -33,6 +33,8 @@ RECORDED_LIBRARIES = (
     "scikit-learn",
     "scikit-image",
     "onnxruntime",
+    "dlib",
+    "dlib-bin",
 )
 
 

@@ -3,11 +3,14 @@
 Positions and sizes are in eye distances, as `canvas.py` explains. Colours are RGB in 0..1.
 """
 
+import io
+
 import numpy as np
 from numpy.random import Generator
+from PIL import Image
 
 from pad_bench.api import Box
-from pad_bench.simulation.camera import FACE_CENTRE, FACE_SIZE
+from pad_bench.simulation.camera import CAMERAS, FACE_CENTRE, FACE_SIZE
 from pad_bench.simulation.canvas import (
     EYE_DISTANCE,
     MOUTH_V,
@@ -63,6 +66,21 @@ def drawn_source_portraits(count: int) -> list[SourcePortrait]:
     return portraits
 
 
+def drawn_live_photos(count: int) -> list[SourcePortrait]:
+    """Return a second photo of each of the drawn people, for their documents to meet.
+
+    It has another smile, other clothes and another background, and is taken by a simulated phone.
+    """
+    photos = []
+    for index in range(count):
+        occasion = np.random.default_rng([index, 1])
+        layer, _ = _draw_person(np.random.default_rng(index), occasion)
+        jpeg, box = CAMERAS["phone"].capture(layer, occasion)
+        image = Image.open(io.BytesIO(jpeg)).convert("RGB")
+        photos.append(SourcePortrait(f"{index:03}", image.copy, box, landmarks=None))
+    return photos
+
+
 def _outline(u: float, v: float, half_width: float, half_height: float, count: int = 8) -> Points:
     """Return points around an ellipse as u + iv, clockwise from its rightmost point."""
     angles = np.linspace(0, 2 * np.pi, count, endpoint=False)
@@ -71,8 +89,11 @@ def _outline(u: float, v: float, half_width: float, half_height: float, count: i
     )
 
 
-def _draw_person(rng: Generator) -> tuple[Layer, list[Points]]:
-    """Draw a random person from back to front. Return the image, and each feature's outline."""
+def _draw_person(rng: Generator, occasion: Generator | None = None) -> tuple[Layer, list[Points]]:
+    """Draw a random person from back to front. Return the image, and each feature's outline.
+
+    `occasion` changes what differs between two photos of the person that `rng` gives.
+    """
     skin_tone = PALE_SKIN + rng.random() * (DARK_SKIN - PALE_SKIN) + rng.normal(0, 0.012, 3)
     hair_colour = rng.choice(HAIR_COLOURS)
     hair = hair_colour * (1 + 0.14 * grain(rng, 2.5) + 0.1 * grain(rng, 14))
@@ -81,11 +102,15 @@ def _draw_person(rng: Generator) -> tuple[Layer, list[Points]]:
     centre_v = chin_v - FACE_HALF_HEIGHT
 
     background = clip01(rng.uniform(0.45, 0.8) + rng.normal(0, 0.05, 3) + 0.04 * grain(rng, 70))
+    if occasion:
+        background = clip01(occasion.uniform(0.4, 0.8, 3) + 0.08 * grain(occasion, 40))
     hair_half_height = rng.choice([1.25, 1.4, 2.1])
     back_hair = ellipse(0, hair_half_height - 1.65, half_width + 0.22, hair_half_height, 0.08)
     image = paint(background, hair, back_hair)
 
     cloth = rng.uniform(0.1, 0.8, 3) + 0.02 * grain(rng, 3)
+    if occasion:
+        cloth = occasion.uniform(0.1, 0.8, 3) + 0.02 * grain(occasion, 3)
     shoulders = ellipse(0, 3.3, 2.3, 1.15)
     neck = ellipse(0, 1.7, 0.68, 1)
     ears = ellipse_pair(half_width, 0.3, 0.15, 0.32)
@@ -100,7 +125,7 @@ def _draw_person(rng: Generator) -> tuple[Layer, list[Points]]:
     image = paint(image, hair, above_hairline * ellipse(0, -0.4, half_width + 0.2, 1.25, 0.08))
 
     image, eye_outlines = _draw_eyes_and_brows(image, rng, skin_tone, hair_colour)
-    image, nose_and_mouth_outlines = _draw_nose_and_mouth(image, rng, skin_tone)
+    image, nose_and_mouth_outlines = _draw_nose_and_mouth(image, rng, skin_tone, occasion)
     face_outline = _outline(0, centre_v, half_width, FACE_HALF_HEIGHT, count=24)
     return image, [face_outline, *eye_outlines, *nose_and_mouth_outlines]
 
@@ -151,7 +176,7 @@ def _draw_eyes_and_brows(
 
 
 def _draw_nose_and_mouth(
-    image: Layer, rng: Generator, skin_tone: Layer
+    image: Layer, rng: Generator, skin_tone: Layer, occasion: Generator | None
 ) -> tuple[Layer, list[Points]]:
     """Return the image with a nose and a mouth, and the outline of each."""
     nose_half_width = rng.uniform(0.2, 0.3)
@@ -170,7 +195,7 @@ def _draw_nose_and_mouth(
     lip_colour = skin_tone * [0.88, 0.58, 0.62] * (1 + 0.05 * grain(rng, 2) + 0.6 * (V - MOUTH_V))
     lips = ellipse(0, MOUTH_V + 0.02, mouth_half_width, mouth_half_height, 0.04)
     image = paint(image, lip_colour, lips)
-    smile = rng.uniform(0, 0.25)
+    smile = (occasion or rng).uniform(0, 0.25)
     parabola = clip01(1.3 - np.abs(V - MOUTH_V - 0.02 + smile * U**2) / 0.018)
     line_between_lips = parabola * ellipse(0, MOUTH_V, mouth_half_width + 0.02, 0.2)
     image = paint(image, skin_tone * 0.25, line_between_lips)

@@ -8,7 +8,7 @@ from pad_bench.api import Dataset
 from pad_bench.datasets.manifest import read_manifest
 from pad_bench.keys.syntax import source_digest
 from pad_bench.simulation.dataset import write_dataset
-from pad_bench.simulation.drawing import drawn_portraits, drawn_source_portraits
+from pad_bench.simulation.drawing import drawn_live_photos, drawn_portraits, drawn_source_portraits
 from pad_bench.simulation.morph_dataset import write_morphs
 from pad_bench.storage import digest, file_digest, writing_to_cache
 
@@ -27,7 +27,9 @@ def drawn_morphs(folder: Path, subjects: int) -> Dataset:
     return _generate_once(
         folder,
         f"morphs-{subjects}",
-        lambda out: write_morphs(drawn_source_portraits(subjects), out, seed=0),
+        lambda out: write_morphs(
+            drawn_source_portraits(subjects), out, seed=0, live_only=drawn_live_photos(subjects)
+        ),
     )
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from pad_bench.api import Dataset, Pair, Sample, UserError
-from pad_bench.api.samples import ROLE, ROLES, Attempt
+from pad_bench.api.samples import ROLE, ROLES, Attempt, attempt_id
 from pad_bench.console import abbreviate
 
 MAX_ATTEMPTS = 2_000_000
@@ -63,7 +63,7 @@ def _attempt(document: Sample, pair: Pair) -> Attempt:
     attributes.pop(ROLE, None)
     if document.is_attack:
         attributes[ROLE] = ROLES[document.subjects.index(pair.live_photo.subjects[0])]
-    sample = replace(document, id=f"{document.id} + {pair.live_photo.id}", attributes=attributes)
+    sample = replace(document, id=attempt_id(document, pair.live_photo), attributes=attributes)
     live_photo = replace(pair.live_photo, id=LIVE_ID_PREFIX + pair.live_photo.id)
     return Attempt.of(sample, document.id, live_photo)
 

@@ -16,6 +16,7 @@ from pad_bench.api import (
     DetectorSpec,
     MetricSpec,
     ProtocolSpec,
+    RecogniserSpec,
     SuiteSpec,
     UserError,
     unknown_name_error,
@@ -30,10 +31,16 @@ from pad_bench.planning.suites import Suite
 from pad_bench.registry import Registry
 from pad_bench.registry.catalogue import Plugin, Registered
 from pad_bench.registry.detectors import load_detector, load_options_class, make_options
+from pad_bench.registry.recognisers import (
+    choose_recogniser,
+    create_recogniser,
+    load_recogniser_class,
+)
 from pad_bench.tabular.csv_reader import CsvFile
 from pad_bench.testing.detectors import DetectorChecks
-from pad_bench.testing.faces import drawn_faces, own_faces
+from pad_bench.testing.faces import drawn_faces, drawn_pairs, own_faces
 from pad_bench.testing.findings import CheckFailed, CheckUnclear, Finding, run_in_order
+from pad_bench.testing.recognisers import RecogniserChecks
 from pad_bench.training.hardware import device_for
 
 HEAVY_LIBRARIES = ("torch", "tensorflow", "jax", "onnxruntime")
@@ -80,6 +87,8 @@ def run_checks(
             found += run_in_order(entry.name, {}, checks)
             if isinstance(entry.spec, DetectorSpec) and found[-1].status == "passed":
                 found += _train_and_score(entry, registry, options, data, device, declared)
+            if isinstance(entry.spec, RecogniserSpec) and found[-1].status == "passed":
+                found += RecogniserChecks(choose_recogniser(entry, options)).findings()
     return found
 
 
@@ -103,6 +112,9 @@ def _check_contract(
     match entry.spec:
         case DetectorSpec():
             return _check_detector(entry)
+        case RecogniserSpec():
+            load_recogniser_class(entry)
+            return "It has the members of a recogniser."
         case DatasetSpec():
             return _check_dataset(entry, registry, data)
         case ProtocolSpec():
@@ -177,13 +189,20 @@ def _train_and_score(
     device = device_for(device, uses_gpu=entry.spec.uses_gpu)
     detector_class = load_detector(entry)
     options = make_options(detector_class.options_class, "quick", changes)
+    recogniser = create_recogniser(options, registry)
     sources = with_declarations([parse_source(registry, argument) for argument in data], declared)
     if sources:
-        faces = own_faces(load_dataset(registry, sources), options.crop())
+        faces = own_faces(
+            load_dataset(registry, sources), options.crop(), takes_pairs=entry.spec.takes_pairs
+        )
+    elif entry.spec.takes_pairs:
+        faces = drawn_pairs(options.crop())
     else:
         faces = drawn_faces(options.crop())
     if len(set(faces.tested.is_attack)) < 2:
         raise UserError("The data's dev split needs faces of both classes. Add some.")
     with TemporaryDirectory() as folder:
-        checks = DetectorChecks(entry.spec, detector_class, options, faces, device, Path(folder))
+        checks = DetectorChecks(
+            entry.spec, detector_class, options, faces, device, Path(folder), recogniser
+        )
         yield from checks.findings()

@@ -10,7 +10,7 @@ from tempfile import mkdtemp
 import numpy as np
 from numpy.typing import NDArray
 
-from pad_bench.api import Context, Detector, DetectorSpec, Options, Progress, Scores
+from pad_bench.api import Context, Detector, DetectorSpec, Options, Progress, Recogniser, Scores
 from pad_bench.cache.features import FeatureFolder
 from pad_bench.inference.export.pickles import holds_pickle
 from pad_bench.inference.scoring import score_in_order
@@ -45,10 +45,11 @@ class DetectorChecks:
         faces: CheckFaces,
         device: str,
         folder: Path,
+        recogniser: Recogniser | None,
     ) -> None:
         self.spec, self.detector_class, self.options = spec, detector_class, options
         self.train, self.tested = faces
-        self.device, self.folder = device, folder
+        self.device, self.folder, self.recogniser = device, folder, recogniser
         self.shuffled = np.random.default_rng(0).permutation(len(self.tested))
         self._needs_max_steps = False
         """True once a shorter training has failed, as a schedule with too few steps may."""
@@ -239,7 +240,8 @@ class DetectorChecks:
         """Return a context with an empty feature cache, since cached features could hide a bug."""
         checkpoints, features = (Path(mkdtemp(dir=self.folder)) for _ in range(2))
         cache = FeatureFolder(features)
-        return Context(seed, self.device, _ignore, checkpoints, cache, _ignore, _ignore)
+        context = Context(seed, self.device, _ignore, checkpoints, cache, _ignore, _ignore)
+        return replace(context, recogniser=self.recogniser)
 
     def _differ(self, one: Scores, other: Scores, spread_of: Scores | None = None) -> bool:
         """Compare scores, with a tolerance scaled to `spread_of` or else to the main scores."""

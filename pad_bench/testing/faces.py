@@ -9,16 +9,19 @@ import numpy as np
 from scipy.ndimage import gaussian_filter
 
 from pad_bench.api import Crop, Dataset, Sample
+from pad_bench.api.samples import ROLE
 from pad_bench.media.digests import content_digests
 from pad_bench.preprocessing.face_frames import FaceFrames
 from pad_bench.preprocessing.pipeline import InputPipeline
 from pad_bench.preprocessing.settings import Preprocessing
 from pad_bench.preprocessing.unreadable import note_unreadable
-from pad_bench.simulation.drawing import drawn_source_portraits
+from pad_bench.simulation.drawing import drawn_live_photos, drawn_source_portraits
 from pad_bench.splits.fold import pick_per_class, unique_samples
 from pad_bench.splits.links import with_links
 from pad_bench.splits.partition import partition
+from pad_bench.splits.people import with_splits_by_person
 from pad_bench.splits.protocol import SplitRule
+from pad_bench.splits.protocol_data import checked_attempts
 
 TRAINING_PEOPLE, TESTED_PEOPLE = 16, 8
 DOMAINS = 3
@@ -64,12 +67,44 @@ def drawn_faces(crop: Crop) -> CheckFaces:
     )
 
 
-def own_faces(dataset: Dataset, crop: Crop) -> CheckFaces:
+def drawn_pairs(crop: Crop) -> CheckFaces:
+    """Draw each person twice, and pair the second drawing with three documents.
+
+    Those are the first drawing, and two blends of it with someone else: an even and a crude one.
+    """
+    pipeline, people = InputPipeline(Preprocessing(crop, frames=1)), TRAINING_PEOPLE + TESTED_PEOPLE
+    faces = [pipeline.crop_image(p.load(), p.face) for p in drawn_source_portraits(people)]
+    live_photos = [pipeline.crop_image(p.load(), p.face) for p in drawn_live_photos(people)]
+
+    def attempts_of(group: range) -> FaceFrames:
+        samples, documents, met = [], [], []
+        for person, other in zip(group, np.roll(group, 1), strict=True):
+            for species, share in {None: 0.0, "even": 0.5, "crude": 0.9}.items():
+                subjects = (str(other), str(person)) if species else (str(person),)
+                attributes = {"domain": f"domain-{person % DOMAINS}"}
+                if species:
+                    attributes |= {"category": "morph", ROLE: "criminal"}
+                name = f"{person}-{species}"
+                samples.append(Sample(name, Path(), species, subjects, None, attributes))
+                documents.append((1 - share) * faces[person] + share * faces[other])
+                met.append(live_photos[person])
+        return pipeline.frames_of_crops(samples, np.rint(documents).astype(np.uint8), np.array(met))
+
+    return CheckFaces(
+        attempts_of(range(TRAINING_PEOPLE)), attempts_of(range(TRAINING_PEOPLE, people))
+    )
+
+
+def own_faces(dataset: Dataset, crop: Crop, *, takes_pairs: bool) -> CheckFaces:
     """Take a few of a dataset's training and dev samples. Its test set must decide no polarity."""
-    digests = content_digests(dataset.samples)
+    if takes_pairs:
+        attempts, digests, _ = checked_attempts(dataset)
+        dataset = with_splits_by_person(attempts, SplitRule())
+    else:
+        digests = content_digests(dataset.samples)
     samples = sorted(with_links(dataset, digests).samples, key=lambda sample: sample.id)
     split = partition(samples, digests, SplitRule())
-    pipeline = InputPipeline(Preprocessing(crop, frames=1), digests)
+    pipeline = InputPipeline(Preprocessing(crop, 1, takes_pairs=takes_pairs), digests)
 
     def frames_of(candidates: Sequence[Sample]) -> FaceFrames:
         picked = unique_samples(*pick_per_class(candidates, OWN_SAMPLES_PER_CLASS).values())
@@ -86,4 +121,5 @@ def bona_fide_only(frames: FaceFrames, crop: Crop) -> FaceFrames:
     """Return what a one-class detector may see of the frames."""
     kept = np.flatnonzero(~frames.is_attack)
     samples = [frames.samples[index] for index in frames.sample[kept]]
-    return InputPipeline(Preprocessing(crop, frames=1)).frames_of_crops(samples, frames.read(kept))
+    pipeline = InputPipeline(Preprocessing(crop, frames=1))
+    return pipeline.frames_of_crops(samples, *frames.read_inputs(kept))

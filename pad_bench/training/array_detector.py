@@ -60,12 +60,35 @@ def features_of(
     `compute` maps a batch of uint8 images (n, size, size, 3) to n rows. If `indices` is given,
     only those frames are used.
     """
+    return _in_batches(len(frames), lambda batch: compute(frames.read(batch)), context, indices)
+
+
+def features_of_pairs(
+    frames: Frames,
+    compute: Callable[[Pixels, Pixels], NDArray[Any]],
+    context: Context,
+    indices: NDArray[np.intp] | None = None,
+) -> NDArray[Any]:
+    """Like `features_of`, but `compute` takes a batch of documents and their live photos."""
+
+    def compute_batch(batch: NDArray[np.intp]) -> NDArray[Any]:
+        return compute(frames.read(batch), frames.read_live(batch))
+
+    return _in_batches(len(frames), compute_batch, context, indices)
+
+
+def _in_batches(
+    frame_count: int,
+    compute: Callable[[NDArray[np.intp]], NDArray[Any]],
+    context: Context,
+    indices: NDArray[np.intp] | None,
+) -> NDArray[Any]:
     if indices is None:
-        indices = np.arange(len(frames))
+        indices = np.arange(frame_count)
     batches = []
     context.progress("features", 0, len(indices))
     for start in range(0, len(indices), BATCH_SIZE):
-        rows = compute(frames.read(indices[start : start + BATCH_SIZE]))
+        rows = compute(indices[start : start + BATCH_SIZE])
         batches.append(rows)
         context.progress("features", start + len(rows), len(indices))
     return np.concatenate(batches)

@@ -17,6 +17,8 @@ DEV_SCORES = "dev-scores.json"
 MODEL_FOLDER = "model"
 """The member folder with what the detector's `save` wrote."""
 BACKBONES_FOLDER = "backbones"
+RECOGNISER_FOLDER = "recogniser"
+"""The member folder with the weights of the detector's face recogniser, if it uses one."""
 OPTIONS_FOLDER = "options"
 """The member folder with the files that options name, each in a folder of the option's name."""
 MAX_FILE_BYTES = 8 * 10**9

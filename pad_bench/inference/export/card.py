@@ -69,7 +69,7 @@ class ModelCard(ModelFacts, frozen=True):
 
     @property
     def preprocessing(self) -> Preprocessing:
-        return Preprocessing(self.crop, self.frames, self.equalising)
+        return Preprocessing(self.crop, self.frames, self.equalising, self.takes_pairs)
 
     @model_validator(mode="after")
     def _limit_the_crop(self) -> "ModelCard":

@@ -25,6 +25,10 @@ INSTALL_HINT = "Install it with `pip install onnx onnxscript onnxruntime`."
 
 
 def check_can_trace(model: LoadedModel, detector_name: str) -> None:
+    if model.preprocessing.takes_pairs:
+        raise UserError(
+            f"{detector_name} cannot be exported to ONNX, because it takes pairs. {ALTERNATIVE}"
+        )
     if not hasattr(model.detector, "scoring_module"):
         raise UserError(
             f"{detector_name} cannot be exported to ONNX, because its scores do not come from one "

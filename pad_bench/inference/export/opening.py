@@ -6,7 +6,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from pad_bench.api import Detector, DetectorSpec, UserError
+from pad_bench.api import Detector, DetectorSpec, Options, UserError
 from pad_bench.inference.export import ONNX_SUFFIX, archive, onnx_file
 from pad_bench.inference.export.card import Description, ModelCard
 from pad_bench.inference.export.self_check import (
@@ -21,6 +21,7 @@ from pad_bench.registry import Registry
 from pad_bench.registry.catalogue import Registered
 from pad_bench.registry.detectors import load_detector, make_options, path_options
 from pad_bench.registry.plugin_errors import PLUGIN_ERRORS, describe_error
+from pad_bench.registry.recognisers import create_recogniser
 from pad_bench.storage import expand_user
 from pad_bench.training import backbone_store
 from pad_bench.training.hardware import device_for
@@ -55,7 +56,7 @@ class ExportedFile:
         """
         card, registry = self.card, Registry(plugins)
         registered = self._registered_detector(registry)
-        context = silent_context(card.seed, device_for(device, uses_gpu=registered.spec.uses_gpu))
+        device = device_for(device, uses_gpu=registered.spec.uses_gpu)
         detector_class = load_detector(registered)
         with TemporaryDirectory(prefix="padbench-") as name:
             folder = Path(name)
@@ -64,7 +65,10 @@ class ExportedFile:
             store = backbone_store.BackboneStore(folder / archive.BACKBONES_FOLDER, False)
             try:
                 with backbone_store.using(store):
-                    detector = self._load_detector(detector_class, folder)
+                    options = self._options(detector_class.options_class, folder)
+                    detector = self._load_detector(detector_class, options, folder)
+                    recogniser = create_recogniser(options, registry)
+                    context = silent_context(card.seed, device, recogniser)
                     model = LoadedModel(detector, card.preprocessing, context)
                     found = score_patterns(model)
             except PLUGIN_ERRORS as error:
@@ -95,10 +99,18 @@ class ExportedFile:
             )
         return registry.detectors[card.detector]
 
-    def _load_detector(self, detector_class: type[Detector], folder: Path) -> Detector:
-        options_class = detector_class.options_class
+    def _load_detector(
+        self, detector_class: type[Detector], options: Options, folder: Path
+    ) -> Detector:
         if self._is_onnx:
-            return detector_class(make_options(options_class, "paper", {"model": self.file}))
+            return detector_class(options)
+        model_folder = folder / archive.MODEL_FOLDER
+        model_folder.mkdir(exist_ok=True)  # a detector may have saved nothing
+        return detector_class.load(model_folder, options)
+
+    def _options(self, options_class: type[Options], folder: Path) -> Options:
+        if self._is_onnx:
+            return make_options(options_class, "paper", {"model": self.file})
 
         # Each option that names a file must point into the folder, whatever the card says. If only
         # the training needed that file, an empty one stands in, so that the options are valid.
@@ -110,9 +122,11 @@ class ExportedFile:
                 path.parent.mkdir(parents=True, exist_ok=True)
                 path.touch()
                 values[name] = str(path)
-        model_folder = folder / archive.MODEL_FOLDER
-        model_folder.mkdir(exist_ok=True)  # a detector may have saved nothing
-        return detector_class.load(model_folder, make_options(options_class, "paper", values))
+        recogniser_folder = folder / archive.RECOGNISER_FOLDER
+        if recogniser_folder.is_dir():
+            file = recogniser_folder / PureWindowsPath(str(self.card.options.get("weights"))).name
+            values["weights"] = str(file if file.is_file() else recogniser_folder)
+        return make_options(options_class, "paper", values)
 
 
 def option_member(option: str, file: object) -> str:

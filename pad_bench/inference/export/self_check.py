@@ -12,7 +12,8 @@ ANY_MACHINE_TOLERANCE = 0.05
 
 
 def score_patterns(model: LoadedModel) -> Scores:
-    return model.score_crops(_patterns(model.preprocessing.crop.size))
+    patterns = _patterns(model.preprocessing.crop.size)
+    return model.score_crops(patterns, patterns[::-1] if model.preprocessing.takes_pairs else None)
 
 
 def scores_agree(expected: Scores, found: Scores, score_range: float, tolerance: float) -> bool:

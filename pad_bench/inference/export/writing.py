@@ -6,7 +6,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from pad_bench.api import Options, Pixels, UserError
+from pad_bench.api import Options, Pixels, RecogniserDetectorOptions, UserError
 from pad_bench.evaluation.loading import EvaluationOptions, load_run_scores
 from pad_bench.inference.export import ONNX_SUFFIX, archive, onnx_file
 from pad_bench.inference.export.card import Description, ModelCard
@@ -20,6 +20,7 @@ from pad_bench.inference.export.self_check import (
 )
 from pad_bench.inference.loaded_model import LoadedModel
 from pad_bench.inference.trained_run import TrainedRun
+from pad_bench.registry.recognisers import recogniser_named_by
 from pad_bench.results.models import find_model
 from pad_bench.results.store import StoredJob
 from pad_bench.splits.fold import pick_per_class
@@ -37,7 +38,8 @@ def export_model(
     stored = load_run_scores([job], EvaluationOptions(threshold=threshold))
     with TemporaryDirectory() as name, atomically(file, durable=True) as partial:
         scratch = Path(name)
-        option_files = _option_files(trained.options_of(job, scratch))
+        options = trained.options_of(job, scratch)
+        option_files = _option_files(options)
         store = backbone_store.BackboneStore(scratch / archive.BACKBONES_FOLDER, True)
         with backbone_store.using(store), trained.load_model(job) as model:
             description = describe_model(trained, stored, model, list(option_files))
@@ -47,6 +49,9 @@ def export_model(
                 model_folder = find_model(job.record.first_ranked_set.model or job.record.model)
                 members = _members(archive.MODEL_FOLDER, model_folder)
                 members |= _members(archive.BACKBONES_FOLDER, store.folder)
+                if recogniser := recogniser_named_by(options, trained.registry):
+                    for weights in recogniser.options.weight_files():
+                        members[f"{archive.RECOGNISER_FOLDER}/{weights.name}"] = weights
                 _export_archive(trained, description, members, option_files, partial)
     return description.card
 
@@ -127,6 +132,8 @@ def _option_files(options: Options) -> dict[str, Path]:
     """Return the file or the folder of each option that names one, be it as a path or as text."""
     files = {}
     for name, value in options:
+        if name == "weights" and isinstance(options, RecogniserDetectorOptions):
+            continue  # the recogniser says which of those files it needs
         if isinstance(value, Path):
             files[name] = value
         elif isinstance(value, str) and os.path.isfile(expand_user(value)):  # noqa: PTH113

@@ -48,6 +48,7 @@ from pad_bench.report.text.requirements_table import (
     requirement_notes,
     requirements_table,
 )
+from pad_bench.report.text.role_tables import roles_section
 from pad_bench.results.audits import StoredAudit, audit_beside, cached_audit
 from pad_bench.storage import file_digest, write_text
 
@@ -73,10 +74,12 @@ def _article(evaluated: EvaluatedSystem, registry: Registry) -> Article:
         *notes.training_warnings(system),
         *notes.score_warnings(system, table),
     ]
+    roles = parts_of(roles_section(table, formatter, wide=True), "roles")
     sections = [
         Section("Requirements", _requirements(evaluated)),
         Section("What was tested", _what_was_tested(evaluated)),
         *error_sections(evaluated.rates, table, formatter, _threshold_note(evaluated), protocol),
+        Section("Criminal and accomplice", roles),
         Section("Samples without a score", _non_responses(system, table, formatter)),
         Section("Groups", _groups(evaluated, formatter)),
         Section("Every possible threshold", _curves(evaluated, formatter)),

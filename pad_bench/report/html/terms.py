@@ -15,6 +15,7 @@ COLUMN_HINTS = {
     "above oracle": "in points",
     "as is": "files as distributed",
     "above as is": "in points",
+    "input": "what it looks at",
     "no score": "% of samples",
     "size": "in parameters",
     "fit": "one training",
@@ -24,6 +25,8 @@ COLUMN_HINTS = {
 TERMS = {
     "bona fide": "A real person who shows their own face, with no attack.",
     "morph": "A face image that blends two people, so that it can pass as either of them.",
+    "accomplice": "The person who applies for a document with a morph, which favours their face.",
+    "criminal": "The other person in a morph, who then uses the document.",
     "APCER": (
         "Attack presentation classification error rate: the share of attacks that are accepted as "
         "bona fide. Lower is better. A pooled APCER counts all kinds of attack together."

@@ -11,6 +11,7 @@ from matplotlib.patches import Rectangle
 from numpy.typing import NDArray
 
 from pad_bench.api import Explanation, Pixels, Sample
+from pad_bench.api.samples import ROLE, Attempt, document_id
 from pad_bench.inference.explaining import BONA_FIDE, Embedding, Evidence, WorstSamples
 from pad_bench.report.plots.drawing import LineStyle, add_legend, line_styles
 
@@ -42,7 +43,8 @@ def draw_evidence(evidence: Evidence) -> tuple[str, Figure]:
 
 def _worst_samples_figure(worst: WorstSamples) -> Figure:
     captions = list(map(_sample_caption, worst.samples, worst.scores))
-    figure, panels = _image_grid(captions)
+    height, width = worst.images.shape[1:3]
+    figure, panels = _image_grid(captions, images_per_panel=width // height)
     for axes, image, sample, is_error in zip(
         panels, worst.images, worst.samples, worst.are_errors, strict=True
     ):
@@ -65,10 +67,12 @@ def _mark_as_error(axes: Axes, outcome: str) -> None:
 
 
 def _sample_caption(sample: Sample, score: float) -> str:
-    name = sample.id
+    name, kind = document_id(sample), sample.species or BONA_FIDE
     if len(name) > MAX_ID_LENGTH:
         name = "…" + name[-(MAX_ID_LENGTH - 1) :]
-    return f"{sample.species or BONA_FIDE}\nscore {score:.3g}\n{name}"
+    if isinstance(sample, Attempt) and sample.is_attack:
+        kind += f", {sample.attributes[ROLE]}"
+    return f"{kind}\nscore {score:.3g}\n{name}"
 
 
 def _tsne_figure(embedding: Embedding) -> Figure:
@@ -192,15 +196,16 @@ def _colour_scale(heat_maps: NDArray[Any]) -> dict[str, Any]:
     return {"cmap": "inferno", "vmin": 0, "vmax": limit}
 
 
-def _image_grid(captions: Sequence[str]) -> tuple[Figure, list[Axes]]:
+def _image_grid(captions: Sequence[str], images_per_panel: int = 1) -> tuple[Figure, list[Axes]]:
     """Return a figure with an empty panel below each caption, and those panels."""
-    rows = math.ceil(len(captions) / GRID_COLUMNS)
+    columns = GRID_COLUMNS // images_per_panel
+    rows = math.ceil(len(captions) / columns)
     caption_lines = max(caption.count("\n") for caption in captions) + 1
     row_inches = 1.35 + 0.15 * caption_lines
     figure = Figure((1.45 * GRID_COLUMNS, row_inches * rows + 0.4), layout="constrained")
     panels = []
     for number, caption in enumerate(captions, start=1):
-        axes = figure.add_subplot(rows, GRID_COLUMNS, number)
+        axes = figure.add_subplot(rows, columns, number)
         axes.set_title(caption, size=8)
         axes.set_axis_off()
         panels.append(axes)

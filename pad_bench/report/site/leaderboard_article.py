@@ -32,6 +32,7 @@ from pad_bench.report.text.leaderboard_notes import (
 )
 from pad_bench.report.text.leaderboard_page import published_section
 from pad_bench.report.text.questions import method_of, question_of
+from pad_bench.report.text.role_tables import roles_of_entries
 from pad_bench.report.text.treated_tables import robustness_tables
 from pad_bench.storage import digest, slug
 
@@ -66,6 +67,7 @@ def leaderboard_article(
         opening=opening,
         sections=[
             Section("Ranking", _ranking(leaderboard, layout, tables)),
+            Section("Criminal and accomplice", _roles(leaderboard, formatter)),
             Section("Set apart", tables.set_apart()),
             Section("Published results", parts_of(published_section(published), "published")),
             Section("Which attacks get through", tables.heat_maps()),
@@ -91,6 +93,10 @@ def _ranking(leaderboard: Leaderboard, layout: Layout, tables: LeaderboardTables
     if layout.has_breakdown:
         parts += [tables.chosen(columns, each, "breakdown") for each in columns.tables()]
     return parts
+
+
+def _roles(leaderboard: Leaderboard, formatter: CellFormatter) -> list[Part]:
+    return parts_of(roles_of_entries(leaderboard, formatter, wide=True), "roles")
 
 
 def _det_plot(

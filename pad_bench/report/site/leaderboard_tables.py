@@ -15,6 +15,8 @@ from pad_bench.report.text.leaderboard_cells import (
     detail_cells,
     headline_cells,
     headline_header,
+    input_cells,
+    label_titles,
     leaderboard_formatter,
     rank_cell,
 )
@@ -28,6 +30,7 @@ class LeaderboardTables:
         self._entries = leaderboard.shown_listed
         self.formatter: CellFormatter = leaderboard_formatter(leaderboard)
         self._metric = self.formatter.metric_title(leaderboard.recipe.protocol.headline.metric)
+        self._label_titles = ["rank", *label_titles(leaderboard)]
         self._apcer = self.formatter.metric_title("apcer")
 
     def ranking(self, notes: Sequence[str]) -> DataTable:
@@ -38,8 +41,8 @@ class LeaderboardTables:
         lines = []
         for entry in self._entries:
             _, _, *others = headline_cells(entry, self.formatter)
-            lines.append([self._rank(entry), _link(entry), *self._main_cells(entry), *others])
-        header = ["rank", "detector", *self._main_titles(), *other_titles]
+            lines.append([*self._label_cells(entry), *self._main_cells(entry), *others])
+        header = [*self._label_titles, *self._main_titles(), *other_titles]
         caption = (
             f"{self._metric} in %, {first.summary.table.headline.scope}, with the two error rates "
             f"at each detector's threshold. {self._which_is_better()}"
@@ -47,7 +50,7 @@ class LeaderboardTables:
         if len(first.summary.headline_by_attack) > 1:
             scope = first.summary.rates.apcer_scope.value
             caption += f" {self._apcer} is given {scope}."
-        return DataTable("ranking", caption, Table(header, [lines], text_columns=2), notes)
+        return DataTable("ranking", caption, Table(header, [lines], len(self._label_titles)), notes)
 
     def chosen(
         self,
@@ -58,8 +61,8 @@ class LeaderboardTables:
     ) -> DataTable:
         """Return a table that `--metrics` or `--by` asks for."""
         cells = columns.cells(column_set.columns)
-        lines = [[self._rank(entry), _link(entry), *cells[entry.label]] for entry in self._entries]
-        table = column_set.table(["rank", "detector"], [lines])
+        lines = [[*self._label_cells(entry), *cells[entry.label]] for entry in self._entries]
+        table = column_set.table(self._label_titles, [lines])
         return DataTable(name, f"{column_set.caption}.", table, notes)
 
     def heat_maps(self) -> list[Part]:
@@ -120,6 +123,9 @@ class LeaderboardTables:
         ]
         table = Table(["detector", "reason", *self._main_titles()], [lines], text_columns=2)
         return [DataTable("set apart", caption, table)]
+
+    def _label_cells(self, entry: LeaderboardEntry) -> list[str]:
+        return [self._rank(entry), _link(entry), *input_cells(entry)]
 
     def _main_titles(self) -> list[str]:
         rates = [title for title in (self._apcer, "BPCER") if title != self._metric]

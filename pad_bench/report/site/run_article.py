@@ -21,6 +21,7 @@ from pad_bench.report.text.leaderboard_cells import leaderboard_formatter
 from pad_bench.report.text.leaderboard_notes import leaderboard_title
 from pad_bench.report.text.notes import SIMULATED_NOTICE
 from pad_bench.report.text.questions import method_of
+from pad_bench.report.text.role_tables import roles_section
 from pad_bench.report.text.row_notes import row_notes
 from pad_bench.report.text.treated_tables import control_section
 from pad_bench.storage import digest
@@ -57,6 +58,8 @@ def run_article(leaderboard: Leaderboard, entry: LeaderboardEntry, registry: Reg
         sections += error_sections(
             summary.rates, summary.table, formatter, threshold_note, recipe.protocol
         )
+        roles = parts_of(roles_section(summary.table, formatter, wide=True), "roles")
+        sections.append(Section("Criminal and accomplice", roles))
         if summary.control:
             control = parts_of(control_section(summary.control, formatter), "control")
             sections.append(Section("Would it react without any attack?", control))

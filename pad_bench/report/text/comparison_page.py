@@ -83,6 +83,7 @@ def _breakdown_tables(comparison: Comparison, formatter: CellFormatter) -> list[
     breakdowns = {
         "attack": table.keys_by_attack(),
         "fold": {fold: replace(headline_key, fold=fold) for fold in baseline.folds},
+        "role": table.keys_by_role(),
         "group": {group: replace(headline_key, group=group) for group in table.groups()},
     }
     if baseline.recipes and (lists := baseline.recipes[0].protocol.lists):

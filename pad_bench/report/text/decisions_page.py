@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from pad_bench.inference.new_files import ModelDecisions
+from pad_bench.inference.new_files import FileDecision, ModelDecisions
 from pad_bench.report.formats import Report
 from pad_bench.report.page import Caption, Heading, Lines, Page, Table
 from pad_bench.report.text.model_notes import model_notes
@@ -34,11 +34,18 @@ def _caption(outcome: ModelDecisions) -> str:
 
 
 def _table(outcome: ModelDecisions) -> Table:
-    lines = [
-        [file.file, file.decision, f"{file.score:.4g}" if file.frames else "-", str(file.frames)]
-        for file in outcome.files
-    ]
-    return Table(["file", "decision", "score", "frames"], [lines], text_columns=2)
+    lines = []
+    for file in outcome.files:
+        score = f"{file.score:.4g}" if file.frames else "-"
+        lines.append(
+            [file.file, *_live_photo(file).values(), file.decision, score, str(file.frames)]
+        )
+    names = ["file", "live photo"] if outcome.facts.takes_pairs else ["file"]
+    return Table([*names, "decision", "score", "frames"], [lines], text_columns=len(names) + 1)
+
+
+def _live_photo(file: FileDecision) -> dict[str, str]:
+    return {"live_photo": file.live_photo} if file.live_photo else {}
 
 
 def _rows(outcome: ModelDecisions) -> list[dict[str, object]]:
@@ -51,6 +58,7 @@ def _rows(outcome: ModelDecisions) -> list[dict[str, object]]:
             "fold": facts.fold,
             "seed": facts.seed,
             "file": file.file,
+            **_live_photo(file),
             "decision": file.decision,
             "score": file.score,
             "threshold": facts.operating_point.threshold,

@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 from rich.filesize import decimal
 
+from pad_bench.api.samples import live_photos_of
 from pad_bench.cache.folders import free_bytes
 from pad_bench.execution.preparing import samples_to_crop
 from pad_bench.garbage import collection_paused
@@ -36,6 +37,9 @@ def jobs_report(plans: Sequence[RunPlan]) -> Report:
         for crop in {setting.options.crop() for setting in plan.settings}:
             preprocessing = Preprocessing(crop, benchmark.protocol.frames)
             needed = CropCache(preprocessing, benchmark.digests).bytes_to_prepare(samples)
+            if plan.detector.spec.takes_pairs:
+                live_cache = CropCache(preprocessing.for_live_photos, benchmark.digests)
+                needed += live_cache.bytes_to_prepare(live_photos_of(samples))
             crops_key = benchmark.data_digest, preprocessing
             bytes_needed[crops_key] = max(bytes_needed[crops_key], needed)
             crop_bytes += needed

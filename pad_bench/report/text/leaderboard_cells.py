@@ -10,6 +10,8 @@ from pad_bench.evaluation.leaderboard_entry import (
 from pad_bench.report.rich_cells import Quantity
 from pad_bench.report.text.answers import listed
 from pad_bench.report.text.cells import CellFormatter
+from pad_bench.results.fusion import nested_parts
+from pad_bench.results.record import Recipe
 
 DETAIL_HEADER = ["worst attack", "preset", "size", "fit", "frames\nper s"]
 """The titles of the columns that `detail_cells` fills."""
@@ -26,6 +28,28 @@ def rank_cell(leaderboard: Leaderboard, entry: LeaderboardEntry) -> str:
     if entry is leaderboard.floor:
         return "floor"
     return str(entry.rank) if entry.rank else "-"
+
+
+def label_titles(leaderboard: Leaderboard) -> list[str]:
+    """Return the titles of the columns that name a row: its detector, and on pairs its input."""
+    return ["detector", "input"] if leaderboard.recipe.protocol.pairs else ["detector"]
+
+
+def input_cells(entry: LeaderboardEntry) -> list[str]:
+    """Return the cell of the column `input`, if the leaderboard has that column."""
+    name = input_name(entry.run.recipe)
+    return [name] if name else []
+
+
+def input_name(recipe: Recipe) -> str | None:
+    """Say what a run on pairs looked at. Nobody knows that of entered scores."""
+    if not recipe.protocol.pairs:
+        return None
+    if recipe.takes_pairs:
+        return "pair"
+    parts = nested_parts(recipe.parts)
+    has_entered_scores = recipe.role == "entered" or not all(part.uses_crops for part in parts)
+    return "unknown" if has_entered_scores else "document"
 
 
 def headline_caption(entry: LeaderboardEntry, formatter: CellFormatter) -> str:

@@ -17,6 +17,8 @@ from pad_bench.report.text.leaderboard_cells import (
     headline_caption,
     headline_cells,
     headline_header,
+    input_cells,
+    label_titles,
     leaderboard_formatter,
     rank_cell,
 )
@@ -30,6 +32,7 @@ from pad_bench.report.text.leaderboard_notes import (
     measurement_footnotes,
     timing_notes,
 )
+from pad_bench.report.text.role_tables import roles_of_entries
 from pad_bench.report.text.treated_tables import robustness_tables
 
 # Cells are wrapped at these widths, so that the tables fit into 80 columns.
@@ -109,11 +112,16 @@ def _chosen_tables(leaderboard: Leaderboard, columns: LeaderboardColumns) -> Pag
     for column_set in columns.tables():
         cells = columns.cells(column_set.columns)
         lines = [
-            [rank_cell(leaderboard, entry), wrap(entry.label, LABEL_WIDTH), *cells[entry.label]]
+            [rank_cell(leaderboard, entry), *_label_cells(entry), *cells[entry.label]]
             for entry in leaderboard.shown_listed
         ]
-        page += [f"{column_set.caption}:", column_set.table(["rank", "detector"], [lines])]
+        table = column_set.table(["rank", *label_titles(leaderboard)], [lines])
+        page += [f"{column_set.caption}:", table]
     return page
+
+
+def _label_cells(entry: LeaderboardEntry) -> list[str]:
+    return [wrap(entry.label, LABEL_WIDTH), *input_cells(entry)]
 
 
 def _ranking_section(leaderboard: Leaderboard, formatter: CellFormatter) -> Page:
@@ -123,12 +131,14 @@ def _ranking_section(leaderboard: Leaderboard, formatter: CellFormatter) -> Page
     for entry in entries:
         rank = rank_cell(leaderboard, entry)
         label = wrap(entry.label, LABEL_WIDTH)
-        headline_lines.append([rank, label, *headline_cells(entry, formatter)])
+        headline_lines.append([rank, *_label_cells(entry), *headline_cells(entry, formatter)])
         detail_lines.append([label, *detail_cells(entry, formatter)])
-    header = ["rank", "detector", *headline_header(entries[0], formatter)]
+    titles = ["rank", *label_titles(leaderboard)]
+    header = [*titles, *headline_header(entries[0], formatter)]
     return [
         headline_caption(entries[0], formatter),
-        Table(header, [headline_lines], text_columns=2, splits_to_fit=True),
+        Table(header, [headline_lines], text_columns=len(titles), splits_to_fit=True),
+        *roles_of_entries(leaderboard, formatter),
         Table(["detector", *DETAIL_HEADER], [detail_lines], text_columns=3),
     ]
 

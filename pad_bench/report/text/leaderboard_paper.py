@@ -13,6 +13,8 @@ from pad_bench.report.text.cells import CellFormatter
 from pad_bench.report.text.leaderboard_cells import (
     DETAIL_HEADER,
     detail_cells,
+    input_cells,
+    label_titles,
     leaderboard_formatter,
 )
 from pad_bench.report.text.leaderboard_columns import Column, ColumnSet, LeaderboardColumns
@@ -27,6 +29,7 @@ from pad_bench.report.text.leaderboard_notes import (
 )
 from pad_bench.report.text.leaderboard_page import published_section, set_apart_table
 from pad_bench.report.text.notes import caveat_note
+from pad_bench.report.text.role_tables import roles_of_entries
 from pad_bench.report.text.row_notes import row_notes
 from pad_bench.report.text.treated_tables import robustness_tables
 from pad_bench.storage import digest
@@ -81,6 +84,8 @@ def leaderboard_paper(
     if unplaced:
         page += [_heading(leaderboard, layout, "published"), *published_section(unplaced)]
     if layout.is_default and leaderboard.shown_compared:
+        if roles := roles_of_entries(leaderboard, formatter):
+            page += [_heading(leaderboard, layout, "roles"), *roles]
         page += _costs_section(leaderboard, formatter)
         page += _robustness_section(leaderboard, formatter)
     return [*page, *formatter.legend()]
@@ -120,12 +125,14 @@ def _table(
         return [str(rank or ""), label, *values] if shows_ranks else [label, *values]
 
     def entry_line(entry: LeaderboardEntry) -> list[str]:
-        return line(_entry_label(leaderboard, entry, lettered), entry.rank, cells[entry.label])
+        values = [*input_cells(entry), *cells[entry.label]]
+        return line(_entry_label(leaderboard, entry, lettered), entry.rank, values)
 
     def published_line(result: PublishedResult) -> list[str]:
         label = lettered.marked(f"{result.method} (published)", [_published_note(result)])
         values = [_published_cell(leaderboard, result, column) for column in column_set.columns]
-        return line(label, None, values)
+        no_input = [""] * (len(label_titles(leaderboard)) - 1)
+        return line(label, None, no_input + values)
 
     sections = [
         [entry_line(entry) for entry in leaderboard.shown_compared],
@@ -137,8 +144,8 @@ def _table(
     if any(isinstance(cell, Best) for row in cells.values() for cell in row):
         among = "the detectors shown" if leaderboard.hidden else "the compared detectors"
         caption += f" Bold is the best of {among}, whether or not its lead is significant."
-    label_titles = ["rank", "detector"] if shows_ranks else ["detector"]
-    return replace(column_set.table(label_titles, list(filter(None, sections))), caption=caption)
+    titles = ["rank", *label_titles(leaderboard)] if shows_ranks else label_titles(leaderboard)
+    return replace(column_set.table(titles, list(filter(None, sections))), caption=caption)
 
 
 def _entry_label(leaderboard: Leaderboard, entry: LeaderboardEntry, lettered: _RowNotes) -> str:

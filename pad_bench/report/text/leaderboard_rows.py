@@ -9,6 +9,7 @@ from pad_bench.evaluation.leaderboard_entry import LeaderboardEntry, costs
 from pad_bench.evaluation.leaderboard_layout import Layout
 from pad_bench.evaluation.published import PublishedResult
 from pad_bench.evaluation.system import headline_key_of
+from pad_bench.report.text.leaderboard_cells import input_name
 from pad_bench.report.text.row_notes import row_notes
 
 GUARANTEED_COLUMNS = ["value", "low", "high", "treatment", "source", "draft"]
@@ -79,6 +80,8 @@ def _entry_columns(leaderboard: Leaderboard, entry: LeaderboardEntry) -> Row:
         "non_responses": entry.summary.non_response_share if entry.summary else None,
         **costs(entry)._asdict(),
     }
+    if name := input_name(recipe):
+        columns["input"] = name
     if notes := " ".join(row_notes(leaderboard, entry)):
         columns["note"] = notes
     return columns

@@ -8,6 +8,8 @@ from pad_bench.splits.protocol import Protocol, Restriction
 
 def question_of(protocol: Protocol, *, morphs: bool) -> str:
     attacks = "morphs" if morphs else "attacks"
+    if protocol.pairs and not (protocol.domains or protocol.folds):
+        return "Which detector best finds morphs, if it may compare a document with a live photo?"
     if protocol.domains and protocol.domains.train_category:
         return f"Which detector best stops unseen attacks in an unseen {protocol.domains.each}?"
     if protocol.domains:
@@ -60,8 +62,14 @@ def method_of(recipe: Recipe, rule: ThresholdRule | None = None) -> str:
         text = "A detector trains on one part of the data, and is tested on another"
     origin = "a number that the tester gave" if rule.kind == "given" else rule.describe()
     text += f". Its threshold is {origin}."
+    if protocol.pairs:
+        text += (
+            " Each sample is a document with a live photo of someone in it. A detector of single "
+            "images sees only the document."
+        )
     if protocol.equalise:
-        text += " Both classes are first brought to one face resolution and encoding."
+        subject = "All documents" if protocol.pairs else "Both classes"
+        text += f" {subject} are first brought to one face resolution and encoding."
     is_special = protocol.benchmark_only or protocol.select or protocol.restrict != Restriction()
     if protocol.summary and is_special:  # a general protocol's summary would repeat the text
         text = f"{protocol.summary.rstrip('.')}. {text}"

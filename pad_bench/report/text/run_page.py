@@ -15,6 +15,7 @@ from pad_bench.report.text.domain_table import domain_section
 from pad_bench.report.text.fold_tables import fold_tables
 from pad_bench.report.text.fusion_tables import fusion_section
 from pad_bench.report.text.morph_tables import morph_section
+from pad_bench.report.text.role_tables import roles_section
 from pad_bench.report.text.tuning_tables import tuning_section
 from pad_bench.results.record import Record
 
@@ -73,7 +74,7 @@ def closing_notes(system: SystemScores, table: EstimateTable, formatter: CellFor
 
 def main_section(system: SystemScores, table: EstimateTable, formatter: CellFormatter) -> Page:
     """Lay out what a tuned or fused run has decided on dev, and then the results on test."""
-    results = _results_section(system, table, formatter)
+    results = [*roles_section(table, formatter), *_results_section(system, table, formatter)]
     on_dev = dev_section(system.records, formatter)
     if not on_dev:
         return results
@@ -186,6 +187,8 @@ def _headline_lines(
 def _equalising_note(table: EstimateTable, formatter: CellFormatter) -> str:
     """Say that the images were equalised, and give the headline's metric without equalising."""
     text = "Both classes were brought to one face resolution and encoding."
+    if table.keys_by_role():
+        text = "All documents were brought to one face resolution and encoding."
     key = replace(table.headline.key, as_distributed=True)
     if row := table.row(key, table.headline.metric):
         text += f" As distributed: {_value_with_interval(formatter, row)}."

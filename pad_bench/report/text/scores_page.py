@@ -12,6 +12,7 @@ from pad_bench.report.page import Caption, Lines, Page, Table
 from pad_bench.report.text import notes
 from pad_bench.report.text.answers import listed
 from pad_bench.report.text.cells import CellFormatter, count_out_of
+from pad_bench.report.text.role_tables import roles_section
 
 VALUE_COLUMNS = ["%", "95% interval"]
 COLUMNS = [*VALUE_COLUMNS, "attacks\naccepted", "bona fide\nrejected"]
@@ -46,6 +47,7 @@ def scores_page(system: SystemScores, table: EstimateTable, metrics: dict[str, M
         keys = table.keys_by_attack()
         mean = replace(key, attack=Aggregate.MEAN)
         page += curve_breakdown(table, formatter, "attack", keys, mean)
+    page += roles_section(table, formatter)
     if table.groups():
         page += [Caption("By group:", "Results by group, in %"), group_table(table, formatter, key)]
     if system.first_test_file.rows["score"].isna().any():

@@ -1,16 +1,28 @@
 """The adapters for FERET-Morphs and FRGC-Morphs.
 
 The two datasets have the same layout, so only the names of the enclosing folders tell them apart.
-The form of their file names is not known, so their samples have no subjects.
+A morph's name joins those of its two sources. A file with another name has no known subject.
 """
 
+import re
 from pathlib import Path
 
 from pad_bench.api import Dataset, UserError
 from pad_bench.datasets import folders_below, images_in, subfolders
-from padbench_plugins.datasets.morphs import MorphReleaseCopy
+from padbench_plugins.datasets.morphs import ANY_STEM, MorphReleaseCopy
+from padbench_plugins.datasets.pairing import Pairing
 
 METHODS = ("facemorpher", "opencv", "stylegan")
+
+
+class FeretPairing(Pairing):
+    """A photo's name has the person, the date and the pose, as in `00137_931230_fb_a`."""
+
+    def sitting(self, photo_name: str) -> str:
+        return photo_name.split("_")[1]
+
+    def can_be_live(self, photo_name: str) -> bool:
+        return photo_name.split("_")[2] in ("fa", "fb")  # the frontal poses
 
 
 class FeretMorphs:
@@ -18,6 +30,11 @@ class FeretMorphs:
     """The face dataset that the morphs were made from."""
     OTHER_SOURCE = "frgc"
     """The source of the other morph dataset that has this layout."""
+
+    PHOTO = r"(\d{5})_\d{6}_[a-z]{2}(?:_[a-z](?![a-z]))?"
+    """The pattern of a photo's name. Its group captures the subject's number."""
+
+    PAIRING: type[Pairing] = FeretPairing
 
     def recognises(self, path: Path) -> bool:
         return any(_is_named_after(self.SOURCE, root, path) for root in _candidate_roots(path))
@@ -32,11 +49,17 @@ class FeretMorphs:
                 f"{copy.root} has no raw/ folder. Copy the bona fide photos there from the "
                 f"separately licensed {self.SOURCE.upper()} set."
             )
-        copy.add(images_in(bona_fide_folder), species=None)
+        self._add(copy, bona_fide_folder, None, rf"{self.PHOTO}\D*")
         for method in sorted(folders.keys() & METHODS):
-            copy.add(images_in(folders[method]), species=method)
+            self._add(copy, folders[method], method, rf"{self.PHOTO}\D+{self.PHOTO}\D*")
         # The releases' counts are unconfirmed, so only an absent method makes a copy incomplete.
-        return copy.dataset({method: 1 for method in METHODS if method not in folders})
+        absent: dict[str | None, int] = {method: 1 for method in METHODS if method not in folders}
+        return copy.dataset(absent, pairing=self.PAIRING(self.PHOTO))
+
+    def _add(self, copy: MorphReleaseCopy, folder: Path, species: str | None, stem: str) -> None:
+        for file in images_in(folder):
+            names_its_subjects = re.fullmatch(stem, file.stem.lower())
+            copy.add([file], species, stem if names_its_subjects else ANY_STEM, self.SOURCE)
 
     def _find_root(self, path: Path) -> Path | None:
         """Return a root that is named after this dataset, or else one not named after the other."""
@@ -53,6 +76,8 @@ class FeretMorphs:
 class FrgcMorphs(FeretMorphs):
     SOURCE = "frgc"
     OTHER_SOURCE = "feret"
+    PHOTO = r"(\d{5})d\d+"
+    PAIRING = Pairing  # the names have no date
 
 
 def _subfolders_by_name(root: Path) -> dict[str, Path]:

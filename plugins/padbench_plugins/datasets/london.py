@@ -7,7 +7,7 @@ import re
 from pathlib import Path
 from typing import ClassVar
 
-from pad_bench.api import Dataset
+from pad_bench.api import Dataset, Sample
 from pad_bench.datasets import (
     IMAGE_SUFFIXES,
     common_parent,
@@ -18,6 +18,7 @@ from pad_bench.datasets import (
     subfolders,
 )
 from padbench_plugins.datasets.morphs import ANY_STEM, MorphReleaseCopy
+from padbench_plugins.datasets.pairing import Pairing
 
 SERIES = ("neutral_front", "smiling_front")
 """The folders of the two photo series that are used. Each has one photo of every person."""
@@ -26,6 +27,23 @@ PHOTO_STEM = r"(\d{3})_0[38]"
 """The name of a photo: the subject's number, then 03 if it is neutral or 08 if it is smiling."""
 BONA_FIDE_SOURCES = ("london", "frll-morphs", "mad22", "mordiff")
 """The datasets from which a morph set without the London photos may borrow them."""
+
+
+class LondonPairing(Pairing):
+    """Each person has a neutral and a smiling photo from one sitting."""
+
+    def __init__(self) -> None:
+        super().__init__(PHOTO_STEM)
+
+    def sources(self, morph: Sample) -> list[str]:
+        """FRLL-Morphs names only the people. Its morphs are of their neutral photos."""
+        names = super().sources(morph)
+        if len(names) == len(morph.subjects):
+            return names
+        return [f"{subject.removeprefix('london-')}_03" for subject in morph.subjects]
+
+    def attributes(self, source_name: str) -> dict[str, str]:
+        return {"expression": "neutral" if source_name.endswith("_03") else "smiling"}
 
 
 class London:
@@ -40,7 +58,7 @@ class London:
         copy = MorphReleaseCopy("london", root, path, "neutral_front/001_03.jpg")
         for folder in folders:
             copy.add(images_in(folder), species=None, stem_pattern=PHOTO_STEM)
-        return copy.dataset({None: PHOTO_COUNT})
+        return copy.dataset({None: PHOTO_COUNT}, pairing=LondonPairing())
 
 
 class _FolderPerMethod:
@@ -66,7 +84,7 @@ class _FolderPerMethod:
             self._add_morphs(copy, images_in(folder), method)
         _add_bona_fides(copy)
         expected = dict([(None, PHOTO_COUNT), *self.MORPH_COUNTS.items()])
-        return copy.dataset(expected, BONA_FIDE_SOURCES)
+        return copy.dataset(expected, BONA_FIDE_SOURCES, LondonPairing())
 
     def _add_morphs(self, copy: MorphReleaseCopy, files: list[Path], method: str) -> None:
         copy.add(files, method, self.MORPH_STEM)
@@ -132,7 +150,8 @@ class MorDiff:
             files = [file for file in images_in(folder) if not file.name.startswith("comparison")]
             copy.add(files, "mordiff", self.MORPH_STEM)
         _add_bona_fides(copy)
-        return copy.dataset({None: PHOTO_COUNT, "mordiff": self.MORPH_COUNT}, BONA_FIDE_SOURCES)
+        expected = {None: PHOTO_COUNT, "mordiff": self.MORPH_COUNT}
+        return copy.dataset(expected, BONA_FIDE_SOURCES, LondonPairing())
 
     def _morph_folders(self, root: Path) -> list[Path]:
         """Return the folders with the morphs. One layout keeps them in subfolders `morphed`."""

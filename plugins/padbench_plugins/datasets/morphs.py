@@ -8,6 +8,7 @@ from pathlib import Path
 
 from pad_bench.api import ANY, Count, Dataset, Sample, Split
 from pad_bench.datasets import ReleaseCopy
+from padbench_plugins.datasets.pairing import Pairing
 
 ANY_STEM = ".*"
 """A stem pattern that accepts every file, and finds no subjects in its name."""
@@ -50,12 +51,16 @@ class MorphReleaseCopy:
             self._copy.add(Sample(sample_id, file, species, subjects, split, attributes))
 
     def dataset(
-        self, expected: Mapping[str | None, int], bona_fide_from: Sequence[str] = ()
+        self,
+        expected: Mapping[str | None, int],
+        bona_fide_from: Sequence[str] = (),
+        pairing: Pairing | None = None,
     ) -> Dataset:
         """Return the added samples as a dataset, which is incomplete if any class has too few.
 
         `expected` has the release's number of images for each species, and for the bona fide class
         under the key None. Unlike in `ReleaseCopy`, having too many images only causes a note.
+        With a `pairing`, the dataset also has pairs of documents and live photos.
         """
         present = Counter(sample.species for sample in self._copy.samples.values())
         counts = [Count(ANY, species, number) for species, number in expected.items()]
@@ -72,4 +77,4 @@ class MorphReleaseCopy:
             elif present[species] > number:
                 notes.append(f"{self._copy.name} has more than the release: {comparison}.")
         dataset = self._copy.dataset(counts, notes=notes, bona_fide_from=bona_fide_from)
-        return replace(dataset, incomplete=", ".join(shortages) or None)
+        return replace(dataset, incomplete=", ".join(shortages) or None, pairs=pairing)
