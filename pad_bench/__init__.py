@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     from pad_bench.commands.score import score
     from pad_bench.commands.simulate import simulate
     from pad_bench.commands.status import status
+    from pad_bench.commands.vulnerability import vulnerability
     from pad_bench.commands.write_manifest import write_manifest
 
 __all__ = [
@@ -61,6 +62,7 @@ __all__ = [
     "score",
     "simulate",
     "status",
+    "vulnerability",
     "write_manifest",
 ]
 

@@ -16,10 +16,10 @@ ROOT = Path(__file__).parents[1]
 # A layer imports only from those before it.
 LAYERS = """
     api storage privacy console parallel garbage toml_files registry keys metrics training tabular
-    cache media preprocessing datasets simulation splits scores results evaluation planning
-    inference execution audit testing report commands cli
+    cache media preprocessing recognition datasets simulation splits scores results evaluation
+    planning inference execution audit attack_potential testing report commands cli
 """.split()  # noqa: SIM905
-PUBLIC_PACKAGES = ("api", "datasets", "metrics", "simulation", "testing")
+PUBLIC_PACKAGES = ("api", "datasets", "metrics", "recognition", "simulation", "testing")
 """Only the names in their `__all__` are public. In `training`, the documented modules are."""
 
 

@@ -22,6 +22,7 @@ from pad_bench.cli.run import run
 from pad_bench.cli.samples import samples
 from pad_bench.cli.status import status
 from pad_bench.cli.trained import control, explain, export, robustness, score
+from pad_bench.cli.vulnerability import vulnerability
 
 
 @contextmanager
@@ -86,6 +87,7 @@ COMMANDS = [
     samples,
     score,
     status,
+    vulnerability,
 ]
 
 

@@ -1,0 +1,1 @@
+"""Measures how readily face recognisers accept morphs, for `padbench vulnerability`."""
