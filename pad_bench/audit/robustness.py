@@ -13,6 +13,7 @@ import numpy as np
 from PIL import Image, ImageFilter
 
 from pad_bench.api import Box, Crop, Sample
+from pad_bench.api.samples import document_id
 from pad_bench.audit.rescoring import score_altered_copies
 from pad_bench.evaluation.treated import UNTREATED
 from pad_bench.inference.trained_run import TrainedRun
@@ -123,7 +124,7 @@ def _changed_copies(
     region = face_region(sample, image, box, crop)
     if region is None:
         return
-    seed = int(digest([sample.id, box])[:8], 16)
+    seed = int(digest([document_id(sample), box])[:8], 16)
     face_size = max(box.width, box.height)
     for name, change in changes.items():
         yield name, change.transform(region, change.grade, face_size, seed)

@@ -6,9 +6,11 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from pad_bench.api import MetricSpec, RecogniserSpec
 from pad_bench.planning.job import Job
 from pad_bench.preprocessing.crop_cache import FrameList
 from pad_bench.preprocessing.settings import Preprocessing
+from pad_bench.registry.catalogue import Registered
 from pad_bench.registry.code import CodeRef
 from pad_bench.results.models import ModelProvenance
 
@@ -26,8 +28,10 @@ class SettingSpec:
     preprocessings: list[Preprocessing]
     """The job trains and tests one model for each of these. The last model is the ranked one."""
     features_folder: Path
+    recogniser: Registered[RecogniserSpec] | None = None
+    """The detector's face recogniser, if it uses one."""
     recogniser_digest: str | None = None
-    """The digest of the detector's face recogniser as planned, if it uses one."""
+    """The recogniser's digest as planned, which shows if it has changed since."""
 
 
 @dataclass(frozen=True)
@@ -49,6 +53,14 @@ class JobSpec:
     models_folder: Path
     uses_gpu: bool
     """False if the job is to run on the CPU, because of `--device` or of its detector."""
+    tuning_metric: Registered[MetricSpec] | None = None
+    """The metric that chooses among the settings, if the job is tuned."""
+
+    @property
+    def helper_code(self) -> list[CodeRef]:
+        """The plugins' code that the job runs besides the detector's. The job's key covers it."""
+        entries = [self.tuning_metric, *(setting.recogniser for setting in self.settings)]
+        return [entry.code for entry in entries if entry]
 
 
 class JobFailure(BaseModel, frozen=True):

@@ -10,7 +10,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pad_bench.api import Detector, Options, Recogniser, Sample, UserError
+from pad_bench.api import (
+    Detector,
+    Options,
+    Recogniser,
+    RecogniserDetectorOptions,
+    Sample,
+    UserError,
+)
 from pad_bench.cache.entries import CacheMiss
 from pad_bench.cache.features import FeatureFolder
 from pad_bench.console import ShowProgress
@@ -22,8 +29,7 @@ from pad_bench.keys.options import options_digest
 from pad_bench.keys.recogniser import recogniser_digest
 from pad_bench.preprocessing.pipeline import InputPipeline
 from pad_bench.preprocessing.settings import Preprocessing
-from pad_bench.registry import Registry
-from pad_bench.registry.recognisers import recogniser_named_by
+from pad_bench.registry.recognisers import choose_recogniser, recogniser_values
 from pad_bench.results.curves import Curves
 from pad_bench.results.writing import ModelScores
 
@@ -56,11 +62,11 @@ class RunningJob:
         return self.detector_class.options_class.model_validate(setting.provenance.options)
 
     def recogniser_of(self, setting: SettingSpec) -> Recogniser | None:
-        if setting.recogniser_digest is None:
+        options = self.options_of(setting)
+        if not (setting.recogniser and isinstance(options, RecogniserDetectorOptions)):
             return None
-        registry = Registry(setting.provenance.plugins)
-        chosen = recogniser_named_by(self.options_of(setting), registry)
-        if chosen is None or recogniser_digest(chosen) != setting.recogniser_digest:
+        chosen = choose_recogniser(setting.recogniser, recogniser_values(options))
+        if recogniser_digest(chosen) != setting.recogniser_digest:
             raise UserError("The face recogniser changed during the run. Run it again.")
         return chosen.create()
 

@@ -152,6 +152,7 @@ def _spec(
             tuned_options={name: setting.recorded_options[name] for name in job.recipe.tuned},
             preprocessings=preprocessings[setting.options.crop()],
             features_folder=cache_folder().absolute() / "features" / setting.features_key[:16],
+            recogniser=setting.recogniser.entry if setting.recogniser else None,
             recogniser_digest=setting.recogniser_digest,
         )
         for setting in plan.settings
@@ -166,6 +167,7 @@ def _spec(
         frame_lists=frame_lists,
         models_folder=models_folder().absolute(),
         uses_gpu=plan.uses_gpu,
+        tuning_metric=plan.tuning_metric,
     )
 
 

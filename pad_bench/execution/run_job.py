@@ -98,7 +98,7 @@ def _summarise(spec: JobSpec, outcomes: list[ModelOutcome], device: str) -> Trai
         warnings=list(dict.fromkeys(warnings)),
         kept_step=ranked.fit.kept_step,
         curves=curves,
-        untracked_code=loaded_untracked_code(spec.code),
+        untracked_code=loaded_untracked_code(spec.code, spec.helper_code),
     )
 
 

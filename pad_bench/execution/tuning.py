@@ -13,7 +13,6 @@ from pad_bench.evaluation.metric_plugins import load_metric
 from pad_bench.execution.model_run import ModelOutcome, ModelRun, RunningJob
 from pad_bench.inference.scoring import NonFiniteScores
 from pad_bench.privacy import without_private_folders
-from pad_bench.registry import Registry
 from pad_bench.registry.plugin_errors import describe_error
 from pad_bench.results.tuning import DevFigures, Trial, Tuning
 from pad_bench.scores.stored import sample_score
@@ -66,9 +65,9 @@ def check_loaded_choice(job: RunningJob, tuning: Tuning, loaded: ModelOutcome) -
 
 
 def _chooser(job: RunningJob) -> Chooser:
-    recipe, plugins = job.spec.job.recipe, job.spec.settings[0].provenance.plugins
-    metric = Registry(plugins).metrics[recipe.protocol.headline.metric]
-    return Chooser(recipe, load_metric(metric)[metric.name])
+    metric = job.spec.tuning_metric
+    assert metric is not None
+    return Chooser(job.spec.job.recipe, load_metric(metric)[metric.name])
 
 
 def _dev_with_faces(job: RunningJob, position: int) -> list[Sample]:

@@ -6,7 +6,7 @@ Planning then compares the list with the files as they are now.
 """
 
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from pad_bench.keys.detector_code import covered_files, own_folders
@@ -16,13 +16,15 @@ from pad_bench.registry.code import CodeRef
 _PADBENCH_FOLDER = Path(__file__).resolve().parents[1]
 
 
-def loaded_untracked_code(code: CodeRef) -> dict[str, str]:
+def loaded_untracked_code(code: CodeRef, helpers: Sequence[CodeRef] = ()) -> dict[str, str]:
     """Return the digest of each module that this process has loaded, but the job's key lacks.
 
     Only the detector's own folders are searched. A key is the module's path within such a folder.
+    `helpers` is the other code that the job's key covers.
     """
+    covered = covered_files(code).union(*map(covered_files, set(helpers)))
     untracked = {}
-    for file in sorted(_loaded_files() - covered_files(code)):
+    for file in sorted(_loaded_files() - covered):
         for folder in own_folders(code):
             if file.is_relative_to(folder) and not _is_installed_below(folder, file):
                 untracked[file.relative_to(folder).as_posix()] = source_digest([file])

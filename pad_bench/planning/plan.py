@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from pad_bench.api import DetectorSpec, Options, UserError
+from pad_bench.api import DetectorSpec, MetricSpec, Options, UserError
 from pad_bench.console import note
 from pad_bench.garbage import collection_paused
 from pad_bench.keys.detector_code import detector_digest
@@ -61,6 +61,8 @@ class RunPlan:
     benchmark: Benchmark
     jobs: list[Job]
     uses_gpu: bool
+    tuning_metric: Registered[MetricSpec] | None
+    """The metric that chooses among the settings, if the run is tuned."""
 
 
 @collection_paused()
@@ -149,6 +151,9 @@ def _plan(
         digest([each.options_digest, each.file_digests, each.recogniser_digest, device_kind])
         for each in settings
     ]
+    metric = registry.metrics[benchmark.protocol.headline.metric] if grid else None
+    if metric:
+        digests.append(detector_digest(metric.code))
     recorded = settings[0].recorded_options
     # An option that only follows from another, as `backbone` does from `foundation`, is no change.
     set_by_user = set(map(option_name, request.options)) - set(grid)
@@ -180,6 +185,7 @@ def _plan(
         benchmark=benchmark,
         jobs=_jobs_for_current_code(benchmark, scorer, detector.code, request, out),
         uses_gpu=device_kind != "cpu",
+        tuning_metric=metric,
     )
 
 

@@ -71,11 +71,14 @@ def recogniser_named_by(options: Options, registry: Registry) -> ChosenRecognise
     """Return the recogniser of a detector's options, or None if the detector uses none."""
     if not isinstance(options, RecogniserDetectorOptions):
         return None
+    return choose_recogniser(registry.recognisers[options.recogniser], recogniser_values(options))
+
+
+def recogniser_values(options: RecogniserDetectorOptions) -> dict[str, object]:
+    """Return the recogniser's own options, out of a detector's."""
     if "weights" in options.recogniser_options:
         raise UserError("Give the recogniser's weights with --set weights=PATH.")
-    weights = {"weights": options.weights} if options.weights else {}
-    entry = registry.recognisers[options.recogniser]
-    return choose_recogniser(entry, options.recogniser_options | weights)
+    return options.recogniser_options | ({"weights": options.weights} if options.weights else {})
 
 
 def create_recogniser(options: Options, registry: Registry) -> Recogniser | None:

@@ -8,7 +8,7 @@ from pathlib import Path
 from pad_bench.api import Pair, Sample
 from pad_bench.api.samples import Attempt, live_photos_of, one_per_document
 from pad_bench.media.digests import content_digests
-from pad_bench.preprocessing.similarity import MIN_COPY_BEST_CORRELATION, Thumbnails
+from pad_bench.preprocessing.similarity import MIN_COPY_FRAME_CORRELATION, Thumbnails
 from pad_bench.splits.attempts import PairedData, pair_error
 
 SAME_LIVE_PHOTOS_REMEDY = (
@@ -100,7 +100,11 @@ def _copy_error(pair: Pair, original: str) -> Exception:
 
 
 class _Pictures:
-    """Tells whether two files are one picture, even if one was scaled or encoded again."""
+    """Tells whether two files are one picture, even if one was scaled or encoded again.
+
+    In the London Set, two photos from one sitting correlate by at most 0.92, and a small JPEG copy
+    of a photo by at least 0.998.
+    """
 
     def __init__(self, samples: Sequence[Sample], digests: Mapping[str, str]) -> None:
         self._digests = digests
@@ -114,7 +118,7 @@ class _Pictures:
         if one.id not in self._rows or other.id not in self._rows:  # it is unreadable
             return False
         similarity = self._thumbnails.similarity(self._rows[one.id], self._rows[other.id])
-        return similarity >= MIN_COPY_BEST_CORRELATION
+        return similarity >= MIN_COPY_FRAME_CORRELATION
 
 
 def _refuse_photos_of_two_people(data: PairedData, digests: Mapping[str, str]) -> None:
@@ -149,6 +153,6 @@ def _sitting_caveats(data: PairedData) -> Iterator[str]:
     if count := sum(pair.same_sitting for _, pair in data.listed):
         share = "every attempt" if count == len(data.listed) else f"{count:,} attempts"
         yield (
-            f"ONE SITTING: in {share}, the live photo may be from the same sitting as the "
-            "document. That flatters the result, as real live photos are taken years later."
+            f"ONE SITTING: in {share}, the live photo may have been taken together with the "
+            "document, which flatters the result. Real live photos are taken years later."
         )

@@ -51,8 +51,9 @@ def _worst_samples_figure(worst: WorstSamples) -> Figure:
         axes.imshow(image)
         if is_error:
             _mark_as_error(axes, "accepted" if sample.is_attack else "rejected")
+    layout = "Left: the document. Right: the live photo. " if width > height else ""
     figure.supxlabel(
-        f"A score at or above {worst.threshold:.4g} is called an attack. "
+        f"{layout}A score at or above {worst.threshold:.4g} is called an attack. "
         f"{sum(worst.are_errors)} of these {len(panels)} samples are errors."
     )
     return figure

@@ -60,10 +60,11 @@ def _description(card: ModelCard) -> list[str]:
     crop = f"It takes face crops of {card.crop.size} pixels"
     if card.equalising:
         crop += f", after equalising the faces to {card.equalising.face} pixels"
+    frames = f"up to {card.frames} frames" if card.frames > 1 else "one frame"
     pairs = ["It compares each document with a trusted live photo."] if card.takes_pairs else []
     return [
         f"{training} {card.dataset}: protocol {card.protocol}, fold {card.fold}, seed {card.seed}.",
-        f"{crop}, from up to {card.frames} frames of a clip.",
+        f"{crop}, from {frames} of a clip.",
         *pairs,
         f"A score at or above {card.operating_point.threshold:.6g} is called an attack.",
     ]

@@ -36,6 +36,8 @@ def roles_section(table: EstimateTable, formatter: CellFormatter, *, wide: bool 
     With `wide`, each interval has a column of its own, which a terminal has no room for.
     """
     folds = table.summary_folds()
+    if not wide:
+        formatter = formatter.with_digits(1)
     page: Page = []
     for fold in folds:
         keys = table.keys_by_role(fold)
