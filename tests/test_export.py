@@ -82,7 +82,7 @@ def with_card(members, **changes):
 def test_a_file_of_format_1_opens_whole():
     model = pad_bench.load(zipped(stored_members()))
     card = json.loads((STORED / "card.json").read_text())
-    assert json.loads(model.card.model_dump_json()) == card
+    assert json.loads(model.card.model_dump_json()) == card | {"takes_pairs": False}
     level = int(card["operating_point"]["threshold"])
     dark, bright = (np.full((20, 20, 3), value, np.uint8) for value in (level, level + 1))
     assert model.score(dark, cropped=True).decision == "bona fide"

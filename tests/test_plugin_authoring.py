@@ -91,7 +91,9 @@ def test_a_faulty_file_is_refused_with_its_cause(source, cause):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("kind", ["detector", "dataset", "protocol", "metric"])
+@pytest.mark.parametrize(
+    "kind", ["detector", "pair-detector", "recogniser", "dataset", "protocol", "metric"]
+)
 def test_a_new_package_passes_its_own_test(kind, tmp_path):
     pad_bench.new_plugin("My-thing", kind=kind)
     project = tomllib.loads(Path("My-thing/pyproject.toml").read_text())["project"]

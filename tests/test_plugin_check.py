@@ -7,7 +7,9 @@ import pytest
 import pad_bench
 from helpers import TINY_TACL, add_plugin, onnx_model, padbench, refusal
 from method_helpers import TINY_CNN, TINY_METHODS, is_one_class
+from pad_bench.registry import Registry
 from pad_bench.testing import assert_conforms, checking
+from pair_helpers import put_dlib_weights_in_cache
 
 FAULTY = Path(__file__).with_name("faulty_detectors.py")
 DOCS = Path(__file__).parents[1] / "docs"
@@ -42,6 +44,8 @@ BUNDLED = {
     "onnx": {"model": "model.onnx", "size": 16, "attack_output": 1, "values": "logits"},
     "tacl": TINY_TACL | {"steps": 30},
     "srl-mad": {"size": 64},
+    "identity-distance": {},
+    "embedding-difference": {},
     **TINY_METHODS,
 }
 
@@ -118,6 +122,8 @@ def test_all_bundled_detectors_are_checked_here():
 @pytest.mark.parametrize("name", BUNDLED)
 def test_bundled_detectors_conform(name):
     onnx_model([[1, -1], [0, 0], [-1, 1]])
+    if Registry().detectors[name].spec.takes_pairs:
+        put_dlib_weights_in_cache()
     if name in TINY_METHODS and is_one_class(name):
         # So small a network learns no morph from bona fide faces alone, and its polarity is luck.
         assert set(failures(pad_bench.check_plugin(name, options=BUNDLED[name]))) <= {"polarity"}

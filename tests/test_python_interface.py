@@ -18,7 +18,7 @@ from pad_bench.registry import Registry
 
 def test_dir_lists_each_command_and_nothing_internal():
     public = {name for name in dir(pad_bench) if not name.startswith("_")}
-    packages = {"api", "datasets", "metrics", "simulation", "testing", "training"}
+    packages = {"api", "datasets", "metrics", "recognition", "simulation", "testing", "training"}
     assert public == set(pad_bench.__all__) | packages
     assert all(inspect.ismodule(getattr(pad_bench, name)) for name in packages)
 
