@@ -296,6 +296,25 @@ def test_frgc_without_the_sources_still_gives_both_classes_the_same_live_photos(
     }
 
 
+def test_a_source_that_is_named_but_absent_is_no_possible_leak():
+    photos = ["04549d70", "04549d71", "04553d10", "04553d11"]
+    morphs = ["04549d70.jpg_04553d10.jpg.jpg", "04549d102.jpg_04553d101.jpg.jpg"]
+    morphs += ["04549d71.jpg_04553d11.jpg.jpg"]
+    files = [*(f"raw/{name}.jpg" for name in photos), *(f"opencv/{name}" for name in morphs)]
+    caveats = checked_attempts(load(tree("frgc", files))).caveats
+    assert [caveat.partition(":")[0] for caveat in caveats] == ["ONE SITTING"]
+
+
+def test_a_release_without_known_counts_is_divided_by_person():
+    files = [f"raw/{person:05}d{photo}.jpg" for person in range(20) for photo in (1, 2)]
+    for method in ("facemorpher", "opencv", "stylegan"):
+        files += [f"{method}/{p:05}d1.jpg_{p + 1:05}d1.jpg.jpg" for p in range(0, 20, 2)]
+    (fold,) = benchmark_of(tree("frgc", files)).folds
+    people = [{name for s in part for name in s.subjects} for part in fold.sets.values()]
+    assert sorted(map(len, people)) == [4, 6, 10]
+    assert len(set.union(*people)) == 20
+
+
 def test_a_set_without_second_photos_has_no_pairs():
     with pytest.raises(UserError, match="has no pairs"):
         form_attempts(load(tree("feret", ["raw/a.png", "opencv/a.b.jpg"])))

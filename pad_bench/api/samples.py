@@ -65,8 +65,8 @@ class Pair:
     live_photo: Sample
     """The live photo, whose one subject is the person in it."""
 
-    morph_sources: Sequence[Path] = ()
-    """The photos that the morph was made from, if they are known. None may be the live photo."""
+    morph_sources: Sequence[Path] | None = None
+    """Those of the morph's source photos that are at hand, or None if its sources are unknown."""
 
     same_sitting: bool = False
     """True if the live photo may have been taken together with the document or its source."""
@@ -167,10 +167,14 @@ class Dataset:
     It gets the dataset's samples, including any bona fide ones that were borrowed.
     """
 
+    is_release: bool = False
+    """True for a copy of a published dataset. Having `expected` counts implies it."""
+
     @property
     def parts(self) -> Sequence[DatasetPart]:
         """The datasets that this one consists of. An uncombined dataset is its own only part."""
-        return self.combined_from or [DatasetPart(self.name, self.simulated, bool(self.expected))]
+        is_release = self.is_release or bool(self.expected)
+        return self.combined_from or [DatasetPart(self.name, self.simulated, is_release)]
 
     def part_of(self, sample: Sample) -> str:
         """Return the name of the part that a sample comes from."""

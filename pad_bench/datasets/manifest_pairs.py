@@ -109,7 +109,7 @@ class ManifestPairs:
                 yield Pair(
                     document=row.id,
                     live_photo=replace(live.photo, subjects=person),
-                    morph_sources=live.sources,
+                    morph_sources=live.sources or None,
                     same_sitting=live.same_sitting,
                     attributes={k: v for k, v in row.attributes.items() if k not in shared},
                     place=f"{self._file}, line {live.line}",

@@ -105,6 +105,7 @@ class ReleaseCopy:
             missing=[key for key in listed if key.lower() not in self.samples],
             unlisted=self.unlisted,
             lists=lists,
+            is_release=True,
         )
 
 

@@ -73,7 +73,8 @@ def _person(attempt: Attempt) -> str:
 
 
 def _refuse_copies(data: PairedData, digests: Mapping[str, str]) -> None:
-    sources = {path: _as_sample(path) for _, pair in data.listed for path in pair.morph_sources}
+    source_paths = (path for _, pair in data.listed for path in pair.morph_sources or ())
+    sources = {path: _as_sample(path) for path in source_paths}
     documents = {each.path: each for each in one_per_document(data.dataset.samples)}
     pictures = _Pictures(
         [*documents.values(), *sources.values(), *live_photos_of(data.dataset.samples)],
@@ -82,7 +83,7 @@ def _refuse_copies(data: PairedData, digests: Mapping[str, str]) -> None:
     for attempt, pair in data.listed:
         if pictures.are_copies(attempt.live_photo, documents[attempt.path]):
             raise _copy_error(pair, "the document")
-        for path in pair.morph_sources:
+        for path in pair.morph_sources or ():
             if pictures.are_copies(attempt.live_photo, sources[path]):
                 raise _copy_error(pair, f"the morph's source {path.name}")
 
@@ -139,8 +140,9 @@ def _unknown_source_caveats(data: PairedData, digests: Mapping[str, str]) -> Ite
     """Morphs are made from documents, so a live photo that is also one may be a source."""
     documents = {digests[sample.id] for sample in data.dataset.samples}
     count = sum(
-        attempt.is_attack and not pair.morph_sources and digests[attempt.live_photo.id] in documents
+        digests[attempt.live_photo.id] in documents
         for attempt, pair in data.listed
+        if attempt.is_attack and pair.morph_sources is None
     )
     if count:
         yield (
