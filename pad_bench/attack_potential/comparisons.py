@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pad_bench.api import Scores, UserError
+from pad_bench.console import abbreviate
 from pad_bench.tabular.vocabulary import MAX_SPECIES
 
 MAX_COMPARISONS = 5_000_000
@@ -91,6 +92,7 @@ def build_comparisons(by_recogniser: Mapping[str, ScoresByContributor]) -> Compa
     for contributor in contributors:
         by_morph.setdefault(contributor.morph, []).append(contributor)
     species = [_species_of(morph, first) for morph in by_morph.values()]
+    _check_contributor_counts(list(by_morph.values()), first)
     if len(set(species)) > MAX_SPECIES:
         raise UserError(f"The morphs are of over {MAX_SPECIES} kinds. Group them, or name none.")
 
@@ -119,6 +121,20 @@ def _species_of(morph: Sequence[Contributor], scores: ScoresByContributor) -> st
         if scores[other].species != scores[first].species:
             raise other_species_error(scores[other].place, first.morph, scores[first])
     return scores[first].species
+
+
+def _check_contributor_counts(
+    morphs: Sequence[Sequence[Contributor]], scores: ScoresByContributor
+) -> None:
+    """Refuse a morph with more contributors than another, as a misspelt subject would add one."""
+    fewest, most = min(morphs, key=len), max(morphs, key=len)
+    if len(most) > len(fewest):
+        rarest = min(most, key=lambda contributor: len(scores[contributor].scores))
+        raise UserError(
+            f"{scores[rarest].place}: the morph {rarest.morph} has {len(most)} contributors "
+            f"({abbreviate([each.subject for each in most])}), and {fewest[0].morph} has "
+            f"{len(fewest)}. Correct any misspelt subject, or measure such morphs separately."
+        )
 
 
 def other_species_error(place: str, morph: str, earlier: ContributorScores) -> UserError:

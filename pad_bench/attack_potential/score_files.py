@@ -122,6 +122,8 @@ def _read_tidy(
         place = f"{file}, line {line}"
         row = {role: cells[table.columns[role]] for role in ROLES if role in table.columns}
         cell = row.get("recogniser", thresholds.names[0])
+        if not cell:
+            raise UserError(f"{place}: the recogniser is empty. Fill it in.")
         if cell not in name_by_cell:
             name_by_cell[cell] = thresholds.spelling(cell, place)
         name, contributor = name_by_cell[cell], _contributor(place, row["morph"], row["subject"])
