@@ -28,8 +28,12 @@ SPARE_GIGABYTES = 3
 """What a compiling process may need beyond the memory of its plain training."""
 DESCRIBE_DEVICE = """
 import sys, torch
+from pad_bench.api import UserError
 from pad_bench.training.device import describe_device, is_cuda, pick_device
-device = pick_device(sys.argv[1])
+try:
+    device = pick_device(sys.argv[1])
+except UserError as error:
+    sys.exit(str(error))
 cuda, cudnn = torch.version.cuda, torch.backends.cudnn.version()
 print(f"{describe_device(device)}; CUDA {cuda}, cuDNN {cudnn}")
 print(device, torch.cuda.mem_get_info(device)[0] // 10**9 if is_cuda(device) else 0, "GB free")
