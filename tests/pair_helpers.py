@@ -45,7 +45,7 @@ def write_pairs(folder="pairs", people=20, photos=2, seed=0, prefix="p"):
         subjects = f"{prefix}{one}", f"{prefix}{one + 1}"
         rows += [(morph, "morph", *subjects, photo) for photo in live[one] + live[one + 1]]
     table = pd.DataFrame(rows, columns=["path", "label", "subject", "subject2", "live_photo"])
-    return save_manifest(table.assign(cropped="yes"), folder)
+    return save_manifest(table.assign(morph_source="none", cropped="yes"), folder)
 
 
 def save_manifest(table, folder="pairs"):

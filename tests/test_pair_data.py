@@ -6,6 +6,7 @@ from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given, settings
@@ -19,7 +20,7 @@ from pad_bench.datasets import read_manifest
 from pad_bench.keys.data import data_digest
 from pad_bench.media.digests import content_digests
 from pad_bench.simulation import drawn_morphs
-from pad_bench.simulation.drawing import drawn_source_portraits
+from pad_bench.simulation.drawing import drawn_portraits, drawn_source_portraits
 from pad_bench.simulation.morph_dataset import write_morphs
 from pad_bench.splits.attempts import form_attempts
 from pad_bench.splits.people import with_splits_by_person
@@ -79,7 +80,7 @@ def test_the_ways_to_say_whom_a_live_photo_shows_agree(rows):
 
 def test_a_protocol_of_single_images_sees_the_same_data_without_the_live_photos(rows):
     with_photos = benchmark_of(protocol="holdout").data_digest
-    save_manifest(rows.drop(columns="live_photo").drop_duplicates())
+    save_manifest(rows.drop(columns=["live_photo", "morph_source"]).drop_duplicates())
     assert benchmark_of(protocol="holdout").data_digest == with_photos
 
 
@@ -103,6 +104,7 @@ def test_absolute_paths_reach_no_id(rows):
     [
         (3, {"live_photo": "gone.png"}, "line 5: the live photo .*gone.png does not exist"),
         (3, {"live_photo": ""}, "line 5: doc-1.png has no live photo"),
+        (3, {"live_photo": "N/A"}, "line 5: doc-1.png has no live photo here, but has one in"),
         (3, {"live_photo": "live-1-0.png"}, "line 5: doc-1.png is also on line 4"),
         (3, {"subject": "p7"}, "line 5: doc-1.png has another subject or subject2 on line 4"),
         (3, {"live_subject": "p7"}, "line 5: the live photo shows p7, and the document shows p1"),
@@ -148,11 +150,44 @@ def test_a_live_photo_that_is_a_source_of_the_morph_is_refused(rows):
     assert "line 44: the live photo live-1-0.png is the morph's source original" in refused(table)
 
 
-def test_a_live_photo_that_may_be_a_source_is_a_caveat(rows):
-    swapped = rows[:1].assign(path="live-0-0.png", live_photo="live-0-1.png")
-    save_manifest(pd.concat([rows, swapped]))
+def test_morphs_that_name_no_source_are_a_caveat(rows):
+    assert benchmark_of().caveats == []
+    save_manifest(changed(rows, slice(40, 43), morph_source=""))
     (caveat,) = benchmark_of().caveats
-    assert caveat.startswith("POSSIBLE LEAK: in 1 attempts, the morph names no source")
+    assert caveat.startswith("POSSIBLE LEAK: 1 morphs name no source")
+    save_manifest(rows.drop(columns="morph_source"))
+    assert benchmark_of().caveats[0].startswith("POSSIBLE LEAK: 10 morphs name no source")
+
+
+def test_a_morph_is_no_live_photo(rows):
+    shutil.copy("pairs/morph-18.png", "pairs/live-0-0.png")
+    assert "line 2: the live photo live-0-0.png is listed as the morph morph-18.png" in refused(
+        rows
+    )
+
+
+def test_a_copy_of_a_photo_under_another_persons_name_is_refused(rows):
+    large = Image.fromarray(drawn_portraits(1)[0].pixels)
+    large.save("pairs/live-0-0.png")
+    large.resize((200, 200)).save("pairs/live-19-0.png", "JPEG", quality=80)
+    assert "shows p19 here, but the same picture shows p0" in refused(rows)
+
+
+def test_two_people_before_one_backdrop_are_no_copies(rows):
+    rng = np.random.default_rng(0)
+    backdrop = Image.open("pairs/live-0-0.png").resize((512, 512))
+    for person in (0, 19):
+        face = Image.fromarray(rng.integers(100, 140, (8, 8, 3), np.uint8)).resize((96, 96))
+        backdrop.paste(face, (16, 16))
+        backdrop.save(f"pairs/live-{person}-0.png")
+    is_at_gate = rows["live_photo"].isin(["live-0-0.png", "live-19-0.png"])
+    box = {"live_face_x": 16, "live_face_y": 16, "live_face_width": 96, "live_face_height": 96}
+    save_manifest(changed(rows, is_at_gate, cropped="", **box).assign(cropped=""))
+    assert benchmark_of().caveats == []
+
+
+def test_a_column_of_probes_is_pointed_out(rows):
+    assert "add --column live_photo=probe" in refused(rows.rename(columns={"live_photo": "probe"}))
 
 
 def test_live_photos_that_differ_by_class_are_refused(rows):
@@ -183,7 +218,7 @@ def test_a_person_on_both_sides_is_refused(rows):
         assert f"train and {other_side} share the subjects p1" in refused(moved)
 
     shutil.copy("pairs/live-0-0.png", "pairs/live-19-0.png")
-    assert "shows p19 here, but p0 in another pair" in refused(rows.assign(split=split))
+    assert "shows p19 here, but the same picture shows p0" in refused(rows.assign(split=split))
 
 
 def test_another_live_photo_is_another_version_of_the_data(rows):

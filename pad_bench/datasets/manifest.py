@@ -2,7 +2,7 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
@@ -98,7 +98,7 @@ def read_manifest(
             sample = _parse_sample(row, folder, finder, parse_class)
             if sample.id in line_by_id and not has_pairs:
                 first_line = line_by_id[sample.id]
-                raise BadCell(f"{sample.id} is also on line {first_line}. Remove one row.")
+                raise BadCell(f"{sample.id} is also on line {first_line}. {_repeat_remedy(row)}")
             _check_against_earlier_rows(sample, samples, line_by_id)
         except BadCell as error:
             raise UserError(f"{file}, line {line}: {error}") from None
@@ -122,6 +122,16 @@ def read_manifest(
     if pairs:
         samples = list(pairs.documents.values())
     return Dataset(composed(name), samples, simulated, notes=notes, pairs=pairs)
+
+
+def _repeat_remedy(attribute_columns: Iterable[str]) -> str:
+    """Say what to do about a repeated path, which is no mistake if the rows are pairs."""
+    for column in attribute_columns:
+        if "probe" in column or "live" in column:
+            return (
+                f"If the rows are pairs, add --column {LIVE_PHOTO}={column}. Else remove one row."
+            )
+    return "Remove one row."
 
 
 def _check_against_earlier_rows(

@@ -21,6 +21,8 @@ NO_LIVE_PHOTO = "none"
 
 LIVE_BOX_COLUMNS = tuple(f"live_{column}" for column in BOX_COLUMNS)
 SOURCE_COLUMNS = ("morph_source", "morph_source2")
+NO_SOURCE = "none"
+"""The cell of a morph whose sources are not at hand, and are known to be no live photos."""
 
 _SHARED_FIELDS = {
     "species": "label or attack",
@@ -42,7 +44,9 @@ class LiveCells(NamedTuple):
     """True if the cell is empty, which unlike `NO_LIVE_PHOTO` may be an oversight."""
 
     role: str = ""
-    sources: Sequence[Path] = ()
+    sources: Sequence[Path] | None = None
+    """None if the row does not say what the morph was made from."""
+
     same_sitting: bool = False
 
 
@@ -65,7 +69,8 @@ def pop_live_cells(row: dict[str, str], line: int, folder: Path, finder: PathFin
     photo = Sample(id_of_path(cell), path, subjects=(subject,) if subject else (), face=face)
     named_sources = filter(vocabulary.normalised_name, source_cells)
     sources = [find_file(source, folder, finder) for source in named_sources]
-    return LiveCells(line, photo, False, role, sources, same_sitting)
+    knows_sources = bool(sources) or NO_SOURCE in map(vocabulary.folded, source_cells)
+    return LiveCells(line, photo, False, role, sources if knows_sources else None, same_sitting)
 
 
 class ManifestPairs:
@@ -95,6 +100,7 @@ class ManifestPairs:
         for row, live in self._rows:
             if live.photo and not row.is_attack:
                 owners[live.photo.path].update(row.subjects)
+        paired = {row.id for row, live in self._rows if live.photo}
 
         for row, live in self._rows:
             if live.is_empty:
@@ -103,13 +109,19 @@ class ManifestPairs:
                     f"{row.id} has no live photo. Name one, or write {NO_LIVE_PHOTO} to leave the "
                     "row out of tests on pairs.",
                 )
+            if not live.photo and row.id in paired:
+                raise self._error(
+                    live,
+                    f"{row.id} has no live photo here, but has one in another row. Name one, or "
+                    "remove this row.",
+                )
             if live.photo:
                 person = self._person_shown(row, live, owners[live.photo.path])
                 shared = self.documents[row.id].attributes
                 yield Pair(
                     document=row.id,
                     live_photo=replace(live.photo, subjects=person),
-                    morph_sources=live.sources or None,
+                    morph_sources=live.sources,
                     same_sitting=live.same_sitting,
                     attributes={k: v for k, v in row.attributes.items() if k not in shared},
                     place=f"{self._file}, line {live.line}",

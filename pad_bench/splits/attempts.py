@@ -74,8 +74,8 @@ def _check_people(document: Sample, pair: Pair) -> None:
         count = {0: "no contributor", 1: "one contributor"}.get(len(document.subjects), "too many")
         raise pair_error(
             pair,
-            f"the morph {document.id} names {count}, and needs two. Give its accomplice as "
-            "subject, and its criminal as subject2.",
+            f"the morph {document.id} names {count}, and needs two different people. Give its "
+            "accomplice as subject, and its criminal as subject2.",
         )
     if not document.is_attack and len(document.subjects) != 1:
         raise pair_error(pair, f"the bona fide document {document.id} needs exactly one subject.")

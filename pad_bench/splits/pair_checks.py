@@ -1,15 +1,14 @@
 """Refuses pairs whose live photos would give the class away. `checks.py` keeps people apart."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from pad_bench.api import Pair, Sample
 from pad_bench.api.samples import Attempt, live_photos_of, one_per_document
 from pad_bench.media.digests import content_digests
-from pad_bench.preprocessing.similarity import MIN_COPY_FRAME_CORRELATION, Thumbnails
 from pad_bench.splits.attempts import PairedData, pair_error
+from pad_bench.splits.picture_copies import Pictures, picture_names
 
 SAME_LIVE_PHOTOS_REMEDY = (
     "A detector could tell the classes apart by the live photo alone. Pair each person's bona fide "
@@ -18,13 +17,14 @@ SAME_LIVE_PHOTOS_REMEDY = (
 
 
 def check_live_photos(data: PairedData, digests: Mapping[str, str]) -> list[str]:
-    """Refuse a live photo that is its document, a source of its morph, or of two people.
+    """Refuse a live photo that is its document, its morph's source, a morph, or of two people.
 
     Returns caveats for what flatters the result without being a certain leak.
     """
     _refuse_copies(data, digests)
+    _refuse_morphs_as_live_photos(data, digests)
     _refuse_photos_of_two_people(data, digests)
-    return [*_unknown_source_caveats(data, digests), *_sitting_caveats(data)]
+    return [*_unknown_source_caveats(data), *_sitting_caveats(data)]
 
 
 def check_classes_share_live_photos(data: PairedData, digests: Mapping[str, str]) -> list[str]:
@@ -76,16 +76,16 @@ def _refuse_copies(data: PairedData, digests: Mapping[str, str]) -> None:
     source_paths = (path for _, pair in data.listed for path in pair.morph_sources or ())
     sources = {path: _as_sample(path) for path in source_paths}
     documents = {each.path: each for each in one_per_document(data.dataset.samples)}
-    pictures = _Pictures(
+    pictures = Pictures(
         [*documents.values(), *sources.values(), *live_photos_of(data.dataset.samples)],
         {**digests, **content_digests(list(sources.values()), quietly=True)},
     )
     for attempt, pair in data.listed:
-        if pictures.are_copies(attempt.live_photo, documents[attempt.path]):
-            raise _copy_error(pair, "the document")
         for path in pair.morph_sources or ():
             if pictures.are_copies(attempt.live_photo, sources[path]):
                 raise _copy_error(pair, f"the morph's source {path.name}")
+        if pictures.are_copies(attempt.live_photo, documents[attempt.path]):
+            raise _copy_error(pair, "the document")
 
 
 def _as_sample(source: Path) -> Sample:
@@ -100,54 +100,44 @@ def _copy_error(pair: Pair, original: str) -> Exception:
     )
 
 
-class _Pictures:
-    """Tells whether two files are one picture, even if one was scaled or encoded again.
-
-    In the London Set, two photos from one sitting correlate by at most 0.92, and a small JPEG copy
-    of a photo by at least 0.998.
-    """
-
-    def __init__(self, samples: Sequence[Sample], digests: Mapping[str, str]) -> None:
-        self._digests = digests
-        whole_frames = [replace(sample, face="whole") for sample in samples]
-        self._thumbnails = Thumbnails.from_samples(whole_frames, digests)
-        self._rows = {sample.id: row for row, sample in enumerate(self._thumbnails.samples)}
-
-    def are_copies(self, one: Sample, other: Sample) -> bool:
-        if self._digests[one.id] == self._digests[other.id]:
-            return True
-        if one.id not in self._rows or other.id not in self._rows:  # it is unreadable
-            return False
-        similarity = self._thumbnails.similarity(self._rows[one.id], self._rows[other.id])
-        return similarity >= MIN_COPY_FRAME_CORRELATION
+def _refuse_morphs_as_live_photos(data: PairedData, digests: Mapping[str, str]) -> None:
+    morphs = {digests[each.id]: each.document_id for each, _ in data.listed if each.is_attack}
+    for attempt, pair in data.listed:
+        if morph := morphs.get(digests[attempt.live_photo.id]):
+            raise pair_error(
+                pair,
+                f"the live photo {pair.live_photo.id} is listed as the morph {morph}. A live photo "
+                "must be bona fide.",
+            )
 
 
 def _refuse_photos_of_two_people(data: PairedData, digests: Mapping[str, str]) -> None:
     """Refuse a photo that is listed for two people, as it could then be in two splits."""
-    bona_fides = (sample for sample in data.dataset.samples if not sample.is_attack)
-    person_by_photo = {digests[sample.id]: sample.subjects[0] for sample in bona_fides}
+    attempts = data.dataset.samples
+    bona_fides = [sample for sample in one_per_document(attempts) if not sample.is_attack]
+    picture_of = picture_names([*bona_fides, *live_photos_of(attempts)], digests)
+    person_by_picture = {picture_of[sample.id]: sample.subjects[0] for sample in bona_fides}
     for attempt, pair in data.listed:
-        other = person_by_photo.setdefault(digests[attempt.live_photo.id], _person(attempt))
+        other = person_by_picture.setdefault(picture_of[attempt.live_photo.id], _person(attempt))
         if other != _person(attempt):
             raise pair_error(
                 pair,
-                f"the live photo {pair.live_photo.id} shows {_person(attempt)} here, but {other} "
-                "in another pair. Give each person one name.",
+                f"the live photo {pair.live_photo.id} shows {_person(attempt)} here, but the same "
+                f"picture shows {other} in another pair. Give each person one name.",
             )
 
 
-def _unknown_source_caveats(data: PairedData, digests: Mapping[str, str]) -> Iterator[str]:
-    """Morphs are made from documents, so a live photo that is also one may be a source."""
-    documents = {digests[sample.id] for sample in data.dataset.samples}
-    count = sum(
-        digests[attempt.live_photo.id] in documents
+def _unknown_source_caveats(data: PairedData) -> Iterator[str]:
+    morphs = {
+        attempt.document_id
         for attempt, pair in data.listed
         if attempt.is_attack and pair.morph_sources is None
-    )
-    if count:
+    }
+    if morphs:
         yield (
-            f"POSSIBLE LEAK: in {count:,} attempts, the morph names no source, and may have been "
-            "made from its live photo, which is also a bona fide document."
+            f"POSSIBLE LEAK: {len(morphs):,} morphs name no source, so they may have been made "
+            "from their live photos. Give the sources in the columns morph_source and "
+            "morph_source2, or write none there if you know that no live photo is one."
         )
 
 
