@@ -91,7 +91,7 @@ def build_comparisons(by_recogniser: Mapping[str, ScoresByContributor]) -> Compa
     by_morph: dict[str, list[Contributor]] = {}
     for contributor in contributors:
         by_morph.setdefault(contributor.morph, []).append(contributor)
-    species = [_species_of(morph, first) for morph in by_morph.values()]
+    species = [first[morph[0]].species for morph in by_morph.values()]
     _check_contributor_counts(list(by_morph.values()), first)
     if len(set(species)) > MAX_SPECIES:
         raise UserError(f"The morphs are of over {MAX_SPECIES} kinds. Group them, or name none.")
@@ -110,24 +110,17 @@ def build_comparisons(by_recogniser: Mapping[str, ScoresByContributor]) -> Compa
     )
 
 
-def _species_of(morph: Sequence[Contributor], scores: ScoresByContributor) -> str:
-    first, *others = morph
-    if not others:
-        raise UserError(
-            f"{scores[first].place}: the morph {first.morph} has one contributor, "
-            f"{first.subject}, and needs two. Add the other's scores, or remove the morph."
-        )
-    for other in others:
-        if scores[other].species != scores[first].species:
-            raise other_species_error(scores[other].place, first.morph, scores[first])
-    return scores[first].species
-
-
 def _check_contributor_counts(
     morphs: Sequence[Sequence[Contributor]], scores: ScoresByContributor
 ) -> None:
-    """Refuse a morph with more contributors than another, as a misspelt subject would add one."""
+    """Refuse a morph of one contributor, and one with an extra one, which may be misspelt."""
     fewest, most = min(morphs, key=len), max(morphs, key=len)
+    if len(fewest) == 1:
+        (only,) = fewest
+        raise UserError(
+            f"{scores[only].place}: the morph {only.morph} has one contributor, {only.subject}, "
+            "and needs two. Add the other's scores, or remove the morph."
+        )
     if len(most) > len(fewest):
         rarest = min(most, key=lambda contributor: len(scores[contributor].scores))
         raise UserError(
@@ -135,10 +128,6 @@ def _check_contributor_counts(
             f"({abbreviate([each.subject for each in most])}), and {fewest[0].morph} has "
             f"{len(fewest)}. Correct any misspelt subject, or measure such morphs separately."
         )
-
-
-def other_species_error(place: str, morph: str, earlier: ContributorScores) -> UserError:
-    return UserError(f"{place}: the morph {morph} has another attack in {earlier.place}.")
 
 
 def _check_agree(

@@ -12,14 +12,13 @@ from pad_bench.attack_potential.comparisons import (
     ContributorScores,
     ScoresByContributor,
     build_comparisons,
-    other_species_error,
 )
 from pad_bench.attack_potential.thresholds import Thresholds
 from pad_bench.console import note
 from pad_bench.datasets.spellings import refuse_ambiguous_subjects
 from pad_bench.scores.numbers import FailureCodes, ScoreParser, is_score, parse_score
 from pad_bench.tabular import headerless, vocabulary
-from pad_bench.tabular.columns import chosen_columns, open_table
+from pad_bench.tabular.columns import Table, chosen_columns, open_table
 from pad_bench.tabular.csv_reader import SPACES, CsvFile, split_line
 from pad_bench.tabular.vocabulary import BadCell, normalised_name
 
@@ -118,6 +117,8 @@ def _read_tidy(
     by_recogniser: dict[str, ScoresByContributor] = {}
     cells_of_file, name_by_cell = _ScoreCells(file, MAX_COMPARISONS), {}
     line_by_comparison: dict[tuple[str, Contributor, str], int] = {}
+    other_columns = [column for column in table.columns if column not in ROLES]
+    first_others: dict[tuple[str, Contributor], dict[str, str]] = {}
     for line, cells in table.rows():
         place = f"{file}, line {line}"
         row = {role: cells[table.columns[role]] for role in ROLES if role in table.columns}
@@ -126,21 +127,25 @@ def _read_tidy(
             raise UserError(f"{place}: the recogniser is empty. Fill it in.")
         if cell not in name_by_cell:
             name_by_cell[cell] = thresholds.spelling(cell, place)
+            _check_polarity(table, thresholds, name_by_cell[cell])
         name, contributor = name_by_cell[cell], _contributor(place, row["morph"], row["subject"])
 
         species = normalised_name(row.get("attack", ""))
         if species in vocabulary.RESERVED_NAMES:
             raise UserError(f"{place}: tables use {species!r} for summaries. Rename the attack.")
+        if species:  # several methods often give their morphs of two people the same name
+            contributor = contributor._replace(morph=f"{species}/{contributor.morph}")
         own = by_recogniser.setdefault(name, {})
         scores = own.setdefault(contributor, ContributorScores(place, species))
-        if species != scores.species:
-            raise other_species_error(place, contributor.morph, scores)
         if "live_photo" in row:
             photo = vocabulary.folded(row["live_photo"])
             first_line = line_by_comparison.setdefault((name, contributor, photo), line)
             if first_line != line:
                 raise UserError(f"{place}: this comparison is also on line {first_line}.")
             scores.live_photos.append(photo)
+        elif other_columns:
+            others = {column: cells[table.columns[column]] for column in other_columns}
+            _check_same_cells(place, others, first_others.setdefault((name, contributor), others))
         cells_of_file.add(line, [row["score"]], scores)
 
     cells_of_file.parse_into_owners(codes, table.header.separator)
@@ -148,6 +153,28 @@ def _read_tidy(
         for scores in own.values():
             _sort_by_live_photo(scores)
     return by_recogniser
+
+
+def _check_polarity(table: Table, thresholds: Thresholds, recogniser: str) -> None:
+    """Refuse a threshold for similarities beside a column called `distance`, and the reverse."""
+    column = table.header.original_names[table.columns["score"]]
+    is_similarity = thresholds[recogniser].is_similarity
+    if column == ("distance" if is_similarity else "similarity"):
+        raise UserError(
+            f"{table.file} has the column {column!r}, so write {str(not is_similarity).lower()} "
+            f"after the threshold of {recogniser}. If that name is wrong, rename the column."
+        )
+
+
+def _check_same_cells(place: str, cells: Mapping[str, str], earlier: Mapping[str, str]) -> None:
+    """Refuse to take a contributor's rows for live photos if an unknown column tells them apart."""
+    for column, cell in cells.items():
+        if cell != earlier[column]:
+            raise UserError(
+                f"{place}: an earlier row has the same morph and subject, and another {column!r}. "
+                f"Say what that column is with --column recogniser={column}, attack={column} or "
+                f"live_photo={column}, or remove it."
+            )
 
 
 def _sort_by_live_photo(each: ContributorScores) -> None:

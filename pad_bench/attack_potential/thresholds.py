@@ -44,6 +44,9 @@ class Thresholds:
     def __contains__(self, name: str) -> bool:
         return name_key(name) in self._name_by_key
 
+    def __getitem__(self, name: str) -> Threshold:
+        return self._by_name[self._name_by_key[name_key(name)]]
+
     def spelling(self, name: str, place: object) -> str:
         """Return a recogniser's name as the thresholds have it. `place` is where it was found."""
         if name not in self:
