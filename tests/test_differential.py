@@ -1,6 +1,7 @@
 """Runs on pairs, their tables, and the commands that use their models."""
 
 import json
+import re
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,7 @@ from PIL import Image
 from sklearn.svm import SVC
 
 import pad_bench
+from folder_helpers import words
 from helpers import padbench, refusal, save
 from pad_bench.api import UserError
 from pad_bench.testing import assert_conforms
@@ -130,7 +132,9 @@ def test_equalising_the_control_and_robustness_leave_the_live_photo_alone():
     assert (stored(gap)["score"] != stored(gap, "test-*distributed.csv")["score"]).all()
 
 
-def test_a_faceless_live_photo_is_a_non_response_and_an_unreadable_one_leaves_the_attempt_out(rows):
+def test_a_faceless_live_photo_is_a_non_response_and_an_unreadable_one_leaves_the_attempt_out(
+    rows, capsys
+):
     tested = sorted({a.live_photo.path.name for a in benchmark_of().folds[0].test_samples})
     boxes = {f"{prefix}face_{name}": value for prefix in ("", "live_")
              for name, value in {"x": 0, "y": 0, "width": 32, "height": 32}.items()}  # fmt: skip
@@ -139,7 +143,21 @@ def test_a_faceless_live_photo_is_a_non_response_and_an_unreadable_one_leaves_th
     save_manifest(rows)
     Path("pairs", tested[1]).write_bytes(b"damaged")
 
-    paired, single = run("colour-gap"), run("toy-frozen")
+    paired = run("colour-gap")
+    notes = words(capsys.readouterr().err)
+    assert re.search(rf"No face in 1 of 39 live photos: \S+{tested[0]}", notes)
+    assert len(re.findall(rf"Cannot read the live photo \S+{tested[1]}", notes)) == 1
+    assert "in 2 of 80 attempts, files cannot" in pad_bench.leaderboard()["set_apart"].iloc[0]
+
+    # The run's rates are the leaderboard's, which count a non-response as a rejection.
+    own, ranked = (
+        each.query("metric == 'eer' and attack == 'all' and fold == 'mean'").set_index("test_set")
+        for each in (paired, pad_bench.leaderboard(metrics="eer"))
+    )
+    assert own["value"].to_dict() == ranked["value"].to_dict()
+    assert own.loc["both", "value"] == paired.query("metric == 'headline'")["value"].iloc[0]
+
+    single = run("toy-frozen")
     scores = stored(paired)
     assert scores["live"][scores["score"].isna()].tolist() == [tested[0]] * 2
     assert stored(single)["score"].notna().all()
@@ -229,6 +247,8 @@ def test_score_export_and_load_give_the_runs_scores():
     assert (damaged.decision, damaged.reason[:11]) == ("unreadable", "live photo:")
     faceless = model.score(documents[0], live_photo=photos[0], box=(0, 0, 32, 32))
     assert (faceless.accepted, faceless.reason) == (False, "live photo: no face was found")
+    itself = model.score(documents[0], live_photo=Image.open(documents[0]), cropped=True)
+    assert (itself.accepted, itself.reason) == (False, "live photo: it is the document itself")
     with pytest.raises(UserError, match="Give `live_photo`"):
         model.score(documents[0])
     with pytest.raises(UserError, match="one live photo for each"):

@@ -160,7 +160,7 @@ def test_an_onnx_model_that_cannot_work_is_refused():
     Path("text.onnx").write_text("text")
     for name, options, message in [
         ("onnx", {"weights": "model.onnx"}, "mean: Field required"),
-        ("sface", {}, "weights: Field required"),
+        ("sface", {}, "Add --set weights=FILE"),
         ("sface", {"weights": "model.onnx"}, "not a square"),
         ("sface", {"weights": "text.onnx"}, "cannot load text.onnx"),
     ]:

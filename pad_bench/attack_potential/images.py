@@ -103,7 +103,7 @@ def _usable_attempts(dataset: Dataset) -> tuple[list[Attempt], dict[str, str], l
 
     unreadable = unreadable_samples(paired.dataset.samples, digests)
     note_unreadable(paired.dataset.samples, unreadable)
-    if gaps := describe_incomplete(dataset.incomplete, len(unreadable), len(paired.listed), []):
+    if gaps := describe_incomplete(dataset.incomplete, len(unreadable), paired.dataset.samples, []):
         caveats.insert(0, f"INCOMPLETE: {gaps}.")
     attempts = [attempt for attempt, _ in paired.listed if attempt.id not in unreadable]
 

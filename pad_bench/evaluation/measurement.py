@@ -124,9 +124,10 @@ class Measurement:
         if not test.is_all_scored:
             with_rejections = replace(as_scored, test=test.rejecting_non_responses())
 
+        rejects_in_all = self._system.all_metrics_reject_non_responses
         for name, metric in self._metrics.items():
             key = headline_key.of_metric(name)
-            if self._system.rejects_non_responses and not metric.spec.counts_non_responses:
+            if rejects_in_all and not metric.spec.counts_non_responses:
                 self._apply_metric(key, metric, with_rejections, batch)
             else:
                 self._apply_metric(key, metric, as_scored, batch)

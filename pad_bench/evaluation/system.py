@@ -11,7 +11,7 @@ from pad_bench.privacy import without_private_folders
 from pad_bench.results.record import UNREADABLE_FILES, Recipe, Record
 from pad_bench.results.store import StoredJob
 from pad_bench.scores.reading import ScoreFile
-from pad_bench.splits.protocol import AS_DISTRIBUTED_SUFFIX, Headline, Protocol
+from pad_bench.splits.protocol import AS_DISTRIBUTED_SUFFIX, BOTH_ROLES, Headline, Protocol
 from pad_bench.tabular.vocabulary import name_key
 
 
@@ -83,6 +83,11 @@ class SystemScores:
     @property
     def has_non_responses(self) -> bool:
         return any(scored.test.rows["score"].isna().any() for scored in self.ranked_test_sets)
+
+    @property
+    def all_metrics_reject_non_responses(self) -> bool:
+        """True if that was asked for, and for attempts, whose rates are those of a gate."""
+        return self.rejects_non_responses or self.test_sets[0].test_set == BOTH_ROLES
 
     @property
     def recipes(self) -> list[Recipe]:

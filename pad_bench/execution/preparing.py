@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from pad_bench.api import Crop, Options, Sample
-from pad_bench.api.samples import Attempt, live_photos_of
+from pad_bench.api.samples import live_photos_of, one_per_document
 from pad_bench.console import abbreviate, note
 from pad_bench.execution.job_spec import JobSpec, SettingSpec
 from pad_bench.planning.job import Job
@@ -86,16 +86,31 @@ def _find_faces(
     if live := pipeline.live:
         frame_lists |= {photo.id: live.frame_list(photo) for photo in live_photos_of(readable)}
     with_face = _ids_with_face(frame_lists)
-    if faceless := [_files_of(sample) for sample in readable if sample.id not in with_face]:
-        note(
-            f"No face in {len(faceless):,} of {len(readable):,} samples: {abbreviate(faceless)}. "
-            + CONSEQUENCE_AND_REMEDY
-        )
+    _note_faceless(pipeline, readable, with_face)
     return set(pipeline.unreadable), frame_lists
 
 
-def _files_of(sample: Sample) -> str:
-    return sample.id if isinstance(sample, Attempt) else str(sample.path)
+def _note_faceless(pipeline: InputPipeline, samples: list[Sample], with_face: set[str]) -> None:
+    """Name the files without a face. `with_face` has the ids of the samples that can be scored."""
+    documents = one_per_document(samples)
+    faceless = [
+        str(sample.path)
+        for sample in one_per_document(each for each in samples if each.id not in with_face)
+        if not pipeline.cache.has_face(sample)
+    ]
+    if faceless:
+        note(
+            f"No face in {len(faceless):,} of {len(documents):,} samples: {abbreviate(faceless)}. "
+            + CONSEQUENCE_AND_REMEDY
+        )
+    photos = live_photos_of(samples) if pipeline.live else []
+    if faceless := [str(photo.path) for photo in photos if photo.id not in with_face]:
+        note(
+            f"No face in {len(faceless):,} of {len(photos):,} live photos: {abbreviate(faceless)}. "
+            "Their attempts are left out of training, and are non-responses in dev and test sets. "
+            "To use one, give its box in the manifest's columns live_face_x, live_face_y, "
+            "live_face_width and live_face_height."
+        )
 
 
 def _ids_with_face(frame_lists: dict[str, FrameList]) -> set[str]:

@@ -66,7 +66,7 @@ def score_new_data(
         with atomically(save_to) as partial:
             write_scores(partial, readable, frame_scores, simulated=dataset.simulated)
     unreadable_count, copies = len(samples) - len(readable), mislabelled_copies(readable, digests)
-    incomplete = describe_incomplete(dataset.incomplete, unreadable_count, len(samples), copies)
+    incomplete = describe_incomplete(dataset.incomplete, unreadable_count, samples, copies)
     if incomplete:
         caveats.insert(0, f"INCOMPLETE: {incomplete}.")
     if model.facts.simulated and not dataset.simulated:

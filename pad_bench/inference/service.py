@@ -1,5 +1,6 @@
 """The model that `pad_bench.load` returns, for use in a program or a service."""
 
+import hashlib
 import math
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -71,6 +72,20 @@ class _Cropped:
     unreadable_reason: str = ""
     live: "_Cropped | None" = None
     """The live photo that it meets, if the model takes pairs."""
+    is_own_live_photo: bool = False
+
+
+class _RecordingDecoder:
+    """Decodes an input, and keeps a digest of each frame's pixels."""
+
+    def __init__(self, decode: Decode) -> None:
+        self._decode = decode
+        self.digests: set[bytes] = set()
+
+    def __call__(self, item: object, count: int) -> Iterator[Frame]:
+        for number, image in self._decode(item, count):
+            self.digests.add(hashlib.sha256(image.tobytes()).digest())
+            yield number, image
 
 
 class Model:
@@ -150,12 +165,15 @@ class Model:
     def _crop(self, decode: Decode, item: object, live_photo: object, face: Face) -> _Cropped:
         check_live_photos_suit(self.card, are_given=live_photo is not None, argument="`live_photo`")
         preprocessing = self._loaded.preprocessing
-        cropped = _crop_input(decode, item, face, preprocessing)
         if live_photo is None:
-            return cropped
+            return _crop_input(decode, item, face, preprocessing)
+
+        document_frames, live_frames = _RecordingDecoder(decode), _RecordingDecoder(frames_of_input)
+        cropped = _crop_input(document_frames, item, face, preprocessing)
         live_face: Face = "whole" if face == "whole" else "detect"
-        live = _crop_input(frames_of_input, live_photo, live_face, preprocessing.for_live_photos)
-        return replace(cropped, live=live)
+        live = _crop_input(live_frames, live_photo, live_face, preprocessing.for_live_photos)
+        is_repeated = not document_frames.digests.isdisjoint(live_frames.digests)
+        return replace(cropped, live=live, is_own_live_photo=is_repeated)
 
     def _score(self, inputs: Sequence[_Cropped]) -> list[Result]:
         samples, cropped = [each.sample for each in inputs], [each.frames for each in inputs]
@@ -172,6 +190,8 @@ class Model:
             return Result("unreadable", reason=cropped.unreadable_reason)
         if cropped.live and cropped.live.unreadable_reason:
             return Result("unreadable", reason=f"live photo: {cropped.live.unreadable_reason}")
+        if cropped.is_own_live_photo:  # any morph would pass beside itself
+            return Result("no response", reason="live photo: it is the document itself")
         boxes = {frame.number: frame.location.box for frame in cropped.frames if frame.location}
         if not boxes:
             has_box = isinstance(cropped.sample.face, Box)

@@ -184,7 +184,7 @@ class Benchmark:
         """
         lost = {*self.unreadable, *also_unreadable}
         incomplete = describe_incomplete(
-            job.recipe.incomplete, len(lost), len(self.samples), self._mislabelled_copies
+            job.recipe.incomplete, len(lost), self.samples, self._mislabelled_copies
         )
         recipe = job.recipe.model_copy(update={"incomplete": incomplete or None})
         return replace(job, recipe=recipe, fold=job.fold.without(lost))

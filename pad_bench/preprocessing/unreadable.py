@@ -12,6 +12,8 @@ from pad_bench.preprocessing import crop_cache
 from pad_bench.storage import digest
 
 MAX_FILES_NAMED = 20
+LIVE_PHOTO_CAUSE = "live photo: "
+"""Starts the reason of an attempt whose document can be read, and whose live photo cannot."""
 
 
 def unreadable_samples(samples: Sequence[Sample], digests: Mapping[str, str]) -> dict[str, str]:
@@ -35,7 +37,7 @@ def with_unreadable_live_photos(
         if sample.id in reasons:
             of_samples[sample.id] = reasons[sample.id]
         elif isinstance(sample, Attempt) and (reason := reasons.get(sample.live_photo.id)):
-            of_samples[sample.id] = f"of its live photo {sample.live_photo.path.name}, {reason}"
+            of_samples[sample.id] = LIVE_PHOTO_CAUSE + reason
     return dict(sorted(of_samples.items()))
 
 
@@ -70,12 +72,16 @@ def _intact_key(sample: Sample, digests: Mapping[str, str]) -> str:
 
 def note_unreadable(samples: Sequence[Sample], causes: Mapping[str, str]) -> None:
     """Tell the user which of these samples cannot be read. `causes` has the reasons, by id."""
-    lines = [
-        f"Cannot read {sample.path}: {causes[sample.id]}."
-        for sample in samples
-        if sample.id in causes
-    ]
+    unreadable = (sample for sample in samples if sample.id in causes)
+    lines = list(dict.fromkeys(_cannot_read(sample, causes[sample.id]) for sample in unreadable))
     for line in lines[:MAX_FILES_NAMED]:
         note(line)
     if len(lines) > MAX_FILES_NAMED:
         note(f"{len(lines) - MAX_FILES_NAMED:,} more files cannot be read.")
+
+
+def _cannot_read(sample: Sample, cause: str) -> str:
+    if isinstance(sample, Attempt) and cause.startswith(LIVE_PHOTO_CAUSE):
+        cause = cause.removeprefix(LIVE_PHOTO_CAUSE)
+        return f"Cannot read the live photo {sample.live_photo.path}: {cause}."
+    return f"Cannot read {sample.path}: {cause}."

@@ -55,6 +55,8 @@ def choose_recogniser(
         if name not in options_class.model_fields:
             kind = f"option of the recogniser {entry.name}"
             raise unknown_name_error(kind, name, options_class.model_fields)
+    if options_class.model_fields["weights"].is_required() and "weights" not in values:
+        raise UserError(f"The recogniser {entry.name} needs your model. Add --set weights=FILE.")
     try:
         options = options_class.model_validate(values)
     except ValidationError as error:

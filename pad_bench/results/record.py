@@ -9,6 +9,7 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel, Field
 
+from pad_bench.api.samples import Attempt, Sample
 from pad_bench.api.specs import Learning
 from pad_bench.console import abbreviate
 from pad_bench.metrics.threshold_rules import ThresholdRule
@@ -27,12 +28,17 @@ Role = Literal["detector", "entered", "floor", "fused"]
 
 
 def describe_incomplete(
-    of_dataset: str | None, unreadable: int, total: int, mislabelled_copies: Sequence[str]
+    of_dataset: str | None,
+    unreadable: int,
+    samples: Sequence[Sample],
+    mislabelled_copies: Sequence[str],
 ) -> str:
     """Return the reasons why a result on some data is incomplete, or "" if there is none."""
     reasons = [of_dataset] if of_dataset else []
-    if unreadable:
-        reasons.append(f"{unreadable:,} of {total:,} {UNREADABLE_FILES}")
+    if unreadable and isinstance(samples[0], Attempt):
+        reasons.append(f"in {unreadable:,} of {len(samples):,} attempts, {UNREADABLE_FILES}")
+    elif unreadable:
+        reasons.append(f"{unreadable:,} of {len(samples):,} {UNREADABLE_FILES}")
     if mislabelled_copies:
         reasons.append(f"identical files have other labels: {abbreviate(mislabelled_copies, 2)}")
     return "; ".join(reasons)

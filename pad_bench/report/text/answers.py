@@ -155,7 +155,9 @@ def system_answer(
         yield requirements_verdict(evaluated.checks, has_warnings=has_warnings)
     rates = list(rates_in_words(evaluated.rates, formatter, evaluated.bpcer_with_rejections))
     yield from rates
-    if rates and system.has_non_responses:
+    if rates and system.has_non_responses and system.all_metrics_reject_non_responses:
+        yield "Some samples got no score. They count as rejected, here and in the tables."
+    elif rates and system.has_non_responses:
         yield (
             "Some samples got no score. Here, such bona fide samples count as rejected, and such "
             "attacks are left out. The tables leave out both."

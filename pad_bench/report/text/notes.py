@@ -138,7 +138,10 @@ def missing_sample_notes(system: SystemScores) -> Iterator[str]:
     non_responses = list(_non_response_notes(system))
     if non_responses:
         yield from non_responses
-        yield "The headline counts a non-response as a rejection; other metrics leave it out."
+        if system.all_metrics_reject_non_responses:
+            yield "Every error rate counts a non-response as a rejection."
+        else:
+            yield "The headline counts a non-response as a rejection; other metrics leave it out."
 
 
 def _non_response_notes(system: SystemScores) -> Iterator[str]:

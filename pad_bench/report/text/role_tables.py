@@ -24,9 +24,9 @@ AT_THRESHOLD = {"apcer-pooled": "MACER at threshold", "bpcer": "BPCER at thresho
 LABEL_WIDTH = 18
 
 CAPTION = (
-    "By whose live photo the morph meets, in %. The accomplice applies for the document, and the "
-    "criminal uses it. The first four rates are Bologna's and the next two NIST's, which call the "
-    "BPCER BSCER. Those six use the test set's own thresholds."
+    "Rates in %, by whose live photo the morph meets. The accomplice applies for the document, and "
+    "the criminal uses it. MACER here pools all kinds of morph. The Bologna platform reports the "
+    "first four rates, and NIST the next two. Those six use the test set's own thresholds."
 )
 
 

@@ -85,8 +85,9 @@ def _thresholds_section(system: SystemScores, by_seed: EstimatesBySeed) -> Page:
     header = [_set_title(system), "seed", "threshold", "attacks\naccepted", "bona fide\nrejected"]
     tested = {subject for scored in system.test_sets for subject in subjects(scored.test.rows)}
     of_subjects = f" of {len(tested):,} subjects" if tested else ""
+    counted = "the" if system.all_metrics_reject_non_responses else "the scored"
     caption = (
-        f"Thresholds, and errors among the scored {system.level_name}s{of_subjects}. A score at or "
+        f"Thresholds, and errors among {counted} {system.level_name}s{of_subjects}. A score at or "
         "above the threshold is called an attack:"
     )
     return [

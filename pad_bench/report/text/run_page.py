@@ -63,7 +63,7 @@ def run_formatter(system: SystemScores) -> CellFormatter:
 def headline_paragraph(system: SystemScores, table: EstimateTable, formatter: CellFormatter) -> str:
     lines = list(_headline_lines(system, table, formatter))
     if system.recipes[0].protocol.equalise and not system.tests_each_attack:
-        lines.append(_equalising_note(table, formatter))
+        lines.append(_equalising_note(system, table, formatter))
     return Lines.of(lines)
 
 
@@ -184,14 +184,17 @@ def _headline_lines(
         yield f"Without the {category} attacks: {_value_with_interval(formatter, unseen_mean)}."
 
 
-def _equalising_note(table: EstimateTable, formatter: CellFormatter) -> str:
+def _equalising_note(system: SystemScores, table: EstimateTable, formatter: CellFormatter) -> str:
     """Say that the images were equalised, and give the headline's metric without equalising."""
     text = "Both classes were brought to one face resolution and encoding."
     if table.keys_by_role():
         text = "All documents were brought to one face resolution and encoding."
     key = replace(table.headline.key, as_distributed=True)
     if row := table.row(key, table.headline.metric):
-        text += f" As distributed: {_value_with_interval(formatter, row)}."
+        label = "As distributed"
+        if system.has_non_responses and not system.all_metrics_reject_non_responses:
+            label += ", and unlike the headline without the non-responses"
+        text += f" {label}: {_value_with_interval(formatter, row)}."
     return text
 
 
