@@ -148,7 +148,7 @@ def test_an_onnx_model_gets_the_aligned_face_as_its_options_say(drawn_face, shap
     for name, options, expected in [
         ("sface", {}, colour),
         ("arcface", {}, colour / 127.5 - 1),
-        ("onnx", {"mean": 10, "std": 2, "channels": "bgr"}, (colour[::-1] - 10) / 2),
+        ("onnx-embedding", {"mean": 10, "std": 2, "channels": "bgr"}, (colour[::-1] - 10) / 2),
     ]:
         model = recogniser(name, weights="model.onnx", **options)
         np.testing.assert_allclose(model.embed(drawn_face)[0], expected, rtol=1e-3, atol=1e-4)
@@ -159,7 +159,7 @@ def test_an_onnx_model_that_cannot_work_is_refused():
     onnx_model(np.eye(3), (1, 3, 112, 96))
     Path("text.onnx").write_text("text")
     for name, options, message in [
-        ("onnx", {"weights": "model.onnx"}, "mean: Field required"),
+        ("onnx-embedding", {"weights": "model.onnx"}, "mean: Field required"),
         ("sface", {}, "Add --set weights=FILE"),
         ("sface", {"weights": "model.onnx"}, "not a square"),
         ("sface", {"weights": "text.onnx"}, "cannot load text.onnx"),

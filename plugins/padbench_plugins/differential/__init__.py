@@ -33,7 +33,7 @@ def padbench_recognisers() -> list[RecogniserSpec]:
     onnx = f"{__name__}.onnx_recogniser"
     return [
         RecogniserSpec("dlib", "dlib's ResNet", f"{__name__}.dlib_recogniser:DlibRecogniser"),
-        RecogniserSpec("onnx", "Any ONNX embedding model; give its mean and std", f"{onnx}:Onnx"),
+        RecogniserSpec("onnx-embedding", "Any ONNX model; give its mean and std", f"{onnx}:Onnx"),
         RecogniserSpec("sface", "Your copy of OpenCV's SFace, as ONNX", f"{onnx}:SFace"),
         RecogniserSpec("arcface", "Your copy of InsightFace's ArcFace, as ONNX", f"{onnx}:ArcFace"),
     ]
