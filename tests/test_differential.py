@@ -85,6 +85,7 @@ def test_each_role_is_measured_against_all_bona_fide_attempts():
     )
 
 
+@pytest.mark.slow
 def test_both_kinds_of_detector_share_a_board_that_names_their_input():
     single, paired = run("toy-supervised"), run("colour-gap")
     assert stored(single)["video"].tolist() == stored(paired)["video"].tolist()
@@ -117,6 +118,7 @@ def test_both_kinds_of_detector_share_a_board_that_names_their_input():
         assert all(word in text for word in ("input", "document", "accomplice")), format
 
 
+@pytest.mark.slow
 def test_equalising_the_control_and_robustness_leave_the_live_photo_alone():
     result = run("live-only", PROTOCOL)
     pad_bench.control("live-only", through=16)
@@ -205,6 +207,7 @@ def test_identity_distance_is_the_distance_and_embeds_each_image_once(monkeypatc
     np.testing.assert_allclose(scores["score"], expected, atol=0.03)
 
 
+@pytest.mark.slow
 def test_another_recogniser_option_or_weights_file_gives_other_scores():
     def scores(**options):
         return stored(run("identity-distance", options=COLOUR | options))["score"]
@@ -277,6 +280,7 @@ def test_score_pairs_files_only_where_that_is_clear():
             score(*arguments)
 
 
+@pytest.mark.slow
 def test_a_model_is_evaluated_on_new_pairs_and_explained():
     run("colour-gap")
     write_pairs("new", seed=1, prefix="q")
@@ -291,6 +295,7 @@ def test_a_model_is_evaluated_on_new_pairs_and_explained():
     assert {Path(file).stem for file in pictures} == {"worst-scored", "gap"}
 
 
+@pytest.mark.slow
 def test_a_detector_of_pairs_is_tuned_on_dev():
     result = run("embedding-difference", options=COLOUR, tune={"c": [0.1, 10]})
     (record,) = Path(result.attrs["folder"]).glob("*/record.json")

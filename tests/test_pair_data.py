@@ -272,6 +272,7 @@ def pairs_by_name(dataset):
     }
 
 
+@pytest.mark.slow
 @needs_shared
 def test_frll_morphs_meets_the_smiling_photos():
     morphs = tree("frll", listed("frll-morphs/files.txt"))
