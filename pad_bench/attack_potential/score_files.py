@@ -1,6 +1,5 @@
 """Reads the comparisons' scores: from a tidy CSV file, or from the public MAP tool's folder."""
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
@@ -15,6 +14,7 @@ from pad_bench.attack_potential.comparisons import (
 )
 from pad_bench.attack_potential.thresholds import Thresholds
 from pad_bench.console import note
+from pad_bench.datasets.media_files import natural_order
 from pad_bench.datasets.spellings import refuse_ambiguous_subjects
 from pad_bench.scores.numbers import FailureCodes, ScoreParser, is_score, parse_score
 from pad_bench.tabular import headerless, vocabulary
@@ -179,12 +179,9 @@ def _check_same_cells(place: str, cells: Mapping[str, str], earlier: Mapping[str
 
 def _sort_by_live_photo(each: ContributorScores) -> None:
     """Order named live photos, with `2` before `10`, so that the rows' order does not count."""
-
-    def name_with_padded_numbers(position: int) -> str:
-        return re.sub(r"\d+", lambda number: number[0].zfill(20), each.live_photos[position])
-
     if each.live_photos:
-        order = sorted(range(len(each.scores)), key=name_with_padded_numbers)
+        keys = list(map(natural_order, each.live_photos))
+        order = sorted(range(len(keys)), key=keys.__getitem__)
         each.scores = [each.scores[position] for position in order]
         each.live_photos = [each.live_photos[position] for position in order]
 

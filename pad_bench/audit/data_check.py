@@ -80,7 +80,7 @@ def check_dataset(dataset: Dataset, protocols: Sequence[Protocol]) -> list[DataF
 def _check_pairs(dataset: Dataset) -> list[_Outcome]:
     """Report what a protocol of pairs would refuse or warn of, and unreadable live photos."""
     try:
-        if dataset.pairs and not list(dataset.pairs(dataset.samples)):
+        if dataset.pairs and not any(dataset.pairs(dataset.samples)):
             return [_Outcome("note", "it has no pairs")]
         attempts, digests, caveats = checked_attempts(dataset)
     except UserError as error:

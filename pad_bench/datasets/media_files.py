@@ -79,7 +79,7 @@ def _walk(folder: Path, parts: tuple[str, ...], avoided: set[Path]) -> Iterator[
     children = []
     with os.scandir(folder) as entries:
         visible = [entry for entry in entries if not entry.name.startswith(".")]
-    for entry in sorted(visible, key=lambda entry: _natural_order(entry.name)):
+    for entry in sorted(visible, key=lambda entry: natural_order(entry.name)):
         suffix = entry.name[entry.name.rfind(".") :].lower()
         if entry.is_dir():
             children.append(Path(entry.path))
@@ -113,6 +113,6 @@ def _holds_explanations(folder: Path) -> bool:
     return mark.is_file() and mark.read_bytes().startswith(EXPLANATIONS_MARK)
 
 
-def _natural_order(name: str) -> tuple[str, str]:
+def natural_order(name: str) -> tuple[str, str]:
     """Return a key that sorts `photo2` before `photo10`."""
     return re.sub(r"\d+", lambda number: number[0].zfill(20), name), name

@@ -70,15 +70,14 @@ class Thumbnails:
         frame_cache = frame_pipeline.cache
         face_cache = face_pipeline.cache
 
-        unreadable = frame_cache.prepare([_as_whole_frame(sample) for sample in samples])
+        unreadable = frame_cache.prepare([as_whole_frame(sample) for sample in samples])
         readable = [sample for sample in samples if sample.id not in unreadable]
         readable.sort(key=lambda sample: sample.id)
         face_cache.prepare(readable)
         face_samples = [
-            sample if face_cache.has_face(sample) else _as_whole_frame(sample)
-            for sample in readable
+            sample if face_cache.has_face(sample) else as_whole_frame(sample) for sample in readable
         ]
-        frame_samples = [_as_whole_frame(sample) for sample in readable]
+        frame_samples = [as_whole_frame(sample) for sample in readable]
 
         masks = np.empty((len(readable), FRAME_PIXELS, FRAME_PIXELS), bool)
         for mask, face_sample, frame_sample in zip(masks, face_samples, frame_samples, strict=True):
@@ -156,7 +155,7 @@ def similarity_groups(thumbnails: Thumbnails, is_query: NDArray[np.bool_]) -> Si
     return SimilarityGroups(similar_groups, copy_groups)
 
 
-def _as_whole_frame(sample: Sample) -> Sample:
+def as_whole_frame(sample: Sample) -> Sample:
     """Return a copy of the sample whose crop is the whole frame instead of the face."""
     return replace(sample, face="whole")
 

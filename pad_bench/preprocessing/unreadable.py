@@ -45,20 +45,21 @@ def _unreadable_files(samples: Sequence[Sample], digests: Mapping[str, str]) -> 
     keys = {sample.id: _intact_key(sample, digests) for sample in samples}
     known_intact = load_facts(keys.values())
     newly_intact: dict[str, str] = {}
-    reasons: dict[str, str] = {}
+    reason_by_key: dict[str, str] = {}
 
     def check(sample: Sample) -> None:
         if reason := why_unreadable(sample.path):
-            reasons[sample.id] = reason
+            reason_by_key[keys[sample.id]] = reason
         else:
             newly_intact[keys[sample.id]] = "yes"
 
-    unchecked = [sample for sample in samples if keys[sample.id] not in known_intact]
+    # Copies of a file share a key, and so do the attempts of one document.
+    unchecked = {keys[each.id]: each for each in samples if keys[each.id] not in known_intact}
     try:
-        map_threads("Opening files", check, unchecked)
+        map_threads("Opening files", check, list(unchecked.values()))
     finally:  # an interrupted command keeps the checks that it has finished
         store_facts(newly_intact.copy())
-    return reasons
+    return {name: reason_by_key[key] for name, key in keys.items() if key in reason_by_key}
 
 
 def remember_as_intact(samples: Sequence[Sample], digests: Mapping[str, str]) -> None:

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -10,6 +9,7 @@ from pad_bench.api import Sample
 from pad_bench.preprocessing.similarity import (
     MIN_COPY_FRAME_CORRELATION,
     Thumbnails,
+    as_whole_frame,
     similarity_groups,
 )
 
@@ -23,7 +23,7 @@ class Pictures:
 
     def __init__(self, samples: Sequence[Sample], digests: Mapping[str, str]) -> None:
         self._digests = digests
-        self._thumbnails = Thumbnails.from_samples(_as_whole_frames(samples), digests)
+        self._thumbnails = Thumbnails.from_samples(list(map(as_whole_frame, samples)), digests)
         self._rows = {sample.id: row for row, sample in enumerate(self._thumbnails.samples)}
 
     def are_copies(self, one: Sample, other: Sample) -> bool:
@@ -42,7 +42,7 @@ def picture_names(samples: Sequence[Sample], digests: Mapping[str, str]) -> dict
     are sought only in the frames that match.
     """
     distinct = list({digests[sample.id]: sample for sample in samples}.values())
-    by_frame = _copy_groups(_as_whole_frames(distinct), digests)
+    by_frame = _copy_groups(list(map(as_whole_frame, distinct)), digests)
     sizes = Counter(by_frame.values())
     suspects = [each for each in distinct if each.id in by_frame and sizes[by_frame[each.id]] > 1]
     by_digest = {
@@ -58,7 +58,3 @@ def _copy_groups(samples: Sequence[Sample], digests: Mapping[str, str]) -> dict[
     thumbnails = Thumbnails.from_samples(samples, digests)
     groups = similarity_groups(thumbnails, np.ones(len(thumbnails.samples), bool)).copies
     return {each.id: group for each, group in zip(thumbnails.samples, groups.tolist(), strict=True)}
-
-
-def _as_whole_frames(samples: Sequence[Sample]) -> list[Sample]:
-    return [replace(sample, face="whole") for sample in samples]

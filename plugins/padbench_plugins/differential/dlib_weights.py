@@ -1,7 +1,6 @@
 """Finds or downloads the two files of dlib's recogniser, which their maker has put under CC0."""
 
 import bz2
-import hashlib
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -41,7 +40,7 @@ def checked_file(name: str, folder: Path | None) -> Path:
 
 
 def _is_intact(file: Path, name: str) -> bool:
-    return file.is_file() and hashlib.sha256(file.read_bytes()).hexdigest() == CHECKSUMS[name]
+    return file.is_file() and pooch.file_hash(str(file), "sha256") == CHECKSUMS[name]
 
 
 def _download(name: str, file: Path) -> None:
